@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+namespace downscaler {
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// The whole file; `-` is standard input. Throws InputError, also if it is larger than the limit.
+std::string readFile(const std::string& path, std::size_t limitBytes);
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+/// Empty if unset.
+std::string variable(const Environment& environment, std::string_view name);
+
+}  // namespace downscaler

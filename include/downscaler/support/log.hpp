@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+/// One line for each message, on standard error.
+namespace downscaler::log {
+
+enum class Format : std::uint8_t {
+  Text,
+  Json,
+  Terse,  ///< For commands that people run: no time, and only what is wrong.
+};
+
+/// More members for a JSON line. The message already says all that they do.
+using Fields = std::vector<std::pair<std::string_view, std::string_view>>;
+
+void configure(Format format, bool withDebug);
+
+[[nodiscard]] bool debugging();
+void debug(std::string_view message, const Fields& fields = {});
+void info(std::string_view message, const Fields& fields = {});
+void warning(std::string_view message, const Fields& fields = {});
+void error(std::string_view message, const Fields& fields = {});
+
+}  // namespace downscaler::log

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace downscaler::text {
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool equalsIgnoringCase(std::string_view left, std::string_view right);
+
+/// The trimmed items between separators, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& items, std::string_view separator);
+std::string replaceAll(std::string_view text, std::string_view from, std::string_view to);
+
+/// Turns the dashes and spaces that word processors type into ASCII.
+std::string plainPunctuation(std::string_view text);
+
+/// Escapes control characters, so that the text stays on its line of a log or terminal.
+std::string printable(std::string_view text);
+
+/// Someone's value for a message: in quotes, printable, and cut if long.
+std::string quote(std::string_view text);
+
+/// At most `bytes` of the text, cut between characters.
+std::string_view prefix(std::string_view text, std::size_t bytes);
+
+std::optional<std::int64_t> parseInteger(std::string_view text);
+std::optional<bool> parseBoolean(std::string_view text);
+
+/// The candidate that is fewest edits away, whatever the letter case. `candidates` is not empty.
+std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates);
+
+/// FNV-1a. Its results are saved in annotations, so it must give the same on every release and host.
+class Fingerprint {
+ public:
+  void add(std::string_view text);
+  [[nodiscard]] std::uint64_t value() const { return value_; }
+
+ private:
+  std::uint64_t value_ = 0xcbf29ce484222325U;
+};
+
+}  // namespace downscaler::text
