@@ -1,0 +1,17 @@
+#pragma once
+
+#include "downscaler/plan/decision.hpp"
+#include "downscaler/workload/inventory.hpp"
+
+namespace downscaler::plan {
+
+/// Whether any object of the unit has an original saved.
+bool isAsleep(const workload::Unit& unit);
+
+/// The workload's count by day: the saved one, wherever it is kept, or else the present one.
+std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit);
+
+/// How many replicas fewer than by day the workload runs once the patches have taken effect.
+std::int64_t replicasFreed(const workload::Unit& unit, const std::vector<Patch>& patches);
+
+}  // namespace downscaler::plan

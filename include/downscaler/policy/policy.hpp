@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "downscaler/policy/filters.hpp"
+#include "downscaler/policy/keys.hpp"
+#include "downscaler/schedule/parse.hpp"
+#include "downscaler/support/tags.hpp"
+
+namespace downscaler::policy {
+
+/// In the order of lookup.
+enum class Level : std::uint8_t { Autoscaler, Workload, Namespace, Flag, Environment, Default };
+
+/// Where a value was written.
+struct Source {
+  Level level = Level::Default;
+  std::string_view kind;  ///< Of the object, if it is an annotation.
+  std::string_view name;  ///< Of the object, flag or variable.
+
+  [[nodiscard]] bool isAnnotation() const { return level < Level::Flag; }
+  [[nodiscard]] std::string describe() const;
+};
+
+/// A value as it was written. It points into the annotations or the Config that it came from.
+struct Entry {
+  Key key = Key::Uptime;
+  std::string_view text;
+  Source source;
+
+  /// Like `uptime Mon-Fri 08:00-18:00 UTC, from namespace shop`.
+  [[nodiscard]] std::string describe() const;
+};
+
+struct Spans : Entry {
+  std::shared_ptr<const schedule::Schedule> schedule;
+};
+
+struct Amount {
+  std::int64_t number = 0;
+  bool percent = false;
+};
+
+struct Problem {
+  Source source;
+  std::string message;  ///< Names the key, the value and the mend.
+  bool invalidates = false;
+};
+
+/// What every unit starts from: the flags and the environment.
+struct Config {
+  struct Global {
+    std::string text;
+    Level level = Level::Flag;
+    std::string name;
+  };
+
+  std::map<Key, Global> globals;
+  schedule::Defaults spanDefaults;
+  Filters filters;
+  /// Only what has `exclude: "false"` is scaled.
+  bool explicitInclude = false;
+  std::string deploymentTimeAnnotation;
+};
+
+/// The settings in force for one unit.
+struct Policy {
+  Spans uptime;
+  Spans downtime;
+  Spans upscalePeriod;
+  Spans downscalePeriod;
+  Spans forceUptime;
+  Spans forceDowntime;
+  Amount replicas;
+  std::optional<std::int64_t> maxReplicas;  ///< Set where `downtime-max-replicas` is a number.
+  bool keepMaxReplicas = false;
+  Seconds gracePeriod{};
+  bool upscaleExcluded = true;
+  bool scaleChildren = false;
+  bool allowVolumeDeletion = false;
+
+  std::vector<Entry> entries;  ///< Those that someone set.
+  std::vector<Problem> problems;
+
+  [[nodiscard]] const Entry* entry(Key key) const;
+  [[nodiscard]] const Problem* firstInvalid() const;
+  [[nodiscard]] bool usesPeriods() const { return !upscalePeriod.schedule->isNever() || !downscalePeriod.schedule->isNever(); }
+  /// Differs when any value does.
+  [[nodiscard]] std::uint64_t fingerprint() const;
+};
+
+/// An object is excluded while any of these matches.
+using Exclusion = std::vector<Spans>;
+
+}  // namespace downscaler::policy

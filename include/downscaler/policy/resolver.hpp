@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+
+#include "downscaler/policy/policy.hpp"
+
+namespace downscaler::policy {
+
+/// The annotations of one object.
+struct Layer {
+  Source source;
+  const Tags* annotations = nullptr;
+};
+
+using Layers = std::span<const Layer>;
+
+/// Turns annotations and flags into the policy in force. Each distinct schedule is parsed once and shared.
+class Resolver {
+ public:
+  /// Throws InputError if a flag or variable is invalid.
+  explicit Resolver(Config config);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+
+  /// Looks each key up on its own, in the layers from first to last and then in the Config.
+  [[nodiscard]] Policy resolve(Layers layers) const;
+
+  /// The exclusions that the layers put on one object. Adds what is wrong with them to `problems`.
+  [[nodiscard]] Exclusion exclusion(Layers layers, std::vector<Problem>& problems) const;
+
+ private:
+  struct Parsed {
+    std::shared_ptr<const schedule::Schedule> schedule;
+    std::string error;
+  };
+
+  [[nodiscard]] std::optional<Entry> find(Layers layers, Key key) const;
+  /// Throws InputError.
+  [[nodiscard]] std::shared_ptr<const schedule::Schedule> scheduleOf(std::string_view text) const;
+  Spans resolveSpans(Layers layers, Key key, std::string_view byDefault, Policy& policy) const;
+  void resolveGracePeriod(Layers layers, Policy& policy) const;
+  Spans excludeSpans(const Entry& entry, std::vector<Problem>& problems) const;
+  template <typename Read>
+  void read(Layers layers, Key key, Policy& policy, Read readText) const;
+
+  Config config_;
+  mutable std::map<std::string, Parsed, std::less<>> parsed_;
+};
+
+/// Reads a count or a percentage. Throws InputError.
+Amount parseAmount(std::string_view text);
+
+/// Like `downscaler/uptime "Mon": <what is wrong>`.
+Problem problemWith(const Entry& entry, std::string_view what, bool invalidates);
+
+}  // namespace downscaler::policy

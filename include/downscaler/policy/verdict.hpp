@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "downscaler/policy/policy.hpp"
+#include "downscaler/schedule/moment.hpp"
+
+namespace downscaler::policy {
+
+enum class Direction : std::uint8_t { Up, Down, Neither };
+
+enum class Rule : std::uint8_t { Inside, Outside, ForcedByPod, BetweenPeriods, BothPeriods };
+
+/// What the schedules say at one instant, and which of them said it.
+struct Verdict {
+  Direction direction = Direction::Neither;
+  Rule rule = Rule::BetweenPeriods;
+  const Spans* spans = nullptr;  ///< Null for the rules about a pod or both periods.
+};
+
+/// Forced up, forced down, periods, then uptime and not downtime. `podForcesUptime` gives way to an annotation.
+Verdict judge(const Policy& policy, bool podForcesUptime, schedule::Moment& moment);
+
+struct Period {
+  Direction direction = Direction::Neither;
+  Instant end;
+};
+
+/// Between periods: the one that ended last.
+Period latestPeriod(const Policy& policy, Instant now);
+
+std::string describe(const Verdict& verdict, const Policy& policy, std::string_view forcingPod);
+
+/// The first of the exclusions that matches.
+const Spans* matching(const Exclusion& exclusion, schedule::Moment& moment);
+
+}  // namespace downscaler::policy

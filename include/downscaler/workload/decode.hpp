@@ -1,0 +1,25 @@
+#pragma once
+
+#include "downscaler/workload/record.hpp"
+
+namespace downscaler::workload {
+
+struct DecodeOptions {
+  std::string deploymentTimeAnnotation;
+  bool keepLabels = false;
+};
+
+/// Reads an object into its compact record. An object with no namespace is in `default`, and one with no
+/// creation time is old.
+Record decode(json::View object, const Kind& kind, const DecodeOptions& options);
+
+/// The type that an autoscaler's `scaleTargetRef` names.
+Symbol targetTypeOf(json::View reference);
+
+/// The owner that controls the object, or failing that its first.
+json::View ownerOf(json::View metadata);
+
+/// Whether a pod keeps every workload up.
+bool forcesUptime(const Record& pod);
+
+}  // namespace downscaler::workload

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "downscaler/workload/record.hpp"
+
+namespace downscaler::workload {
+
+/// A workload with whatever autoscales it. It points into the Inventory and lasts until that changes.
+struct Unit {
+  ObjectKey key;
+  const Record* workload = nullptr;  ///< Null where an autoscaler's target is missing or unread.
+  std::vector<const Record*> autoscalers;
+  const Record* ns = nullptr;
+  const Record* parent = nullptr;  ///< The CronJob of a Job.
+  const Record* forcingPod = nullptr;
+  bool kindIncluded = false;
+  /// Like `its Namespace`: something that could not be read and may hide an exclusion.
+  std::string_view unread;
+
+  [[nodiscard]] bool empty() const { return workload == nullptr && autoscalers.empty(); }
+  /// The object that stands for the unit in logs and plans.
+  [[nodiscard]] const Record& subject() const { return workload != nullptr ? *workload : *autoscalers.front(); }
+};
+
+/// The records of a cluster, or of some files, paired into units.
+class Inventory {
+ public:
+  explicit Inventory(const Kinds& kinds) : kinds_(kinds) {}
+
+  /// Returns the record that it replaces. A pod that forces nothing is not kept.
+  std::optional<Record> put(Record record);
+  std::optional<Record> erase(const ObjectKey& key);
+
+  [[nodiscard]] const Kinds& kinds() const { return kinds_; }
+  [[nodiscard]] const Record* find(const ObjectKey& key) const;
+  [[nodiscard]] const Record* findNamespace(const Symbol& name) const;
+  [[nodiscard]] const Record* forcingPod() const;
+  [[nodiscard]] Unit unit(const ObjectKey& key) const;
+
+  /// In one namespace, or with an empty name in all.
+  void forEachRecord(const Symbol& ns, const std::function<void(const Record&)>& visit) const;
+  /// Once for each unit.
+  void forEachUnitKey(const Symbol& ns, const std::function<void(const ObjectKey&)>& visit) const;
+
+ private:
+  struct ByKey {
+    using is_transparent = void;
+    static const ObjectKey& keyOf(const ObjectKey& key) { return key; }
+    static const ObjectKey& keyOf(const Record& record) { return record.key; }
+    bool operator()(const auto& left, const auto& right) const { return keyOf(left) < keyOf(right); }
+  };
+
+  const Kinds& kinds_;
+  std::set<Record, ByKey> records_;
+  std::multimap<ObjectKey, const Record*> autoscalersByTarget_;
+  std::set<ObjectKey> forcingPods_;
+};
+
+}  // namespace downscaler::workload

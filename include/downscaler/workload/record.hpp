@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "downscaler/support/time.hpp"
+#include "downscaler/workload/resources.hpp"
+#include "downscaler/workload/saved_state.hpp"
+
+namespace downscaler::workload {
+
+/// Our field manager.
+inline constexpr std::string_view ownManager = "downscaler";
+
+/// A Namespace is keyed inside itself.
+struct ObjectKey {
+  Symbol ns;
+  Symbol type;
+  std::string name;
+
+  [[nodiscard]] std::string_view kind() const { return kindNameOf(type); }
+  /// Like `Deployment shop/web`.
+  [[nodiscard]] std::string describe() const;
+  auto operator<=>(const ObjectKey&) const = default;
+};
+
+enum class Route : std::uint8_t { Unknown, Object, Scale };
+
+/// Who last set a field, going by `managedFields`.
+struct Writer {
+  Symbol manager;
+  Route route = Route::Unknown;
+  bool savedTheOriginal = false;  ///< Then it is a downscaler, and the value is a night's.
+  bool operator==(const Writer&) const = default;
+};
+
+struct Field {
+  Value value;
+  Writer writer;
+  bool operator==(const Field&) const = default;
+};
+
+/// All that decisions depend on.
+struct Facts {
+  ObjectKey key;
+  const Kind* kind = nullptr;
+  std::string uid;
+  Instant created;
+  Field field;
+  Field second;
+  Tags settings;  ///< Our annotations that are not saved state.
+  Tags labels;    ///< Kept only where something will match them.
+  SavedState saved;
+  std::uint64_t podTemplate = 0;  ///< A fingerprint; 0 without one.
+  Resources podRequests;
+  Symbol targetType;  ///< Of an autoscaler.
+  Symbol targetName;
+  Symbol ownerType;
+  Symbol ownerName;
+  Symbol companions;                         ///< JSON: the kind's companion fields.
+  std::optional<std::int32_t> impliedCount;  ///< What a Stack with no count runs at most.
+  std::optional<std::int32_t> idleCount;     ///< Of a ScaledObject, whose floor must stay above it.
+  /// Where our entry is in `managedFields`, if it would make Helm's or kubectl's next apply conflict.
+  std::optional<std::uint16_t> conflictingEntry;
+  bool included = false;
+  bool managedByKeda = false;
+  bool deletesVolumes = false;
+  bool finished = false;             ///< A Job or pod that has ended.
+  bool othersOwnSavedState = false;  ///< Some other manager has written our annotations.
+
+  bool operator==(const Facts&) const = default;
+};
+
+/// What we keep of an object.
+struct Record : Facts {
+  std::string resourceVersion;
+  std::int32_t readyReplicas = 0;
+  /// The cache's marks: which list last saw it, and whether it came from a reply that the watch has yet to repeat.
+  mutable std::uint16_t listing = 0;
+  bool aheadOfWatch = false;
+
+  /// The number in the kind's field, or what its absence stands for.
+  [[nodiscard]] std::optional<std::int64_t> count() const;
+  /// The key of the unit it belongs to: an autoscaler's target, or else its own.
+  [[nodiscard]] ObjectKey unitKey() const;
+};
+
+}  // namespace downscaler::workload

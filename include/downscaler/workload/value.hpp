@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "downscaler/support/json.hpp"
+#include "downscaler/support/symbol.hpp"
+
+namespace downscaler::workload {
+
+/// The keys that lead to a field.
+using Path = std::vector<std::string>;
+
+/// What a field that we change can hold; the first alternative is "absent".
+using Value = std::variant<std::monostate, bool, std::int64_t, Symbol>;
+
+inline bool isAbsent(const Value& value) { return std::holds_alternative<std::monostate>(value); }
+std::optional<std::int64_t> integerOf(const Value& value);
+/// Without quotes; empty if absent.
+std::string textOf(const Value& value);
+std::string toJson(const Value& value);
+Value valueOf(json::View view);
+
+/// Reads `spec.size` or `metadata.annotations["example.com/off"]`. Throws InputError.
+Path parsePath(std::string_view text);
+
+}  // namespace downscaler::workload

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "downscaler/plan/decision.hpp"
+#include "downscaler/policy/resolver.hpp"
+#include "downscaler/workload/inventory.hpp"
+
+namespace downscaler::plan {
+
+/// What may be done to an object, from least to most.
+enum class Access : std::uint8_t { None, Restore, Manage };
+
+/// One object of a unit.
+struct Member {
+  const workload::Record* record = nullptr;
+  /// False where it is only read: its kind is not included, or its saved state is unreadable.
+  bool writable = true;
+  /// The most that the flags and its owner allow, and why that is less than all.
+  Access limit = Access::Manage;
+  std::string limitReason;
+  policy::Exclusion exclusion;
+  bool hasOwnSettings = false;
+};
+
+/// All about a unit that does not depend on the time.
+struct Assessment {
+  const workload::Unit* unit = nullptr;
+  policy::Policy policy;
+  std::optional<Member> workload;
+  std::vector<Member> autoscalers;  ///< Without the HPAs that KEDA manages.
+  bool kedaHpa = false;
+  bool relevant = true;
+  Instant graceEnd;
+  std::string invalid;  ///< Why, if it is.
+  std::vector<Warning> warnings;
+};
+
+Assessment assess(const workload::Unit& unit, const policy::Resolver& resolver);
+
+/// A problem as a warning on the object that has the annotation.
+Warning warningOf(const policy::Problem& problem, const workload::Unit& unit);
+
+}  // namespace downscaler::plan

@@ -1,0 +1,70 @@
+#include "draft.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::plan {
+namespace {
+
+constexpr std::int64_t revertsInAFight = 3;
+
+std::string shortPrint(std::uint64_t fingerprint) {
+  return fingerprint == 0 ? "" : fmt::format("{:08x}", static_cast<std::uint32_t>(fingerprint ^ (fingerprint >> 32U)));
+}
+
+}  // namespace
+
+Draft::Draft(const workload::Record& record, workload::SavedState saved)
+    : record_(&record), before_(saved), saved_(std::move(saved)), applied_(before_.applied()), next_(applied_.value_or(workload::Applied{})) {
+  next_.value = record.field.value;
+  next_.second = record.second.value;
+}
+
+Count Draft::count(Slot slot, std::int64_t current, std::string_view key, std::optional<std::int64_t> limit) const {
+  Count count{.current = current, .original = before_.count(key), .limit = limit, .writer = field(slot).writer};
+  if (applied_) count.applied = workload::integerOf(slot == Slot::First ? applied_->value : applied_->second);
+  return count;
+}
+
+void Draft::set(Slot slot, workload::Value value, bool moved) {
+  const auto& present = field(slot);
+  if (value == present.value) return;
+  if (moved) reverted_ = present.writer.manager.empty() ? "unknown" : present.writer.manager.str();
+  (slot == Slot::First ? next_.value : next_.second) = value;
+  const auto& kind = *record_->kind;
+  patch_.changes.push_back({.field = slot == Slot::First ? &kind.field : &kind.secondField, .from = present.value, .to = std::move(value)});
+}
+
+void Draft::setCount(Slot slot, const Count& count, std::int64_t value) {
+  if (value == count.current) return;
+  set(slot, value, count.moved());
+  patch_.changes.back().from = count.current;  // An absent field stands for a count.
+}
+
+void Draft::noteTarget(const workload::Record& target) {
+  if (before_.hasOriginals()) return;
+  next_.target = target.key.name;
+  next_.targetReplicas = target.count();
+}
+
+Draft::Outcome Draft::finish(Purpose purpose, std::uint64_t podTemplate, std::uint64_t policy) const {
+  Patch patch = patch_;
+  patch.object = record_;
+  patch.purpose = purpose;
+  patch.saved = saved_;
+  if (!saved_.hasOriginals()) {
+    patch.saved = {};
+  } else if (!patch.changes.empty() || saved_ != before_) {
+    auto next = next_;
+    const bool redeployed = applied_ && applied_->podTemplate != shortPrint(podTemplate);
+    if (redeployed || next.policy != shortPrint(policy)) next.reverts.clear();
+    next.podTemplate = shortPrint(podTemplate);
+    next.policy = shortPrint(policy);
+    const bool counts = reverted_ && !redeployed && purpose == Purpose::Sleep;
+    if (counts && ++next.reverts[*reverted_] >= revertsInAFight) return {.fightingManager = reverted_};
+    patch.saved.setApplied(next);
+  }
+  if (patch.changes.empty() && patch.saved == record_->saved) return {};
+  return {.patch = std::move(patch)};
+}
+
+}  // namespace downscaler::plan

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "strategies.hpp"
+
+namespace downscaler::plan {
+namespace {
+
+namespace state = workload::state;
+using workload::Value;
+
+struct Pause {
+  Value daytime;  ///< Absent, or a pause of someone else's.
+  bool moved = false;
+};
+
+Value asAnnotation(std::int64_t count) { return Symbol(std::to_string(count)); }
+
+Value savedPause(const workload::SavedState& saved) {
+  if (const auto earlier = saved.count(state::originalPause)) return asAnnotation(*earlier);
+  // GoKubeDownscaler keeps an earlier pause here, but to older py-kube-downscalers 1 meant "not paused".
+  const auto original = saved.count(state::original);
+  return original > 1 ? asAnnotation(*original) : Value{};
+}
+
+Pause pauseOf(const Draft& draft, std::int64_t replicas) {
+  const auto& field = draft.field(Slot::First);
+  if (!draft.before().get(state::original)) return {.daytime = field.value};
+  const auto count = text::parseInteger(workload::textOf(field.value));
+  const bool ours = count && (*count <= replicas || field.writer.savedTheOriginal || (draft.applied() && field.value == draft.applied()->value));
+  return ours ? Pause{.daytime = savedPause(draft.before())} : Pause{.daytime = field.value, .moved = true};
+}
+
+Value liftPause(Draft& draft, std::int64_t replicas) {
+  auto daytime = pauseOf(draft, replicas).daytime;
+  draft.set(Slot::First, daytime);
+  draft.saved().set(state::original, std::nullopt);
+  draft.saved().set(state::originalPause, std::nullopt);
+  return daytime;
+}
+
+Count floorOf(const Draft& draft, std::int64_t limit) {
+  return draft.count(Slot::Second, workload::integerOf(draft.record().second.value).value_or(0), state::originalFloor, limit);
+}
+
+void restoreFloor(Draft& draft, std::int64_t replicas) {
+  const auto floor = floorOf(draft, replicas);
+  draft.setCount(Slot::Second, floor, floor.atUptime());
+  draft.saved().set(state::originalFloor, std::nullopt);
+}
+
+}  // namespace
+
+std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas, std::optional<std::int64_t> targetCount) {
+  const auto pause = pauseOf(draft, replicas);
+  const auto earlier = text::parseInteger(workload::textOf(pause.daytime));
+  if (!earlier && !workload::isAbsent(pause.daytime)) {
+    return fmt::format("its paused-replicas {} is not a number; mend or remove it", text::quote(workload::textOf(pause.daytime)));
+  }
+  if (earlier && *earlier <= replicas) {
+    resumeScaledObject(draft, replicas);
+    return std::nullopt;
+  }
+  restoreFloor(draft, replicas);
+  if (const auto saved = draft.before().count(state::originalTarget)) targetCount = saved;
+  const auto level = asAnnotation(std::min(targetCount.value_or(replicas), replicas));
+  if (level == draft.field(Slot::First).value) return std::nullopt;
+  draft.set(Slot::First, level, pause.moved);
+  draft.saved().set(state::original, workload::encodeOriginal(*draft.record().kind, pause.daytime));
+  draft.saved().setCount(state::originalPause, earlier);
+  draft.saved().setCount(state::originalTarget, targetCount);
+  return std::nullopt;
+}
+
+void lowerScaledObjectFloor(Draft& draft, std::int64_t replicas) {
+  liftPause(draft, replicas);
+  const auto idle = draft.record().idleCount;
+  const auto floor = floorOf(draft, idle ? std::max(replicas, static_cast<std::int64_t>(*idle) + 1) : replicas);
+  const auto value = floor.atDowntime();
+  draft.setCount(Slot::Second, floor, value);
+  draft.saved().setCount(state::originalFloor, value < floor.daytime() ? std::optional(floor.daytime()) : std::nullopt);
+}
+
+bool resumeScaledObject(Draft& draft, std::int64_t replicas) {
+  restoreFloor(draft, replicas);
+  return !workload::isAbsent(liftPause(draft, replicas));
+}
+
+}  // namespace downscaler::plan

@@ -1,0 +1,82 @@
+#include "downscaler/policy/filters.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/regex.hpp>
+
+#include "downscaler/support/error.hpp"
+#include "downscaler/support/text.hpp"
+
+namespace downscaler::policy {
+namespace {
+
+// A comma inside braces, as in `pr-\d{1,4}`, belongs to its pattern.
+std::vector<std::string> splitPatterns(std::string_view list) {
+  std::vector<std::string> patterns;
+  bool open = false;
+  for (const auto item : text::split(list, ',')) {
+    if (open) {
+      patterns.back().append(",").append(item);
+    } else {
+      patterns.emplace_back(item);
+    }
+    open = std::ranges::count(patterns.back(), '{') > std::ranges::count(patterns.back(), '}');
+  }
+  return patterns;
+}
+
+}  // namespace
+
+struct Patterns::Compiled {
+  std::vector<boost::regex> expressions;
+};
+
+Patterns::Patterns(std::string_view list) {
+  Compiled compiled;
+  for (const auto& pattern : splitPatterns(list)) {
+    try {
+      compiled.expressions.emplace_back(pattern);
+    } catch (const boost::regex_error& error) {
+      throw InputError(fmt::format("{} is not a regular expression: {} at character {} (write .* for any text)", text::quote(pattern),
+                                   boost::regex_error(error.code()).what(), error.position() + 1));
+    }
+  }
+  if (!compiled.expressions.empty()) compiled_ = std::make_shared<const Compiled>(std::move(compiled));
+}
+
+bool Patterns::match(std::string_view text, bool ifUndecided) const {
+  try {
+    return !empty() && std::ranges::any_of(compiled_->expressions, [&](const auto& expression) {
+      return boost::regex_match(text.begin(), text.end(), expression);
+    });
+  } catch (const std::runtime_error&) {
+    return ifUndecided;
+  }
+}
+
+Scope Filters::scopeOf(std::string_view ns) const {
+  const bool named = namespaces.contains(ns);
+  if (!named && !namespaces.empty()) return Scope::Outside;
+  if (excludedNamespaces && excludedNamespaces->match(ns, true)) return named ? Scope::RestoreOnly : Scope::Outside;
+  if (ns != "kube-system" || named || allowKubeSystem) return Scope::Inside;
+  return excludedNamespaces ? Scope::RestoreOnly : Scope::Outside;
+}
+
+bool Filters::admitsLabels(const Tags& labels) const {
+  return matchingLabels.empty() || std::ranges::any_of(labels, [&](const Tag& label) {
+           return matchingLabels.match(fmt::format("{}={}", label.key.view(), label.value.view()), false);
+         });
+}
+
+bool Filters::isSelf(std::string_view kind, std::string_view ns, std::string_view name) const {
+  constexpr std::size_t longestPodName = 63;
+  constexpr std::size_t longestGeneratedPrefix = 58;
+  if (ownPod.empty() || ns != ownNamespace) return false;
+  const auto prefix = fmt::format("{}-", name).substr(0, longestGeneratedPrefix);
+  if (!ownPod.starts_with(prefix)) return false;
+  const auto dashes = std::ranges::count(std::string_view(ownPod).substr(prefix.size()), '-');
+  const bool hasTemplateHash = kind == "Deployment" || kind == "Rollout" || kind == "CronJob";
+  return dashes == (hasTemplateHash ? 1 : 0) || (ownPod.size() == longestPodName && dashes == 0);
+}
+
+}  // namespace downscaler::policy

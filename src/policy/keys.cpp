@@ -1,0 +1,54 @@
+#include "downscaler/policy/keys.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "downscaler/support/text.hpp"
+
+namespace downscaler::policy {
+namespace {
+
+struct Row {
+  Key key;
+  std::string_view annotation;
+  std::optional<std::string_view> alias = std::nullopt;
+};
+
+constexpr auto rows = std::to_array<Row>({
+    {Key::Uptime, "downscaler/uptime"},
+    {Key::Downtime, "downscaler/downtime"},
+    {Key::UpscalePeriod, "downscaler/upscale-period"},
+    {Key::DownscalePeriod, "downscaler/downscale-period"},
+    {Key::ForceUptime, "downscaler/force-uptime"},
+    {Key::ForceDowntime, "downscaler/force-downtime"},
+    {Key::Exclude, "downscaler/exclude"},
+    {Key::ExcludeUntil, "downscaler/exclude-until"},
+    {Key::DowntimeReplicas, "downscaler/downtime-replicas", "downscaler/downscale-replicas"},
+    {Key::DowntimeMaxReplicas, "downscaler/downtime-max-replicas"},
+    {Key::GracePeriod, "downscaler/grace-period"},
+    {Key::UpscaleExcluded, "downscaler/upscale-excluded"},
+    {Key::ScaleChildren, "downscaler/scale-children"},
+    {Key::AllowVolumeDeletion, "downscaler/allow-volume-deletion"},
+});
+
+const Row& rowOf(Key key) { return *std::ranges::find(rows, key, &Row::key); }
+
+}  // namespace
+
+std::string_view annotationOf(Key key) { return rowOf(key).annotation; }
+std::optional<std::string_view> aliasOf(Key key) { return rowOf(key).alias; }
+
+std::optional<Key> keyOf(std::string_view annotation) {
+  for (const auto& row : rows) {
+    if (row.annotation == annotation || row.alias == annotation) return row.key;
+  }
+  return std::nullopt;
+}
+
+std::string_view nearestAnnotation(std::string_view unknown) {
+  std::vector<std::string_view> annotations;
+  for (const auto& row : rows) annotations.push_back(row.annotation);
+  return text::nearest(unknown, annotations);
+}
+
+}  // namespace downscaler::policy

@@ -1,0 +1,36 @@
+#include "downscaler/policy/policy.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::policy {
+
+std::string Source::describe() const {
+  if (level == Level::Default) return "the default";
+  return isAnnotation() ? fmt::format("{} {}", level == Level::Namespace ? "namespace" : kind, name) : std::string(name);
+}
+
+std::string Entry::describe() const {
+  return fmt::format("{} {}, from {}", annotationOf(key).substr(keyPrefix.size()), text.empty() ? "\"\"" : text::prefix(text, 400),
+                     source.describe());
+}
+
+const Entry* Policy::entry(Key key) const {
+  const auto found = std::ranges::find(entries, key, &Entry::key);
+  return found == entries.end() ? nullptr : &*found;
+}
+
+const Problem* Policy::firstInvalid() const {
+  const auto found = std::ranges::find(problems, true, &Problem::invalidates);
+  return found == problems.end() ? nullptr : &*found;
+}
+
+std::uint64_t Policy::fingerprint() const {
+  text::Fingerprint print;
+  for (const auto& item : entries) {
+    print.add(annotationOf(item.key));
+    print.add(item.text);
+  }
+  return print.value();
+}
+
+}  // namespace downscaler::policy

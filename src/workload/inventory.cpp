@@ -1,0 +1,78 @@
+#include "downscaler/workload/inventory.hpp"
+
+#include <algorithm>
+
+#include "downscaler/workload/decode.hpp"
+
+namespace downscaler::workload {
+namespace {
+
+bool isWorkload(const Record& record) { return !record.kind->isAutoscaler() && record.kind->strategy != Strategy::ReadOnly; }
+
+}  // namespace
+
+std::optional<Record> Inventory::put(Record record) {
+  auto replaced = erase(record.key);
+  if (record.key.type == "Pod") {
+    if (!forcesUptime(record)) return replaced;
+    forcingPods_.insert(record.key);
+  }
+  const auto& stored = *records_.insert(std::move(record)).first;
+  if (stored.kind->isAutoscaler()) autoscalersByTarget_.emplace(stored.unitKey(), &stored);
+  return replaced;
+}
+
+std::optional<Record> Inventory::erase(const ObjectKey& key) {
+  const auto found = records_.find(key);
+  if (found == records_.end()) return std::nullopt;
+  if (found->kind->isAutoscaler()) {
+    const auto [first, last] = autoscalersByTarget_.equal_range(found->unitKey());
+    autoscalersByTarget_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &*found; }));
+  }
+  forcingPods_.erase(key);
+  return std::move(records_.extract(found).value());
+}
+
+const Record* Inventory::find(const ObjectKey& key) const {
+  const auto found = records_.find(key);
+  return found == records_.end() ? nullptr : &*found;
+}
+
+const Record* Inventory::findNamespace(const Symbol& name) const { return find({.ns = name, .type = Symbol("Namespace"), .name = name.str()}); }
+
+const Record* Inventory::forcingPod() const { return forcingPods_.empty() ? nullptr : find(*forcingPods_.begin()); }
+
+Unit Inventory::unit(const ObjectKey& key) const {
+  Unit unit{.key = key, .ns = findNamespace(key.ns), .forcingPod = forcingPod(), .kindIncluded = kinds_.includes(key.type)};
+  if (const auto* record = find(key); record != nullptr && isWorkload(*record)) {
+    unit.workload = record;
+    unit.kindIncluded = record->included;
+    if (record->ownerType == "CronJob.batch") unit.parent = find({.ns = key.ns, .type = record->ownerType, .name = record->ownerName.str()});
+  }
+  const auto [first, last] = autoscalersByTarget_.equal_range(key);
+  for (auto pair = first; pair != last; ++pair) unit.autoscalers.push_back(pair->second);
+  std::ranges::sort(unit.autoscalers, {}, &Record::key);
+  return unit;
+}
+
+void Inventory::forEachRecord(const Symbol& ns, const std::function<void(const Record&)>& visit) const {
+  for (auto record = records_.lower_bound(ObjectKey{.ns = ns}); record != records_.end(); ++record) {
+    if (!ns.empty() && record->key.ns != ns) return;
+    visit(*record);
+  }
+}
+
+void Inventory::forEachUnitKey(const Symbol& ns, const std::function<void(const ObjectKey&)>& visit) const {
+  forEachRecord(ns, [&](const Record& record) {
+    if (isWorkload(record)) {
+      visit(record.key);
+    } else if (record.kind->isAutoscaler()) {
+      const auto key = record.unitKey();
+      const auto* target = find(key);
+      const bool first = autoscalersByTarget_.lower_bound(key)->second == &record;
+      if (first && (target == nullptr || !isWorkload(*target))) visit(key);
+    }
+  });
+}
+
+}  // namespace downscaler::workload

@@ -1,0 +1,146 @@
+#include "downscaler/workload/kinds.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "downscaler/support/error.hpp"
+#include "downscaler/support/text.hpp"
+
+namespace downscaler::workload {
+namespace {
+
+constexpr std::string_view networkBalancers = "awsnlbservices";
+constexpr std::string_view classicBalancers = "awselbservices";
+
+bool goesBy(const Kind& kind, std::string_view name) {
+  const auto dot = name.find('.');
+  if (dot != std::string_view::npos && !text::equalsIgnoringCase(name.substr(dot + 1), kind.group)) return false;
+  const auto word = name.substr(0, dot);
+  return !word.empty() && (text::equalsIgnoringCase(word, kind.plural) || text::equalsIgnoringCase(word, kind.name) ||
+                           text::equalsIgnoringCase(word, kind.shortName));
+}
+
+bool isResourceName(std::string_view name) {
+  return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos && !name.starts_with('.') &&
+         !name.ends_with('.') && name.find("..") == std::string_view::npos;
+}
+
+}  // namespace
+
+Symbol typeOf(std::string_view group, std::string_view kind) {
+  return Symbol(group.empty() ? std::string(kind) : fmt::format("{}.{}", kind, group));
+}
+
+std::string_view kindNameOf(const Symbol& type) { return type.view().substr(0, type.view().find('.')); }
+
+std::string_view groupOf(const Symbol& type) { return type.view().substr(std::min(kindNameOf(type).size() + 1, type.view().size())); }
+
+std::string_view groupOfApiVersion(std::string_view apiVersion) {
+  const auto slash = apiVersion.find('/');
+  return apiVersion.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+Symbol Kind::type() const { return typeOf(group, name); }
+std::string Kind::resource() const { return typeOf(group, plural.empty() ? name : plural).str(); }
+
+Kinds::Kinds() : rows_(builtInKinds()) {}
+
+Kind& Kinds::row(std::string_view plural) { return *std::ranges::find(rows_, plural, &Kind::plural); }
+
+void Kinds::include(std::string_view name) {
+  const auto lowered = text::lower(name);
+  if (lowered == networkBalancers || lowered == classicBalancers) {
+    auto& services = row("services");
+    const bool wanted = lowered == networkBalancers;
+    if (!services.included) {
+      services.subset = {.annotation = "service.beta.kubernetes.io/aws-load-balancer-type", .value = "nlb", .wanted = wanted};
+    } else if (services.subset && services.subset->wanted != wanted) {
+      services.subset.reset();
+    }
+    services.included = true;
+    return;
+  }
+  const auto known = std::ranges::find_if(rows_, [&](const Kind& kind) { return goesBy(kind, lowered); });
+  const auto dot = lowered.find('.');
+  if (known != rows_.end() && known->strategy != Strategy::ReadOnly) {
+    known->included = true;
+    known->subset.reset();
+  } else if (dot != std::string::npos) {
+    define({.group = lowered.substr(dot + 1), .plural = lowered.substr(0, dot), .fieldFromDefinition = true});
+  } else {
+    throw InputError(fmt::format("{} is not a resource that can sleep; the nearest is {} (write one of your own with its group, like widgets.example.com)",
+                                 text::quote(name), nearestName(lowered)));
+  }
+}
+
+void Kinds::define(Kind kind) {
+  if (!isResourceName(kind.resource())) {
+    throw InputError(fmt::format("{} is not a resource; write its plural and group, like widgets.example.com", text::quote(kind.resource())));
+  }
+  kind.included = true;
+  const auto known = std::ranges::find(rows_, kind.resource(), &Kind::resource);
+  if (known == rows_.end()) {
+    rows_.push_back(std::move(kind));
+  } else if (known->isAutoscaler() || known->strategy == Strategy::ReadOnly) {
+    throw InputError(fmt::format("{} has rules of its own and cannot be redefined", kind.resource()));
+  } else {
+    kind.name = known->name;
+    *known = std::move(kind);
+  }
+}
+
+Kind& Kinds::rowForTarget(const Symbol& type) {
+  const auto known = std::ranges::find(rows_, type, &Kind::type);
+  if (known != rows_.end()) return *known;
+  return rows_.emplace_back(Kind{.name = std::string(kindNameOf(type)), .group = std::string(groupOf(type))});
+}
+
+void Kinds::learnName(std::string_view group, std::string_view kindName) {
+  const auto word = text::lower(kindName);
+  for (auto& kind : rows_) {
+    if (!kind.name.empty() || kind.group != group) continue;
+    if (kind.plural == word + "s" || kind.plural == word + "es" || kind.plural == word.substr(0, word.size() - 1) + "ies") kind.name = kindName;
+  }
+}
+
+void Kinds::learnDefinition(json::View definition) {
+  const auto spec = definition["spec"];
+  const auto known = std::ranges::find(rows_, typeOf(spec["group"].text(), spec["names"]["plural"].text()).str(), &Kind::resource);
+  if (known == rows_.end()) return;
+  known->name = spec["names"]["kind"].text();
+  for (const auto version : spec["versions"].items()) {
+    const auto path = version["subresources"]["scale"]["specReplicasPath"];
+    if (known->fieldFromDefinition && path.exists()) {
+      known->field = parsePath(path.text());
+      known->fieldFromDefinition = false;
+    }
+  }
+}
+
+const Kind* Kinds::find(const Symbol& type) const {
+  const auto found = std::ranges::find_if(rows_, [name = kindNameOf(type), group = groupOf(type)](const Kind& kind) {
+    return kind.name == name && kind.group == group;
+  });
+  return found == rows_.end() ? nullptr : &*found;
+}
+
+const Kind* Kinds::named(std::string_view name) const {
+  const auto found = std::ranges::find_if(rows_, [&](const Kind& kind) { return goesBy(kind, name); });
+  return found == rows_.end() ? nullptr : &*found;
+}
+
+bool Kinds::includes(const Symbol& type) const {
+  const auto* kind = find(type);
+  return kind != nullptr && kind->included;
+}
+
+std::string_view Kinds::nearestName(std::string_view unknown) const {
+  std::vector<std::string_view> names{networkBalancers, classicBalancers};
+  for (const auto& kind : rows_) {
+    if (kind.strategy != Strategy::ReadOnly) names.emplace_back(kind.plural);
+  }
+  return text::nearest(unknown, names);
+}
+
+}  // namespace downscaler::workload

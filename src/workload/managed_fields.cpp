@@ -1,0 +1,55 @@
+#include "managed_fields.hpp"
+
+#include <algorithm>
+
+namespace downscaler::workload {
+namespace {
+
+bool owns(json::View entry, const Path& path) {
+  auto fields = entry["fieldsV1"];
+  for (const auto& key : path) fields = fields["f:" + key];
+  return !path.empty() && fields.exists();
+}
+
+bool ownsAnnotation(json::View entry, std::string_view key) { return owns(entry, {"metadata", "annotations", std::string(key)}); }
+
+Writer writerOf(const std::vector<json::View>& entries, const Path& path, const json::View* saver) {
+  const json::View* latest = nullptr;
+  for (const auto& entry : entries) {
+    if (owns(entry, path) && (latest == nullptr || entry["time"].text() >= (*latest)["time"].text())) latest = &entry;
+  }
+  if (latest == nullptr) return {};
+  return {.manager = Symbol((*latest)["manager"].text()),
+          .route = (*latest)["subresource"].text() == "scale" ? Route::Scale : Route::Object,
+          .savedTheOriginal = latest == saver};
+}
+
+// Argo CD and Flux force their applies, and Argo CD's users ignore our changes by our very entry.
+bool appliesUnforced(json::View entry) {
+  return entry["operation"].text() == "Apply" && (entry["manager"].text() == "helm" || entry["manager"].text() == "kubectl");
+}
+
+}  // namespace
+
+void readManagedFields(json::View managedFields, Record& record) {
+  const auto entries = managedFields.items();
+  const auto isOurs = [](json::View entry) { return entry["manager"].text() == ownManager; };
+
+  const json::View* saver = nullptr;
+  if (!record.saved.empty()) {
+    const auto ownsOriginal = [](json::View entry) { return ownsAnnotation(entry, state::original); };
+    if (std::ranges::count_if(entries, ownsOriginal) == 1) saver = &*std::ranges::find_if(entries, ownsOriginal);
+    record.othersOwnSavedState = std::ranges::any_of(entries, [&](json::View entry) {
+      return !isOurs(entry) && std::ranges::any_of(state::keys, [&](auto key) { return ownsAnnotation(entry, key); });
+    });
+  }
+  record.field.writer = writerOf(entries, record.kind->field, saver);
+  record.second.writer = writerOf(entries, record.kind->secondField, saver);
+
+  const auto ours = std::ranges::find_if(entries, isOurs);
+  if (ours != entries.end() && std::ranges::any_of(entries, appliesUnforced)) {
+    record.conflictingEntry = static_cast<std::uint16_t>(ours - entries.begin());
+  }
+}
+
+}  // namespace downscaler::workload

@@ -1,0 +1,115 @@
+#include "downscaler/workload/saved_state.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "downscaler/support/json_writer.hpp"
+#include "downscaler/support/text.hpp"
+
+namespace downscaler::workload {
+namespace {
+
+constexpr std::int64_t wasAbsent = -1;
+constexpr std::int64_t mostReverts = 1000;
+
+std::optional<std::int64_t> parseCount(std::string_view text) {
+  const auto count = text::parseInteger(text);
+  return count >= 0 && count <= std::numeric_limits<std::int32_t>::max() ? count : std::nullopt;
+}
+
+// Python saves a running object as 1 and Go saves "it was not stopped".
+std::optional<bool> wasRunning(std::string_view text) {
+  if (const auto count = parseCount(text)) return *count > 0;
+  const auto stopped = text::parseBoolean(text);
+  return stopped ? std::optional(!*stopped) : std::nullopt;
+}
+
+std::optional<Value> decodeJson(std::string_view text) {
+  if (text == "null") return Value{};
+  json::Parser parser;
+  const auto view = parser.tryParse(text);
+  return view.exists() && !view.isObject() && !view.isArray() ? std::optional(valueOf(view)) : std::nullopt;
+}
+
+bool isReadable(const Kind& kind, const Tag& tag) {
+  if (tag.key == state::original) return decodeOriginal(kind, tag.value.view()).has_value();
+  if (tag.key == state::originalFields) return json::Parser().tryParse(tag.value.view()).isObject();
+  // Without `applied` the originals still restore, so a damaged one only counts as stale.
+  return tag.key == state::applied || parseCount(tag.value.view()).has_value();
+}
+
+}  // namespace
+
+bool isStateKey(std::string_view annotation) { return std::ranges::find(state::keys, annotation) != state::keys.end(); }
+
+std::optional<std::int64_t> SavedState::count(std::string_view key) const { return parseCount(get(key).value_or("")); }
+
+void SavedState::set(std::string_view key, std::optional<std::string_view> value) {
+  Tag tag{.key = Symbol(key), .value = Symbol(value.value_or(""))};
+  std::erase_if(tags_, [&](const Tag& other) { return other.key == tag.key; });
+  if (value) tags_.insert(std::ranges::lower_bound(tags_, tag.key, {}, &Tag::key), std::move(tag));
+}
+
+void SavedState::setCount(std::string_view key, std::optional<std::int64_t> count) {
+  if (count) {
+    set(key, std::to_string(*count));
+  } else {
+    set(key, std::nullopt);
+  }
+}
+
+std::optional<Applied> SavedState::applied() const {
+  const auto written = get(state::applied);
+  if (!written || !hasOriginals()) return std::nullopt;
+  json::Parser parser;
+  const auto root = parser.tryParse(*written);
+  if (!root.isObject()) return std::nullopt;
+  Applied applied{.value = valueOf(root["value"]),
+                  .second = valueOf(root["second"]),
+                  .podTemplate = root["template"].str(),
+                  .policy = root["policy"].str(),
+                  .target = root["target"].str(),
+                  .targetReplicas = parseCount(root["targetReplicas"].scalar())};
+  root["reverts"].forEachMember([&](std::string_view manager, json::View count) {
+    applied.reverts.emplace(manager, std::clamp<std::int64_t>(count.integer().value_or(0), 0, mostReverts));
+  });
+  return applied;
+}
+
+void SavedState::setApplied(const Applied& applied) {
+  auto root = json::Node::object({{"value", json::Node::parse(toJson(applied.value))}});
+  if (!isAbsent(applied.second)) root.set("second", json::Node::parse(toJson(applied.second)));
+  if (!applied.podTemplate.empty()) root.set("template", applied.podTemplate);
+  for (const auto& [manager, count] : applied.reverts) root.setAt({"reverts", manager}, count);
+  if (!applied.reverts.empty()) root.set("policy", applied.policy);
+  if (applied.targetReplicas) root.set("target", applied.target).set("targetReplicas", *applied.targetReplicas);
+  set(state::applied, root.dump());
+}
+
+std::optional<std::string_view> SavedState::unreadableKey(const Kind& kind) const {
+  const auto found = std::ranges::find_if(tags_, [&](const Tag& tag) { return !isReadable(kind, tag); });
+  return found == tags_.end() ? std::nullopt : std::optional(found->key.view());
+}
+
+std::string encodeOriginal(const Kind& kind, const Value& value) {
+  if (kind.savesJson) return toJson(value);
+  if (kind.strategy == Strategy::Suspend || kind.strategy == Strategy::NodeSelector) return "1";
+  return isAbsent(value) ? std::to_string(wasAbsent) : textOf(value);
+}
+
+std::optional<Value> decodeOriginal(const Kind& kind, std::string_view text) {
+  text = text::trim(text);
+  if (kind.savesJson) return decodeJson(text);
+  if (kind.strategy == Strategy::Swap) return text.empty() ? std::nullopt : std::optional<Value>(Symbol(text));
+  if (kind.strategy == Strategy::Suspend || kind.strategy == Strategy::NodeSelector) {
+    const auto running = wasRunning(text);
+    if (!running) return std::nullopt;
+    if (!*running) return kind.down;
+    return kind.strategy == Strategy::Suspend ? Value(false) : Value{};
+  }
+  if (kind.strategy == Strategy::Budget && text.ends_with('%') && parseCount(text.substr(0, text.size() - 1))) return Symbol(text);
+  if (const auto count = parseCount(text)) return *count;
+  return text::parseInteger(text) == wasAbsent && kind.strategy != Strategy::Budget ? std::optional(Value{}) : std::nullopt;
+}
+
+}  // namespace downscaler::workload
