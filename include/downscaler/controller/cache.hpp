@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "downscaler/workload/decode.hpp"
+#include "downscaler/workload/inventory.hpp"
+
+namespace downscaler::controller {
+
+/// The Inventory, fed by lists, watches and replies that may arrive out of order.
+class Cache {
+ public:
+  /// Either may be null, for an object that came or went. A change of status alone is no change.
+  using OnChange = std::function<void(const workload::Record* before, const workload::Record* after)>;
+  using OnReadiness = std::function<void(const workload::Record&)>;
+
+  Cache(const workload::Kinds& kinds, workload::DecodeOptions options, OnChange onChange, OnReadiness onReadiness);
+
+  [[nodiscard]] const workload::Inventory& inventory() const { return inventory_; }
+
+  /// From a list or a watch; `listing` numbers the latest list.
+  void seen(const workload::Kind& kind, json::View object, std::uint16_t listing);
+  void seenDeleted(const workload::Kind& kind, json::View object);
+  /// Drops what the list with that number did not have. An empty namespace is all of them.
+  void sweep(const workload::Kind& kind, const Symbol& ns, std::uint16_t listing);
+
+  /// From the reply to a request that was sent when the cache held `sentAtVersion`; empty if it held nothing.
+  void replied(const workload::Kind& kind, json::View object, std::string_view sentAtVersion);
+  void repliedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion);
+
+ private:
+  void store(workload::Record record);
+  void erase(const workload::ObjectKey& key);
+
+  workload::Inventory inventory_;
+  workload::DecodeOptions options_;
+  OnChange onChange_;
+  OnReadiness onReadiness_;
+};
+
+}  // namespace downscaler::controller

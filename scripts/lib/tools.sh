@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# Installs what the other scripts need. Sourced, never run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+tools=${DOWNSCALER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/downscaler}
+kubernetes_version=1.34.3
+helm_version=4.2.0
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+  local package missing=()
+  command -v dpkg-query >/dev/null || {
+    echo "This is not Debian, so these are taken as installed: $*" >&2
+    return
+  }
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Unpacks one program of a Debian package whose installation would start a system service.
+need_program_from_package() {
+  local program=$1 package=$2 scratch
+  PATH=$PATH:$tools/bin
+  command -v "$program" >/dev/null && return
+  scratch=$(mktemp -d)
+  as_root apt-get update -qq >&2
+  (cd "$scratch" && apt-get download -qq "$package" >&2 && dpkg-deb -x ./*.deb .)
+  install -D "$scratch/usr/bin/$program" "$tools/bin/$program"
+  rm -rf "$scratch"
+}
+
+# Fails where neither micromamba nor conda is installed.
+from_conda_forge() {
+  local prefix=$1 conda
+  shift
+  conda=$(command -v micromamba || command -v conda) || return 1
+  echo "Installing $*" >&2
+  "$conda" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2 || die "could not install $*"
+}
+
+download_checked() {
+  local url=$1 checksum_url=$2 file=$3 checksum
+  need_packages curl ca-certificates
+  echo "Downloading $url" >&2
+  curl -fsSL --create-dirs -o "$file.part" "$url"
+  checksum=$(curl -fsSL "$checksum_url")
+  sha256sum --check --quiet <<<"${checksum%% *}  $file.part" || die "$url does not match its checksum"
+  mv "$file.part" "$file"
+}
+
+# Puts etcd, kube-apiserver, kube-controller-manager and kubectl on PATH.
+need_kubernetes() {
+  local program url programs=(kube-apiserver kube-controller-manager kubectl)
+  local prefix=$tools/kubernetes-$kubernetes_version
+  need_packages openssl curl
+  PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$prefix/bin:$PATH
+  need_program_from_package etcd etcd-server
+  # envtest's assets have no controller manager, so each program is looked for on its own.
+  for program in "${programs[@]}"; do
+    [[ -x ${KUBEBUILDER_ASSETS:-$prefix/bin}/$program || -x $prefix/bin/$program ]] && continue
+    from_conda_forge "$prefix" "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" && continue
+    url=https://dl.k8s.io/release/v$kubernetes_version/bin/linux/$(dpkg --print-architecture)/$program
+    download_checked "$url" "$url.sha256" "$prefix/bin/$program"
+    chmod +x "$prefix/bin/$program"
+  done
+}
+
+need_helm() {
+  local url prefix=$tools/helm-$helm_version
+  PATH=$prefix/bin:$PATH
+  [[ -x $prefix/bin/helm ]] && return
+  from_conda_forge "$prefix" "kubernetes-helm=$helm_version" && return
+  url=https://get.helm.sh/helm-v$helm_version-linux-$(dpkg --print-architecture).tar.gz
+  download_checked "$url" "$url.sha256sum" "$prefix/bin/helm.tar.gz"
+  tar -xzf "$prefix/bin/helm.tar.gz" -C "$prefix/bin" --strip-components=1 --wildcards '*/helm'
+}
+
+# Runs scripts/control-plane until this shell exits, and points KUBECONFIG at it.
+start_control_plane() {
+  plane=$(mktemp -d)
+  "$root/scripts/control-plane" "$plane" &
+  plane_pid=$!
+  trap 'kill $(jobs -p) 2>/dev/null; wait; rm -rf "$plane"' EXIT
+  until [[ -e $plane/ready ]]; do
+    kill -0 "$plane_pid" 2>/dev/null || die "the control plane did not start"
+    sleep 0.2
+  done
+  export KUBECONFIG=$plane/kubeconfig KUBECACHEDIR=$plane/cache
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace downscaler::cli {
+
+/// Flags come in groups, and each command takes some of the groups.
+namespace group {
+inline constexpr unsigned policy = 1U << 0U;
+inline constexpr unsigned scope = 1U << 1U;
+inline constexpr unsigned cluster = 1U << 2U;
+inline constexpr unsigned daemon = 1U << 3U;
+inline constexpr unsigned files = 1U << 4U;
+inline constexpr unsigned time = 1U << 5U;
+inline constexpr unsigned output = 1U << 6U;
+inline constexpr unsigned settings = policy | cluster | daemon;
+}  // namespace group
+
+struct Flag {
+  unsigned group = 0;
+  std::string_view name;
+  std::string_view value;  ///< What its value is called; empty for a switch.
+  std::string_view help;
+  std::string_view variable;
+  char letter = 0;
+  /// py-kube-downscaler has it, and takes any prefix that is unique among its flags.
+  bool abbreviable = false;
+};
+
+std::span<const Flag> allFlags();
+std::string_view titleOf(unsigned flagGroup);
+
+}  // namespace downscaler::cli

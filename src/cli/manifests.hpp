@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "downscaler/support/json.hpp"
+#include "downscaler/support/yaml.hpp"
+
+namespace downscaler::cli {
+
+/// One object in a file. It lasts only for the visit.
+struct Manifest {
+  json::View object;
+  std::string_view file;
+  const yaml::Document* document = nullptr;
+  std::string path;  ///< Within the document, for an item of a List.
+  std::string_view group;
+  std::string_view kind;
+
+  /// The line of a key of the object, such as "/metadata/name".
+  [[nodiscard]] int lineOf(std::string_view keyPath) const { return document->lineOf(path + std::string(keyPath)); }
+};
+
+/// The objects in files, folders and standard input: YAML documents, JSON and Lists.
+class Manifests {
+ public:
+  enum class Lines : std::uint8_t { OfDocuments, OfKeys };
+
+  /// A file that cannot be read is given to `onError`, or without one throws InputError.
+  explicit Manifests(const std::vector<std::string>& paths, Lines lines = Lines::OfDocuments,
+                     const std::function<void(const std::string& file, const std::string& message)>& onError = nullptr);
+
+  /// An InputError from `visit` gains the file and line.
+  void forEach(const std::function<void(const Manifest&)>& visit) const;
+
+ private:
+  struct File {
+    std::string name;
+    std::vector<yaml::Document> documents;
+  };
+
+  std::vector<File> files_;
+};
+
+}  // namespace downscaler::cli

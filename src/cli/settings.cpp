@@ -1,0 +1,211 @@
+#include "settings.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "downscaler/support/log.hpp"
+#include "downscaler/workload/kinds_file.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+using policy::Key;
+
+constexpr auto keysByFlag = std::to_array<std::pair<std::string_view, Key>>({
+    {"default-uptime", Key::Uptime},
+    {"default-downtime", Key::Downtime},
+    {"upscale-period", Key::UpscalePeriod},
+    {"downscale-period", Key::DownscalePeriod},
+    {"force-uptime", Key::ForceUptime},
+    {"force-downtime", Key::ForceDowntime},
+    {"downtime-replicas", Key::DowntimeReplicas},
+    {"downtime-max-replicas", Key::DowntimeMaxReplicas},
+    {"grace-period", Key::GracePeriod},
+    {"upscale-excluded", Key::UpscaleExcluded},
+    {"scale-children", Key::ScaleChildren},
+});
+
+auto wholeNumberUpTo(unsigned most) {
+  return [most](std::string_view value) {
+    const auto number = text::parseInteger(value);
+    if (!number || *number < 0 || *number > most) throw InputError(fmt::format("write a whole number from 0 to {}", most));
+    return static_cast<unsigned>(*number);
+  };
+}
+
+Seconds atLeastASecond(std::string_view value) { return std::max(parseDuration(value), Seconds(1)); }
+
+policy::Patterns parsePatterns(std::string_view value) { return policy::Patterns(value); }
+
+std::set<std::string, std::less<>> parseNamespaces(std::string_view value) {
+  std::set<std::string, std::less<>> names;
+  for (const auto item : text::split(value, ',')) {
+    const auto name = text::lower(item);
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+      throw InputError(fmt::format("{} is not a namespace; write exact names with commas between them", text::quote(item)));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+policy::Filters filtersOf(const Arguments& arguments) {
+  policy::Filters filters;
+  if (!arguments.isOn("all-namespaces")) filters.namespaces = arguments.read("namespace", parseNamespaces).value_or(filters.namespaces);
+  const auto patterns = [&](std::string_view flag) { return arguments.read(flag, parsePatterns).value_or(policy::Patterns()); };
+  if (arguments.find("exclude-namespaces") != nullptr) filters.excludedNamespaces = patterns("exclude-namespaces");
+  filters.allowKubeSystem = arguments.isOn("allow-kube-system");
+  filters.excludedNames = arguments.find("exclude-deployments") != nullptr ? patterns("exclude-deployments")
+                                                                           : policy::Patterns("py-kube-downscaler,kube-downscaler,downscaler");
+  filters.matchingLabels = patterns("matching-labels");
+  filters.ownNamespace = kube::podNamespace(arguments.environment);
+  filters.ownPod = variable(arguments.environment, "POD_NAME");
+  if (filters.ownPod.empty()) filters.ownPod = kube::hostName();
+  return filters;
+}
+
+plan::Planner plannerOf(const Arguments& arguments, plan::Goal goal) {
+  policy::Config config{.spanDefaults = {.days = arguments.read("default-weekframe", schedule::parseDays),
+                                         .zone = arguments.read("default-timezone", schedule::Zone::named)},
+                        .filters = filtersOf(arguments),
+                        .explicitInclude = arguments.isOn("explicit-include"),
+                        .deploymentTimeAnnotation = arguments.text("deployment-time-annotation")};
+  for (const auto& [flag, key] : keysByFlag) {
+    const auto* given = arguments.find(flag);
+    if (given == nullptr) continue;
+    const auto level = given->origin.starts_with("--") ? policy::Level::Flag : policy::Level::Environment;
+    config.globals[key] = {.text = given->values.back(), .level = level, .name = given->origin};
+  }
+  if (arguments.isOn("upscale-target-only")) config.globals.insert({Key::UpscaleExcluded, {.text = "false", .name = "--upscale-target-only"}});
+  try {
+    return plan::Planner(std::move(config), goal);
+  } catch (const InputError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+std::string parseIpAddress(std::string_view value) {
+  std::string address(value);
+  in6_addr parsed{};
+  if (::inet_pton(AF_INET, address.c_str(), &parsed) != 1 && ::inet_pton(AF_INET6, address.c_str(), &parsed) != 1) {
+    throw InputError("write an IP address, such as 127.0.0.1");
+  }
+  return address;
+}
+
+controller::Options optionsOf(const Arguments& arguments) {
+  controller::Options options;
+  options.mirror.podForceUptime = arguments.isOn("pod-force-uptime", true);
+  options.mirror.namespacePollInterval = arguments.read("interval", atLeastASecond).value_or(options.mirror.namespacePollInterval);
+  options.dryRun = arguments.isOn("dry-run");
+  options.events = arguments.isOn("enable-events", arguments.command->name.empty() && !arguments.isOn("once"));
+  options.leaderElection = arguments.isOn("leader-election");
+  options.readyTimeout = arguments.read("ready-timeout", atLeastASecond).value_or(options.readyTimeout);
+  options.bindAddress = arguments.read("bind-address", parseIpAddress).value_or("");
+  for (const auto& [flag, tries] : {std::pair("max-retries-on-conflict", &options.triesOnConflict), std::pair("max-retries-on-throttling", &options.triesOnThrottling)}) {
+    *tries = std::clamp<unsigned>(arguments.read(flag, wholeNumberUpTo(INT32_MAX)).value_or(0) + 1, *tries, UINT8_MAX);
+  }
+  for (const auto& [flag, port] : {std::pair("health-port", &options.healthPort), std::pair("metrics-port", &options.metricsPort)}) {
+    if (const auto number = arguments.read(flag, wholeNumberUpTo(UINT16_MAX))) *port = {.number = static_cast<std::uint16_t>(*number), .chosen = true};
+  }
+  if (!arguments.isOn("metrics", true)) options.metricsPort = {};
+  return options;
+}
+
+kube::ClientOptions clientOptionsOf(const Arguments& arguments) {
+  constexpr double goDefaultQps = 500;
+  kube::ClientOptions options{.userAgent = "downscaler/" DOWNSCALER_VERSION};
+  options.timeout = arguments.read("api-server-timeout", atLeastASecond).value_or(options.timeout);
+  options.watchTimeout = arguments.read("watch-timeout", atLeastASecond).value_or(options.watchTimeout);
+  const auto burst = arguments.read("burst", wholeNumberUpTo(INT32_MAX)).value_or(0);
+  options.qps = arguments.read("qps", parseNumber).value_or(burst > 0 ? goDefaultQps : 0);
+  options.burst = burst > 0 ? burst : std::max(std::ceil(options.qps), 1.0);
+  return options;
+}
+
+}  // namespace
+
+double parseNumber(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || !std::isfinite(number)) throw InputError("write a number, with a point before any decimals");
+  return number;
+}
+
+std::string readLocalFile(const std::string& path) { return readFile(path, 4 * mebibyte); }
+
+Settings::Settings(const Arguments& arguments, plan::Goal goal, const FileReader& reader)
+    : planner(plannerOf(arguments, goal)), options(optionsOf(arguments)) {
+  const auto include = [&](std::string_view list) {
+    for (const auto name : text::split(list, ',')) kinds.include(name);
+    return true;
+  };
+  if (!arguments.read("include-resources", include)) include("deployments");
+  if (const auto path = arguments.text("kinds-file"); !path.empty()) {
+    try {
+      workload::readKindsFile(reader(path), path, kinds);
+    } catch (const InputError& error) {
+      throw UsageError(fmt::format("--kinds-file: {}", error.what()));
+    }
+  }
+  const auto controller = text::lower(arguments.text("admission-controller"));
+  if (!controller.empty() && controller != "kyverno" && controller != "gatekeeper") {
+    throw UsageError(fmt::format("--admission-controller {}: write kyverno or gatekeeper, or leave it out", text::quote(controller)));
+  }
+}
+
+void Settings::announce(const Arguments& arguments) const {
+  const auto policy = planner.resolver().resolve({});
+  std::vector<std::string> names;
+  for (const auto& kind : kinds.rows()) {
+    if (kind.included) names.push_back(kind.resource());
+  }
+  const auto& filters = config().filters;
+  const std::vector<std::string> namespaces(filters.namespaces.begin(), filters.namespaces.end());
+  log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, options.dryRun ? ", dry run" : "", text::join(names, ", "),
+                        namespaces.empty() ? "all namespaces" : text::join(namespaces, ", ")));
+  for (const auto& entry : policy.entries) log::info(entry.describe());
+  if (policy.entry(Key::DowntimeMaxReplicas) == nullptr) {
+    log::info(kinds.named("hpa")->included ? "downtime-max-replicas defaults to keep, since --include-resources names horizontalpodautoscalers"
+                                           : "downtime-max-replicas defaults to downtime-replicas: an HPA's max is lowered with its min");
+  }
+
+  for (const auto& problem : policy.problems) log::warning(problem.message);
+  if (policy.usesPeriods() && !(policy.uptime.schedule->isAlways() && policy.downtime.schedule->isNever())) {
+    log::warning("a period is set, so the default uptime and downtime apply only where both periods are annotated \"never\"");
+  }
+  for (const auto& ns : namespaces) {
+    if (filters.scopeOf(ns) == policy::Scope::Inside) continue;
+    log::warning(fmt::format("namespace {} is in --namespace and also in --exclude-namespaces; nothing there is put down", ns));
+  }
+  if (!arguments.text("admission-controller").empty()) {
+    log::warning("--admission-controller creates no policy: where jobs are included, they are suspended instead");
+  }
+}
+
+Cluster::Cluster(const Arguments& arguments)
+    : client(loop, kube::findAccess({.kubeconfig = arguments.text("kubeconfig"), .context = arguments.text("context")}, arguments.environment),
+             clientOptionsOf(arguments)) {}
+
+Instant timeOf(const Arguments& arguments) {
+  const auto parse = [](std::string_view value) {
+    const auto instant = text::equalsIgnoringCase(value, "now") ? kube::wallNow() : parseTimestamp(value);
+    if (instant >= schedule::zoneHorizon) throw InputError("the time zone files end with 2037; choose an earlier time");
+    return instant;
+  };
+  return arguments.read("at", parse).value_or(kube::wallNow());
+}
+
+std::string outputOf(const Arguments& arguments, const std::vector<std::string>& formats) {
+  const auto parse = [&](std::string_view value) {
+    auto format = text::lower(value);
+    if (std::ranges::find(formats, format) == formats.end()) throw InputError("write one of " + text::join(formats, ", "));
+    return format;
+  };
+  return arguments.read("output", parse).value_or(formats.front());
+}
+
+}  // namespace downscaler::cli

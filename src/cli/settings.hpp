@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "arguments.hpp"
+#include "downscaler/controller/options.hpp"
+#include "downscaler/plan/planner.hpp"
+
+namespace downscaler::cli {
+
+/// Reads a file that a flag names. Throws InputError.
+using FileReader = std::function<std::string(const std::string& path)>;
+
+std::string readLocalFile(const std::string& path);
+
+/// The daemon's flags as real types.
+class Settings {
+ public:
+  /// Throws UsageError.
+  explicit Settings(const Arguments& arguments, plan::Goal goal = plan::Goal::FollowSchedules, const FileReader& reader = readLocalFile);
+
+  [[nodiscard]] const policy::Config& config() const { return planner.resolver().config(); }
+  /// Logs what is worth knowing about the settings themselves.
+  void announce(const Arguments& arguments) const;
+
+  workload::Kinds kinds;
+  plan::Planner planner;
+  controller::Options options;
+};
+
+/// A connection to the cluster that the flags name.
+struct Cluster {
+  /// Throws UsageError, or InputError for a bad kubeconfig.
+  explicit Cluster(const Arguments& arguments);
+
+  kube::Loop loop;
+  kube::Client client;
+};
+
+/// `--at`, or else the present.
+Instant timeOf(const Arguments& arguments);
+
+/// `--output`, which must be one of `formats`; the first is the default.
+std::string outputOf(const Arguments& arguments, const std::vector<std::string>& formats = {"table", "json"});
+
+double parseNumber(std::string_view text);
+
+}  // namespace downscaler::cli

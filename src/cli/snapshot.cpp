@@ -1,0 +1,67 @@
+#include "snapshot.hpp"
+
+#include <fmt/core.h>
+
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+bool looksLikeAnObject(json::View object) { return object["metadata"].isObject() || object["spec"].isObject(); }
+
+}  // namespace
+
+void learnKinds(const Manifests& manifests, workload::Kinds& kinds) {
+  std::set<Symbol> targets;
+  manifests.forEach([&](const Manifest& manifest) {
+    if (manifest.kind == "CustomResourceDefinition") kinds.learnDefinition(manifest.object);
+    kinds.learnName(manifest.group, manifest.kind);
+    if (const auto reference = manifest.object["spec"]["scaleTargetRef"]; reference.exists()) targets.insert(workload::targetTypeOf(reference));
+  });
+  for (const auto& type : targets) kinds.rowForTarget(type);
+}
+
+std::optional<workload::Record> recordOf(const Manifest& manifest, const Settings& settings) {
+  const auto object = manifest.object;
+  if (manifest.kind.empty() && looksLikeAnObject(object)) throw InputError("an object has no kind");
+  const bool groupKnown = (object["apiVersion"].exists() || !manifest.group.empty()) && manifest.group != "extensions";
+  const auto& rows = settings.kinds.rows();
+  const auto kind = std::ranges::find_if(rows, [&](const workload::Kind& row) {
+    return !row.name.empty() && text::equalsIgnoringCase(row.name, manifest.kind) && (!groupKnown || text::equalsIgnoringCase(row.group, manifest.group));
+  });
+  if (kind == rows.end()) return std::nullopt;
+  auto record = workload::decode(object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
+  if (record.key.name.empty()) record.key.name = object["metadata"]["generateName"].scalar();
+  if (record.key.name.empty()) throw InputError(fmt::format("a {} has no metadata.name", kind->name));
+  return record;
+}
+
+Snapshot::Snapshot(kube::Client& client, Settings& settings) : fromFiles_(settings.kinds) {
+  auto options = settings.options.mirror;
+  options.watch = false;
+  mirror_ = std::make_unique<controller::Mirror>(client, settings.kinds, settings.config(), options, controller::Mirror::Listener{});
+  client.loop().runUntil([this] { return mirror_->settled(); });
+}
+
+Snapshot::Snapshot(const Manifests& manifests, Settings& settings) : fromFiles_(settings.kinds) {
+  learnKinds(manifests, settings.kinds);
+  const auto& mirror = settings.options.mirror;
+  const auto& namespaces = mirror.namespaces.empty() ? settings.config().filters.namespaces : mirror.namespaces;
+  manifests.forEach([&](const Manifest& manifest) {
+    if (!manifest.object.isObject()) throw InputError("this is not a Kubernetes object");
+    auto record = recordOf(manifest, settings);
+    if (!record || (!namespaces.empty() && !namespaces.contains(record->key.ns.view()))) return;
+    if (record->key.type == "Pod" && !mirror.podForceUptime) return;
+    const workload::Facts facts = *record;
+    const auto earlier = fromFiles_.put(std::move(*record));
+    if (earlier && static_cast<const workload::Facts&>(*earlier) != facts) {
+      log::warning(fmt::format("{}:{}: {} is defined again, and the later one counts", manifest.file, manifest.lineOf(""), facts.key.describe()));
+    }
+  });
+}
+
+void Snapshot::forEachUnit(const std::function<void(const workload::Unit&)>& visit) const {
+  inventory().forEachUnitKey({}, [&](const workload::ObjectKey& key) { visit(unit(key)); });
+}
+
+}  // namespace downscaler::cli

@@ -1,0 +1,71 @@
+#include "downscaler/controller/cache.hpp"
+
+namespace downscaler::controller {
+namespace {
+
+using workload::Record;
+
+// The versions of one resource are integers of any length.
+bool isOlder(std::string_view version, std::string_view than) { return std::pair(version.size(), version) < std::pair(than.size(), than); }
+
+}  // namespace
+
+Cache::Cache(const workload::Kinds& kinds, workload::DecodeOptions options, OnChange onChange, OnReadiness onReadiness)
+    : inventory_(kinds), options_(std::move(options)), onChange_(std::move(onChange)), onReadiness_(std::move(onReadiness)) {}
+
+void Cache::seen(const workload::Kind& kind, json::View object, std::uint16_t listing) {
+  auto record = workload::decode(object, kind, options_);
+  record.listing = listing;
+  const auto* cached = inventory_.find(record.key);
+  if (cached != nullptr && cached->aheadOfWatch && isOlder(record.resourceVersion, cached->resourceVersion)) {
+    cached->listing = listing;
+    return;
+  }
+  store(std::move(record));
+}
+
+void Cache::seenDeleted(const workload::Kind& kind, json::View object) {
+  const auto record = workload::decode(object, kind, options_);
+  const auto* cached = inventory_.find(record.key);
+  if (cached != nullptr && (cached->uid == record.uid || !cached->aheadOfWatch)) erase(record.key);
+}
+
+void Cache::sweep(const workload::Kind& kind, const Symbol& ns, std::uint16_t listing) {
+  std::vector<workload::ObjectKey> gone;
+  inventory_.forEachRecord(ns, [&](const Record& record) {
+    if (record.kind == &kind && record.listing != listing) gone.push_back(record.key);
+  });
+  for (const auto& key : gone) erase(key);
+}
+
+void Cache::replied(const workload::Kind& kind, json::View object, std::string_view sentAtVersion) {
+  auto record = workload::decode(object, kind, options_);
+  const auto* cached = inventory_.find(record.key);
+  const std::string_view version = cached != nullptr ? std::string_view(cached->resourceVersion) : "";
+  // If nothing has been heard since the request, the reply is the newest word even where versions went back.
+  if (version != sentAtVersion && (cached == nullptr || !isOlder(version, record.resourceVersion))) return;
+  record.listing = cached != nullptr ? cached->listing : 0;
+  record.aheadOfWatch = true;
+  store(std::move(record));
+}
+
+void Cache::repliedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion) {
+  if (const auto* cached = inventory_.find(key); cached != nullptr && cached->resourceVersion == sentAtVersion) erase(key);
+}
+
+void Cache::store(Record record) {
+  const auto key = record.key;
+  const auto before = inventory_.put(std::move(record));
+  const auto* after = inventory_.find(key);
+  if (!before && after == nullptr) return;
+  if (!before || after == nullptr || static_cast<const workload::Facts&>(*before) != static_cast<const workload::Facts&>(*after)) {
+    onChange_(before ? &*before : nullptr, after);
+  }
+  if (before && after != nullptr && before->readyReplicas != after->readyReplicas) onReadiness_(*after);
+}
+
+void Cache::erase(const workload::ObjectKey& key) {
+  if (const auto before = inventory_.erase(key)) onChange_(&*before, nullptr);
+}
+
+}  // namespace downscaler::controller

@@ -1,0 +1,92 @@
+#include "events.hpp"
+
+#include <fmt/core.h>
+
+#include "downscaler/support/json_writer.hpp"
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::controller {
+namespace {
+
+using json::Node;
+
+constexpr std::size_t mostQueued = 20'000;
+constexpr unsigned mostTries = 3;
+
+// A warning's name follows from what it says, so the server refuses a repeat, even from a later run.
+std::string nameFor(const Events::Event& event, const workload::Record& record) {
+  text::Fingerprint print;
+  print.add(record.uid);
+  print.add(event.message.view());
+  if (!event.warning) print.add(std::to_string(kube::randomBelow(UINT64_MAX)));
+  const auto name = std::string_view(record.key.name).substr(0, 200);
+  return fmt::format("{}.{:016x}", name.substr(0, name.find_last_not_of(".-") + 1), print.value());
+}
+
+}  // namespace
+
+Events::Events(kube::Client& client, const Mirror& mirror, std::function<bool()> mayPost)
+    : client_(client), mirror_(mirror), mayPost_(std::move(mayPost)), timer_(client.loop()) {}
+
+void Events::add(Event event) {
+  if (queue_.size() >= mostQueued) {
+    ++dropped_;
+    if (!event.warning) return;
+    queue_.pop_back();
+  }
+  event.warning ? queue_.push_front(std::move(event)) : queue_.push_back(std::move(event));
+}
+
+void Events::pump() {
+  while (!posting_ && !queue_.empty() && !timer_.pending() && mayPost_()) {
+    const auto now = kube::Steady::now();
+    // Under a rate limit, Events take only the tokens that would otherwise spill.
+    if (const auto wait = client_.rateLimit().untilFull(now); wait > kube::Steady::duration(0)) return timer_.after(wait, [this] { pump(); });
+    const auto event = std::move(queue_.front());
+    queue_.pop_front();
+    const auto* record = mirror_.inventory().find(event.object);
+    const auto refused = refusedUntil_.find(event.object.ns);
+    if (record != nullptr && (refused == refusedUntil_.end() || refused->second < now)) post(event, *record);
+  }
+}
+
+void Events::post(const Event& event, const workload::Record& record) {
+  const auto ns = record.key.ns.view();
+  const auto time = formatTimestamp(event.time);
+  const auto involved = Node::object({{"apiVersion", mirror_.resourceOf(*record.kind).apiVersion()},
+                                      {"kind", record.key.kind()},
+                                      {"namespace", ns},
+                                      {"name", record.key.name},
+                                      {"uid", record.uid}});
+  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, record)}})},
+                                  {"involvedObject", involved},
+                                  {"type", event.warning ? "Warning" : "Normal"},
+                                  {"reason", event.reason},
+                                  {"message", text::prefix(event.message.view(), 1024)},
+                                  {"source", Node::object({{"component", workload::ownManager}})},
+                                  {"firstTimestamp", time},
+                                  {"lastTimestamp", time},
+                                  {"count", 1}});
+  posting_ = true;
+  client_.send({.method = "POST", .path = kube::Resource{.plural = "events"}.path(ns), .body = body.dump()},
+               [this, event](const kube::Response& response) { posted(event, response); });
+}
+
+void Events::posted(const Event& event, const kube::Response& response) {
+  posting_ = false;
+  const auto now = kube::Steady::now();
+  if (response.overloaded() && ++failures_ < mostTries) {
+    queue_.push_front(event);
+    return timer_.after(std::max<kube::Millis>(response.retryAfter, kube::backoff(failures_, Seconds(1), Seconds(10))), [this] { pump(); });
+  }
+  if (!response.overloaded()) failures_ = 0;
+  if (!response.ok() && response.status != kube::status::conflict) ++dropped_;
+  if (response.status == kube::status::forbidden) {
+    std::erase_if(refusedUntil_, [&](const auto& entry) { return entry.second < now; });
+    refusedUntil_[event.object.ns] = now + std::chrono::minutes(10);
+    if (!std::exchange(warned_, true)) log::warning(fmt::format("cannot create events, so there are none where that is so: {}", response.describe()));
+  }
+  pump();
+}
+
+}  // namespace downscaler::controller

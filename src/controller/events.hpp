@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "downscaler/controller/mirror.hpp"
+
+namespace downscaler::controller {
+
+/// Posts Events, one at a time and only while no scaling write is waiting.
+class Events {
+ public:
+  struct Event {
+    workload::ObjectKey object;
+    std::string_view reason;  ///< A literal.
+    Symbol message;
+    Instant time;
+    bool warning = false;
+  };
+
+  Events(kube::Client& client, const Mirror& mirror, std::function<bool()> mayPost);
+
+  void add(Event event);
+  /// Call when `mayPost` may have become true.
+  void pump();
+  [[nodiscard]] bool idle() const { return !posting_ && queue_.empty(); }
+  [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
+
+ private:
+  void post(const Event& event, const workload::Record& record);
+  void posted(const Event& event, const kube::Response& response);
+
+  kube::Client& client_;
+  const Mirror& mirror_;
+  std::function<bool()> mayPost_;
+  kube::Timer timer_;
+  std::deque<Event> queue_;
+  std::map<Symbol, kube::Steady::time_point> refusedUntil_;  // By namespace.
+  bool posting_ = false;
+  bool warned_ = false;
+  unsigned failures_ = 0;
+  std::uint64_t dropped_ = 0;
+};
+
+}  // namespace downscaler::controller

@@ -1,0 +1,139 @@
+#include "metrics.hpp"
+
+#include <fmt/core.h>
+#include <prometheus/histogram.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include "downscaler/plan/savings.hpp"
+
+namespace downscaler::controller {
+namespace {
+
+using prometheus::MetricType;
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+struct Tally {
+  double down = 0;
+  double up = 0;
+  double excluded = 0;
+  double invalid = 0;
+  double conflicts = 0;
+  double errors = 0;
+  double fighting = 0;
+  double notReady = 0;
+  double cores = 0;
+  double bytes = 0;
+};
+
+std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler) {
+  const auto now = kube::wallNow();
+  std::map<Symbol, Tally> tallies;
+  for (const auto& [key, tracker] : reconciler.units()) {
+    if (!tracker.relevant) continue;
+    auto& tally = tallies[key.ns];
+    const auto count = [](double& total, bool applies) { total += applies ? 1 : 0; };
+    const auto unit = reconciler.mirror().inventory().unit(key);
+    const bool fighting = tracker.rarities != nullptr && tracker.rarities->memory.standDown;
+    const bool down = tracker.state == plan::State::Hold ? plan::isAsleep(unit) : tracker.state == plan::State::Down && !fighting;
+    count(tally.down, down);
+    count(tally.up, !down && tracker.state != plan::State::Excluded);
+    count(tally.excluded, tracker.state == plan::State::Excluded);
+    count(tally.invalid, tracker.state == plan::State::Invalid);
+    count(tally.conflicts, tracker.trouble == Trouble::Conflict);
+    count(tally.errors, tracker.trouble == Trouble::Error);
+    count(tally.fighting, fighting);
+    count(tally.notReady, tracker.readyBy <= now);
+    if (!down || unit.workload == nullptr) continue;
+    const auto freed = unit.workload->podRequests * tracker.replicasFreed;
+    tally.cores += freed.cores;
+    tally.bytes += freed.bytes;
+  }
+  return tallies;
+}
+
+class Page {
+ public:
+  Page& family(std::string_view name, MetricType type, std::string help) {
+    families_.push_back({.name = fmt::format("kubedownscaler_{}", name), .help = std::move(help), .type = type});
+    return *this;
+  }
+
+  template <typename Number>
+  void sample(Number value, Labels labels = {}) {
+    prometheus::ClientMetric metric{.label = std::move(labels)};
+    metric.gauge.value = metric.counter.value = static_cast<double>(value);
+    add(std::move(metric));
+  }
+
+  void add(prometheus::ClientMetric metric) { families_.back().metric.push_back(std::move(metric)); }
+  [[nodiscard]] std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void addNamespaceGauges(Page& page, const std::map<Symbol, Tally>& tallies, bool dryRun) {
+  const auto gauge = [&](const std::string& name, double Tally::* member, const char* help) {
+    page.family(name, MetricType::Gauge, help);
+    for (const auto& [ns, tally] : tallies) page.sample(tally.*member, {{"namespace", ns.str()}});
+  };
+  const std::string potential = dryRun ? "potential_" : "";
+  gauge(potential + "downscaled_workloads", &Tally::down, "Units in downtime.");
+  gauge(potential + "upscaled_workloads", &Tally::up, "Units that are up and not excluded.");
+  gauge(potential + "excluded_workloads", &Tally::excluded, "Units that are excluded.");
+  gauge(potential + "current_saved_cpu_cores", &Tally::cores, "CPU requests of the replicas that are asleep.");
+  gauge(potential + "current_saved_memory_bytes", &Tally::bytes, "Memory requests of the replicas that are asleep.");
+  gauge("invalid_workloads", &Tally::invalid, "Units with an invalid setting or unreadable saved state.");
+  gauge("standing_down_workloads", &Tally::fighting, "Units left up because another controller keeps undoing our change.");
+  gauge("not_ready_workloads", &Tally::notReady, "Workloads that did not become ready in time after waking.");
+
+  page.family("scaling_errors", MetricType::Gauge, "Units that cannot be scaled at present.");
+  for (const auto& [ns, tally] : tallies) {
+    for (const auto& [type, value] : {std::pair("invalid_scaling_value_errors", tally.invalid), std::pair("conflict_errors", tally.conflicts),
+                                      std::pair("generic_errors", tally.errors)}) {
+      page.sample(value, {{"namespace", ns.str()}, {"type", type}});
+    }
+  }
+}
+
+}  // namespace
+
+Metrics::Metrics()
+    : lateness_(std::make_unique<prometheus::Histogram>(prometheus::Histogram::BucketBoundaries{0.025, 0.1, 0.25, 1, 5, 15, 60, 120, 300, 900})) {}
+Metrics::~Metrics() = default;
+
+void Metrics::observeLateness(double seconds) { lateness_->Observe(seconds); }
+
+std::string Metrics::render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun) const {
+  using enum MetricType;
+  const auto& figures = reconciler.figures();
+  Page page;
+  // A standby stays out of these, so that a sum over the replicas counts each unit once.
+  if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler), dryRun);
+  page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.").sample(figures.lastPassSeconds);
+  page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.").sample(figures.passes);
+  page.family("decisions_total", Counter, "Decisions about single units.").sample(figures.decisions);
+  page.family("writes_total", Counter, "Patches that the API server accepted.").sample(figures.writes);
+  page.family("queued_writes", Gauge, "Units that are waiting for a write.").sample(reconciler.queued());
+  page.family("write_concurrency", Gauge, "Writes allowed at once; overload lowers it.").sample(reconciler.writer().limit());
+  page.family("edge_lateness_seconds", Histogram, "From a schedule edge to the write that it called for.").add(lateness_->Collect());
+  page.family("leader", Gauge, "1 if this instance is the one that writes.").sample(leading);
+  page.family("synced", Gauge, "1 once the cluster has been read.").sample(reconciler.synced());
+  page.family("events_dropped_total", Counter, "Events that could not be posted.").sample(reconciler.events().dropped());
+
+  page.family("fights_total", Counter, "Times that we stood down from a fight.");
+  for (const auto& [ns, count] : reconciler.reporter().fightsByNamespace()) page.sample(count, {{"namespace", ns}});
+  auto counts = client.statusCounts();
+  counts.try_emplace(0, 0);
+  page.family("api_requests_total", Counter, "Requests to the API server, by status; 0 is no reply.");
+  for (const auto& [code, count] : counts) page.sample(count, {{"code", std::to_string(code)}});
+  page.family("api_errors_total", Counter, "Requests that got no reply, or an error other than 404, 409 and 410.");
+  for (const auto& [code, count] : counts) {
+    const bool routine = code == kube::status::notFound || code == kube::status::conflict || code == kube::status::gone;
+    if (code == 0 || (code >= 400 && !routine)) page.sample(count, {{"code", std::to_string(code)}});
+  }
+  return page.text();
+}
+
+}  // namespace downscaler::controller

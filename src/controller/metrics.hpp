@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "reconciler.hpp"
+
+namespace prometheus {
+class Histogram;
+}
+
+namespace downscaler::controller {
+
+/// Prometheus metrics. Gauges are worked out from the cache at each scrape, so that none can go stale.
+class Metrics {
+ public:
+  Metrics();
+  Metrics(const Metrics&) = delete;
+  Metrics& operator=(const Metrics&) = delete;
+  ~Metrics();
+
+  void observeLateness(double seconds);
+  [[nodiscard]] std::string render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun) const;
+
+ private:
+  std::unique_ptr<prometheus::Histogram> lateness_;
+};
+
+}  // namespace downscaler::controller

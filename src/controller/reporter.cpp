@@ -1,0 +1,80 @@
+#include "reporter.hpp"
+
+#include <fmt/core.h>
+
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::controller {
+namespace {
+
+using plan::Concern;
+using plan::Purpose;
+
+log::Fields fieldsOf(const workload::ObjectKey& object) { return {{"kind", object.kind()}, {"namespace", object.ns.view()}, {"name", object.name}}; }
+
+void logWrite(const Write& write, std::string_view prefix) {
+  std::string_view action = write.purpose == Purpose::Sleep ? "scale down" : "scale up";
+  if (!write.scales) action = "update";
+  const auto message = fmt::format("{}{} {}: {} ({})", prefix, action, write.object.describe(), write.change, write.reason);
+  auto fields = fieldsOf(write.object);
+  fields.insert(fields.end(), {{"action", action}, {"change", write.change}, {"reason", write.reason}});
+  (write.purpose == Purpose::Disown ? log::debug : log::info)(message, fields);
+}
+
+std::string_view eventReasonOf(Concern concern) {
+  switch (concern) {
+    case Concern::Invalid:
+    case Concern::UnreadableState:
+      return "InvalidConfiguration";
+    case Concern::Advice:
+      return "SuspiciousConfiguration";
+    case Concern::Refusal:
+      return "ScaleRefused";
+    case Concern::Fight:
+      return "StandingDown";
+    case Concern::WriteFailed:
+      return "ScaleFailed";
+    case Concern::NotReady:
+      return "NotReady";
+    case Concern::Stranded:
+      break;  // It is outside our scope, where we write nothing, Events included.
+  }
+  return "";
+}
+
+}  // namespace
+
+Write::Write(const plan::Patch& patch, const workload::ObjectKey& unitKey, std::string why)
+    : object(patch.object->key), unit(unitKey), purpose(patch.purpose), scales(!patch.changes.empty()), change(patch.describe()), reason(std::move(why)) {}
+
+void Reporter::wrote(const Write& write) {
+  logWrite(write, "");
+  if (events_ == nullptr || !write.scales) return;
+  events_->add({.object = write.object,
+                .reason = write.purpose == Purpose::Sleep ? "ScaleDown" : "ScaleUp",
+                .message = Symbol(fmt::format("{}: {}", write.change, write.reason)),
+                .time = kube::wallNow()});
+}
+
+void Reporter::wouldWrite(const Write& write) { logWrite(write, "dry run: would "); }
+
+void Reporter::warn(Standing& standing, const std::vector<plan::Warning>& warnings) {
+  Standing next;
+  for (const auto& warning : warnings) {
+    next.push_back(std::hash<std::string>{}(warning.describe()));
+    if (++unitsByWarning_[next.back()] == 1) announce(warning);
+  }
+  for (const auto print : std::exchange(standing, std::move(next))) {
+    if (--unitsByWarning_[print] == 0) unitsByWarning_.erase(print);
+  }
+}
+
+void Reporter::announce(const plan::Warning& warning) {
+  log::warning(warning.describe(), fieldsOf(warning.object));
+  if (warning.concern == Concern::Fight) ++fights_[warning.object.ns.str()];
+  if (const auto reason = eventReasonOf(warning.concern); events_ != nullptr && !reason.empty()) {
+    events_->add({.object = warning.object, .reason = reason, .message = Symbol(warning.describe()), .time = kube::wallNow(), .warning = true});
+  }
+}
+
+}  // namespace downscaler::controller

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "downscaler/plan/decision.hpp"
+#include "events.hpp"
+
+namespace downscaler::controller {
+
+/// A patch as we tell of it, which outlasts the records that it was decided from.
+struct Write {
+  Write(const plan::Patch& patch, const workload::ObjectKey& unitKey, std::string why);
+
+  workload::ObjectKey object;
+  workload::ObjectKey unit;
+  plan::Purpose purpose;
+  bool scales = false;  ///< Else it only touches our own bookkeeping.
+  std::string change;
+  std::string reason;
+};
+
+/// Says what happens, in the log and in Events, and says each thing once.
+class Reporter {
+ public:
+  /// The fingerprints of the warnings that one unit has at present.
+  using Standing = std::vector<std::uint64_t>;
+
+  /// `events` may be null.
+  explicit Reporter(Events* events) : events_(events) {}
+
+  void wrote(const Write& write);
+  static void wouldWrite(const Write& write);
+
+  /// Reports the warnings that no unit had until now, and forgets those that none has any more.
+  void warn(Standing& standing, const std::vector<plan::Warning>& warnings);
+
+  [[nodiscard]] const std::map<std::string, std::uint64_t>& fightsByNamespace() const { return fights_; }
+
+ private:
+  void announce(const plan::Warning& warning);
+
+  Events* events_;
+  std::unordered_map<std::uint64_t, std::size_t> unitsByWarning_;
+  std::map<std::string, std::uint64_t> fights_;
+};
+
+}  // namespace downscaler::controller

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "reporter.hpp"
+
+namespace downscaler::controller {
+
+struct Tracker;
+using Tracked = std::pair<const workload::ObjectKey, Tracker>;
+
+/// Units in the order of a key, each at most once; equal keys keep their order of arrival.
+template <typename Key>
+class Agenda {
+ public:
+  using Items = std::multimap<Key, Tracked*>;
+  using Place = std::optional<typename Items::iterator>;
+
+  explicit Agenda(Place Tracker::* place) : place_(place) {}
+
+  void put(Tracked& unit, Key key) {
+    if (keyOf(unit) == key) return;
+    remove(unit);
+    placeOf(unit) = items_.emplace(key, &unit);
+  }
+  void remove(Tracked& unit) {
+    if (const auto place = std::exchange(placeOf(unit), std::nullopt)) items_.erase(*place);
+  }
+  Tracked& pop() {
+    auto& unit = *items_.begin()->second;
+    remove(unit);
+    return unit;
+  }
+
+  [[nodiscard]] std::optional<Key> keyOf(Tracked& unit) const {
+    const auto& place = placeOf(unit);
+    return place ? std::optional((*place)->first) : std::nullopt;
+  }
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] Key firstKey() const { return items_.begin()->first; }
+
+ private:
+  Place& placeOf(auto& unit) const { return unit.second.*place_; }
+
+  Place Tracker::* place_;
+  Items items_;
+};
+
+/// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
+struct Lane {
+  enum class Crowd : std::uint8_t { Single, Few, Wave };
+  Crowd crowd = Crowd::Single;
+  plan::Purpose purpose = plan::Purpose::Wake;
+  auto operator<=>(const Lane&) const = default;
+};
+
+enum class Trouble : std::uint8_t { None, Conflict, Error };
+
+/// What few units have, kept apart so that the rest stay small.
+struct Rarities {
+  plan::Memory memory;
+  Reporter::Standing warnings;
+  std::string writeError;
+
+  [[nodiscard]] bool empty() const { return memory.empty() && warnings.empty() && writeError.empty(); }
+};
+
+/// The controller's own state for one unit.
+struct Tracker {
+  Agenda<Instant>::Place onCalendar;
+  Agenda<Lane>::Place inQueue;
+  Agenda<kube::Steady::time_point>::Place inBackoff;
+  std::unique_ptr<Rarities> rarities;
+
+  Instant caughtUpAt;
+  Instant edge = endOfTime;     ///< The schedule edge that made it due, until its first write.
+  Instant readyBy = endOfTime;  ///< After waking, until it is ready.
+  std::uint64_t shownDryRun = 0;
+  std::int32_t replicasFreed = 0;
+  plan::State state = plan::State::Excluded;
+  Trouble trouble = Trouble::None;
+  std::uint8_t failures = 0;
+  std::uint8_t writesInARow = 0;
+  bool relevant = false;
+  bool dirty = false;
+  bool writing = false;
+  bool abandoned = false;  ///< A single pass has given up on it.
+
+  Rarities& rare() {
+    if (rarities == nullptr) rarities = std::make_unique<Rarities>();
+    return *rarities;
+  }
+};
+
+}  // namespace downscaler::controller

@@ -1,0 +1,16 @@
+#include <unistd.h>
+
+#include <span>
+
+#include "downscaler/cli/run.hpp"
+
+int main(int argc, char** argv) {
+  downscaler::Environment environment;
+  for (char** entry = environ; *entry != nullptr; entry = std::next(entry)) {
+    const std::string_view text(*entry);
+    const auto equals = text.find('=');
+    if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  const std::span arguments(argv, static_cast<std::size_t>(argc));
+  return downscaler::cli::run({arguments.begin(), arguments.end()}, environment);
+}

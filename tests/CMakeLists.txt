@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE controller GTest::gmock_main rapidcheck)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20270108")
+
+# Debian's pytest belongs to Debian's Python, whatever else is on PATH.
+find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# One test for each file. Those in cluster/ each start a control plane of their own.
+file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py cluster/test_*.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET folder FILENAME label)
+  add_test(NAME ${label}.${name} COMMAND "${TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider "${file}")
+  set_tests_properties(${label}.${name} PROPERTIES
+    LABELS ${label} TIMEOUT 900 ENVIRONMENT "DOWNSCALER=$<TARGET_FILE:downscaler>")
+endforeach()
