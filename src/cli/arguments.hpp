@@ -72,7 +72,7 @@ struct Arguments {
 };
 
 /// `words` is without the program's name. Throws UsageError.
-Arguments parseArguments(std::span<const Command> commands, std::vector<std::string> words, const Environment& environment,
-                         const std::string& program = "downscaler");
+Arguments parseArguments(std::span<const Command> commands, std::vector<std::string> words,
+                         const Environment& environment, const std::string& program = "downscaler");
 
 }  // namespace downscaler::cli

@@ -6,7 +6,8 @@ namespace downscaler::cli {
 namespace {
 
 constexpr auto commands = std::to_array<Command>({
-    {.summary = "Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size. With no command it is the daemon",
+    {.summary = "Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size. With no command "
+                "it is the daemon",
      .examples = "  downscaler --default-uptime='Mon-Fri 07:30-20:30 Europe/Berlin'\n"
                  "  downscaler --dry-run --once --namespace=shop --include-resources=deployments,statefulsets\n"
                  "  downscaler plan -f manifests/ --at 2027-01-08T19:00:00Z",

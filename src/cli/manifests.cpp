@@ -45,7 +45,8 @@ std::vector<yaml::Document> documentsOf(std::string content, std::string_view na
 
 void visitObjects(Manifest manifest, const std::function<void(const Manifest&)>& visit) {
   const auto object = manifest.object;
-  if (object["apiVersion"].exists()) manifest.group = workload::groupOfApiVersion(text::trim(object["apiVersion"].text()));
+  if (object["apiVersion"].exists())
+    manifest.group = workload::groupOfApiVersion(text::trim(object["apiVersion"].text()));
   if (object["kind"].exists()) manifest.kind = text::trim(object["kind"].text());
   const bool isList = manifest.kind.ends_with("List") && !object["metadata"]["name"].exists();
   if (isList || object.isArray()) {
@@ -68,7 +69,8 @@ void visitObjects(Manifest manifest, const std::function<void(const Manifest&)>&
 
 }  // namespace
 
-Manifests::Manifests(const std::vector<std::string>& paths, Lines lines, const std::function<void(const std::string&, const std::string&)>& onError) {
+Manifests::Manifests(const std::vector<std::string>& paths, Lines lines,
+                     const std::function<void(const std::string&, const std::string&)>& onError) {
   for (const auto& path : paths) {
     for (const auto& file : filesUnder(path)) {
       const auto name = file == "-" ? "(standard input)" : file;
@@ -85,7 +87,8 @@ Manifests::Manifests(const std::vector<std::string>& paths, Lines lines, const s
 void Manifests::forEach(const std::function<void(const Manifest&)>& visit) const {
   json::Parser parser;
   for (const auto& file : files_) {
-    for (const auto& document : file.documents) visitObjects({.object = parser.parse(document.json), .file = file.name, .document = &document}, visit);
+    for (const auto& document : file.documents)
+      visitObjects({.object = parser.parse(document.json), .file = file.name, .document = &document}, visit);
   }
 }
 

@@ -43,9 +43,11 @@ int show(const Snapshot& snapshot, const Settings& settings, const Arguments& ar
   } else {
     printTable(items, Terminal(arguments.environment));
   }
-  for (const auto& resource : annotatedButLeftOut) log::warning(fmt::format("some {} have settings, but --include-resources leaves them out", resource));
+  for (const auto& resource : annotatedButLeftOut)
+    log::warning(fmt::format("some {} have settings, but --include-resources leaves them out", resource));
   if (items.empty()) log::warning("found nothing of the kinds in --include-resources");
-  const bool invalid = std::ranges::any_of(items, [](const PlanItem& item) { return item.decision.state == plan::State::Invalid; });
+  const bool invalid =
+      std::ranges::any_of(items, [](const PlanItem& item) { return item.decision.state == plan::State::Invalid; });
   return invalid || snapshot.incomplete() ? exit_code::failed : exit_code::done;
 }
 
@@ -56,7 +58,8 @@ int runPlan(const Arguments& arguments) {
   timeOf(arguments);
   outputOf(arguments);
   settings.announce(arguments);
-  if (const auto files = arguments.all("filename"); !files.empty()) return show(Snapshot(Manifests(files), settings), settings, arguments);
+  if (const auto files = arguments.all("filename"); !files.empty())
+    return show(Snapshot(Manifests(files), settings), settings, arguments);
   Cluster cluster(arguments);
   return show(Snapshot(cluster.client, settings), settings, arguments);
 }

@@ -13,7 +13,9 @@ Node toJson(std::optional<Instant> instant) { return instant ? Node(formatTimest
 PlanItem::PlanItem(const workload::Unit& decided, const plan::Planner& planner, Instant at)
     : unit(decided), decision(planner.decide(decided, at)), nextChange(planner.nextChange(decided, at)) {}
 
-std::string PlanItem::name() const { return fmt::format("{}/{}", text::lower(unit.subject().key.kind()), unit.subject().key.name); }
+std::string PlanItem::name() const {
+  return fmt::format("{}/{}", text::lower(unit.subject().key.kind()), unit.subject().key.name);
+}
 
 Node PlanItem::toJson() const {
   auto changes = Node::array();
@@ -44,7 +46,10 @@ std::string PlanItem::describeChanges() const {
   for (const auto& patch : decision.patches) {
     if (patch.purpose == plan::Purpose::Disown) continue;
     const auto& kind = *patch.object->kind;
-    const auto owner = patch.object == &unit.subject() ? "" : fmt::format("{}/{} ", kind.isAutoscaler() ? kind.shortName : kind.name, patch.object->key.name);
+    const auto owner =
+        patch.object == &unit.subject()
+            ? ""
+            : fmt::format("{}/{} ", kind.isAutoscaler() ? kind.shortName : kind.name, patch.object->key.name);
     parts.push_back(owner + text::replaceAll(patch.describe(), "spec.", ""));
   }
   return parts.empty() ? "-" : text::join(parts, "; ");

@@ -9,7 +9,8 @@
 namespace downscaler::cli {
 
 int run(std::vector<std::string> arguments, const Environment& environment) {
-  const std::string program = !arguments.empty() && arguments.front().ends_with("kubectl-downscaler") ? "kubectl downscaler" : "downscaler";
+  const std::string program =
+      !arguments.empty() && arguments.front().ends_with("kubectl-downscaler") ? "kubectl downscaler" : "downscaler";
   if (!arguments.empty()) arguments.erase(arguments.begin());
   // Someone who types `kubectl downscaler` wants to know what it does, not to start a daemon.
   if (arguments.empty() && program != "downscaler") arguments.emplace_back("--help");

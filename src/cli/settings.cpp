@@ -31,7 +31,8 @@ constexpr auto keysByFlag = std::to_array<std::pair<std::string_view, Key>>({
 auto wholeNumberUpTo(unsigned most) {
   return [most](std::string_view value) {
     const auto number = text::parseInteger(value);
-    if (!number || *number < 0 || *number > most) throw InputError(fmt::format("write a whole number from 0 to {}", most));
+    if (!number || *number < 0 || *number > most)
+      throw InputError(fmt::format("write a whole number from 0 to {}", most));
     return static_cast<unsigned>(*number);
   };
 }
@@ -45,7 +46,8 @@ std::set<std::string, std::less<>> parseNamespaces(std::string_view value) {
   for (const auto item : text::split(value, ',')) {
     const auto name = text::lower(item);
     if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-      throw InputError(fmt::format("{} is not a namespace; write exact names with commas between them", text::quote(item)));
+      throw InputError(
+          fmt::format("{} is not a namespace; write exact names with commas between them", text::quote(item)));
     }
     names.insert(name);
   }
@@ -54,12 +56,16 @@ std::set<std::string, std::less<>> parseNamespaces(std::string_view value) {
 
 policy::Filters filtersOf(const Arguments& arguments) {
   policy::Filters filters;
-  if (!arguments.isOn("all-namespaces")) filters.namespaces = arguments.read("namespace", parseNamespaces).value_or(filters.namespaces);
-  const auto patterns = [&](std::string_view flag) { return arguments.read(flag, parsePatterns).value_or(policy::Patterns()); };
+  if (!arguments.isOn("all-namespaces"))
+    filters.namespaces = arguments.read("namespace", parseNamespaces).value_or(filters.namespaces);
+  const auto patterns = [&](std::string_view flag) {
+    return arguments.read(flag, parsePatterns).value_or(policy::Patterns());
+  };
   if (arguments.find("exclude-namespaces") != nullptr) filters.excludedNamespaces = patterns("exclude-namespaces");
   filters.allowKubeSystem = arguments.isOn("allow-kube-system");
-  filters.excludedNames = arguments.find("exclude-deployments") != nullptr ? patterns("exclude-deployments")
-                                                                           : policy::Patterns("py-kube-downscaler,kube-downscaler,downscaler");
+  filters.excludedNames = arguments.find("exclude-deployments") != nullptr
+                              ? patterns("exclude-deployments")
+                              : policy::Patterns("py-kube-downscaler,kube-downscaler,downscaler");
   filters.matchingLabels = patterns("matching-labels");
   filters.ownNamespace = kube::podNamespace(arguments.environment);
   filters.ownPod = variable(arguments.environment, "POD_NAME");
@@ -79,7 +85,8 @@ plan::Planner plannerOf(const Arguments& arguments, plan::Goal goal) {
     const auto level = given->origin.starts_with("--") ? policy::Level::Flag : policy::Level::Environment;
     config.globals[key] = {.text = given->values.back(), .level = level, .name = given->origin};
   }
-  if (arguments.isOn("upscale-target-only")) config.globals.insert({Key::UpscaleExcluded, {.text = "false", .name = "--upscale-target-only"}});
+  if (arguments.isOn("upscale-target-only"))
+    config.globals.insert({Key::UpscaleExcluded, {.text = "false", .name = "--upscale-target-only"}});
   try {
     return plan::Planner(std::move(config), goal);
   } catch (const InputError& error) {
@@ -99,17 +106,21 @@ std::string parseIpAddress(std::string_view value) {
 controller::Options optionsOf(const Arguments& arguments) {
   controller::Options options;
   options.mirror.podForceUptime = arguments.isOn("pod-force-uptime", true);
-  options.mirror.namespacePollInterval = arguments.read("interval", atLeastASecond).value_or(options.mirror.namespacePollInterval);
+  options.mirror.namespacePollInterval =
+      arguments.read("interval", atLeastASecond).value_or(options.mirror.namespacePollInterval);
   options.dryRun = arguments.isOn("dry-run");
   options.events = arguments.isOn("enable-events", arguments.command->name.empty() && !arguments.isOn("once"));
   options.leaderElection = arguments.isOn("leader-election");
   options.readyTimeout = arguments.read("ready-timeout", atLeastASecond).value_or(options.readyTimeout);
   options.bindAddress = arguments.read("bind-address", parseIpAddress).value_or("");
-  for (const auto& [flag, tries] : {std::pair("max-retries-on-conflict", &options.triesOnConflict), std::pair("max-retries-on-throttling", &options.triesOnThrottling)}) {
+  for (const auto& [flag, tries] : {std::pair("max-retries-on-conflict", &options.triesOnConflict),
+                                    std::pair("max-retries-on-throttling", &options.triesOnThrottling)}) {
     *tries = std::clamp<unsigned>(arguments.read(flag, wholeNumberUpTo(INT32_MAX)).value_or(0) + 1, *tries, UINT8_MAX);
   }
-  for (const auto& [flag, port] : {std::pair("health-port", &options.healthPort), std::pair("metrics-port", &options.metricsPort)}) {
-    if (const auto number = arguments.read(flag, wholeNumberUpTo(UINT16_MAX))) *port = {.number = static_cast<std::uint16_t>(*number), .chosen = true};
+  for (const auto& [flag, port] :
+       {std::pair("health-port", &options.healthPort), std::pair("metrics-port", &options.metricsPort)}) {
+    if (const auto number = arguments.read(flag, wholeNumberUpTo(UINT16_MAX)))
+      *port = {.number = static_cast<std::uint16_t>(*number), .chosen = true};
   }
   if (!arguments.isOn("metrics", true)) options.metricsPort = {};
   return options;
@@ -131,7 +142,8 @@ kube::ClientOptions clientOptionsOf(const Arguments& arguments) {
 double parseNumber(std::string_view text) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || !std::isfinite(number)) throw InputError("write a number, with a point before any decimals");
+  if (error != std::errc{} || end != text.end() || !std::isfinite(number))
+    throw InputError("write a number, with a point before any decimals");
   return number;
 }
 
@@ -153,7 +165,8 @@ Settings::Settings(const Arguments& arguments, plan::Goal goal, const FileReader
   }
   const auto controller = text::lower(arguments.text("admission-controller"));
   if (!controller.empty() && controller != "kyverno" && controller != "gatekeeper") {
-    throw UsageError(fmt::format("--admission-controller {}: write kyverno or gatekeeper, or leave it out", text::quote(controller)));
+    throw UsageError(fmt::format("--admission-controller {}: write kyverno or gatekeeper, or leave it out",
+                                 text::quote(controller)));
   }
 }
 
@@ -165,21 +178,24 @@ void Settings::announce(const Arguments& arguments) const {
   }
   const auto& filters = config().filters;
   const std::vector<std::string> namespaces(filters.namespaces.begin(), filters.namespaces.end());
-  log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, options.dryRun ? ", dry run" : "", text::join(names, ", "),
-                        namespaces.empty() ? "all namespaces" : text::join(namespaces, ", ")));
+  log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, options.dryRun ? ", dry run" : "",
+                        text::join(names, ", "), namespaces.empty() ? "all namespaces" : text::join(namespaces, ", ")));
   for (const auto& entry : policy.entries) log::info(entry.describe());
   if (policy.entry(Key::DowntimeMaxReplicas) == nullptr) {
-    log::info(kinds.named("hpa")->included ? "downtime-max-replicas defaults to keep, since --include-resources names horizontalpodautoscalers"
-                                           : "downtime-max-replicas defaults to downtime-replicas: an HPA's max is lowered with its min");
+    log::info(kinds.named("hpa")->included
+                  ? "downtime-max-replicas defaults to keep, since --include-resources names horizontalpodautoscalers"
+                  : "downtime-max-replicas defaults to downtime-replicas: an HPA's max is lowered with its min");
   }
 
   for (const auto& problem : policy.problems) log::warning(problem.message);
   if (policy.usesPeriods() && !(policy.uptime.schedule->isAlways() && policy.downtime.schedule->isNever())) {
-    log::warning("a period is set, so the default uptime and downtime apply only where both periods are annotated \"never\"");
+    log::warning(
+        "a period is set, so the default uptime and downtime apply only where both periods are annotated \"never\"");
   }
   for (const auto& ns : namespaces) {
     if (filters.scopeOf(ns) == policy::Scope::Inside) continue;
-    log::warning(fmt::format("namespace {} is in --namespace and also in --exclude-namespaces; nothing there is put down", ns));
+    log::warning(
+        fmt::format("namespace {} is in --namespace and also in --exclude-namespaces; nothing there is put down", ns));
   }
   if (!arguments.text("admission-controller").empty()) {
     log::warning("--admission-controller creates no policy: where jobs are included, they are suspended instead");
@@ -187,7 +203,9 @@ void Settings::announce(const Arguments& arguments) const {
 }
 
 Cluster::Cluster(const Arguments& arguments)
-    : client(loop, kube::findAccess({.kubeconfig = arguments.text("kubeconfig"), .context = arguments.text("context")}, arguments.environment),
+    : client(loop,
+             kube::findAccess({.kubeconfig = arguments.text("kubeconfig"), .context = arguments.text("context")},
+                              arguments.environment),
              clientOptionsOf(arguments)) {}
 
 Instant timeOf(const Arguments& arguments) {
@@ -202,7 +220,8 @@ Instant timeOf(const Arguments& arguments) {
 std::string outputOf(const Arguments& arguments, const std::vector<std::string>& formats) {
   const auto parse = [&](std::string_view value) {
     auto format = text::lower(value);
-    if (std::ranges::find(formats, format) == formats.end()) throw InputError("write one of " + text::join(formats, ", "));
+    if (std::ranges::find(formats, format) == formats.end())
+      throw InputError("write one of " + text::join(formats, ", "));
     return format;
   };
   return arguments.read("output", parse).value_or(formats.front());

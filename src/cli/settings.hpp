@@ -17,7 +17,8 @@ std::string readLocalFile(const std::string& path);
 class Settings {
  public:
   /// Throws UsageError.
-  explicit Settings(const Arguments& arguments, plan::Goal goal = plan::Goal::FollowSchedules, const FileReader& reader = readLocalFile);
+  explicit Settings(const Arguments& arguments, plan::Goal goal = plan::Goal::FollowSchedules,
+                    const FileReader& reader = readLocalFile);
 
   [[nodiscard]] const policy::Config& config() const { return planner.resolver().config(); }
   /// Logs what is worth knowing about the settings themselves.

@@ -16,7 +16,8 @@ void learnKinds(const Manifests& manifests, workload::Kinds& kinds) {
   manifests.forEach([&](const Manifest& manifest) {
     if (manifest.kind == "CustomResourceDefinition") kinds.learnDefinition(manifest.object);
     kinds.learnName(manifest.group, manifest.kind);
-    if (const auto reference = manifest.object["spec"]["scaleTargetRef"]; reference.exists()) targets.insert(workload::targetTypeOf(reference));
+    if (const auto reference = manifest.object["spec"]["scaleTargetRef"]; reference.exists())
+      targets.insert(workload::targetTypeOf(reference));
   });
   for (const auto& type : targets) kinds.rowForTarget(type);
 }
@@ -27,10 +28,12 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
   const bool groupKnown = (object["apiVersion"].exists() || !manifest.group.empty()) && manifest.group != "extensions";
   const auto& rows = settings.kinds.rows();
   const auto kind = std::ranges::find_if(rows, [&](const workload::Kind& row) {
-    return !row.name.empty() && text::equalsIgnoringCase(row.name, manifest.kind) && (!groupKnown || text::equalsIgnoringCase(row.group, manifest.group));
+    return !row.name.empty() && text::equalsIgnoringCase(row.name, manifest.kind) &&
+           (!groupKnown || text::equalsIgnoringCase(row.group, manifest.group));
   });
   if (kind == rows.end()) return std::nullopt;
-  auto record = workload::decode(object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
+  auto record = workload::decode(
+      object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
   if (record.key.name.empty()) record.key.name = object["metadata"]["generateName"].scalar();
   if (record.key.name.empty()) throw InputError(fmt::format("a {} has no metadata.name", kind->name));
   return record;
@@ -39,7 +42,8 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
 Snapshot::Snapshot(kube::Client& client, Settings& settings) : fromFiles_(settings.kinds) {
   auto options = settings.options.mirror;
   options.watch = false;
-  mirror_ = std::make_unique<controller::Mirror>(client, settings.kinds, settings.config(), options, controller::Mirror::Listener{});
+  mirror_ = std::make_unique<controller::Mirror>(client, settings.kinds, settings.config(), options,
+                                                 controller::Mirror::Listener{});
   client.loop().runUntil([this] { return mirror_->settled(); });
 }
 
@@ -55,7 +59,8 @@ Snapshot::Snapshot(const Manifests& manifests, Settings& settings) : fromFiles_(
     const workload::Facts facts = *record;
     const auto earlier = fromFiles_.put(std::move(*record));
     if (earlier && static_cast<const workload::Facts&>(*earlier) != facts) {
-      log::warning(fmt::format("{}:{}: {} is defined again, and the later one counts", manifest.file, manifest.lineOf(""), facts.key.describe()));
+      log::warning(fmt::format("{}:{}: {} is defined again, and the later one counts", manifest.file,
+                               manifest.lineOf(""), facts.key.describe()));
     }
   });
 }

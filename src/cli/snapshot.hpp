@@ -13,8 +13,12 @@ class Snapshot {
   /// Throws InputError.
   Snapshot(const Manifests& manifests, Settings& settings);
 
-  [[nodiscard]] const workload::Inventory& inventory() const { return mirror_ != nullptr ? mirror_->inventory() : fromFiles_; }
-  [[nodiscard]] workload::Unit unit(const workload::ObjectKey& key) const { return mirror_ != nullptr ? mirror_->unit(key) : fromFiles_.unit(key); }
+  [[nodiscard]] const workload::Inventory& inventory() const {
+    return mirror_ != nullptr ? mirror_->inventory() : fromFiles_;
+  }
+  [[nodiscard]] workload::Unit unit(const workload::ObjectKey& key) const {
+    return mirror_ != nullptr ? mirror_->unit(key) : fromFiles_.unit(key);
+  }
   /// By namespace, kind and name.
   void forEachUnit(const std::function<void(const workload::Unit&)>& visit) const;
   [[nodiscard]] bool incomplete() const { return mirror_ != nullptr && mirror_->incomplete(); }

@@ -13,7 +13,8 @@ Colour colourOf(plan::State state) {
 }
 
 Terminal::Terminal(const Environment& environment)
-    : colours_(::isatty(STDOUT_FILENO) == 1 && variable(environment, "NO_COLOR").empty() && variable(environment, "TERM") != "dumb") {}
+    : colours_(::isatty(STDOUT_FILENO) == 1 && variable(environment, "NO_COLOR").empty() &&
+               variable(environment, "TERM") != "dumb") {}
 
 std::string Terminal::paint(std::string_view text, Colour colour) const {
   static constexpr std::array codes{0, 1, 2, 31, 32, 33, 34};
@@ -26,7 +27,8 @@ void Terminal::table(const std::vector<std::string>& heading, std::vector<std::v
   for (const auto& title : heading) first.push_back({.text = title, .colour = Colour::Bold});
   std::vector<std::size_t> widths(heading.size());
   for (const auto& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) widths.at(column) = std::max(widths.at(column), row[column].text.size());
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths.at(column) = std::max(widths.at(column), row[column].text.size());
   }
   std::string out;
   for (const auto& row : rows) {

@@ -6,12 +6,17 @@ namespace {
 using workload::Record;
 
 // The versions of one resource are integers of any length.
-bool isOlder(std::string_view version, std::string_view than) { return std::pair(version.size(), version) < std::pair(than.size(), than); }
+bool isOlder(std::string_view version, std::string_view than) {
+  return std::pair(version.size(), version) < std::pair(than.size(), than);
+}
 
 }  // namespace
 
 Cache::Cache(const workload::Kinds& kinds, workload::DecodeOptions options, OnChange onChange, OnReadiness onReadiness)
-    : inventory_(kinds), options_(std::move(options)), onChange_(std::move(onChange)), onReadiness_(std::move(onReadiness)) {}
+    : inventory_(kinds),
+      options_(std::move(options)),
+      onChange_(std::move(onChange)),
+      onReadiness_(std::move(onReadiness)) {}
 
 void Cache::seen(const workload::Kind& kind, json::View object, std::uint16_t listing) {
   auto record = workload::decode(object, kind, options_);
@@ -50,7 +55,8 @@ void Cache::replied(const workload::Kind& kind, json::View object, std::string_v
 }
 
 void Cache::repliedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion) {
-  if (const auto* cached = inventory_.find(key); cached != nullptr && cached->resourceVersion == sentAtVersion) erase(key);
+  if (const auto* cached = inventory_.find(key); cached != nullptr && cached->resourceVersion == sentAtVersion)
+    erase(key);
 }
 
 void Cache::store(Record record) {
@@ -58,7 +64,8 @@ void Cache::store(Record record) {
   const auto before = inventory_.put(std::move(record));
   const auto* after = inventory_.find(key);
   if (!before && after == nullptr) return;
-  if (!before || after == nullptr || static_cast<const workload::Facts&>(*before) != static_cast<const workload::Facts&>(*after)) {
+  if (!before || after == nullptr ||
+      static_cast<const workload::Facts&>(*before) != static_cast<const workload::Facts&>(*after)) {
     onChange_(before ? &*before : nullptr, after);
   }
   if (before && after != nullptr && before->readyReplicas != after->readyReplicas) onReadiness_(*after);

@@ -19,7 +19,8 @@ class Daemon {
       : client_(client),
         options_(options),
         reconciler_(client, kinds, planner, options,
-                    {.mayWrite = [this] { return leading() && !stopping_; }, .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); }}) {
+                    {.mayWrite = [this] { return leading() && !stopping_; },
+                     .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); }}) {
     listen(options.healthPort, "--health-port");
     if (options.metricsPort.number != options.healthPort.number) listen(options.metricsPort, "--metrics-port");
     // A dry run must not keep the real daemon from leading, and writes no Lease either.
@@ -59,9 +60,11 @@ class Daemon {
   void listen(Port port, std::string_view flag) {
     if (port.number == 0) return;
     try {
-      servers_.emplace_back(client_.loop(), options_.bindAddress, port.number, [this, port](std::string_view path) { return answer(port, path); });
+      servers_.emplace_back(client_.loop(), options_.bindAddress, port.number,
+                            [this, port](std::string_view path) { return answer(port, path); });
     } catch (const std::runtime_error& error) {
-      const auto message = fmt::format("cannot listen on port {}: {}; choose another with {}, or 0 for none", port.number, error.what(), flag);
+      const auto message = fmt::format("cannot listen on port {}: {}; choose another with {}, or 0 for none",
+                                       port.number, error.what(), flag);
       if (port.chosen) throw std::runtime_error(message);
       log::warning(message);
     }
@@ -71,7 +74,8 @@ class Daemon {
     if (path == "/healthz" || (path == "/readyz" && reconciler_.synced())) return {.body = "ok\n"};
     if (path == "/readyz") return {.status = 503, .body = "still reading the cluster\n"};
     if (path == "/metrics" && port.number == options_.metricsPort.number) {
-      return {.body = metrics_.render(reconciler_, client_, leading(), options_.dryRun), .contentType = "text/plain; version=0.0.4; charset=utf-8"};
+      return {.body = metrics_.render(reconciler_, client_, leading(), options_.dryRun),
+              .contentType = "text/plain; version=0.0.4; charset=utf-8"};
     }
     return {.status = 404, .body = "not found\n"};
   }

@@ -41,7 +41,8 @@ void Events::pump() {
   while (!posting_ && !queue_.empty() && !timer_.pending() && mayPost_()) {
     const auto now = kube::Steady::now();
     // Under a rate limit, Events take only the tokens that would otherwise spill.
-    if (const auto wait = client_.rateLimit().untilFull(now); wait > kube::Steady::duration(0)) return timer_.after(wait, [this] { pump(); });
+    if (const auto wait = client_.rateLimit().untilFull(now); wait > kube::Steady::duration(0))
+      return timer_.after(wait, [this] { pump(); });
     const auto event = std::move(queue_.front());
     queue_.pop_front();
     const auto* record = mirror_.inventory().find(event.object);
@@ -77,14 +78,16 @@ void Events::posted(const Event& event, const kube::Response& response) {
   const auto now = kube::Steady::now();
   if (response.overloaded() && ++failures_ < mostTries) {
     queue_.push_front(event);
-    return timer_.after(std::max<kube::Millis>(response.retryAfter, kube::backoff(failures_, Seconds(1), Seconds(10))), [this] { pump(); });
+    return timer_.after(std::max<kube::Millis>(response.retryAfter, kube::backoff(failures_, Seconds(1), Seconds(10))),
+                        [this] { pump(); });
   }
   if (!response.overloaded()) failures_ = 0;
   if (!response.ok() && response.status != kube::status::conflict) ++dropped_;
   if (response.status == kube::status::forbidden) {
     std::erase_if(refusedUntil_, [&](const auto& entry) { return entry.second < now; });
     refusedUntil_[event.object.ns] = now + std::chrono::minutes(10);
-    if (!std::exchange(warned_, true)) log::warning(fmt::format("cannot create events, so there are none where that is so: {}", response.describe()));
+    if (!std::exchange(warned_, true))
+      log::warning(fmt::format("cannot create events, so there are none where that is so: {}", response.describe()));
   }
   pump();
 }

@@ -35,13 +35,15 @@ Feed::Feed(const FeedContext& context, workload::Kind& kind, Need need)
 
 Coverage Feed::coverage(std::string_view ns) const {
   if (discovery_ != Coverage::Read) return discovery_;
-  const auto found = context_.namespaces.empty() ? slices_.begin() : std::ranges::lower_bound(slices_, ns, {}, &Slice::ns);
+  const auto found =
+      context_.namespaces.empty() ? slices_.begin() : std::ranges::lower_bound(slices_, ns, {}, &Slice::ns);
   return found == slices_.end() ? Coverage::Unreadable : found->coverage;
 }
 
 bool Feed::pending() const {
   return discovery_ == Coverage::Pending ||
-         (discovery_ == Coverage::Read && std::ranges::find(slices_, Coverage::Pending, &Slice::coverage) != slices_.end());
+         (discovery_ == Coverage::Read &&
+          std::ranges::find(slices_, Coverage::Pending, &Slice::coverage) != slices_.end());
 }
 
 void Feed::settle(Coverage& place, Coverage coverage) {
@@ -76,7 +78,8 @@ void Feed::discovered(const kube::Discovered& found) {
   if (found.failure) {
     const bool gaveUp = givesUp("look up " + kind_.resource(), *found.failure, ++failures_, lastReport_);
     if (context_.watch || !gaveUp) {
-      timer_.after(std::max<Millis>(found.failure->retryAfter, kube::backoff(failures_, Millis(400), Seconds(10))), [this] { discover(); });
+      timer_.after(std::max<Millis>(found.failure->retryAfter, kube::backoff(failures_, Millis(400), Seconds(10))),
+                   [this] { discover(); });
     }
     if (gaveUp) settle(discovery_, Coverage::Unreadable);
     return;
@@ -89,9 +92,10 @@ void Feed::discovered(const kube::Discovered& found) {
   if (row != nullptr && row != &kind_) return settle(discovery_, Coverage::Absent);
   kind_.name = resource_.kind;
   if (!resource_.namespaced || (kind_.fieldFromDefinition && !resource_.scalable)) {
-    reportOnce(kind_.resource() + (resource_.namespaced ? " has no scale subresource; name its field in --kinds-file"
-                                                        : " is not namespaced, and only namespaced resources can sleep"),
-               lastReport_);
+    reportOnce(
+        kind_.resource() + (resource_.namespaced ? " has no scale subresource; name its field in --kinds-file"
+                                                 : " is not namespaced, and only namespaced resources can sleep"),
+        lastReport_);
     discovery_ = Coverage::Pending;
     return notServed();
   }
@@ -100,12 +104,15 @@ void Feed::discovered(const kube::Discovered& found) {
 
 void Feed::notServed() {
   if (need_ == Need::Required && lastReport_.empty()) {
-    reportOnce(fmt::format("the cluster has no {}; it is skipped until its definition is installed", kind_.resource()), lastReport_, false);
+    reportOnce(fmt::format("the cluster has no {}; it is skipped until its definition is installed", kind_.resource()),
+               lastReport_, false);
   }
   settle(discovery_, Coverage::Absent);
   if (!context_.watch) return;
   const auto delay = eagerLooks_ > 0 ? Millis(4000) / (1U << --eagerLooks_) : Millis(retryPeriod(need_));
-  timer_.after(delay, [this, eager = delay < retryPeriod(need_)] { (eager || !context_.host.watchesDefinitions()) ? discover() : notServed(); });
+  timer_.after(delay, [this, eager = delay < retryPeriod(need_)] {
+    (eager || !context_.host.watchesDefinitions()) ? discover() : notServed();
+  });
 }
 
 void Feed::readDefinition() {
@@ -119,10 +126,12 @@ void Feed::readDefinition() {
       return discovered({.failure = kube::Response{.error = error.what()}});
     }
     if (response.status == status::forbidden) {
-      reportOnce(fmt::format("missing permission to get customresourcedefinitions, so the count of {} is taken to be spec.replicas; "
-                             "if it is not, name it in --kinds-file",
-                             kind_.resource()),
-                 lastReport_, false);
+      reportOnce(
+          fmt::format(
+              "missing permission to get customresourcedefinitions, so the count of {} is taken to be spec.replicas; "
+              "if it is not, name it in --kinds-file",
+              kind_.resource()),
+          lastReport_, false);
     } else if (!response.ok() && response.status != status::notFound) {
       return discovered({.failure = response});
     }
@@ -131,7 +140,8 @@ void Feed::readDefinition() {
 }
 
 kube::Collection Feed::collectionFor(const std::string& ns) const {
-  kube::Collection collection{.path = resource_.path(ns), .metadataOnly = kind_.strategy == workload::Strategy::ReadOnly};
+  kube::Collection collection{.path = resource_.path(ns),
+                              .metadataOnly = kind_.strategy == workload::Strategy::ReadOnly};
   if (isNamespaces(kind_) && !ns.empty()) collection.fieldSelector = "metadata.name=" + ns;
   if (kind_.plural == "pods") collection.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
   return collection;
@@ -151,10 +161,12 @@ void Feed::startSlices() {
               context_.cache.sweep(kind_, Symbol(slice.ns), slice.listing);
               settle(slice.coverage, Coverage::Read);
             },
-        .onFailure = [this, &slice](kube::Verb verb, const kube::Response& response, unsigned failures) { failed(slice, verb, response, failures); }};
+        .onFailure = [this, &slice](kube::Verb verb, const kube::Response& response,
+                                    unsigned failures) { failed(slice, verb, response, failures); }};
     slice.reflector = std::make_unique<kube::Reflector>(
         context_.client, collectionFor(slice.ns), std::move(handlers),
-        kube::Reflector::Options{.watch = context_.watch, .longestWaitWhenForbidden = retryPeriod(isNamespaces(kind_) ? Need::Quiet : need_)});
+        kube::Reflector::Options{.watch = context_.watch,
+                                 .longestWaitWhenForbidden = retryPeriod(isNamespaces(kind_) ? Need::Quiet : need_)});
     slice.reflector->start();
   }
   lastReport_.clear();
@@ -164,12 +176,14 @@ void Feed::startSlices() {
 void Feed::failed(Slice& slice, kube::Verb verb, const kube::Response& response, unsigned failures) {
   if (response.status == status::notFound && kind_.strategy != workload::Strategy::ReadOnly) return vanished();
   const bool listing = verb == kube::Verb::List;
-  const auto what = fmt::format("{} {} in {}", listing ? "list" : "watch", workload::typeOf(resource_.group, resource_.plural).view(),
-                                slice.ns.empty() ? "all namespaces" : "namespace " + slice.ns);
+  const auto what =
+      fmt::format("{} {} in {}", listing ? "list" : "watch", workload::typeOf(resource_.group, resource_.plural).view(),
+                  slice.ns.empty() ? "all namespaces" : "namespace " + slice.ns);
   if (response.status == status::forbidden) {
     // Namespaces are then fetched one by one, which has warnings of its own.
     if (!isNamespaces(kind_)) {
-      reportOnce(fmt::format("missing permission to {}; {}", what, listing ? consequenceOf(kind_) : "they are listed again from time to time"),
+      reportOnce(fmt::format("missing permission to {}; {}", what,
+                             listing ? consequenceOf(kind_) : "they are listed again from time to time"),
                  slice.lastReport);
     }
   } else if (!givesUp(what, response, failures, slice.lastReport) || slice.coverage == Coverage::Read) {
@@ -187,15 +201,18 @@ void Feed::vanished() {
   if (context_.watch) timer_.after(Seconds(1), [this] { discover(); });
 }
 
-bool Feed::givesUp(const std::string& what, const kube::Response& response, unsigned failures, std::string& lastReport) {
+bool Feed::givesUp(const std::string& what, const kube::Response& response, unsigned failures,
+                   std::string& lastReport) {
   constexpr unsigned failuresBeforeGoingOn = 5;
   const bool final = !context_.watch && kube::isFinal(response, failures);
-  const bool outage = response.status == status::unauthorized || (response.status == 0 && !context_.host.serverAnswers());
+  const bool outage =
+      response.status == status::unauthorized || (response.status == 0 && !context_.host.serverAnswers());
   if (outage || (final && isNamespaces(kind_))) {
     context_.host.reportOutage(response, final);
     return false;
   }
-  if (final || (context_.watch && failures >= 3)) reportOnce(fmt::format("cannot {}: {}", what, response.describe()), lastReport);
+  if (final || (context_.watch && failures >= 3))
+    reportOnce(fmt::format("cannot {}: {}", what, response.describe()), lastReport);
   return final || (context_.watch && failures >= failuresBeforeGoingOn && response.status != status::tooManyRequests &&
                    !isNamespaces(kind_) && context_.host.serverAnswers());
 }

@@ -25,7 +25,9 @@ constexpr std::size_t maxConnections = 32;
 
 class Visit : public std::enable_shared_from_this<Visit> {
  public:
-  Visit(kube::Loop& loop, tcp::socket socket) : socket_(std::move(socket)), deadline_(loop) { parser_.header_limit(maxRequestBytes); }
+  Visit(kube::Loop& loop, tcp::socket socket) : socket_(std::move(socket)), deadline_(loop) {
+    parser_.header_limit(maxRequestBytes);
+  }
 
   void start(const HttpServer::Handler& handler) {
     deadline_.after(maxConnectionTime, [this] { close(); });
@@ -41,10 +43,12 @@ class Visit : public std::enable_shared_from_this<Visit> {
 
  private:
   [[nodiscard]] HttpServer::Reply answer(error_code error, const HttpServer::Handler& handler) const {
-    if (error == http::error::header_limit || error == http::error::buffer_overflow) return {.status = 431, .body = "the request is larger than 8 KiB\n"};
+    if (error == http::error::header_limit || error == http::error::buffer_overflow)
+      return {.status = 431, .body = "the request is larger than 8 KiB\n"};
     if (error) return {.status = 400, .body = "expected a GET request with no body\n"};
     const auto& request = parser_.get();
-    if (request.method() != http::verb::get && request.method() != http::verb::head) return {.status = 405, .body = "only GET and HEAD\n"};
+    if (request.method() != http::verb::get && request.method() != http::verb::head)
+      return {.status = 405, .body = "only GET and HEAD\n"};
     const std::string_view target = request.target();
     return handler(target.substr(0, target.find('?')));
   }

@@ -35,7 +35,8 @@ std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler) {
     const auto count = [](double& total, bool applies) { total += applies ? 1 : 0; };
     const auto unit = reconciler.mirror().inventory().unit(key);
     const bool fighting = tracker.rarities != nullptr && tracker.rarities->memory.standDown;
-    const bool down = tracker.state == plan::State::Hold ? plan::isAsleep(unit) : tracker.state == plan::State::Down && !fighting;
+    const bool down =
+        tracker.state == plan::State::Hold ? plan::isAsleep(unit) : tracker.state == plan::State::Down && !fighting;
     count(tally.down, down);
     count(tally.up, !down && tracker.state != plan::State::Excluded);
     count(tally.excluded, tracker.state == plan::State::Excluded);
@@ -85,13 +86,15 @@ void addNamespaceGauges(Page& page, const std::map<Symbol, Tally>& tallies, bool
   gauge(potential + "current_saved_cpu_cores", &Tally::cores, "CPU requests of the replicas that are asleep.");
   gauge(potential + "current_saved_memory_bytes", &Tally::bytes, "Memory requests of the replicas that are asleep.");
   gauge("invalid_workloads", &Tally::invalid, "Units with an invalid setting or unreadable saved state.");
-  gauge("standing_down_workloads", &Tally::fighting, "Units left up because another controller keeps undoing our change.");
+  gauge("standing_down_workloads", &Tally::fighting,
+        "Units left up because another controller keeps undoing our change.");
   gauge("not_ready_workloads", &Tally::notReady, "Workloads that did not become ready in time after waking.");
 
   page.family("scaling_errors", MetricType::Gauge, "Units that cannot be scaled at present.");
   for (const auto& [ns, tally] : tallies) {
-    for (const auto& [type, value] : {std::pair("invalid_scaling_value_errors", tally.invalid), std::pair("conflict_errors", tally.conflicts),
-                                      std::pair("generic_errors", tally.errors)}) {
+    for (const auto& [type, value] :
+         {std::pair("invalid_scaling_value_errors", tally.invalid), std::pair("conflict_errors", tally.conflicts),
+          std::pair("generic_errors", tally.errors)}) {
       page.sample(value, {{"namespace", ns.str()}, {"type", type}});
     }
   }
@@ -100,7 +103,8 @@ void addNamespaceGauges(Page& page, const std::map<Symbol, Tally>& tallies, bool
 }  // namespace
 
 Metrics::Metrics()
-    : lateness_(std::make_unique<prometheus::Histogram>(prometheus::Histogram::BucketBoundaries{0.025, 0.1, 0.25, 1, 5, 15, 60, 120, 300, 900})) {}
+    : lateness_(std::make_unique<prometheus::Histogram>(
+          prometheus::Histogram::BucketBoundaries{0.025, 0.1, 0.25, 1, 5, 15, 60, 120, 300, 900})) {}
 Metrics::~Metrics() = default;
 
 void Metrics::observeLateness(double seconds) { lateness_->Observe(seconds); }
@@ -111,16 +115,21 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   Page page;
   // A standby stays out of these, so that a sum over the replicas counts each unit once.
   if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler), dryRun);
-  page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.").sample(figures.lastPassSeconds);
-  page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.").sample(figures.passes);
+  page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.")
+      .sample(figures.lastPassSeconds);
+  page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.")
+      .sample(figures.passes);
   page.family("decisions_total", Counter, "Decisions about single units.").sample(figures.decisions);
   page.family("writes_total", Counter, "Patches that the API server accepted.").sample(figures.writes);
   page.family("queued_writes", Gauge, "Units that are waiting for a write.").sample(reconciler.queued());
-  page.family("write_concurrency", Gauge, "Writes allowed at once; overload lowers it.").sample(reconciler.writer().limit());
-  page.family("edge_lateness_seconds", Histogram, "From a schedule edge to the write that it called for.").add(lateness_->Collect());
+  page.family("write_concurrency", Gauge, "Writes allowed at once; overload lowers it.")
+      .sample(reconciler.writer().limit());
+  page.family("edge_lateness_seconds", Histogram, "From a schedule edge to the write that it called for.")
+      .add(lateness_->Collect());
   page.family("leader", Gauge, "1 if this instance is the one that writes.").sample(leading);
   page.family("synced", Gauge, "1 once the cluster has been read.").sample(reconciler.synced());
-  page.family("events_dropped_total", Counter, "Events that could not be posted.").sample(reconciler.events().dropped());
+  page.family("events_dropped_total", Counter, "Events that could not be posted.")
+      .sample(reconciler.events().dropped());
 
   page.family("fights_total", Counter, "Times that we stood down from a fight.");
   for (const auto& [ns, count] : reconciler.reporter().fightsByNamespace()) page.sample(count, {{"namespace", ns}});

@@ -19,7 +19,8 @@ class Metrics {
   ~Metrics();
 
   void observeLateness(double seconds);
-  [[nodiscard]] std::string render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun) const;
+  [[nodiscard]] std::string render(const Reconciler& reconciler, const kube::Client& client, bool leading,
+                                   bool dryRun) const;
 
  private:
   std::unique_ptr<prometheus::Histogram> lateness_;

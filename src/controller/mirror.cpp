@@ -13,15 +13,22 @@ using workload::Strategy;
 
 class Mirror::Impl final : public FeedHost {
  public:
-  Impl(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options, Listener listener)
+  Impl(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
+       Listener listener)
       : cache(
             kinds,
-            {.deploymentTimeAnnotation = config.deploymentTimeAnnotation, .keepLabels = options.keepLabels || !config.filters.matchingLabels.empty()},
+            {.deploymentTimeAnnotation = config.deploymentTimeAnnotation,
+             .keepLabels = options.keepLabels || !config.filters.matchingLabels.empty()},
             [this](const Record* before, const Record* after) { changed(before, after); }, listener.onReadiness),
         filters_(config.filters),
         namespaces_(options.namespaces.empty() ? config.filters.namespaces : options.namespaces),
         listener_(std::move(listener)),
-        context_{.host = *this, .client = client, .cache = cache, .kinds = kinds, .namespaces = namespaces_, .watch = options.watch},
+        context_{.host = *this,
+                 .client = client,
+                 .cache = cache,
+                 .kinds = kinds,
+                 .namespaces = namespaces_,
+                 .watch = options.watch},
         poller_(context_, add(kinds.row("namespaces"), Need::Required), options.namespacePollInterval) {
     add(kinds.row("horizontalpodautoscalers"), Need::Required);
     for (auto& kind : kinds.rows()) {
@@ -29,10 +36,16 @@ class Mirror::Impl final : public FeedHost {
     }
     add(kinds.row("scaledobjects"), Need::Wanted);
     // Any CronJob may ask for its Jobs to follow it.
-    if (kinds.row("cronjobs").included) add(kinds.row("jobs"), config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
+    if (kinds.row("cronjobs").included)
+      add(kinds.row("jobs"), config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
     if (!options.podForceUptime) return;
     // A pod anywhere in the daemon's view counts, also when a command looks at one namespace.
-    auto everywhere = FeedContext{.host = *this, .client = client, .cache = cache, .kinds = kinds, .namespaces = filters_.namespaces, .watch = options.watch};
+    auto everywhere = FeedContext{.host = *this,
+                                  .client = client,
+                                  .cache = cache,
+                                  .kinds = kinds,
+                                  .namespaces = filters_.namespaces,
+                                  .watch = options.watch};
     feeds_.emplace_back(everywhere, kinds.row("pods"), Need::Wanted);
   }
 
@@ -81,7 +94,8 @@ class Mirror::Impl final : public FeedHost {
   }
 
   void reportOutage(const kube::Response& response, bool final) override {
-    auto message = fmt::format("cannot read from the API server at {}: {}", context_.client.access().endpoint.url(), response.describe());
+    auto message = fmt::format("cannot read from the API server at {}: {}", context_.client.access().endpoint.url(),
+                               response.describe());
     if (final) throw ClusterError(message);
     const auto now = kube::Steady::now();
     if (!context_.watch || (message == lastOutage_ && now < lastOutageAt_ + std::chrono::minutes(5))) return;
@@ -100,14 +114,16 @@ class Mirror::Impl final : public FeedHost {
   }
 
   void wantNamespace(const Record& record) {
-    if (record.kind->strategy != Strategy::ReadOnly && filters_.scopeOf(record.key.ns.view()) != policy::Scope::Outside) poller_.want(record.key.ns);
+    if (record.kind->strategy != Strategy::ReadOnly && filters_.scopeOf(record.key.ns.view()) != policy::Scope::Outside)
+      poller_.want(record.key.ns);
   }
 
   void changed(const Record* before, const Record* after) {
     if (after != nullptr && before == nullptr) wantNamespace(*after);
     if (after != nullptr && after->managedByKeda) {
       if (before == nullptr) lookAgainIn("keda.sh");
-    } else if (after != nullptr && after->kind->isAutoscaler() && after->included && filters_.scopeOf(after->key.ns.view()) != policy::Scope::Outside) {
+    } else if (after != nullptr && after->kind->isAutoscaler() && after->included &&
+               filters_.scopeOf(after->key.ns.view()) != policy::Scope::Outside) {
       // The target may be excluded, so it is read even if its kind is not included.
       add(context_.kinds.rowForTarget(after->targetType), Need::Wanted);
     }
@@ -122,7 +138,10 @@ class Mirror::Impl final : public FeedHost {
 
   void watchDefinitions() {
     kube::Reflector::Handlers handlers{
-        .onObject = [this](json::View definition) { lookAgainIn(workload::groupOf(Symbol(definition["metadata"]["name"].text()))); },
+        .onObject =
+            [this](json::View definition) {
+              lookAgainIn(workload::groupOf(Symbol(definition["metadata"]["name"].text())));
+            },
         .onListEnd = [this] { definitionsListed_ = true; },
         .onFailure =
             [this](kube::Verb, const kube::Response& response, unsigned) {
@@ -130,8 +149,10 @@ class Mirror::Impl final : public FeedHost {
               definitionsListed_ = false;  // The feeds then ask discovery from time to time.
               definitions_->stop();
             }};
-    const kube::Collection collection{.path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", .metadataOnly = true};
-    definitions_ = std::make_unique<kube::Reflector>(context_.client, collection, std::move(handlers), kube::Reflector::Options{});
+    const kube::Collection collection{.path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+                                      .metadataOnly = true};
+    definitions_ =
+        std::make_unique<kube::Reflector>(context_.client, collection, std::move(handlers), kube::Reflector::Options{});
     definitions_->start();
   }
 
@@ -147,7 +168,8 @@ class Mirror::Impl final : public FeedHost {
   kube::Steady::time_point lastOutageAt_;
 };
 
-Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options, Listener listener)
+Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
+               Listener listener)
     : impl_(std::make_unique<Impl>(client, kinds, config, std::move(options), std::move(listener))) {}
 Mirror::~Mirror() = default;
 

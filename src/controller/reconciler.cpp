@@ -29,7 +29,8 @@ void showDryRun(Tracked& tracked, const plan::Decision& decision) {
 
 }  // namespace
 
-Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options, Hooks hooks)
+Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner,
+                       const Options& options, Hooks hooks)
     : loop_(client.loop()),
       planner_(planner),
       options_(options),
@@ -39,13 +40,16 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
                .onReadiness = [this](const Record& record) { readinessChanged(record); },
                .onCoverage = [this] { reconsiderAll(); }}),
       writer_(client, mirror_, [this] { pump(); }),
-      events_(client, mirror_, [this] { return queue_.empty() && writer_.underWay() == 0 && !passRequested_ && hooks_.mayWrite(); }),
+      events_(client, mirror_,
+              [this] { return queue_.empty() && writer_.underWay() == 0 && !passRequested_ && hooks_.mayWrite(); }),
       reporter_(options.events && !options.dryRun ? &events_ : nullptr),
-      alarm_(loop_, [this] { ring(); }, [this] { reconsiderAll(); }),
+      alarm_(
+          loop_, [this] { ring(); }, [this] { reconsiderAll(); }),
       backoffTimer_(loop_) {}
 
 bool Reconciler::idle() const {
-  return synced_ && !passRequested_ && !allDirty_ && dirty_.empty() && queue_.empty() && backoffs_.empty() && writer_.underWay() == 0 && events_.idle();
+  return synced_ && !passRequested_ && !allDirty_ && dirty_.empty() && queue_.empty() && backoffs_.empty() &&
+         writer_.underWay() == 0 && events_.idle();
 }
 
 bool Reconciler::anyFailure() const {
@@ -92,7 +96,8 @@ void Reconciler::changed(const Record* before, const Record* after) {
   if (before != nullptr) {
     auto& unit = track(before->unitKey());
     auto& tracker = unit.second;
-    plan::remember(tracker.rare().memory, *before, after != nullptr && after->unitKey() == unit.first ? after : nullptr);
+    plan::remember(tracker.rare().memory, *before,
+                   after != nullptr && after->unitKey() == unit.first ? after : nullptr);
     if (tracker.rarities->empty()) tracker.rarities.reset();
     markDirty(unit);
   }
@@ -147,7 +152,8 @@ void Reconciler::pass() {
   ++figures_.passes;
   figures_.lastPassSeconds = std::chrono::duration<double>(kube::Steady::now() - began).count();
   if (!std::exchange(synced_, true) && options_.mirror.watch) {
-    log::info(fmt::format("synced; watching {} units", std::ranges::count_if(units_, [](const Tracked& unit) { return unit.second.relevant; })));
+    log::info(fmt::format("synced; watching {} units",
+                          std::ranges::count_if(units_, [](const Tracked& unit) { return unit.second.relevant; })));
   }
   pump();
 }
@@ -160,7 +166,8 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
     return std::nullopt;
   }
   const auto now = kube::wallNow();
-  auto decision = planner_.decide(unit, now, tracker.rarities != nullptr ? tracker.rarities->memory : plan::Memory{}, tracker.caughtUpAt);
+  auto decision = planner_.decide(unit, now, tracker.rarities != nullptr ? tracker.rarities->memory : plan::Memory{},
+                                  tracker.caughtUpAt);
   ++figures_.decisions;
   tracker.state = decision.state;
   tracker.relevant = decision.relevant;
@@ -183,19 +190,23 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
 
 void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, Instant now) {
   const auto& subject = unit.subject();
-  if (log::debugging()) log::debug(fmt::format("{} is {}: {}", subject.key.describe(), plan::nameOf(decision.state), decision.reason));
+  if (log::debugging())
+    log::debug(fmt::format("{} is {}: {}", subject.key.describe(), plan::nameOf(decision.state), decision.reason));
   // A count raised through the HPA is not there at once, so readiness is judged only when the time is up.
   if (decision.state == plan::State::Down || (tracker.readyBy <= now && isReady(subject))) tracker.readyBy = endOfTime;
   if (tracker.readyBy <= now) {
-    decision.warnings.push_back({.concern = plan::Concern::NotReady,
-                                 .object = subject.key,
-                                 .message = fmt::format("not ready {} after waking; look at its pods", formatDuration(options_.readyTimeout))});
+    decision.warnings.push_back(
+        {.concern = plan::Concern::NotReady,
+         .object = subject.key,
+         .message = fmt::format("not ready {} after waking; look at its pods", formatDuration(options_.readyTimeout))});
   }
   if (tracker.rarities == nullptr && decision.warnings.empty() && decision.memory.empty()) return;
 
   auto& rare = tracker.rare();
   rare.memory = decision.memory;
-  if (!rare.writeError.empty()) decision.warnings.push_back({.concern = plan::Concern::WriteFailed, .object = subject.key, .message = rare.writeError});
+  if (!rare.writeError.empty())
+    decision.warnings.push_back(
+        {.concern = plan::Concern::WriteFailed, .object = subject.key, .message = rare.writeError});
   if (hooks_.mayWrite()) reporter_.warn(rare.warnings, decision.warnings);
   if (rare.empty()) tracker.rarities.reset();
 }

@@ -24,7 +24,8 @@ class Reconciler {
     std::function<void(double)> onLateness = [](double) {};
   };
 
-  Reconciler(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options, Hooks hooks);
+  Reconciler(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options,
+             Hooks hooks);
 
   /// Decides every unit again.
   void reconsiderAll();

@@ -27,11 +27,12 @@ void Reconciler::pump() {
     if (!decision || decision->patches.empty()) continue;
     const auto& patch = decision->patches.front();
     tracked.second.writing = true;
-    writer_.send(patch, [this, &tracked, write = Write(patch, tracked.first, decision->reason)](const kube::Response& response) {
-      tracked.second.writing = false;
-      response.ok() ? written(tracked, write, response) : failed(tracked, write, response);
-      markDirty(tracked);
-    });
+    writer_.send(
+        patch, [this, &tracked, write = Write(patch, tracked.first, decision->reason)](const kube::Response& response) {
+          tracked.second.writing = false;
+          response.ok() ? written(tracked, write, response) : failed(tracked, write, response);
+          markDirty(tracked);
+        });
   }
   if (options_.mirror.watch) alarm_.set(calendar_.empty() ? endOfTime : calendar_.firstKey());
   events_.pump();
@@ -46,12 +47,14 @@ void Reconciler::written(Tracked& tracked, const Write& write, const kube::Respo
     hooks_.onLateness(std::chrono::duration<double>(std::chrono::system_clock::now() - edge).count());
   }
   const auto* workload = mirror_.inventory().find(tracked.first);
-  if (write.purpose == plan::Purpose::Wake && write.scales && workload != nullptr && workload->kind->reportsReady && options_.mirror.watch) {
+  if (write.purpose == plan::Purpose::Wake && write.scales && workload != nullptr && workload->kind->reportsReady &&
+      options_.mirror.watch) {
     tracker.readyBy = kube::wallNow() + options_.readyTimeout;
   }
   countUp(tracker.writesInARow);
   if (tracker.writesInARow > mostWritesInARow) {
-    failed(tracked, write, {.status = response.status, .body = "the server accepts the patch, but the object does not keep it"});
+    failed(tracked, write,
+           {.status = response.status, .body = "the server accepts the patch, but the object does not keep it"});
   } else {
     tracker.failures = 0;
   }
@@ -67,7 +70,8 @@ void Reconciler::failed(Tracked& tracked, const Write& write, const kube::Respon
 
   if (!options_.mirror.watch) {
     unansweredInARow_ = response.error.empty() ? 0 : unansweredInARow_ + 1;
-    if (unansweredInARow_ > mostUnansweredInOnePass) throw ClusterError("the API server has stopped answering: " + response.describe());
+    if (unansweredInARow_ > mostUnansweredInOnePass)
+      throw ClusterError("the API server has stopped answering: " + response.describe());
     unsigned tries = passing ? 3 : 1;
     if (conflict || throttled) tries = conflict ? options_.triesOnConflict : options_.triesOnThrottling;
     tracker.abandoned = tracker.failures >= tries;
@@ -78,7 +82,8 @@ void Reconciler::failed(Tracked& tracked, const Write& write, const kube::Respon
   }
   if (tracker.abandoned || (conflict && tracker.failures <= 2)) return;
   const auto longest = Seconds(passing ? 10 : 30);
-  backOff(tracked, std::max<Millis>(response.retryAfter, kube::backoff(tracker.failures, conflict ? Millis(20) : Millis(500), longest)));
+  backOff(tracked, std::max<Millis>(response.retryAfter,
+                                    kube::backoff(tracker.failures, conflict ? Millis(20) : Millis(500), longest)));
 }
 
 void Reconciler::backOff(Tracked& tracked, Millis delay) {

@@ -10,12 +10,15 @@ namespace {
 using plan::Concern;
 using plan::Purpose;
 
-log::Fields fieldsOf(const workload::ObjectKey& object) { return {{"kind", object.kind()}, {"namespace", object.ns.view()}, {"name", object.name}}; }
+log::Fields fieldsOf(const workload::ObjectKey& object) {
+  return {{"kind", object.kind()}, {"namespace", object.ns.view()}, {"name", object.name}};
+}
 
 void logWrite(const Write& write, std::string_view prefix) {
   std::string_view action = write.purpose == Purpose::Sleep ? "scale down" : "scale up";
   if (!write.scales) action = "update";
-  const auto message = fmt::format("{}{} {}: {} ({})", prefix, action, write.object.describe(), write.change, write.reason);
+  const auto message =
+      fmt::format("{}{} {}: {} ({})", prefix, action, write.object.describe(), write.change, write.reason);
   auto fields = fieldsOf(write.object);
   fields.insert(fields.end(), {{"action", action}, {"change", write.change}, {"reason", write.reason}});
   (write.purpose == Purpose::Disown ? log::debug : log::info)(message, fields);
@@ -45,7 +48,12 @@ std::string_view eventReasonOf(Concern concern) {
 }  // namespace
 
 Write::Write(const plan::Patch& patch, const workload::ObjectKey& unitKey, std::string why)
-    : object(patch.object->key), unit(unitKey), purpose(patch.purpose), scales(!patch.changes.empty()), change(patch.describe()), reason(std::move(why)) {}
+    : object(patch.object->key),
+      unit(unitKey),
+      purpose(patch.purpose),
+      scales(!patch.changes.empty()),
+      change(patch.describe()),
+      reason(std::move(why)) {}
 
 void Reporter::wrote(const Write& write) {
   logWrite(write, "");
@@ -73,7 +81,11 @@ void Reporter::announce(const plan::Warning& warning) {
   log::warning(warning.describe(), fieldsOf(warning.object));
   if (warning.concern == Concern::Fight) ++fights_[warning.object.ns.str()];
   if (const auto reason = eventReasonOf(warning.concern); events_ != nullptr && !reason.empty()) {
-    events_->add({.object = warning.object, .reason = reason, .message = Symbol(warning.describe()), .time = kube::wallNow(), .warning = true});
+    events_->add({.object = warning.object,
+                  .reason = reason,
+                  .message = Symbol(warning.describe()),
+                  .time = kube::wallNow(),
+                  .warning = true});
   }
 }
 

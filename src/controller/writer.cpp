@@ -26,11 +26,12 @@ void Writer::send(const plan::Patch& patch, Done done) {
                       .path = mirror_.resourceOf(*object.kind).path(object.key.ns.view(), object.key.name),
                       .version = object.resourceVersion};
   ++underWay_;
-  client_.send({.method = "PATCH",
-                .path = fmt::format("{}?fieldManager={}", target.path, workload::ownManager),
-                .contentType = std::string(patch.contentType()),
-                .body = patch.body()},
-               [this, target, done = std::move(done)](const kube::Response& response) { patched(target, response, done); });
+  client_.send(
+      {.method = "PATCH",
+       .path = fmt::format("{}?fieldManager={}", target.path, workload::ownManager),
+       .contentType = std::string(patch.contentType()),
+       .body = patch.body()},
+      [this, target, done = std::move(done)](const kube::Response& response) { patched(target, response, done); });
 }
 
 kube::Response Writer::absorb(const Target& target, const kube::Response& response) {
@@ -55,7 +56,8 @@ void Writer::patched(const Target& target, const kube::Response& response, const
   // A JSON patch by index that has gone stale is refused as unprocessable before its version is compared.
   const auto* cached = mirror_.inventory().find(target.key);
   const bool overtaken = cached == nullptr || cached->resourceVersion != target.version;
-  if (outcome.status == kube::status::unprocessable && overtaken) return finish({.status = kube::status::conflict, .body = outcome.body});
+  if (outcome.status == kube::status::unprocessable && overtaken)
+    return finish({.status = kube::status::conflict, .body = outcome.body});
   if (outcome.status != kube::status::conflict || overtaken) return finish(outcome);
   client_.send({.path = target.path}, [this, target, outcome, finish](const kube::Response& fresh) {
     absorb(target, fresh);

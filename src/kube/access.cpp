@@ -24,11 +24,13 @@ constexpr std::string_view serviceAccount = "/var/run/secrets/kubernetes.io/serv
 bool isReadable(const std::string& path) { return ::access(path.c_str(), R_OK) == 0; }
 
 bool runsInPod(const Environment& environment) {
-  return !variable(environment, "KUBERNETES_SERVICE_HOST").empty() && isReadable(fmt::format("{}/token", serviceAccount));
+  return !variable(environment, "KUBERNETES_SERVICE_HOST").empty() &&
+         isReadable(fmt::format("{}/token", serviceAccount));
 }
 
 Access inCluster(const Environment& environment) {
-  Address address{.host = variable(environment, "KUBERNETES_SERVICE_HOST"), .port = variable(environment, "KUBERNETES_SERVICE_PORT")};
+  Address address{.host = variable(environment, "KUBERNETES_SERVICE_HOST"),
+                  .port = variable(environment, "KUBERNETES_SERVICE_PORT")};
   Access access{.endpoint = parseEndpoint(address.authority(), "", environment),
                 .authorityFile = fmt::format("{}/ca.crt", serviceAccount),
                 .tokenFile = fmt::format("{}/token", serviceAccount)};
@@ -42,7 +44,9 @@ struct Entry {
   std::string file;
   std::string label;
 
-  [[noreturn]] void refuse(std::string_view what) const { throw InputError(fmt::format("{}: {}: {}", file, label, what)); }
+  [[noreturn]] void refuse(std::string_view what) const {
+    throw InputError(fmt::format("{}: {}: {}", file, label, what));
+  }
 
   [[nodiscard]] std::string resolve(std::string_view path) const {
     return path.empty() ? "" : (fs::absolute(file).parent_path() / path).string();
@@ -68,7 +72,8 @@ class Kubeconfig {
       const auto documents = yaml::parse(readFile(path, fileLimit), path);
       if (documents.empty()) continue;
       const auto root = parsers_.emplace_back().parse(documents.front().json);
-      if (!root.isObject()) throw InputError(fmt::format("{}: not a kubeconfig, which has clusters, users and contexts", path));
+      if (!root.isObject())
+        throw InputError(fmt::format("{}: not a kubeconfig, which has clusters, users and contexts", path));
       files_.emplace_back(path, root);
     }
   }
@@ -85,10 +90,12 @@ class Kubeconfig {
     for (const auto& [path, root] : files_) {
       for (const auto item : root[sort + "s"].items()) {
         names.push_back(item["name"].scalar());
-        if (names.back() == name) return {.body = item[sort], .file = path, .label = fmt::format("{} {}", sort, text::quote(name))};
+        if (names.back() == name)
+          return {.body = item[sort], .file = path, .label = fmt::format("{} {}", sort, text::quote(name))};
       }
     }
-    throw InputError(fmt::format("{}: no {} named {}; it has {}", description_, sort, text::quote(name), names.empty() ? "none" : text::join(names, ", ")));
+    throw InputError(fmt::format("{}: no {} named {}; it has {}", description_, sort, text::quote(name),
+                                 names.empty() ? "none" : text::join(names, ", ")));
   }
 
  private:
@@ -106,7 +113,8 @@ void readCluster(const Entry& cluster, const Environment& environment, Access& a
   if (const auto name = cluster.body["tls-server-name"].text(); !name.empty()) access.endpoint.serverName = name;
   access.authority = cluster.pem("certificate-authority");
   access.insecure = cluster.body["insecure-skip-tls-verify"].boolean().value_or(false);
-  if (access.insecure && !access.authority.empty()) cluster.refuse("it has both a certificate authority and insecure-skip-tls-verify; remove one");
+  if (access.insecure && !access.authority.empty())
+    cluster.refuse("it has both a certificate authority and insecure-skip-tls-verify; remove one");
 }
 
 json::Node describeCluster(const Entry& cluster, const Access& access) {
@@ -115,7 +123,8 @@ json::Node describeCluster(const Entry& cluster, const Access& access) {
     if (cluster.body[key].exists()) info.set(key, json::Node::parse(cluster.body[key].dump()));
   }
   for (const auto extension : cluster.body["extensions"].items()) {
-    if (extension["name"].text() == "client.authentication.k8s.io/exec") info.set("config", json::Node::parse(extension["extension"].dump()));
+    if (extension["name"].text() == "client.authentication.k8s.io/exec")
+      info.set("config", json::Node::parse(extension["extension"].dump()));
   }
   return info;
 }
@@ -128,17 +137,21 @@ ExecPlugin readExec(const Entry& user, const json::Node& clusterInfo, const Envi
                     .installHint = exec["installHint"].str(),
                     .interactive = exec["interactiveMode"].text() != "Never" && ::isatty(STDIN_FILENO) == 1};
   if (plugin.command.empty()) user.refuse("exec has no command");
-  if (plugin.apiVersion != "client.authentication.k8s.io/v1" && plugin.apiVersion != "client.authentication.k8s.io/v1beta1") {
-    user.refuse(fmt::format("exec has apiVersion {}; write client.authentication.k8s.io/v1 or v1beta1", text::quote(plugin.apiVersion)));
+  if (plugin.apiVersion != "client.authentication.k8s.io/v1" &&
+      plugin.apiVersion != "client.authentication.k8s.io/v1beta1") {
+    user.refuse(fmt::format("exec has apiVersion {}; write client.authentication.k8s.io/v1 or v1beta1",
+                            text::quote(plugin.apiVersion)));
   }
-  if (exec["interactiveMode"].text() == "Always" && !plugin.interactive) user.refuse("its exec plugin needs a terminal (interactiveMode: Always)");
+  if (exec["interactiveMode"].text() == "Always" && !plugin.interactive)
+    user.refuse("its exec plugin needs a terminal (interactiveMode: Always)");
   if (plugin.command.find('/') != std::string::npos) plugin.command = user.resolve(plugin.command);
   for (const auto argument : exec["args"].items()) plugin.arguments.push_back(argument.scalar());
   for (const auto item : exec["env"].items()) plugin.environment[item["name"].str()] = item["value"].scalar();
 
   auto spec = json::Node::object({{"interactive", plugin.interactive}});
   if (exec["provideClusterInfo"].boolean() == true) spec.set("cluster", clusterInfo);
-  plugin.environment["KUBERNETES_EXEC_INFO"] = json::Node::object({{"apiVersion", plugin.apiVersion}, {"kind", "ExecCredential"}, {"spec", spec}}).dump();
+  plugin.environment["KUBERNETES_EXEC_INFO"] =
+      json::Node::object({{"apiVersion", plugin.apiVersion}, {"kind", "ExecCredential"}, {"spec", spec}}).dump();
   return plugin;
 }
 
@@ -146,9 +159,12 @@ void readUser(const Entry& user, const Entry& cluster, const Environment& enviro
   access.token = text::trim(user.body["token"].scalar());
   access.tokenFile = user.resolve(user.body["tokenFile"].text());
   access.certificate = {.certificate = user.pem("client-certificate"), .key = user.pem("client-key")};
-  if (access.certificate.certificate.empty() != access.certificate.key.empty()) user.refuse("it needs both client-certificate and client-key");
-  if (const auto name = user.body["as"].text(); !name.empty()) access.impersonation.emplace_back("Impersonate-User", name);
-  for (const auto group : user.body["as-groups"].items()) access.impersonation.emplace_back("Impersonate-Group", group.text());
+  if (access.certificate.certificate.empty() != access.certificate.key.empty())
+    user.refuse("it needs both client-certificate and client-key");
+  if (const auto name = user.body["as"].text(); !name.empty())
+    access.impersonation.emplace_back("Impersonate-User", name);
+  for (const auto group : user.body["as-groups"].items())
+    access.impersonation.emplace_back("Impersonate-Group", group.text());
   if (!access.token.empty() || !access.tokenFile.empty() || !access.certificate.key.empty()) return;
   if (user.body["exec"].exists()) {
     access.exec = readExec(user, describeCluster(cluster, access), environment);
@@ -157,7 +173,8 @@ void readUser(const Entry& user, const Entry& cluster, const Environment& enviro
   }
 }
 
-Access fromKubeconfig(const std::vector<std::string>& paths, const std::string& contextName, const Environment& environment) {
+Access fromKubeconfig(const std::vector<std::string>& paths, const std::string& contextName,
+                      const Environment& environment) {
   const Kubeconfig config(paths);
   const auto context = config.find("context", contextName.empty() ? config.currentContext() : contextName);
   const auto cluster = config.find("cluster", context.body["cluster"].scalar());
@@ -193,7 +210,9 @@ Access findAccess(const AccessOptions& options, const Environment& environment) 
   for (const auto path : text::split(list, ':')) {
     if (std::error_code ignored; fs::exists(path, ignored)) paths.emplace_back(path);
   }
-  if (paths.empty()) throw InputError(fmt::format("no cluster to talk to: {} does not exist; set KUBECONFIG or pass --kubeconfig", list));
+  if (paths.empty())
+    throw InputError(
+        fmt::format("no cluster to talk to: {} does not exist; set KUBECONFIG or pass --kubeconfig", list));
   return fromKubeconfig(paths, options.context, environment);
 }
 

@@ -25,7 +25,10 @@ constexpr std::size_t deepestReply = 20'000;
 class Client::Impl {
  public:
   Impl(Loop& eventLoop, Access clusterAccess, ClientOptions clientOptions)
-      : loop(eventLoop), access(std::move(clusterAccess)), options(std::move(clientOptions)), bucket(options.qps, options.burst) {
+      : loop(eventLoop),
+        access(std::move(clusterAccess)),
+        options(std::move(clientOptions)),
+        bucket(options.qps, options.burst) {
     refreshTls();
   }
 
@@ -56,14 +59,14 @@ class Client::Impl {
   using CallPtr = std::shared_ptr<Call>;
 
   struct Idle {
-
     std::shared_ptr<Connection> connection;
     Steady::time_point since;
   };
 
   void pump() {
     while (!queue_.empty() && underWay_ < mostAtOnce) {
-      if (const auto wait = queue_.front()->notBefore - Steady::now(); wait > Steady::duration(0)) return pacer_.after(wait, [this] { pump(); });
+      if (const auto wait = queue_.front()->notBefore - Steady::now(); wait > Steady::duration(0))
+        return pacer_.after(wait, [this] { pump(); });
       const auto call = std::move(queue_.front());
       queue_.pop_front();
       call->counted = !call->request.onBytes;
@@ -96,7 +99,8 @@ class Client::Impl {
   [[nodiscard]] std::string serialize(const Request& request) const {
     auto bytes = fmt::format("{} {}{} HTTP/1.1\r\n", request.method, access.endpoint.basePath, request.path);
     const auto header = [&](std::string_view name, std::string_view value) {
-      if (value.find_first_of("\r\n") != std::string_view::npos) throw InputError(fmt::format("the value for the {} header has a line break", name));
+      if (value.find_first_of("\r\n") != std::string_view::npos)
+        throw InputError(fmt::format("the value for the {} header has a line break", name));
       bytes.append(name).append(": ").append(value).append("\r\n");
     };
     header("Host", access.endpoint.address.authority());
@@ -128,7 +132,8 @@ class Client::Impl {
                        .timeout = timeout,
                        .silenceLimit = std::max(timeout, call->request.silenceLimit),
                        .done = [this, call, place, reused, tls = tls_](const Response& response) {
-                         if ((*place)->reusable() && tls == tls_) idle_.push_back({.connection = *place, .since = Steady::now()});
+                         if ((*place)->reusable() && tls == tls_)
+                           idle_.push_back({.connection = *place, .since = Steady::now()});
                          busy_.erase(place);
                          exchanged(call, response, reused);
                        }});
@@ -138,7 +143,8 @@ class Client::Impl {
     // What broke one connection has probably broken the others.
     if (!response.error.empty()) idle_.clear();
     if (reused && response.status == 0 && !response.timedOut) return begin(call);
-    if (response.status == status::unauthorized && !std::exchange(call->reauthenticated, true) && credentials_.refused(call->credentialGeneration)) {
+    if (response.status == status::unauthorized && !std::exchange(call->reauthenticated, true) &&
+        credentials_.refused(call->credentialGeneration)) {
       return begin(call);
     }
     complete(call, response);
@@ -146,7 +152,9 @@ class Client::Impl {
 
   void complete(const CallPtr& call, const Response& response) {
     ++statusCounts[response.status];
-    if (log::debugging()) log::debug(fmt::format("{} {}: {} {}", call->request.method, call->request.path, response.status, response.error));
+    if (log::debugging())
+      log::debug(
+          fmt::format("{} {}: {} {}", call->request.method, call->request.path, response.status, response.error));
     underWay_ -= call->counted ? 1 : 0;
     pump();
     call->done(response);
@@ -163,7 +171,8 @@ class Client::Impl {
   std::size_t underWay_ = 0;
 };
 
-Client::Client(Loop& loop, Access access, ClientOptions options) : impl_(std::make_unique<Impl>(loop, std::move(access), std::move(options))) {}
+Client::Client(Loop& loop, Access access, ClientOptions options)
+    : impl_(std::make_unique<Impl>(loop, std::move(access), std::move(options))) {}
 Client::~Client() = default;
 
 void Client::send(Request request, Done done) { impl_->send(std::move(request), std::move(done)); }

@@ -47,7 +47,11 @@ TlsContext makeTlsContext(const Access& access, const ClientCertificate& certifi
 class Connection::Impl : public std::enable_shared_from_this<Impl> {
  public:
   Impl(Loop& loop, const Endpoint& endpoint, TlsContext tls)
-      : endpoint_(endpoint), tls_(std::move(tls)), resolver_(loop.context()), stream_(loop.context(), *tls_), deadline_(loop) {}
+      : endpoint_(endpoint),
+        tls_(std::move(tls)),
+        resolver_(loop.context()),
+        stream_(loop.context(), *tls_),
+        deadline_(loop) {}
 
   void start(Exchange exchange) {
     exchange_ = std::move(exchange);
@@ -55,12 +59,15 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
     if (std::exchange(reusable_, false)) return sendRequest();
     const auto& address = endpoint_.proxy ? endpoint_.proxy->address : endpoint_.address;
     allow(exchange_.timeout);
-    resolver_.async_resolve(address.host, address.port, [self = shared_from_this()](error_code error, const tcp::resolver::results_type& found) {
-      if (self->failed(error, "cannot resolve the host")) return;
-      asio::async_connect(self->socket(), found, [self](error_code refusal, const tcp::endpoint&) {
-        if (!self->failed(refusal, self->endpoint_.proxy ? "cannot connect to the proxy" : "cannot connect")) self->connected();
-      });
-    });
+    resolver_.async_resolve(
+        address.host, address.port,
+        [self = shared_from_this()](error_code error, const tcp::resolver::results_type& found) {
+          if (self->failed(error, "cannot resolve the host")) return;
+          asio::async_connect(self->socket(), found, [self](error_code refusal, const tcp::endpoint&) {
+            if (!self->failed(refusal, self->endpoint_.proxy ? "cannot connect to the proxy" : "cannot connect"))
+              self->connected();
+          });
+        });
   }
 
   [[nodiscard]] bool reusable() const { return reusable_; }
@@ -98,7 +105,9 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
 
   void connected() {
     // Without HTTP/2 pings, only the kernel can notice a peer that has vanished.
-    const auto set = [&](int level, int option, int value) { ::setsockopt(socket().native_handle(), level, option, &value, sizeof value); };
+    const auto set = [&](int level, int option, int value) {
+      ::setsockopt(socket().native_handle(), level, option, &value, sizeof value);
+    };
     set(IPPROTO_TCP, TCP_NODELAY, 1);
     set(SOL_SOCKET, SO_KEEPALIVE, 1);
     set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
@@ -107,7 +116,7 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
     if (!endpoint_.proxy) return handshake();
     const auto& authorization = endpoint_.proxy->authorization;
     auto request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", endpoint_.address.authority(),
-                                 authorization.empty() ? "" : fmt::format("Proxy-Authorization: {}\r\n", authorization));
+                               authorization.empty() ? "" : fmt::format("Proxy-Authorization: {}\r\n", authorization));
     parser_ = std::make_unique<ReplyParser>(response_, nullptr, true);
     send(std::move(request), &Impl::tunnelled);
   }
@@ -127,14 +136,16 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
     // OpenSSL checks the name with the chain. An IP address is checked as one, and is not sent as SNI.
     if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), endpoint_.serverName.c_str()) != 1) {
       auto name = endpoint_.serverName;
-      if (SSL_set1_host(ssl, name.c_str()) != 1) return void(failed(asio::error::invalid_argument, "bad TLS server name"));
+      if (SSL_set1_host(ssl, name.c_str()) != 1)
+        return void(failed(asio::error::invalid_argument, "bad TLS server name"));
       SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data());
     }
     stream_.async_handshake(asio::ssl::stream_base::client, [self = shared_from_this(), ssl](error_code error) {
       const auto result = SSL_get_verify_result(ssl);
-      const auto doing = result == X509_V_OK ? "TLS failed"
-                                             : fmt::format("the certificate is not valid for {} ({})", self->endpoint_.serverName,
-                                                           X509_verify_cert_error_string(result));
+      const auto doing = result == X509_V_OK
+                             ? "TLS failed"
+                             : fmt::format("the certificate is not valid for {} ({})", self->endpoint_.serverName,
+                                           X509_verify_cert_error_string(result));
       if (self->failed(error, doing)) return;
       self->encrypted_ = true;
       self->sendRequest();
@@ -157,7 +168,9 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void receive(Step afterReply) {
-    Handler handler = [self = shared_from_this(), afterReply](error_code error, std::size_t size) { self->received(error, size, afterReply); };
+    Handler handler = [self = shared_from_this(), afterReply](error_code error, std::size_t size) {
+      self->received(error, size, afterReply);
+    };
     if (encrypted_) return stream_.async_read_some(asio::buffer(block_), std::move(handler));
     socket().async_read_some(asio::buffer(block_), std::move(handler));
   }
@@ -165,7 +178,8 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
   void received(error_code error, std::size_t size, Step afterReply) {
     if (!exchange_.done) return;
     const bool closed = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
-    if (closed ? parser_->endOfStream() : (!error && parser_->feed({block_.data(), size}))) return (this->*afterReply)();
+    if (closed ? parser_->endOfStream() : (!error && parser_->feed({block_.data(), size})))
+      return (this->*afterReply)();
     if (failed(error, "the connection broke")) return;
     allow(exchange_.silenceLimit);
     receive(afterReply);
@@ -186,7 +200,8 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
   bool reusable_ = false;
 };
 
-Connection::Connection(Loop& loop, const Endpoint& endpoint, TlsContext tls) : impl_(std::make_shared<Impl>(loop, endpoint, std::move(tls))) {}
+Connection::Connection(Loop& loop, const Endpoint& endpoint, TlsContext tls)
+    : impl_(std::make_shared<Impl>(loop, endpoint, std::move(tls))) {}
 void Connection::start(Exchange exchange) { impl_->start(std::move(exchange)); }
 bool Connection::reusable() const { return impl_->reusable(); }
 

@@ -42,9 +42,11 @@ std::string Credentials::accept(const ExecPlugin& plugin, const ProcessResult& r
   if (!result.error.empty()) return result.error;
   json::Parser parser;
   const auto root = parser.tryParse(result.output);
-  if (root["apiVersion"].text() != plugin.apiVersion) return fmt::format("did not print an ExecCredential of {}", plugin.apiVersion);
+  if (root["apiVersion"].text() != plugin.apiVersion)
+    return fmt::format("did not print an ExecCredential of {}", plugin.apiVersion);
   const auto status = root["status"];
-  if (status["token"].text().empty() && status["clientKeyData"].text().empty()) return "printed neither a token nor a client key";
+  if (status["token"].text().empty() && status["clientKeyData"].text().empty())
+    return "printed neither a token nor a client key";
   try {
     const auto expiry = status["expirationTimestamp"].text();
     goodUntil_ = expiry.empty() ? endOfTime : parseTimestamp(expiry);

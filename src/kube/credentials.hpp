@@ -10,7 +10,8 @@ class Credentials {
   /// Gets an error text, or an empty one once `token` and `certificate` are good to use.
   using Ready = std::function<void(const std::string&)>;
 
-  Credentials(Loop& loop, const Access& access) : loop_(loop), access_(access), token_(access.token), certificate_(access.certificate) {}
+  Credentials(Loop& loop, const Access& access)
+      : loop_(loop), access_(access), token_(access.token), certificate_(access.certificate) {}
 
   void ensure(Ready ready);
   /// The server refused what we had at `generation`. Returns whether trying again could help.

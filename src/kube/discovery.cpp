@@ -9,7 +9,8 @@ namespace downscaler::kube {
 namespace {
 
 std::string versionPath(const Resource& resource) {
-  return resource.group.empty() ? "/api/v1" : fmt::format("/apis/{}/{}", escape(resource.group), escape(resource.version));
+  return resource.group.empty() ? "/api/v1"
+                                : fmt::format("/apis/{}/{}", escape(resource.group), escape(resource.version));
 }
 
 class Search : public std::enable_shared_from_this<Search> {
@@ -52,13 +53,16 @@ class Search : public std::enable_shared_from_this<Search> {
     const auto resources = list["resources"].items();
     const auto found = std::ranges::find_if(resources, [&](json::View resource) {
       const auto name = resource["name"].text();
-      return wanted_.plural.empty() ? resource["kind"].text() == wanted_.kind && name.find('/') == std::string_view::npos : name == wanted_.plural;
+      return wanted_.plural.empty()
+                 ? resource["kind"].text() == wanted_.kind && name.find('/') == std::string_view::npos
+                 : name == wanted_.plural;
     });
     if (found == resources.end()) return tryNextVersion();
     wanted_.plural = (*found)["name"].text();
     wanted_.kind = (*found)["kind"].text();
     wanted_.namespaced = (*found)["namespaced"].boolean().value_or(true);
-    wanted_.scalable = std::ranges::any_of(resources, [&](json::View resource) { return resource["name"].text() == wanted_.plural + "/scale"; });
+    wanted_.scalable = std::ranges::any_of(
+        resources, [&](json::View resource) { return resource["name"].text() == wanted_.plural + "/scale"; });
     done_({.resource = wanted_});
   }
 

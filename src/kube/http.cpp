@@ -19,7 +19,8 @@ bool LineSplitter::feed(std::string_view bytes, const std::function<bool(std::st
   while (!bytes.empty()) {
     const auto end = bytes.find('\n');
     auto line = bytes.substr(0, end);
-    if (partial_.size() + line.size() > limit_) throw InputError(fmt::format("a line is longer than the limit of {} bytes", limit_));
+    if (partial_.size() + line.size() > limit_)
+      throw InputError(fmt::format("a line is longer than the limit of {} bytes", limit_));
     if (end == std::string_view::npos) {
       partial_ += line;
       break;

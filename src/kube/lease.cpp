@@ -11,7 +11,9 @@ namespace {
 
 using json::Node;
 
-std::string leasePath(std::string_view ns, std::string_view name) { return Resource{.group = "coordination.k8s.io", .plural = "leases"}.path(ns, name); }
+std::string leasePath(std::string_view ns, std::string_view name) {
+  return Resource{.group = "coordination.k8s.io", .plural = "leases"}.path(ns, name);
+}
 
 // The API server insists on six fractional digits.
 std::string microTime() {
@@ -23,12 +25,17 @@ std::string microTime() {
 }  // namespace
 
 Election::Election(Client& client, LeaseOptions options, Task onChange)
-    : client_(client), options_(std::move(options)), onChange_(std::move(onChange)), timer_(client.loop()), deadline_(client.loop()) {}
+    : client_(client),
+      options_(std::move(options)),
+      onChange_(std::move(onChange)),
+      timer_(client.loop()),
+      deadline_(client.loop()) {}
 
 void Election::attempt() {
   busy_ = true;
   if (leading() && lastError_.empty()) return claim();
-  client_.send({.path = leasePath(options_.ns, options_.name), .urgent = true}, [this](const Response& response) { observe(response); });
+  client_.send({.path = leasePath(options_.ns, options_.name), .urgent = true},
+               [this](const Response& response) { observe(response); });
 }
 
 bool Election::remember(const Response& response) {
@@ -40,7 +47,9 @@ bool Election::remember(const Response& response) {
   transitions_ = spec["leaseTransitions"].integer().value_or(0);
   if (auto record = spec.dump(); record != record_) {
     record_ = std::move(record);
-    expiry_ = Steady::now() + Seconds(static_cast<std::int32_t>(spec["leaseDurationSeconds"].integer().value_or(options_.duration.count())));
+    expiry_ =
+        Steady::now() +
+        Seconds(static_cast<std::int32_t>(spec["leaseDurationSeconds"].integer().value_or(options_.duration.count())));
   }
   return true;
 }
@@ -60,29 +69,36 @@ void Election::observe(const Response& response) {
 }
 
 void Election::claim() {
-  auto spec = Node::object({{"holderIdentity", options_.identity}, {"leaseDurationSeconds", options_.duration.count()}, {"renewTime", microTime()}});
-  if (holder_ != options_.identity || lease_.empty()) spec.set("acquireTime", microTime()).set("leaseTransitions", lease_.empty() ? 0 : transitions_ + 1);
-  auto lease = lease_.empty() ? Node::object({{"apiVersion", "coordination.k8s.io/v1"}, {"kind", "Lease"}}).setAt({"metadata", "name"}, options_.name)
+  auto spec = Node::object({{"holderIdentity", options_.identity},
+                            {"leaseDurationSeconds", options_.duration.count()},
+                            {"renewTime", microTime()}});
+  if (holder_ != options_.identity || lease_.empty())
+    spec.set("acquireTime", microTime()).set("leaseTransitions", lease_.empty() ? 0 : transitions_ + 1);
+  auto lease = lease_.empty() ? Node::object({{"apiVersion", "coordination.k8s.io/v1"}, {"kind", "Lease"}})
+                                    .setAt({"metadata", "name"}, options_.name)
                               : Node::parse(lease_);
-  write(lease_.empty() ? "POST" : "PUT", lease.mergePatch(Node::object({{"spec", spec}})).dump(), [this, sent = Steady::now()](const Response& response) {
-    if (!remember(response)) return failed(response);
-    lastError_.clear();
-    leadingUntil_ = sent + options_.renewDeadline;
-    deadline_.after(leadingUntil_ - Steady::now(), [this] { announce(); });
-    next(options_.renewEvery);
-  });
+  write(lease_.empty() ? "POST" : "PUT", lease.mergePatch(Node::object({{"spec", spec}})).dump(),
+        [this, sent = Steady::now()](const Response& response) {
+          if (!remember(response)) return failed(response);
+          lastError_.clear();
+          leadingUntil_ = sent + options_.renewDeadline;
+          deadline_.after(leadingUntil_ - Steady::now(), [this] { announce(); });
+          next(options_.renewEvery);
+        });
 }
 
 void Election::write(std::string method, std::string body, std::function<void(const Response&)> done) {
   auto path = leasePath(options_.ns, method == "POST" ? "" : options_.name);
-  client_.send({.method = std::move(method), .path = std::move(path), .body = std::move(body), .urgent = true}, std::move(done));
+  client_.send({.method = std::move(method), .path = std::move(path), .body = std::move(body), .urgent = true},
+               std::move(done));
 }
 
 void Election::failed(const Response& response) {
   auto error = response.describe();
   if (error != lastError_ && response.status != status::conflict) {
-    log::warning(fmt::format("cannot take or renew Lease {}/{}: {}{}", options_.ns, options_.name, error,
-                             response.status == status::forbidden ? "; --leader-election needs get, create and update on leases" : ""));
+    log::warning(fmt::format(
+        "cannot take or renew Lease {}/{}: {}{}", options_.ns, options_.name, error,
+        response.status == status::forbidden ? "; --leader-election needs get, create and update on leases" : ""));
   }
   lastError_ = std::move(error);
   next(options_.lookEvery);
@@ -109,7 +125,8 @@ void Election::release() {
   leadingUntil_ = {};
   if (holder_ != options_.identity || lease_.empty()) return onResigned_();
   const auto spec = Node::object({{"holderIdentity", ""}, {"leaseDurationSeconds", 1}, {"renewTime", microTime()}});
-  write("PUT", Node::parse(lease_).mergePatch(Node::object({{"spec", spec}})).dump(), [this](const Response&) { onResigned_(); });
+  write("PUT", Node::parse(lease_).mergePatch(Node::object({{"spec", spec}})).dump(),
+        [this](const Response&) { onResigned_(); });
 }
 
 }  // namespace downscaler::kube

@@ -53,7 +53,8 @@ void Timer::after(Steady::duration delay, Task task) {
   state_->task = std::move(task);
   state_->timer.expires_after(delay);
   state_->timer.async_wait([weak = std::weak_ptr(state_), setting = ++state_->setting](boost::system::error_code) {
-    if (const auto state = weak.lock(); state != nullptr && state->setting == setting) std::exchange(state->task, nullptr)();
+    if (const auto state = weak.lock(); state != nullptr && state->setting == setting)
+      std::exchange(state->task, nullptr)();
   });
 }
 

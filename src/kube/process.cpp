@@ -22,7 +22,8 @@ std::vector<char*> pointersTo(std::vector<std::string>& texts) {
 
 class Process : public std::enable_shared_from_this<Process> {
  public:
-  Process(Loop& loop, std::function<void(const ProcessResult&)> done) : pipe_(loop.context()), deadline_(loop), poll_(loop), done_(std::move(done)) {}
+  Process(Loop& loop, std::function<void(const ProcessResult&)> done)
+      : pipe_(loop.context()), deadline_(loop), poll_(loop), done_(std::move(done)) {}
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process() { kill(); }
@@ -53,7 +54,8 @@ class Process : public std::enable_shared_from_this<Process> {
     ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     if (!plugin.interactive) ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    const int error = ::posix_spawnp(&pid_, plugin.command.c_str(), &actions, nullptr, pointersTo(arguments).data(), pointersTo(variables).data());
+    const int error = ::posix_spawnp(&pid_, plugin.command.c_str(), &actions, nullptr, pointersTo(arguments).data(),
+                                     pointersTo(variables).data());
     ::posix_spawn_file_actions_destroy(&actions);
     ::close(ends[1]);
     if (error != 0) pid_ = 0;
@@ -61,19 +63,24 @@ class Process : public std::enable_shared_from_this<Process> {
   }
 
   void read() {
-    pipe_.async_read_some(boost::asio::buffer(block_), [self = shared_from_this()](boost::system::error_code error, std::size_t size) {
-      self->output_.append(self->block_.data(), size);
-      if (self->output_.size() > mebibyte) return self->finish("printed more than the limit of 1 MiB");
-      error ? self->reap() : self->read();
-    });
+    pipe_.async_read_some(boost::asio::buffer(block_),
+                          [self = shared_from_this()](boost::system::error_code error, std::size_t size) {
+                            self->output_.append(self->block_.data(), size);
+                            if (self->output_.size() > mebibyte)
+                              return self->finish("printed more than the limit of 1 MiB");
+                            error ? self->reap() : self->read();
+                          });
   }
 
   void reap() {
     int status = 0;
     if (pid_ == 0) return;
-    if (::waitpid(pid_, &status, WNOHANG) == 0) return poll_.after(Millis(5), [self = shared_from_this()] { self->reap(); });
+    if (::waitpid(pid_, &status, WNOHANG) == 0)
+      return poll_.after(Millis(5), [self = shared_from_this()] { self->reap(); });
     pid_ = 0;
-    finish(status == 0 ? "" : fmt::format("failed with status {}", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
+    finish(status == 0 ? ""
+                       : fmt::format("failed with status {}",
+                                     WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
   }
 
   void kill() {

@@ -16,7 +16,11 @@ Response unreadable(const InputError& error) { return {.error = fmt::format("unr
 }  // namespace
 
 Reflector::Reflector(Client& client, Collection collection, Handlers handlers, Options options)
-    : client_(client), collection_(std::move(collection)), handlers_(std::move(handlers)), options_(options), retry_(client.loop()) {}
+    : client_(client),
+      collection_(std::move(collection)),
+      handlers_(std::move(handlers)),
+      options_(options),
+      retry_(client.loop()) {}
 
 void Reflector::start() {
   stop();
@@ -32,7 +36,8 @@ Request Reflector::requestFor(std::string query, std::string_view metadataKind) 
   if (!collection_.fieldSelector.empty()) query += "&fieldSelector=" + escape(collection_.fieldSelector);
   if (!collection_.labelSelector.empty()) query += "&labelSelector=" + escape(collection_.labelSelector);
   Request request{.path = fmt::format("{}?{}", collection_.path, query)};
-  if (collection_.metadataOnly) request.accept = fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", metadataKind);
+  if (collection_.metadataOnly)
+    request.accept = fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", metadataKind);
   return request;
 }
 
@@ -55,7 +60,8 @@ void Reflector::readPage(const Response& response) {
   try {
     const auto page = client_.parse(response.body);
     // Taking some other JSON for an empty list would empty the cache.
-    if (!page["metadata"].isObject() || !page["kind"].text().ends_with("List")) throw InputError("it is not a list of objects");
+    if (!page["metadata"].isObject() || !page["kind"].text().ends_with("List"))
+      throw InputError("it is not a list of objects");
     resourceVersion_ = page["metadata"]["resourceVersion"].text();
     token = page["metadata"]["continue"].text();
     for (const auto item : page["items"].items()) handlers_.onObject(item);
@@ -71,7 +77,8 @@ void Reflector::readPage(const Response& response) {
 void Reflector::watch() {
   const auto shortest = static_cast<std::uint64_t>(client_.options().watchTimeout.count());
   const Seconds timeout(shortest + randomBelow(shortest));
-  auto request = requestFor(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}", timeout.count(), escape(resourceVersion_)),
+  auto request = requestFor(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                                        timeout.count(), escape(resourceVersion_)),
                             "PartialObjectMetadata");
   request.silenceLimit = std::min(longestSilence, timeout + client_.options().timeout);
   request.onBytes = [this, run = run_](std::string_view bytes) {
@@ -94,7 +101,8 @@ bool Reflector::readEvent(std::string_view line) {
   const auto type = event["type"].text();
   const auto object = event["object"];
   if (type == "ERROR") {
-    errorEvent_ = {.status = static_cast<int>(object["code"].integer().value_or(status::serverError)), .body = object.dump()};
+    errorEvent_ = {.status = static_cast<int>(object["code"].integer().value_or(status::serverError)),
+                   .body = object.dump()};
     return false;
   }
   const auto version = object["metadata"]["resourceVersion"].text();
@@ -110,7 +118,8 @@ void Reflector::watchEnded(const Response& response, Steady::duration lasted) {
   const bool ranWell = response.status == 200 && lasted >= Seconds(1);
   if (ranWell) watchFailures_ = 0;
   if (ranWell && !errorEvent_) return watch();
-  if (outcome.status == status::gone) return retry_.after(backoff(++watchFailures_, Millis(100), Seconds(10)), [this] { list(); });
+  if (outcome.status == status::gone)
+    return retry_.after(backoff(++watchFailures_, Millis(100), Seconds(10)), [this] { list(); });
   if (outcome.ok()) return retry_.after(backoff(++watchFailures_, Millis(500), Seconds(10)), [this] { watch(); });
   // Our place in the stream survives the server being away or busy. After anything else, a list is the safe way on.
   const bool resumable = outcome.status == status::tooManyRequests || (!errorEvent_ && outcome.overloaded());
@@ -121,16 +130,19 @@ void Reflector::fail(Verb verb, const Response& response, void (Reflector::*retr
   const auto failures = ++(verb == Verb::List ? failures_ : watchFailures_);
   const auto longest = response.status == status::forbidden ? options_.longestWaitWhenForbidden : Seconds(10);
   const auto first = response.status == status::forbidden ? longest / 10 : Millis(400);
-  retry_.after(std::max<Millis>(response.retryAfter, backoff(failures, first, longest)), [this, retry] { (this->*retry)(); });
+  retry_.after(std::max<Millis>(response.retryAfter, backoff(failures, first, longest)),
+               [this, retry] { (this->*retry)(); });
   handlers_.onFailure(verb, response, failures);
 }
 
 bool isFinal(const Response& response, unsigned failures) {
-  const bool refused = response.status == status::forbidden || response.status == status::notFound || response.status == status::unauthorized;
+  const bool refused = response.status == status::forbidden || response.status == status::notFound ||
+                       response.status == status::unauthorized;
   return refused || response.timedOut || failures >= (response.status == status::tooManyRequests ? 10U : 3U);
 }
 
-std::optional<Response> listAll(Client& client, Collection collection, std::function<void(json::View)> onObject, std::function<void()> onListBegin) {
+std::optional<Response> listAll(Client& client, Collection collection, std::function<void(json::View)> onObject,
+                                std::function<void()> onListBegin) {
   bool done = false;
   std::optional<Response> failure;
   Reflector reflector(client, std::move(collection),

@@ -12,7 +12,8 @@ using boost::beast::string_view;
 
 class ReplyParser::Impl final : public http::basic_parser<false> {
  public:
-  Impl(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly) : response_(response), onBytes_(std::move(onBytes)) {
+  Impl(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly)
+      : response_(response), onBytes_(std::move(onBytes)) {
     header_limit(headerLimit);
     body_limit(boost::none);  // It would count a whole watch.
     eager(true);
@@ -23,7 +24,8 @@ class ReplyParser::Impl final : public http::basic_parser<false> {
     pending_ += bytes;
     error_code error;
     std::size_t used = 0;
-    while (used < pending_.size() && !is_done() && !error && !stopped_) used += put(boost::asio::buffer(pending_) + used, error);
+    while (used < pending_.size() && !is_done() && !error && !stopped_)
+      used += put(boost::asio::buffer(pending_) + used, error);
     pending_.erase(0, used);
     const bool malformed = (error && error != http::error::need_more) || (!stopped_ && pending_.size() > headerLimit);
     if (malformed) response_.error = "the reply is not HTTP: " + error.message();
@@ -49,14 +51,19 @@ class ReplyParser::Impl final : public http::basic_parser<false> {
     return bytes.size();
   }
 
-  void on_response_impl(int code, string_view /*reason*/, int /*version*/, error_code& /*error*/) override { response_.status = code; }
+  void on_response_impl(int code, string_view /*reason*/, int /*version*/, error_code& /*error*/) override {
+    response_.status = code;
+  }
   void on_field_impl(http::field name, string_view /*spelling*/, string_view value, error_code& /*error*/) override {
     if (name != http::field::retry_after) return;
     response_.retryAfter = std::clamp(Seconds(text::parseInteger(value).value_or(1)), Seconds(0), longestRetryAfter);
   }
   std::size_t on_body_impl(string_view body, error_code& /*error*/) override { return take(body); }
-  std::size_t on_chunk_body_impl(std::uint64_t /*remaining*/, string_view body, error_code& /*error*/) override { return take(body); }
-  void on_request_impl(http::verb /*verb*/, string_view /*method*/, string_view /*target*/, int /*version*/, error_code& /*error*/) override {}
+  std::size_t on_chunk_body_impl(std::uint64_t /*remaining*/, string_view body, error_code& /*error*/) override {
+    return take(body);
+  }
+  void on_request_impl(http::verb /*verb*/, string_view /*method*/, string_view /*target*/, int /*version*/,
+                       error_code& /*error*/) override {}
   void on_header_impl(error_code& /*error*/) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, string_view /*extensions*/, error_code& /*error*/) override {}

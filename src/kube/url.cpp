@@ -25,9 +25,11 @@ struct Url {
 
 Url parseUrl(std::string_view written, std::string_view defaultScheme, std::string_view what) {
   written = text::trim(written);
-  const auto whole = written.find("://") == std::string_view::npos ? fmt::format("{}://{}", defaultScheme, written) : std::string(written);
+  const auto whole = written.find("://") == std::string_view::npos ? fmt::format("{}://{}", defaultScheme, written)
+                                                                   : std::string(written);
   const auto parsed = boost::urls::parse_uri(whole);
-  if (!parsed || parsed->host_address().empty()) throw InputError(fmt::format("{} is not a URL like {}://host:port", what, defaultScheme));
+  if (!parsed || parsed->host_address().empty())
+    throw InputError(fmt::format("{} is not a URL like {}://host:port", what, defaultScheme));
   Url url{.scheme = text::lower(std::string(parsed->scheme())),
           .address = {.host = parsed->host_address(), .port = parsed->port()},
           .path = std::string(parsed->encoded_path())};
@@ -80,14 +82,20 @@ std::string Address::authority() const {
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 
-std::string Endpoint::url() const { return fmt::format("{}://{}{}", tls ? "https" : "http", address.authority(), basePath); }
+std::string Endpoint::url() const {
+  return fmt::format("{}://{}{}", tls ? "https" : "http", address.authority(), basePath);
+}
 
 std::string escape(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 Endpoint parseEndpoint(std::string_view serverUrl, std::string_view proxyUrl, const Environment& environment) {
   const auto server = parseUrl(serverUrl, "https", "the server");
-  if (server.scheme != "https" && server.scheme != "http") throw InputError("the server's URL must start with https:// or http://");
-  Endpoint endpoint{.address = server.address, .tls = server.scheme == "https", .basePath = server.path, .serverName = server.address.host};
+  if (server.scheme != "https" && server.scheme != "http")
+    throw InputError("the server's URL must start with https:// or http://");
+  Endpoint endpoint{.address = server.address,
+                    .tls = server.scheme == "https",
+                    .basePath = server.path,
+                    .serverName = server.address.host};
 
   std::string proxyText(proxyUrl);
   if (proxyText.empty() && !bypassesProxy(server.address, eitherCase(environment, "NO_PROXY"))) {
@@ -96,9 +104,12 @@ Endpoint parseEndpoint(std::string_view serverUrl, std::string_view proxyUrl, co
   if (proxyText.empty()) return endpoint;
   const auto proxy = parseUrl(proxyText, "http", "the proxy");
   if (proxy.scheme != "http") {
-    throw InputError(fmt::format("{}:// proxies are not supported; use an http:// proxy, or go through `kubectl proxy`", proxy.scheme));
+    throw InputError(fmt::format("{}:// proxies are not supported; use an http:// proxy, or go through `kubectl proxy`",
+                                 proxy.scheme));
   }
-  endpoint.proxy = {.address = proxy.address, .authorization = proxy.userAndPassword.empty() ? "" : "Basic " + encodeBase64(proxy.userAndPassword)};
+  endpoint.proxy = {
+      .address = proxy.address,
+      .authorization = proxy.userAndPassword.empty() ? "" : "Basic " + encodeBase64(proxy.userAndPassword)};
   return endpoint;
 }
 
@@ -109,7 +120,8 @@ std::string encodeBase64(std::string_view bytes) {
 }
 
 std::string decodeBase64(std::string_view text) {
-  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> decoder(EVP_ENCODE_CTX_new(), EVP_ENCODE_CTX_free);
+  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> decoder(EVP_ENCODE_CTX_new(),
+                                                                                EVP_ENCODE_CTX_free);
   const std::vector<unsigned char> in(text.begin(), text.end());
   std::vector<unsigned char> out(in.size() + 4);
   int size = 0;

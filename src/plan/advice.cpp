@@ -11,7 +11,8 @@ std::string mendFor(const workload::Record& record, std::string_view manager) {
   const auto& kind = *record.kind;
   if (manager.find("argocd") != std::string_view::npos) {
     return fmt::format(
-        "in the Argo CD Application, add to spec.ignoreDifferences {{group: \"{}\", kind: {}, managedFieldsManagers: [downscaler]}} "
+        "in the Argo CD Application, add to spec.ignoreDifferences {{group: \"{}\", kind: {}, managedFieldsManagers: "
+        "[downscaler]}} "
         "and add RespectIgnoreDifferences=true to spec.syncPolicy.syncOptions",
         kind.group, kind.name);
   }
@@ -22,15 +23,19 @@ std::string mendFor(const workload::Record& record, std::string_view manager) {
     if (!pointer.empty()) pointers.push_back('"' + pointer + '"');
   }
   const auto ignored = fmt::format("{{paths: [{}], target: {{kind: {}}}}}", text::join(pointers, ", "), kind.name);
-  if (manager == "helm-controller") return fmt::format("in the Flux HelmRelease, add to spec.driftDetection.ignore {}", ignored);
+  if (manager == "helm-controller")
+    return fmt::format("in the Flux HelmRelease, add to spec.driftDetection.ignore {}", ignored);
   if (manager == "kustomize-controller") {
-    return fmt::format("in the Flux Kustomization, add to spec.ignore {}, or on an older Flux remove the field from Git", ignored);
+    return fmt::format(
+        "in the Flux Kustomization, add to spec.ignore {}, or on an older Flux remove the field from Git", ignored);
   }
   if (!record.ownerType.empty()) {
-    return fmt::format("it belongs to {} {}, so put the schedule on that (see --include-resources and --kinds-file), or exclude this",
-                       workload::kindNameOf(record.ownerType), record.ownerName.view());
+    return fmt::format(
+        "it belongs to {} {}, so put the schedule on that (see --include-resources and --kinds-file), or exclude this",
+        workload::kindNameOf(record.ownerType), record.ownerName.view());
   }
-  return fmt::format("stop it from setting {}, or set downscaler/exclude-until to keep this up", text::join(kind.field, "."));
+  return fmt::format("stop it from setting {}, or set downscaler/exclude-until to keep this up",
+                     text::join(kind.field, "."));
 }
 
 void adviseOnDown(const Assessment& assessment, const Stance& stance, Instant now, std::vector<Warning>& warnings) {
@@ -40,16 +45,23 @@ void adviseOnDown(const Assessment& assessment, const Stance& stance, Instant no
   const auto& policy = assessment.policy;
   if (const auto* spans = stance.verdict.spans; spans != nullptr && stance.verdict.rule == policy::Rule::Inside) {
     if (spans->key == Key::ForceDowntime && spans->source.level < policy::Level::Namespace) {
-      warn(*spans, "this puts it down, though py-kube-downscaler reads the key only on a Namespace; remove it if that is not meant");
+      warn(*spans,
+           "this puts it down, though py-kube-downscaler reads the key only on a Namespace; remove it if that is not "
+           "meant");
     }
-    if (std::ranges::any_of(spans->schedule->weekly, [&](const auto& span) { return span.overnight && span.contains(now); })) {
-      warn(*spans, "this overnight span puts it down, though py-kube-downscaler never matches one; it covers both ends of each listed day");
+    if (std::ranges::any_of(spans->schedule->weekly,
+                            [&](const auto& span) { return span.overnight && span.contains(now); })) {
+      warn(*spans,
+           "this overnight span puts it down, though py-kube-downscaler never matches one; it covers both ends of each "
+           "listed day");
     }
   }
-  const auto* member = stance.workload.allows(Access::Manage) ? stance.workload.member : &assessment.autoscalers.front();
+  const auto* member =
+      stance.workload.allows(Access::Manage) ? stance.workload.member : &assessment.autoscalers.front();
   for (const auto& spans : member->exclusion) {
     if (spans.key == Key::Exclude && !spans.schedule->isNever()) {
-      warn(spans, "outside this span it goes down, though py-kube-downscaler excludes at all times; write \"true\" for that");
+      warn(spans,
+           "outside this span it goes down, though py-kube-downscaler excludes at all times; write \"true\" for that");
     }
   }
   if (policy.maxReplicas && *policy.maxReplicas < policy.replicas.number && !assessment.autoscalers.empty()) {
@@ -62,32 +74,37 @@ void adviseOnDown(const Assessment& assessment, const Stance& stance, Instant no
 Warning fightWarning(const workload::Record& record, std::string_view manager) {
   return {.concern = Concern::Fight,
           .object = record.key,
-          .message = fmt::format("standing down until this downtime ends: the manager {} has undone our change three times; {}",
-                                 text::quote(manager), mendFor(record, manager))};
+          .message = fmt::format(
+              "standing down until this downtime ends: the manager {} has undone our change three times; {}",
+              text::quote(manager), mendFor(record, manager))};
 }
 
 std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t> cap, bool hpasIncluded) {
   const auto outcome = cap ? fmt::format("; the HPA's max is capped at {}", *cap) : "; the HPA's max is kept";
-  if (const auto* entry = policy.entry(Key::DowntimeMaxReplicas)) return fmt::format("{} ({})", outcome, entry->describe());
+  if (const auto* entry = policy.entry(Key::DowntimeMaxReplicas))
+    return fmt::format("{} ({})", outcome, entry->describe());
   if (cap) return outcome;
-  return outcome + (hpasIncluded ? ", since --include-resources names horizontalpodautoscalers" : ", since its target is excluded");
+  return outcome + (hpasIncluded ? ", since --include-resources names horizontalpodautoscalers"
+                                 : ", since its target is excluded");
 }
 
 void advise(const Assessment& assessment, const Stance& stance, Instant now, std::vector<Warning>& warnings) {
   if (stance.state == State::Down) adviseOnDown(assessment, stance, now, warnings);
   if (stance.state == State::Hold && stance.verdict.rule == policy::Rule::BothPeriods) {
-    warnings.push_back({.object = assessment.unit->subject().key,
-                        .message = "upscale-period and downscale-period both match, so nothing is changed; make them not overlap"});
+    warnings.push_back(
+        {.object = assessment.unit->subject().key,
+         .message = "upscale-period and downscale-period both match, so nothing is changed; make them not overlap"});
   }
   const auto warnIfStranded = [&](const Permit& permit) {
     if (permit.member == nullptr || permit.allows(Access::Restore) || !permit.record().saved.hasOriginals()) return;
     if (permit.record().saved.unreadableKey(*permit.record().kind)) return;
     const auto why = permit.access == Access::None ? permit.reason() : "its kind is not in --include-resources";
-    warnings.push_back({.concern = Concern::Stranded,
-                        .object = permit.record().key,
-                        .message = fmt::format("it has saved state that this instance will not restore ({}); unless another instance "
-                                               "looks after it, run `downscaler restore` with flags that include it",
-                                               why)});
+    warnings.push_back(
+        {.concern = Concern::Stranded,
+         .object = permit.record().key,
+         .message = fmt::format("it has saved state that this instance will not restore ({}); unless another instance "
+                                "looks after it, run `downscaler restore` with flags that include it",
+                                why)});
   };
   warnIfStranded(stance.workload);
   std::ranges::for_each(stance.autoscalers, warnIfStranded);

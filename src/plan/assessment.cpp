@@ -16,7 +16,8 @@ using LayerList = std::vector<Layer>;
 
 void addLayer(LayerList& layers, const Record* record, Level level) {
   if (record == nullptr) return;
-  layers.push_back({.source = {.level = level, .kind = record->key.kind(), .name = record->key.name}, .annotations = &record->settings});
+  layers.push_back({.source = {.level = level, .kind = record->key.kind(), .name = record->key.name},
+                    .annotations = &record->settings});
 }
 
 LayerList layersOf(const Unit& unit, std::span<const Record* const> autoscalers, bool withWorkload) {
@@ -38,19 +39,22 @@ void restrict(Member& member, Access limit, std::string reason) {
 
 class Assessor {
  public:
-  Assessor(const Unit& unit, const policy::Resolver& resolver) : unit_(unit), resolver_(resolver), filters_(resolver.config().filters) {}
+  Assessor(const Unit& unit, const policy::Resolver& resolver)
+      : unit_(unit), resolver_(resolver), filters_(resolver.config().filters) {}
 
   Assessment run() && {
     result_.unit = &unit_;
     std::vector<const Record*> autoscalers;
     // KEDA copies our annotations, saved state included, onto its HPA.
-    std::ranges::copy_if(unit_.autoscalers, std::back_inserter(autoscalers), [](const auto* record) { return !record->managedByKeda; });
+    std::ranges::copy_if(unit_.autoscalers, std::back_inserter(autoscalers),
+                         [](const auto* record) { return !record->managedByKeda; });
     result_.kedaHpa = autoscalers.size() < unit_.autoscalers.size();
     result_.policy = resolver_.resolve(layersOf(unit_, autoscalers, true));
 
     if (unit_.workload != nullptr) result_.workload = assessWorkload(*unit_.workload);
     for (const auto* autoscaler : autoscalers) result_.autoscalers.push_back(assessAutoscaler(*autoscaler));
-    result_.relevant = (result_.workload && result_.workload->writable) || std::ranges::any_of(result_.autoscalers, &Member::writable);
+    result_.relevant =
+        (result_.workload && result_.workload->writable) || std::ranges::any_of(result_.autoscalers, &Member::writable);
     checkAmount();
     findGraceEnd();
     reportProblems();
@@ -63,28 +67,33 @@ class Assessor {
   void applyNameFlags(Member& member, const Record& record) const {
     const auto ns = record.key.ns.view();
     if (const auto scope = filters_.scopeOf(ns); scope != policy::Scope::Inside) {
-      restrict(member, scope == policy::Scope::Outside ? Access::None : Access::Restore, fmt::format("namespace {} is excluded by the flags", ns));
+      restrict(member, scope == policy::Scope::Outside ? Access::None : Access::Restore,
+               fmt::format("namespace {} is excluded by the flags", ns));
     }
     if (filters_.excludedNames.match(record.key.name, true)) {
       restrict(member, Access::None, fmt::format("the name {} is in --exclude-deployments", record.key.name));
     }
-    if (filters_.isSelf(record.key.kind(), ns, record.key.name)) restrict(member, Access::None, "it is the downscaler itself");
+    if (filters_.isSelf(record.key.kind(), ns, record.key.name))
+      restrict(member, Access::None, "it is the downscaler itself");
   }
 
   void applyLabels(Member& member, const Record& record) const {
     if (filters_.admitsLabels(record.labels)) return;
-    restrict(member, result_.policy.upscaleExcluded ? Access::Restore : Access::None, "no label matches --matching-labels");
+    restrict(member, result_.policy.upscaleExcluded ? Access::Restore : Access::None,
+             "no label matches --matching-labels");
   }
 
   static void applyOwner(Member& member) {
     const auto& record = *member.record;
-    restrict(member, Access::Restore, fmt::format("it belongs to {} {}", workload::kindNameOf(record.ownerType), record.ownerName.view()));
+    restrict(member, Access::Restore,
+             fmt::format("it belongs to {} {}", workload::kindNameOf(record.ownerType), record.ownerName.view()));
   }
 
   Member assessWorkload(const Record& record) {
     const bool parentIncluded = unit_.parent != nullptr && unit_.parent->included;
     const bool followsParent = parentIncluded && result_.policy.scaleChildren;
-    Member member{.record = &record, .writable = record.included || followsParent || (parentIncluded && !record.saved.empty())};
+    Member member{.record = &record,
+                  .writable = record.included || followsParent || (parentIncluded && !record.saved.empty())};
     member.exclusion = resolver_.exclusion(layersOf(unit_, {}, true), result_.policy.problems);
     applyNameFlags(member, record);
     if (followsParent) applyNameFlags(member, *unit_.parent);
@@ -98,16 +107,20 @@ class Assessor {
   Member assessAutoscaler(const Record& record) {
     const auto& config = resolver_.config();
     Member member{.record = &record, .writable = record.included || unit_.kindIncluded};
-    member.hasOwnSettings = std::ranges::any_of(record.settings, [](const Tag& tag) { return policy::keyOf(tag.key.view()).has_value(); });
+    member.hasOwnSettings =
+        std::ranges::any_of(record.settings, [](const Tag& tag) { return policy::keyOf(tag.key.view()).has_value(); });
     // Opting a workload in opts its autoscaler in.
-    member.exclusion = resolver_.exclusion(layersOf(unit_, std::array{&record}, config.explicitInclude), result_.policy.problems);
+    member.exclusion =
+        resolver_.exclusion(layersOf(unit_, std::array{&record}, config.explicitInclude), result_.policy.problems);
     applyNameFlags(member, record);
     applyLabels(member, record);
     if (!record.ownerType.empty() && record.kind->strategy == workload::Strategy::Bounds) applyOwner(member);
     if (unit_.workload == nullptr && !record.included && unit_.unread.empty()) {
-      restrict(member, Access::Restore, fmt::format("its target, {} {}, was not found", unit_.key.kind(), unit_.key.name));
+      restrict(member, Access::Restore,
+               fmt::format("its target, {} {}, was not found", unit_.key.kind(), unit_.key.name));
     }
-    if (filters_.isSelf(unit_.key.kind(), unit_.key.ns.view(), unit_.key.name)) restrict(member, Access::None, "it scales the downscaler itself");
+    if (filters_.isSelf(unit_.key.kind(), unit_.key.ns.view(), unit_.key.name))
+      restrict(member, Access::None, "it scales the downscaler itself");
     return member;
   }
 
@@ -115,12 +128,14 @@ class Assessor {
     auto& policy = result_.policy;
     if (!policy.replicas.percent || unit_.subject().kind->strategy == workload::Strategy::Budget) return;
     policy.problems.push_back(policy::problemWith(*policy.entry(policy::Key::DowntimeReplicas),
-                                                  "only a PodDisruptionBudget takes a percentage; write a whole number", true));
+                                                  "only a PodDisruptionBudget takes a percentage; write a whole number",
+                                                  true));
   }
 
   void findGraceEnd() {
     const bool byWorkload = result_.workload && (result_.workload->writable || result_.autoscalers.empty());
-    const auto* record = byWorkload || result_.autoscalers.empty() ? &unit_.subject() : result_.autoscalers.front().record;
+    const auto* record =
+        byWorkload || result_.autoscalers.empty() ? &unit_.subject() : result_.autoscalers.front().record;
     if (unit_.parent != nullptr) record = unit_.parent;
     auto start = record->created;
     const auto& key = resolver_.config().deploymentTimeAnnotation;
@@ -128,7 +143,8 @@ class Assessor {
       try {
         start = std::max(start, parseTimestamp(*deployed));
       } catch (const InputError& error) {
-        result_.warnings.push_back({.object = record->key, .message = fmt::format("{} is ignored: {}", key, error.what())});
+        result_.warnings.push_back(
+            {.object = record->key, .message = fmt::format("{} is ignored: {}", key, error.what())});
       }
     }
     result_.graceEnd = start + result_.policy.gracePeriod;
@@ -142,7 +158,9 @@ class Assessor {
     for (const auto& problem : result_.policy.problems) {
       auto warning = warningOf(problem, unit_);
       if (problem.invalidates && result_.invalid.empty()) result_.invalid = warning.describe();
-      const auto same = [&](const Warning& other) { return other.object == warning.object && other.message == warning.message; };
+      const auto same = [&](const Warning& other) {
+        return other.object == warning.object && other.message == warning.message;
+      };
       if (std::ranges::none_of(result_.warnings, same)) result_.warnings.push_back(std::move(warning));
     }
   }
@@ -152,11 +170,12 @@ class Assessor {
     if (!member.writable || member.limit == Access::None) return;
     const auto key = record.saved.unreadableKey(*record.kind);
     if (!key) return;
-    result_.warnings.push_back({.concern = Concern::UnreadableState,
-                                .object = record.key,
-                                .message = fmt::format("{} {}: this saved state cannot be read, so the object is left as it is; write the "
-                                                       "value it should wake to, or remove the annotation",
-                                                       *key, text::quote(record.saved.get(*key).value_or("")))});
+    result_.warnings.push_back(
+        {.concern = Concern::UnreadableState,
+         .object = record.key,
+         .message = fmt::format("{} {}: this saved state cannot be read, so the object is left as it is; write the "
+                                "value it should wake to, or remove the annotation",
+                                *key, text::quote(record.saved.get(*key).value_or("")))});
     result_.invalid = result_.warnings.back().describe();
     member.writable = false;
   }
@@ -170,11 +189,14 @@ class Assessor {
 }  // namespace
 
 Warning warningOf(const policy::Problem& problem, const Unit& unit) {
-  Warning warning{.concern = problem.invalidates ? Concern::Invalid : Concern::Advice, .object = unit.subject().key, .message = problem.message};
+  Warning warning{.concern = problem.invalidates ? Concern::Invalid : Concern::Advice,
+                  .object = unit.subject().key,
+                  .message = problem.message};
   auto records = unit.autoscalers;
   records.insert(records.end(), {unit.workload, unit.parent, unit.ns});
   for (const auto* record : records) {
-    if (record != nullptr && record->key.kind() == problem.source.kind && record->key.name == problem.source.name) warning.object = record->key;
+    if (record != nullptr && record->key.kind() == problem.source.kind && record->key.name == problem.source.name)
+      warning.object = record->key;
   }
   return warning;
 }

@@ -13,7 +13,8 @@ struct Counts {
 Counts countsOf(const Draft& hpa, Limits limits) {
   const auto min = hpa.record().count().value_or(1);
   const auto max = workload::integerOf(hpa.record().second.value).value_or(min);
-  return {.min = hpa.count(Slot::First, min, state::original, limits.min), .max = hpa.count(Slot::Second, max, state::originalMax, limits.max)};
+  return {.min = hpa.count(Slot::First, min, state::original, limits.min),
+          .max = hpa.count(Slot::Second, max, state::originalMax, limits.max)};
 }
 
 // The API server takes only 1 <= max and min <= max.
@@ -26,7 +27,8 @@ void setBounds(Draft& hpa, const Counts& counts, Bounds bounds, Bounds daytime) 
   hpa.setCount(Slot::First, counts.min, bounds.min);
   hpa.setCount(Slot::Second, counts.max, bounds.max);
   const bool maxDiffers = bounds.max != daytime.max;
-  hpa.saved().setCount(state::original, maxDiffers || bounds.min != daytime.min ? std::optional(daytime.min) : std::nullopt);
+  hpa.saved().setCount(state::original,
+                       maxDiffers || bounds.min != daytime.min ? std::optional(daytime.min) : std::nullopt);
   hpa.saved().setCount(state::originalMax, maxDiffers ? std::optional(daytime.max) : std::nullopt);
 }
 
@@ -39,7 +41,8 @@ Bounds daytimeBounds(const Draft& hpa, Limits limits) {
 
 void lowerBounds(Draft& hpa, Limits limits) {
   const auto counts = countsOf(hpa, limits);
-  setBounds(hpa, counts, valid(counts.min.atDowntime(), counts.max.atDowntime()), {.min = counts.min.daytime(), .max = counts.max.daytime()});
+  setBounds(hpa, counts, valid(counts.min.atDowntime(), counts.max.atDowntime()),
+            {.min = counts.min.daytime(), .max = counts.max.daytime()});
 }
 
 void parkBounds(Draft& hpa) {

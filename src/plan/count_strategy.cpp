@@ -8,14 +8,18 @@ namespace {
 namespace state = workload::state;
 
 // The peers save -1 for a field that was absent.
-bool savedAsAbsent(const Draft& draft) { return draft.before().get(state::original) && !draft.before().count(state::original); }
+bool savedAsAbsent(const Draft& draft) {
+  return draft.before().get(state::original) && !draft.before().count(state::original);
+}
 
 void restoreCount(Draft& draft, const Count& count, std::optional<Bounds> bounds) {
   auto value = count.atUptime();
-  if (bounds && value > 0 && !count.redefined()) value = std::clamp(value, std::min(bounds->min, bounds->max), bounds->max);
+  if (bounds && value > 0 && !count.redefined())
+    value = std::clamp(value, std::min(bounds->min, bounds->max), bounds->max);
   // Restoring must not be the reduction that deletes a volume.
   if (draft.record().deletesVolumes) value = std::max(value, count.current);
-  if (value != count.current && (value == draft.record().impliedCount || (savedAsAbsent(draft) && value == count.original))) {
+  if (value != count.current &&
+      (value == draft.record().impliedCount || (savedAsAbsent(draft) && value == count.original))) {
     draft.set(Slot::First, {});
   } else {
     draft.setCount(Slot::First, count, value);
@@ -38,7 +42,8 @@ std::optional<std::string> lowerWorkload(Draft& draft, policy::Amount replicas) 
   if (kind.strategy != workload::Strategy::Count) return lowerValue(draft, replicas);
   const auto count = replicasOf(draft, replicas.number);
   if (!count) {
-    return fmt::format("it has no number at {}; set one, or name the right field in --kinds-file", text::join(kind.field, "."));
+    return fmt::format("it has no number at {}; set one, or name the right field in --kinds-file",
+                       text::join(kind.field, "."));
   }
   const auto value = count->atDowntime();
   draft.setCount(Slot::First, *count, value);

@@ -9,12 +9,16 @@ namespace {
 
 using json::Node;
 
-std::string shown(const workload::Value& value) { return workload::isAbsent(value) ? "(unset)" : workload::textOf(value); }
+std::string shown(const workload::Value& value) {
+  return workload::isAbsent(value) ? "(unset)" : workload::textOf(value);
+}
 
 std::string disowningBody(const workload::Record& object) {
   const auto entry = fmt::format("/metadata/managedFields/{}", object.conflictingEntry.value_or(0));
-  return Node::array({Node::object({{"op", "replace"}, {"path", "/metadata/resourceVersion"}, {"value", object.resourceVersion}}),
-                      Node::object({{"op", "remove"}, {"path", entry}})})
+  return Node::array(
+             {Node::object(
+                  {{"op", "replace"}, {"path", "/metadata/resourceVersion"}, {"value", object.resourceVersion}}),
+              Node::object({{"op", "remove"}, {"path", entry}})})
       .dump();
 }
 
@@ -47,7 +51,8 @@ std::string Patch::body() const {
   auto root = Node::object({{"metadata", Node::object({{"resourceVersion", object->resourceVersion}})}});
   for (const auto key : workload::state::keys) {
     const auto value = saved.get(key);
-    if (value != object->saved.get(key)) root.setAt({"metadata", "annotations", std::string(key)}, value ? Node(*value) : Node());
+    if (value != object->saved.get(key))
+      root.setAt({"metadata", "annotations", std::string(key)}, value ? Node(*value) : Node());
   }
   if (!companions.empty()) root.set("spec", Node::parse(companions));
   for (const auto& change : changes) root.setAt(*change.field, Node::parse(workload::toJson(change.to)));

@@ -14,7 +14,11 @@ std::string shortPrint(std::uint64_t fingerprint) {
 }  // namespace
 
 Draft::Draft(const workload::Record& record, workload::SavedState saved)
-    : record_(&record), before_(saved), saved_(std::move(saved)), applied_(before_.applied()), next_(applied_.value_or(workload::Applied{})) {
+    : record_(&record),
+      before_(saved),
+      saved_(std::move(saved)),
+      applied_(before_.applied()),
+      next_(applied_.value_or(workload::Applied{})) {
   next_.value = record.field.value;
   next_.second = record.second.value;
 }
@@ -31,7 +35,8 @@ void Draft::set(Slot slot, workload::Value value, bool moved) {
   if (moved) reverted_ = present.writer.manager.empty() ? "unknown" : present.writer.manager.str();
   (slot == Slot::First ? next_.value : next_.second) = value;
   const auto& kind = *record_->kind;
-  patch_.changes.push_back({.field = slot == Slot::First ? &kind.field : &kind.secondField, .from = present.value, .to = std::move(value)});
+  patch_.changes.push_back(
+      {.field = slot == Slot::First ? &kind.field : &kind.secondField, .from = present.value, .to = std::move(value)});
 }
 
 void Draft::setCount(Slot slot, const Count& count, std::int64_t value) {

@@ -14,12 +14,15 @@ class Draft {
   Draft(const workload::Record& record, workload::SavedState saved);
 
   [[nodiscard]] const workload::Record& record() const { return *record_; }
-  [[nodiscard]] const workload::Field& field(Slot slot) const { return slot == Slot::First ? record_->field : record_->second; }
+  [[nodiscard]] const workload::Field& field(Slot slot) const {
+    return slot == Slot::First ? record_->field : record_->second;
+  }
   [[nodiscard]] const workload::SavedState& before() const { return before_; }
   [[nodiscard]] const std::optional<workload::Applied>& applied() const { return applied_; }
 
   /// The field as a Count, whose original is under `key`.
-  [[nodiscard]] Count count(Slot slot, std::int64_t current, std::string_view key, std::optional<std::int64_t> limit) const;
+  [[nodiscard]] Count count(Slot slot, std::int64_t current, std::string_view key,
+                            std::optional<std::int64_t> limit) const;
 
   /// `moved` says that this undoes someone else's change.
   void set(Slot slot, workload::Value value, bool moved = false);

@@ -26,7 +26,8 @@ Pause pauseOf(const Draft& draft, std::int64_t replicas) {
   const auto& field = draft.field(Slot::First);
   if (!draft.before().get(state::original)) return {.daytime = field.value};
   const auto count = text::parseInteger(workload::textOf(field.value));
-  const bool ours = count && (*count <= replicas || field.writer.savedTheOriginal || (draft.applied() && field.value == draft.applied()->value));
+  const bool ours = count && (*count <= replicas || field.writer.savedTheOriginal ||
+                              (draft.applied() && field.value == draft.applied()->value));
   return ours ? Pause{.daytime = savedPause(draft.before())} : Pause{.daytime = field.value, .moved = true};
 }
 
@@ -39,7 +40,8 @@ Value liftPause(Draft& draft, std::int64_t replicas) {
 }
 
 Count floorOf(const Draft& draft, std::int64_t limit) {
-  return draft.count(Slot::Second, workload::integerOf(draft.record().second.value).value_or(0), state::originalFloor, limit);
+  return draft.count(Slot::Second, workload::integerOf(draft.record().second.value).value_or(0), state::originalFloor,
+                     limit);
 }
 
 void restoreFloor(Draft& draft, std::int64_t replicas) {
@@ -50,11 +52,13 @@ void restoreFloor(Draft& draft, std::int64_t replicas) {
 
 }  // namespace
 
-std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas, std::optional<std::int64_t> targetCount) {
+std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas,
+                                             std::optional<std::int64_t> targetCount) {
   const auto pause = pauseOf(draft, replicas);
   const auto earlier = text::parseInteger(workload::textOf(pause.daytime));
   if (!earlier && !workload::isAbsent(pause.daytime)) {
-    return fmt::format("its paused-replicas {} is not a number; mend or remove it", text::quote(workload::textOf(pause.daytime)));
+    return fmt::format("its paused-replicas {} is not a number; mend or remove it",
+                       text::quote(workload::textOf(pause.daytime)));
   }
   if (earlier && *earlier <= replicas) {
     resumeScaledObject(draft, replicas);

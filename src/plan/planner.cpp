@@ -6,11 +6,11 @@
 namespace downscaler::plan {
 namespace {
 
-
-
 // Whatever the name and namespace flags let us touch is restored, excluded or not.
 Stance restoringStance(const Assessment& assessment) {
-  const auto permitOf = [](const Member& member) { return Permit{.member = &member, .access = member.limit, .limitedBy = &member}; };
+  const auto permitOf = [](const Member& member) {
+    return Permit{.member = &member, .access = member.limit, .limitedBy = &member};
+  };
   Stance stance{.state = State::Up};
   if (assessment.workload) stance.workload = permitOf(*assessment.workload);
   std::ranges::transform(assessment.autoscalers, std::back_inserter(stance.autoscalers), permitOf);
@@ -72,7 +72,8 @@ Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& 
 
 std::optional<Instant> Planner::nextChange(const workload::Unit& unit, Instant now) const {
   const auto assessment = assess(unit, resolver_);
-  return schedule::firstChange(now, [&](schedule::Moment& moment) { return static_cast<int>(stanceAt(assessment, moment).state); });
+  return schedule::firstChange(
+      now, [&](schedule::Moment& moment) { return static_cast<int>(stanceAt(assessment, moment).state); });
 }
 
 }  // namespace downscaler::plan

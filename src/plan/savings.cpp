@@ -6,11 +6,15 @@ namespace {
 namespace state = workload::state;
 using workload::Strategy;
 
-bool hasOriginals(const workload::Record* record) { return record != nullptr && !record->managedByKeda && record->saved.hasOriginals(); }
+bool hasOriginals(const workload::Record* record) {
+  return record != nullptr && !record->managedByKeda && record->saved.hasOriginals();
+}
 
 }  // namespace
 
-bool isAsleep(const workload::Unit& unit) { return hasOriginals(unit.workload) || std::ranges::any_of(unit.autoscalers, hasOriginals); }
+bool isAsleep(const workload::Unit& unit) {
+  return hasOriginals(unit.workload) || std::ranges::any_of(unit.autoscalers, hasOriginals);
+}
 
 std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
   if (unit.workload == nullptr || unit.workload->kind->strategy != Strategy::Count) return std::nullopt;
@@ -18,8 +22,10 @@ std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
   for (const auto* autoscaler : unit.autoscalers) {
     if (!hasOriginals(autoscaler)) continue;
     if (const auto saved = autoscaler->saved.count(state::originalTarget)) return saved;
-    if (const auto applied = autoscaler->saved.applied(); applied && applied->targetReplicas) return applied->targetReplicas;
-    if (autoscaler->kind->strategy == Strategy::Bounds) return std::max(autoscaler->saved.count(state::original), unit.workload->count());
+    if (const auto applied = autoscaler->saved.applied(); applied && applied->targetReplicas)
+      return applied->targetReplicas;
+    if (autoscaler->kind->strategy == Strategy::Bounds)
+      return std::max(autoscaler->saved.count(state::original), unit.workload->count());
   }
   return unit.workload->count();
 }

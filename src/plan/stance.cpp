@@ -38,8 +38,11 @@ Stance stanceAt(const Assessment& assessment, schedule::Moment& moment) {
   }
 
   const bool invalid = !assessment.invalid.empty();
-  const auto managed = [&](const Permit& permit) { return permit.allows(Access::Manage) || (invalid && permit.access == Access::Manage); };
-  if (!assessment.relevant || (!managed(stance.workload) && std::ranges::none_of(stance.autoscalers, managed))) return stance;
+  const auto managed = [&](const Permit& permit) {
+    return permit.allows(Access::Manage) || (invalid && permit.access == Access::Manage);
+  };
+  if (!assessment.relevant || (!managed(stance.workload) && std::ranges::none_of(stance.autoscalers, managed)))
+    return stance;
   if (invalid || moment.now() >= schedule::zoneHorizon) {
     stance.state = State::Invalid;
     return stance;
@@ -67,10 +70,13 @@ std::string reasonFor(const Stance& stance, const Assessment& assessment) {
     const bool byWorkload = stance.workload.member != nullptr && stance.workload.access != Access::Manage;
     return (byWorkload || stance.autoscalers.empty() ? stance.workload : stance.autoscalers.front()).reason();
   }
-  const auto pod = unit.forcingPod != nullptr ? fmt::format("{}/{}", unit.forcingPod->key.ns.view(), unit.forcingPod->key.name) : "";
+  const auto pod =
+      unit.forcingPod != nullptr ? fmt::format("{}/{}", unit.forcingPod->key.ns.view(), unit.forcingPod->key.name) : "";
   auto reason = policy::describe(stance.verdict, assessment.policy, pod);
-  if (stance.delay == Delay::Grace) reason += fmt::format(", but in its grace period until {}", formatTimestamp(assessment.graceEnd));
-  if (stance.delay == Delay::Unread) reason += fmt::format(", but {} could not be read and may hold an exclusion", unit.unread);
+  if (stance.delay == Delay::Grace)
+    reason += fmt::format(", but in its grace period until {}", formatTimestamp(assessment.graceEnd));
+  if (stance.delay == Delay::Unread)
+    reason += fmt::format(", but {} could not be read and may hold an exclusion", unit.unread);
   return reason;
 }
 

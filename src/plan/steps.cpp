@@ -15,9 +15,15 @@ bool isHpa(const Permit& permit) { return permit.record().kind->strategy == Stra
 }  // namespace
 
 Steps::Steps(const Assessment& assessment, const Stance& stance, Decision& decision)
-    : assessment_(assessment), policy_(assessment.policy), stance_(stance), workload_(stance.workload), decision_(decision), memory_(decision.memory) {
+    : assessment_(assessment),
+      policy_(assessment.policy),
+      stance_(stance),
+      workload_(stance.workload),
+      decision_(decision),
+      memory_(decision.memory) {
   if (stance.state != State::Down) memory_.erased.reset();
-  if (stance.state != State::Down || (memory_.standDown && memory_.standDown->policy != policy_.fingerprint())) memory_.standDown.reset();
+  if (stance.state != State::Down || (memory_.standDown && memory_.standDown->policy != policy_.fingerprint()))
+    memory_.standDown.reset();
 }
 
 Draft Steps::draftOf(const Permit& permit) const {
@@ -31,7 +37,8 @@ Draft Steps::draftOf(const Permit& permit) const {
 }
 
 bool Steps::keepsMax(const Permit& hpa) const {
-  return policy_.keepMaxReplicas || (!policy_.maxReplicas && (hpa.record().included || !workload_.allows(Access::Manage)));
+  return policy_.keepMaxReplicas ||
+         (!policy_.maxReplicas && (hpa.record().included || !workload_.allows(Access::Manage)));
 }
 
 Limits Steps::limitsFor(const Permit& hpa) const {
@@ -49,7 +56,8 @@ void Steps::commit(const Draft& draft, Purpose purpose) {
   auto outcome = draft.finish(purpose, target != nullptr ? target->podTemplate : 0, policy_.fingerprint());
   if (outcome.patch) decision_.patches.push_back(std::move(*outcome.patch));
   if (outcome.fightingManager) {
-    memory_.standDown = {.warning = fightWarning(draft.record(), *outcome.fightingManager), .policy = policy_.fingerprint()};
+    memory_.standDown = {.warning = fightWarning(draft.record(), *outcome.fightingManager),
+                         .policy = policy_.fingerprint()};
   }
 }
 
@@ -61,7 +69,9 @@ void Steps::restore() { restoreWhere(false); }
 void Steps::hold() { restoreWhere(true); }
 
 void Steps::restoreWhere(bool excludedOnly) {
-  const auto due = [&](const Permit& permit) { return permit.allows(Access::Restore) && !(excludedOnly && permit.allows(Access::Manage)); };
+  const auto due = [&](const Permit& permit) {
+    return permit.allows(Access::Restore) && !(excludedOnly && permit.allows(Access::Manage));
+  };
   std::optional<Bounds> bounds;
   if (stance_.autoscalers.size() == 1 && isHpa(stance_.autoscalers.front())) {
     bounds = daytimeBounds(draftOf(stance_.autoscalers.front()), limitsFor(stance_.autoscalers.front()));
@@ -94,8 +104,8 @@ void Steps::restoreKeda(const Permit& scaledObject) {
   const bool staysPaused = resumeScaledObject(draft, policy_.replicas.number);
   const auto count = draft.before().count(state::originalTarget).value_or(0);
   const auto* target = assessment_.unit->workload;
-  const bool leftAtZero = !staysPaused && count > 0 && target != nullptr && target->count() == 0 && !target->saved.hasOriginals() &&
-                          workload_.member->limit != Access::None;
+  const bool leftAtZero = !staysPaused && count > 0 && target != nullptr && target->count() == 0 &&
+                          !target->saved.hasOriginals() && workload_.member->limit != Access::None;
   // The count stays saved until the target has it; the next decision then removes it.
   if (!leftAtZero) draft.saved() = {};
   commit(draft, Purpose::Wake);
@@ -108,22 +118,26 @@ void Steps::restoreKeda(const Permit& scaledObject) {
 std::optional<std::string> Steps::obstacle() const {
   const auto& autoscalers = stance_.autoscalers;
   if (autoscalers.size() > 1) {
-    return fmt::format("both {} and {} scale it; remove one", autoscalers[0].record().key.describe(), autoscalers[1].record().key.describe());
+    return fmt::format("both {} and {} scale it; remove one", autoscalers[0].record().key.describe(),
+                       autoscalers[1].record().key.describe());
   }
   if (assessment_.kedaHpa && (autoscalers.empty() || isHpa(autoscalers.front()))) {
-    return "KEDA scales it, and its ScaledObject was not found; let the downscaler list, watch and patch scaledobjects.keda.sh";
+    return "KEDA scales it, and its ScaledObject was not found; let the downscaler list, watch and patch "
+           "scaledobjects.keda.sh";
   }
   const auto* target = assessment_.unit->workload;
   const bool wouldShrink = target != nullptr && (target->count() > policy_.replicas.number || !autoscalers.empty());
   if (wouldShrink && target->deletesVolumes && !policy_.allowVolumeDeletion) {
-    return "with persistentVolumeClaimRetentionPolicy.whenScaled: Delete, fewer replicas would delete its volumes; set that to "
+    return "with persistentVolumeClaimRetentionPolicy.whenScaled: Delete, fewer replicas would delete its volumes; set "
+           "that to "
            "Retain, or annotate it downscaler/allow-volume-deletion: \"true\"";
   }
   if (autoscalers.empty() || autoscalers.front().allows(Access::Manage)) return std::nullopt;
   const auto& autoscaler = autoscalers.front();
-  if (isHpa(autoscaler) && policy_.replicas.number == 0 && daytimeBounds(draftOf(autoscaler), {}).min > 0) return std::nullopt;
-  return fmt::format("{} would scale it back and is excluded ({}); include both, or exclude both", autoscaler.record().key.describe(),
-                     autoscaler.reason());
+  if (isHpa(autoscaler) && policy_.replicas.number == 0 && daytimeBounds(draftOf(autoscaler), {}).min > 0)
+    return std::nullopt;
+  return fmt::format("{} would scale it back and is excluded ({}); include both, or exclude both",
+                     autoscaler.record().key.describe(), autoscaler.reason());
 }
 
 void Steps::lower() {
@@ -164,7 +178,8 @@ void Steps::lowerToZeroUnder(const Permit& hpa) {
     // An HPA that chose zero would have woken it; ours is a zero that only we can undo.
     if (scalesToZero && draft.record().count() == 0) draft.saved().setCount(state::original, 1);
     // T was above 0 earlier tonight, so the present count is not the day's.
-    if (applied && applied->target == draft.record().key.name && applied->targetReplicas > draft.record().count() && draft.record().count() > 0) {
+    if (applied && applied->target == draft.record().key.name && applied->targetReplicas > draft.record().count() &&
+        draft.record().count() > 0) {
       draft.saved().setCount(state::original, applied->targetReplicas);
     }
   }
@@ -214,8 +229,10 @@ void Steps::tidy() {
     memory_.orphanedCount.reset();
   }
   const auto disown = [&](const Permit& permit) {
-    const bool wroteTarget = &permit == &workload_ && !stance_.autoscalers.empty() && permit.member != nullptr && permit.access != Access::None;
-    if ((permit.allows(Access::Restore) || wroteTarget) && permit.record().conflictingEntry && !hasPatchFor(permit.record())) {
+    const bool wroteTarget = &permit == &workload_ && !stance_.autoscalers.empty() && permit.member != nullptr &&
+                             permit.access != Access::None;
+    if ((permit.allows(Access::Restore) || wroteTarget) && permit.record().conflictingEntry &&
+        !hasPatchFor(permit.record())) {
       decision_.patches.push_back({.object = &permit.record(), .purpose = Purpose::Disown});
     }
   };

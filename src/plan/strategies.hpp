@@ -35,7 +35,8 @@ void parkBounds(Draft& hpa);
 void restoreBounds(Draft& hpa, Limits limits);
 
 /// `targetCount` is the size of the ScaledObject's target by day.
-std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas, std::optional<std::int64_t> targetCount);
+std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas,
+                                             std::optional<std::int64_t> targetCount);
 void lowerScaledObjectFloor(Draft& draft, std::int64_t replicas);
 /// Leaves the target's saved count in place. Returns whether a pause of someone else's holds afterwards.
 bool resumeScaledObject(Draft& draft, std::int64_t replicas);

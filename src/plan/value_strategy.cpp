@@ -35,7 +35,8 @@ struct Setting {
 
 // The second field is GoKubeDownscaler's node selector, or a budget's maxUnavailable.
 Slot slotInUse(const Draft& draft) {
-  return isAbsent(draft.field(Slot::First).value) && !isAbsent(draft.field(Slot::Second).value) ? Slot::Second : Slot::First;
+  return isAbsent(draft.field(Slot::First).value) && !isAbsent(draft.field(Slot::Second).value) ? Slot::Second
+                                                                                                : Slot::First;
 }
 
 bool holdsNightValue(const Draft& draft, Slot slot, Amount replicas) {
@@ -116,7 +117,8 @@ void restoreValue(Draft& draft, Amount replicas) {
   const auto setting = settingOf(draft, replicas);
   if (setting.daytime != draft.field(setting.slot).value) putBackCompanions(draft);
   draft.set(setting.slot, setting.daytime);
-  if (draft.record().kind->strategy == Strategy::NodeSelector && setting.slot == Slot::First) draft.set(Slot::Second, {});
+  if (draft.record().kind->strategy == Strategy::NodeSelector && setting.slot == Slot::First)
+    draft.set(Slot::Second, {});
   draft.saved() = {};
 }
 

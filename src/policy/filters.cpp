@@ -37,8 +37,9 @@ Patterns::Patterns(std::string_view list) {
     try {
       compiled.expressions.emplace_back(pattern);
     } catch (const boost::regex_error& error) {
-      throw InputError(fmt::format("{} is not a regular expression: {} at character {} (write .* for any text)", text::quote(pattern),
-                                   boost::regex_error(error.code()).what(), error.position() + 1));
+      throw InputError(fmt::format("{} is not a regular expression: {} at character {} (write .* for any text)",
+                                   text::quote(pattern), boost::regex_error(error.code()).what(),
+                                   error.position() + 1));
     }
   }
   if (!compiled.expressions.empty()) compiled_ = std::make_shared<const Compiled>(std::move(compiled));

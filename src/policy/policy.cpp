@@ -6,12 +6,13 @@ namespace downscaler::policy {
 
 std::string Source::describe() const {
   if (level == Level::Default) return "the default";
-  return isAnnotation() ? fmt::format("{} {}", level == Level::Namespace ? "namespace" : kind, name) : std::string(name);
+  return isAnnotation() ? fmt::format("{} {}", level == Level::Namespace ? "namespace" : kind, name)
+                        : std::string(name);
 }
 
 std::string Entry::describe() const {
-  return fmt::format("{} {}, from {}", annotationOf(key).substr(keyPrefix.size()), text.empty() ? "\"\"" : text::prefix(text, 400),
-                     source.describe());
+  return fmt::format("{} {}, from {}", annotationOf(key).substr(keyPrefix.size()),
+                     text.empty() ? "\"\"" : text::prefix(text, 400), source.describe());
 }
 
 const Entry* Policy::entry(Key key) const {

@@ -50,7 +50,9 @@ void warnOfOverriddenSchedule(Policy& policy) {
   for (const auto* spans : {&policy.uptime, &policy.downtime}) {
     if (spans->source.isAnnotation() && spans->source.level <= period.source.level) {
       policy.problems.push_back(problemWith(
-          *spans, fmt::format("it is ignored because of {}; set the periods to \"never\" here to use it", period.describe()), false));
+          *spans,
+          fmt::format("it is ignored because of {}; set the periods to \"never\" here to use it", period.describe()),
+          false));
     }
   }
 }
@@ -68,7 +70,9 @@ Amount parseAmount(std::string_view text) {
 
 Problem problemWith(const Entry& entry, std::string_view what, bool invalidates) {
   const auto name = entry.source.isAnnotation() ? annotationOf(entry.key) : entry.source.name;
-  return {.source = entry.source, .message = fmt::format("{} {}: {}", name, text::quote(entry.text), what), .invalidates = invalidates};
+  return {.source = entry.source,
+          .message = fmt::format("{} {}: {}", name, text::quote(entry.text), what),
+          .invalidates = invalidates};
 }
 
 Resolver::Resolver(Config config) : config_(std::move(config)) {
@@ -82,7 +86,9 @@ std::optional<Entry> Resolver::find(Layers layers, Key key) const {
   }
   const auto global = config_.globals.find(key);
   if (global == config_.globals.end() || text::trim(global->second.text).empty()) return std::nullopt;
-  return Entry{.key = key, .text = text::trim(global->second.text), .source = {.level = global->second.level, .name = global->second.name}};
+  return Entry{.key = key,
+               .text = text::trim(global->second.text),
+               .source = {.level = global->second.level, .name = global->second.name}};
 }
 
 std::shared_ptr<const schedule::Schedule> Resolver::scheduleOf(std::string_view text) const {
@@ -119,7 +125,8 @@ Spans Resolver::resolveSpans(Layers layers, Key key, std::string_view byDefault,
     auto parsed = scheduleOf(entry.text);
     spans = {entry, std::move(parsed)};
     if (spans.schedule->hasEmptySpan()) {
-      policy.problems.push_back(problemWith(entry, "a span with equal start and end never matches; a whole day is 00:00-24:00", false));
+      policy.problems.push_back(
+          problemWith(entry, "a span with equal start and end never matches; a whole day is 00:00-24:00", false));
     }
   });
   return spans;
@@ -134,8 +141,11 @@ void Resolver::resolveGracePeriod(Layers layers, Policy& policy) const {
     if (wanted > Seconds(0) && wanted < policy.gracePeriod) {
       policy.gracePeriod = wanted;
     } else {
-      policy.problems.push_back(problemWith(
-          entry, fmt::format("it is ignored; it must be above 0 and at most --grace-period, {}", formatDuration(policy.gracePeriod)), false));
+      policy.problems.push_back(
+          problemWith(entry,
+                      fmt::format("it is ignored; it must be above 0 and at most --grace-period, {}",
+                                  formatDuration(policy.gracePeriod)),
+                      false));
     }
   });
 }
@@ -151,8 +161,9 @@ Policy Resolver::resolve(Layers layers) const {
   read(layers, Key::DowntimeReplicas, policy, [&](const Entry& entry) { policy.replicas = parseAmount(entry.text); });
   read(layers, Key::DowntimeMaxReplicas, policy, [&](const Entry& entry) { readMaxReplicas(entry.text, policy); });
   resolveGracePeriod(layers, policy);
-  for (const auto& [key, flag] : {std::pair(Key::UpscaleExcluded, &policy.upscaleExcluded), std::pair(Key::ScaleChildren, &policy.scaleChildren),
-                                  std::pair(Key::AllowVolumeDeletion, &policy.allowVolumeDeletion)}) {
+  for (const auto& [key, flag] :
+       {std::pair(Key::UpscaleExcluded, &policy.upscaleExcluded), std::pair(Key::ScaleChildren, &policy.scaleChildren),
+        std::pair(Key::AllowVolumeDeletion, &policy.allowVolumeDeletion)}) {
     read(layers, key, policy, [value = flag](const Entry& entry) { *value = requireBoolean(entry.text); });
   }
   for (const auto& layer : layers) warnOfUnknownKeys(layer, config_, policy);
@@ -195,8 +206,9 @@ Exclusion Resolver::exclusion(Layers layers, std::vector<Problem>& problems) con
     }
   }
   if (config_.explicitInclude && !decided) {
-    exclusion.push_back({{.key = Key::Exclude, .text = "true", .source = {.level = Level::Flag, .name = "--explicit-include"}},
-                         scheduleOf("always")});
+    exclusion.push_back(
+        {{.key = Key::Exclude, .text = "true", .source = {.level = Level::Flag, .name = "--explicit-include"}},
+         scheduleOf("always")});
   }
   return exclusion;
 }

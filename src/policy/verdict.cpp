@@ -5,8 +5,12 @@
 namespace downscaler::policy {
 namespace {
 
-Verdict inside(const Spans& spans, Direction direction) { return {.direction = direction, .rule = Rule::Inside, .spans = &spans}; }
-Verdict outside(const Spans& spans, Direction direction) { return {.direction = direction, .rule = Rule::Outside, .spans = &spans}; }
+Verdict inside(const Spans& spans, Direction direction) {
+  return {.direction = direction, .rule = Rule::Inside, .spans = &spans};
+}
+Verdict outside(const Spans& spans, Direction direction) {
+  return {.direction = direction, .rule = Rule::Outside, .spans = &spans};
+}
 
 Verdict judgePeriods(const Policy& policy, schedule::Moment& moment) {
   const bool up = moment.in(*policy.upscalePeriod.schedule);
@@ -19,12 +23,14 @@ Verdict judgePeriods(const Policy& policy, schedule::Moment& moment) {
 
 Verdict judge(const Policy& policy, bool podForcesUptime, schedule::Moment& moment) {
   if (moment.in(*policy.forceUptime.schedule)) return inside(policy.forceUptime, Direction::Up);
-  if (podForcesUptime && !policy.forceUptime.source.isAnnotation()) return {.direction = Direction::Up, .rule = Rule::ForcedByPod};
+  if (podForcesUptime && !policy.forceUptime.source.isAnnotation())
+    return {.direction = Direction::Up, .rule = Rule::ForcedByPod};
   if (moment.in(*policy.forceDowntime.schedule)) return inside(policy.forceDowntime, Direction::Down);
   if (policy.usesPeriods()) return judgePeriods(policy, moment);
   if (!moment.in(*policy.uptime.schedule)) return outside(policy.uptime, Direction::Down);
   if (moment.in(*policy.downtime.schedule)) return inside(policy.downtime, Direction::Down);
-  const bool onlyDowntimeIsSet = policy.uptime.source.level == Level::Default && policy.downtime.source.level != Level::Default;
+  const bool onlyDowntimeIsSet =
+      policy.uptime.source.level == Level::Default && policy.downtime.source.level != Level::Default;
   return onlyDowntimeIsSet ? outside(policy.downtime, Direction::Up) : inside(policy.uptime, Direction::Up);
 }
 
@@ -41,8 +47,8 @@ std::string describe(const Verdict& verdict, const Policy& policy, std::string_v
     return fmt::format("{} {}", verdict.rule == Rule::Inside ? "inside" : "outside", verdict.spans->describe());
   }
   if (verdict.rule == Rule::ForcedByPod) return fmt::format("force-uptime true, from pod {}", forcingPod);
-  return fmt::format("{} {}, and {}", verdict.rule == Rule::BothPeriods ? "inside both" : "between", policy.upscalePeriod.describe(),
-                     policy.downscalePeriod.describe());
+  return fmt::format("{} {}, and {}", verdict.rule == Rule::BothPeriods ? "inside both" : "between",
+                     policy.upscalePeriod.describe(), policy.downscalePeriod.describe());
 }
 
 const Spans* matching(const Exclusion& exclusion, schedule::Moment& moment) {

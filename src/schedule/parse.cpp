@@ -11,18 +11,23 @@ namespace {
 
 using text::Scanner;
 
-constexpr std::array<std::string_view, 7> dayNames{"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
+constexpr std::array<std::string_view, 7> dayNames{"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                                   "Friday", "Saturday", "Sunday"};
 
 std::string_view shortName(int day) { return dayNames.at(static_cast<std::size_t>(day % 7)).substr(0, 3); }
 
-std::string formatClock(Seconds time) { return fmt::format("{:02}:{:02}", time.count() / 3600, time.count() / 60 % 60); }
+std::string formatClock(Seconds time) {
+  return fmt::format("{:02}:{:02}", time.count() / 3600, time.count() / 60 % 60);
+}
 
 [[noreturn]] void refuse(std::string_view problem) {
-  throw InputError(fmt::format("{}; write spans like \"Mon-Fri 08:00-18:00 Europe/Berlin\", with commas between them", problem));
+  throw InputError(
+      fmt::format("{}; write spans like \"Mon-Fri 08:00-18:00 Europe/Berlin\", with commas between them", problem));
 }
 
 [[noreturn]] void expected(std::string_view what, Scanner at) {
-  refuse(fmt::format("expected {} {}", what, at.done() ? "at the end of a span" : "at " + text::quote(text::trim(at.rest()))));
+  refuse(fmt::format("expected {} {}", what,
+                     at.done() ? "at the end of a span" : "at " + text::quote(text::trim(at.rest()))));
 }
 
 std::optional<int> scanDay(Scanner& scanner) {
@@ -50,7 +55,8 @@ Seconds scanClock(Scanner& scanner) {
   const auto minute = scanner.take(":") ? scanner.number(2, 2) : std::nullopt;
   auto ahead = scanner;
   const auto suffix = text::lower(ahead.skipSpace().letters());
-  if (!hour || !minute || scanner.take(":") || suffix == "am" || suffix == "pm") expected("a 24-hour time HH:MM", start);
+  if (!hour || !minute || scanner.take(":") || suffix == "am" || suffix == "pm")
+    expected("a 24-hour time HH:MM", start);
   const auto time = std::chrono::hours(*hour) + std::chrono::minutes(*minute);
   if (*minute > 59 || time > oneDay) {
     throw InputError(fmt::format("{:02}:{:02} is not a time of day; write one from 00:00 to 24:00", *hour, *minute));
@@ -64,7 +70,8 @@ Zone zoneOf(Scanner scanner, const Defaults& defaults) {
     expected("a time zone, then a comma,", scanner);
   }
   if (!name.empty()) return Zone::named(name);
-  if (!defaults.zone) throw InputError("a span has no time zone; add one such as UTC or Europe/Berlin, or set DEFAULT_TIMEZONE");
+  if (!defaults.zone)
+    throw InputError("a span has no time zone; add one such as UTC or Europe/Berlin, or set DEFAULT_TIMEZONE");
   return *defaults.zone;
 }
 
@@ -81,8 +88,9 @@ void addEachDay(WeeklySpan& span, Days days, Seconds start, Seconds end) {
   if (end < start && end == Seconds(0)) end = oneDay;
   span.overnight = end < start;
   if (span.overnight && days.bare) {
-    throw InputError(fmt::format("it is not clear whether {0} is on {1} or the day after; for the day after write \"{1} {2}-{3} {0}\"",
-                                 formatClock(end), shortName(days.first), formatClock(start), shortName(days.first + 1)));
+    throw InputError(fmt::format(
+        "it is not clear whether {0} is on {1} or the day after; for the day after write \"{1} {2}-{3} {0}\"",
+        formatClock(end), shortName(days.first), formatClock(start), shortName(days.first + 1)));
   }
   for (int day = days.first;; day = (day + 1) % 7) {
     const auto midnight = day * oneDay;
@@ -101,7 +109,8 @@ WeeklySpan parseWeekly(Scanner scanner, const Defaults& defaults) {
 
   WeeklySpan span{.zone = zoneOf(scanner, defaults)};
   if (endDay) {
-    if (!written || !written->bare) throw InputError("a span across days starts on one day, like \"Fri 20:00-Mon 08:00 UTC\"");
+    if (!written || !written->bare)
+      throw InputError("a span across days starts on one day, like \"Fri 20:00-Mon 08:00 UTC\"");
     addAcrossDays(span, written->first * oneDay + start, *endDay * oneDay + end);
   } else if (const auto days = written ? written : defaults.days) {
     addEachDay(span, *days, start, end);
@@ -114,7 +123,8 @@ WeeklySpan parseWeekly(Scanner scanner, const Defaults& defaults) {
 Instant scanEnd(Scanner& scanner) {
   const auto timestamp = scanTimestamp(scanner);
   if (!timestamp.hasOffset) {
-    throw InputError(fmt::format("a date needs a time and an offset from UTC, like {} or ...+01:00", formatTimestamp(timestamp.instant)));
+    throw InputError(fmt::format("a date needs a time and an offset from UTC, like {} or ...+01:00",
+                                 formatTimestamp(timestamp.instant)));
   }
   return timestamp.instant;
 }
@@ -126,7 +136,8 @@ std::optional<AbsoluteSpan> parseAbsolute(Scanner scanner) {
     (from ? span.start : span.end) = scanEnd(scanner);
   } else if (auto ahead = scanner; ahead.number(4, 4) && ahead.take("-")) {
     span.start = scanEnd(scanner);
-    if (!scanner.skipSpace().take("-")) throw InputError("an absolute span is two times joined by a dash, \"from TIME\" or \"until TIME\"");
+    if (!scanner.skipSpace().take("-"))
+      throw InputError("an absolute span is two times joined by a dash, \"from TIME\" or \"until TIME\"");
     span.end = scanEnd(scanner);
   } else {
     return std::nullopt;
@@ -147,7 +158,8 @@ Days parseDays(std::string_view text) {
 }
 
 Schedule parse(std::string_view text, const Defaults& defaults) {
-  if (text.size() > maxValueBytes) throw InputError(fmt::format("it is longer than the limit of {} bytes", maxValueBytes));
+  if (text.size() > maxValueBytes)
+    throw InputError(fmt::format("it is longer than the limit of {} bytes", maxValueBytes));
   if (text.find('*') != std::string_view::npos) refuse("cron expressions are not spans");
   const auto plain = text::plainPunctuation(text);
   const auto items = text::split(plain, ',');

@@ -8,7 +8,9 @@ namespace {
 Seconds withinWeek(Seconds time) { return ((time % oneWeek) + oneWeek) % oneWeek; }
 
 // The epoch was a Thursday.
-Seconds sinceMonday(Instant instant, Seconds offset) { return withinWeek(instant.time_since_epoch() + offset + 3 * oneDay); }
+Seconds sinceMonday(Instant instant, Seconds offset) {
+  return withinWeek(instant.time_since_epoch() + offset + 3 * oneDay);
+}
 
 }  // namespace
 

@@ -84,7 +84,8 @@ bool databaseIsSlim() {
 }  // namespace
 
 Zone Zone::named(std::string_view name) {
-  const auto* row = std::ranges::find_if(zoneNames, [&](auto entry) { return text::equalsIgnoringCase(entry.name, name); });
+  const auto* row =
+      std::ranges::find_if(zoneNames, [&](auto entry) { return text::equalsIgnoringCase(entry.name, name); });
   if (row == zoneNames.end()) {
     throw InputError(fmt::format("{} is not an IANA time zone; {}", text::quote(name), adviceOn(name)));
   }
@@ -95,7 +96,8 @@ Zone Zone::named(std::string_view name) {
     zone.zone_ = date::locate_zone(row->zones);
     slim = databaseIsSlim();
   } catch (const std::runtime_error&) {
-    throw InputError(fmt::format("this host has no zone file for {}; install or update its tzdata package", row->zones));
+    throw InputError(
+        fmt::format("this host has no zone file for {}; install or update its tzdata package", row->zones));
   }
   if (slim) {
     throw InputError(

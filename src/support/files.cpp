@@ -18,7 +18,8 @@ std::string readFile(const std::string& path, std::size_t limitBytes) {
   while (file) {
     file.read(block.data(), block.size());
     content.append(block.data(), static_cast<std::size_t>(file.gcount()));
-    if (content.size() > limitBytes) throw InputError(fmt::format("{}: larger than the limit of {} MiB", path, limitBytes / mebibyte));
+    if (content.size() > limitBytes)
+      throw InputError(fmt::format("{}: larger than the limit of {} MiB", path, limitBytes / mebibyte));
   }
   if (!file.eof()) throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
   return content;

@@ -112,7 +112,8 @@ View Parser::tryParse(std::string_view text) {
 
 View Parser::parse(std::string_view text) {
   const View root = tryParse(text);
-  if (state_->error == simdjson::DEPTH_ERROR) throw InputError(fmt::format("nested deeper than {} levels", state_->parser.max_depth()));
+  if (state_->error == simdjson::DEPTH_ERROR)
+    throw InputError(fmt::format("nested deeper than {} levels", state_->parser.max_depth()));
   if (state_->error != simdjson::SUCCESS) {
     throw InputError(fmt::format("not JSON: {}", simdjson::error_message(state_->error)));
   }

@@ -23,7 +23,8 @@ void write(spdlog::level::level_enum level, std::string_view severity, std::stri
   auto& [logger, format] = output();
   if (!logger.should_log(level)) return;
   if (format != Format::Json) {
-    logger.log(level, "{}: {}", format == Format::Terse ? text::lower(severity) : std::string(severity), text::printable(message));
+    logger.log(level, "{}: {}", format == Format::Terse ? text::lower(severity) : std::string(severity),
+               text::printable(message));
     return;
   }
   auto line = json::Node::object({{"severity", severity}, {"message", message}});

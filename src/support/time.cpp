@@ -38,7 +38,8 @@ std::optional<Seconds> scanOffset(text::Scanner& scanner) {
     const bool compact = number.size() == 4;
     const auto hours = text::parseInteger(compact ? number.substr(0, 2) : number);
     const auto minutes = text::parseInteger(compact ? number.substr(2) : (ahead.take(":") ? ahead.digits() : "0"));
-    if (hours && minutes && *hours <= 14 && *minutes <= 59) offset = Seconds((*hours * 60 + *minutes) * (east ? 60 : -60));
+    if (hours && minutes && *hours <= 14 && *minutes <= 59)
+      offset = Seconds((*hours * 60 + *minutes) * (east ? 60 : -60));
   }
   if (offset) scanner = ahead;
   return offset;
@@ -52,10 +53,12 @@ chrono::year_month_day scanDate(text::Scanner& scanner) {
   const auto month = scanner.take("-") ? scanner.number(1, 2) : std::nullopt;
   const auto day = scanner.take("-") ? scanner.number(1, 2) : std::nullopt;
   if (!year || !month || !day) {
-    throw InputError(fmt::format("{} does not start with a date; write year-month-day, like 2027-01-31", text::quote(whole)));
+    throw InputError(
+        fmt::format("{} does not start with a date; write year-month-day, like 2027-01-31", text::quote(whole)));
   }
   const auto date = chrono::year(*year) / *month / *day;
-  if (!date.ok()) throw InputError(fmt::format("there is no date {}-{:02}-{:02}; write year-month-day", *year, *month, *day));
+  if (!date.ok())
+    throw InputError(fmt::format("there is no date {}-{:02}-{:02}; write year-month-day", *year, *month, *day));
   return date;
 }
 
@@ -105,8 +108,9 @@ std::string formatTimestamp(Instant instant) {
   const auto day = chrono::floor<chrono::days>(instant);
   const chrono::year_month_day date(day);
   const chrono::hh_mm_ss time(instant - day);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()), time.hours().count(), time.minutes().count(), time.seconds().count());
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), time.hours().count(),
+                     time.minutes().count(), time.seconds().count());
 }
 
 std::string formatDuration(Seconds duration) {

@@ -16,7 +16,8 @@ std::string tooDeep() { return fmt::format("nested deeper than {} levels", json:
 
 class Converter {
  public:
-  Converter(std::size_t inputBytes, std::size_t lineDepth) : budget_(inputBytes * 10 + 1'000'000), lineDepth_(lineDepth) {}
+  Converter(std::size_t inputBytes, std::size_t lineDepth)
+      : budget_(inputBytes * 10 + 1'000'000), lineDepth_(lineDepth) {}
 
   Document convert(const YAML::Node& root) {
     document_ = {.lines = {{"", root.Mark().line + 1}}};

@@ -32,7 +32,8 @@ Path nodeSelector(const char* key) { return {"spec", "template", "spec", "nodeSe
 Kind service() {
   auto kind = by(Strategy::Swap, counted("Service", "", "services", "svc"), {"spec", "type"}, Symbol("ClusterIP"));
   kind.onlyFrom = Symbol("LoadBalancer");
-  kind.companions = {"allocateLoadBalancerNodePorts", "externalTrafficPolicy", "loadBalancerClass", "loadBalancerSourceRanges"};
+  kind.companions = {"allocateLoadBalancerNodePorts", "externalTrafficPolicy", "loadBalancerClass",
+                     "loadBalancerSourceRanges"};
   return kind;
 }
 
@@ -60,17 +61,17 @@ std::deque<Kind> builtInKinds() {
   add(countedAt(counted("KafkaConnect", "kafka.strimzi.io", "kafkaconnects"), "replicas", std::nullopt));
   add(countedAt(counted("KafkaMirrorMaker2", "kafka.strimzi.io", "kafkamirrormaker2s"), "replicas", std::nullopt));
   add(counted("KafkaBridge", "kafka.strimzi.io", "kafkabridges"));
-  add(by(Bounds, counted("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautoscalers", "hpa"), {"spec", "minReplicas"}, {},
-         {"spec", "maxReplicas"}));
-  add(by(Pause, counted("ScaledObject", "keda.sh", "scaledobjects", "so"), {"metadata", "annotations", "autoscaling.keda.sh/paused-replicas"},
-         {}, {"spec", "minReplicaCount"}));
+  add(by(Bounds, counted("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautoscalers", "hpa"),
+         {"spec", "minReplicas"}, {}, {"spec", "maxReplicas"}));
+  add(by(Pause, counted("ScaledObject", "keda.sh", "scaledobjects", "so"),
+         {"metadata", "annotations", "autoscaling.keda.sh/paused-replicas"}, {}, {"spec", "minReplicaCount"}));
   add(scaledJob());
   add(by(Budget, counted("PodDisruptionBudget", "policy", "poddisruptionbudgets", "pdb"), {"spec", "minAvailable"}, {},
          {"spec", "maxUnavailable"}));
   add(by(Suspend, counted("CronJob", "batch", "cronjobs", "cj"), {"spec", "suspend"}, true));
   add(by(Suspend, counted("Job", "batch", "jobs"), {"spec", "suspend"}, true));
-  add(by(NodeSelector, counted("DaemonSet", "apps", "daemonsets", "ds"), nodeSelector("kube-downscaler-non-existent"), Symbol("true"),
-         nodeSelector("downscaler/match-none")));
+  add(by(NodeSelector, counted("DaemonSet", "apps", "daemonsets", "ds"), nodeSelector("kube-downscaler-non-existent"),
+         Symbol("true"), nodeSelector("downscaler/match-none")));
   add(service());
   add(by(Swap, counted("Ingress", "networking.k8s.io", "ingresses", "ing"), {"spec", "ingressClassName"},
          Symbol("kube-downscaler-ingress-class")));

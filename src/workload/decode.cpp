@@ -75,14 +75,16 @@ void readWorkload(json::View object, Record& record) {
   record.readyReplicas = smallInteger(object["status"]["readyReplicas"]).value_or(0);
   if (kind.plural == "jobs" || kind.plural == "pods") record.finished = hasFinished(object["status"]);
   if (kind.plural == "stacks") {
-    record.impliedCount = smallInteger(spec[spec["autoscaler"].exists() ? "autoscaler" : "horizontalPodAutoscaler"]["maxReplicas"]);
+    record.impliedCount =
+        smallInteger(spec[spec["autoscaler"].exists() ? "autoscaler" : "horizontalPodAutoscaler"]["maxReplicas"]);
   }
   if (!kind.companions.empty()) record.companions = companionsOf(spec, kind);
 }
 
 bool isIncluded(json::View metadata, const Kind& kind) {
   if (!kind.subset) return kind.included;
-  return text::equalsIgnoringCase(metadata["annotations"][kind.subset->annotation].text(), kind.subset->value) == kind.subset->wanted;
+  return text::equalsIgnoringCase(metadata["annotations"][kind.subset->annotation].text(), kind.subset->value) ==
+         kind.subset->wanted;
 }
 
 }  // namespace
@@ -90,13 +92,15 @@ bool isIncluded(json::View metadata, const Kind& kind) {
 Symbol targetTypeOf(json::View reference) {
   const auto kind = reference["kind"].text().empty() ? "Deployment" : reference["kind"].text();
   const auto group = groupOfApiVersion(reference["apiVersion"].text());
-  const bool inApps = (group.empty() || group == "extensions") && (kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet");
+  const bool inApps = (group.empty() || group == "extensions") &&
+                      (kind == "Deployment" || kind == "StatefulSet" || kind == "ReplicaSet");
   return typeOf(inApps ? "apps" : group, kind);
 }
 
 json::View ownerOf(json::View metadata) {
   const auto owners = metadata["ownerReferences"].items();
-  const auto controller = std::ranges::find_if(owners, [](json::View owner) { return owner["controller"].boolean() == true; });
+  const auto controller =
+      std::ranges::find_if(owners, [](json::View owner) { return owner["controller"].boolean() == true; });
   if (controller != owners.end()) return *controller;
   return owners.empty() ? json::View{} : owners.front();
 }
@@ -135,7 +139,8 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
 }
 
 bool forcesUptime(const Record& pod) {
-  return !pod.finished && text::equalsIgnoringCase(text::trim(lookup(pod.settings, "downscaler/force-uptime").value_or("")), "true");
+  return !pod.finished &&
+         text::equalsIgnoringCase(text::trim(lookup(pod.settings, "downscaler/force-uptime").value_or("")), "true");
 }
 
 }  // namespace downscaler::workload

@@ -7,7 +7,9 @@
 namespace downscaler::workload {
 namespace {
 
-bool isWorkload(const Record& record) { return !record.kind->isAutoscaler() && record.kind->strategy != Strategy::ReadOnly; }
+bool isWorkload(const Record& record) {
+  return !record.kind->isAutoscaler() && record.kind->strategy != Strategy::ReadOnly;
+}
 
 }  // namespace
 
@@ -38,16 +40,20 @@ const Record* Inventory::find(const ObjectKey& key) const {
   return found == records_.end() ? nullptr : &*found;
 }
 
-const Record* Inventory::findNamespace(const Symbol& name) const { return find({.ns = name, .type = Symbol("Namespace"), .name = name.str()}); }
+const Record* Inventory::findNamespace(const Symbol& name) const {
+  return find({.ns = name, .type = Symbol("Namespace"), .name = name.str()});
+}
 
 const Record* Inventory::forcingPod() const { return forcingPods_.empty() ? nullptr : find(*forcingPods_.begin()); }
 
 Unit Inventory::unit(const ObjectKey& key) const {
-  Unit unit{.key = key, .ns = findNamespace(key.ns), .forcingPod = forcingPod(), .kindIncluded = kinds_.includes(key.type)};
+  Unit unit{
+      .key = key, .ns = findNamespace(key.ns), .forcingPod = forcingPod(), .kindIncluded = kinds_.includes(key.type)};
   if (const auto* record = find(key); record != nullptr && isWorkload(*record)) {
     unit.workload = record;
     unit.kindIncluded = record->included;
-    if (record->ownerType == "CronJob.batch") unit.parent = find({.ns = key.ns, .type = record->ownerType, .name = record->ownerName.str()});
+    if (record->ownerType == "CronJob.batch")
+      unit.parent = find({.ns = key.ns, .type = record->ownerType, .name = record->ownerName.str()});
   }
   const auto [first, last] = autoscalersByTarget_.equal_range(key);
   for (auto pair = first; pair != last; ++pair) unit.autoscalers.push_back(pair->second);

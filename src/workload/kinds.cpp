@@ -22,8 +22,8 @@ bool goesBy(const Kind& kind, std::string_view name) {
 }
 
 bool isResourceName(std::string_view name) {
-  return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos && !name.starts_with('.') &&
-         !name.ends_with('.') && name.find("..") == std::string_view::npos;
+  return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos &&
+         !name.starts_with('.') && !name.ends_with('.') && name.find("..") == std::string_view::npos;
 }
 
 }  // namespace
@@ -34,7 +34,9 @@ Symbol typeOf(std::string_view group, std::string_view kind) {
 
 std::string_view kindNameOf(const Symbol& type) { return type.view().substr(0, type.view().find('.')); }
 
-std::string_view groupOf(const Symbol& type) { return type.view().substr(std::min(kindNameOf(type).size() + 1, type.view().size())); }
+std::string_view groupOf(const Symbol& type) {
+  return type.view().substr(std::min(kindNameOf(type).size() + 1, type.view().size()));
+}
 
 std::string_view groupOfApiVersion(std::string_view apiVersion) {
   const auto slash = apiVersion.find('/');
@@ -54,7 +56,8 @@ void Kinds::include(std::string_view name) {
     auto& services = row("services");
     const bool wanted = lowered == networkBalancers;
     if (!services.included) {
-      services.subset = {.annotation = "service.beta.kubernetes.io/aws-load-balancer-type", .value = "nlb", .wanted = wanted};
+      services.subset = {
+          .annotation = "service.beta.kubernetes.io/aws-load-balancer-type", .value = "nlb", .wanted = wanted};
     } else if (services.subset && services.subset->wanted != wanted) {
       services.subset.reset();
     }
@@ -69,14 +72,17 @@ void Kinds::include(std::string_view name) {
   } else if (dot != std::string::npos) {
     define({.group = lowered.substr(dot + 1), .plural = lowered.substr(0, dot), .fieldFromDefinition = true});
   } else {
-    throw InputError(fmt::format("{} is not a resource that can sleep; the nearest is {} (write one of your own with its group, like widgets.example.com)",
-                                 text::quote(name), nearestName(lowered)));
+    throw InputError(
+        fmt::format("{} is not a resource that can sleep; the nearest is {} (write one of your own with its group, "
+                    "like widgets.example.com)",
+                    text::quote(name), nearestName(lowered)));
   }
 }
 
 void Kinds::define(Kind kind) {
   if (!isResourceName(kind.resource())) {
-    throw InputError(fmt::format("{} is not a resource; write its plural and group, like widgets.example.com", text::quote(kind.resource())));
+    throw InputError(fmt::format("{} is not a resource; write its plural and group, like widgets.example.com",
+                                 text::quote(kind.resource())));
   }
   kind.included = true;
   const auto known = std::ranges::find(rows_, kind.resource(), &Kind::resource);
@@ -100,13 +106,16 @@ void Kinds::learnName(std::string_view group, std::string_view kindName) {
   const auto word = text::lower(kindName);
   for (auto& kind : rows_) {
     if (!kind.name.empty() || kind.group != group) continue;
-    if (kind.plural == word + "s" || kind.plural == word + "es" || kind.plural == word.substr(0, word.size() - 1) + "ies") kind.name = kindName;
+    if (kind.plural == word + "s" || kind.plural == word + "es" ||
+        kind.plural == word.substr(0, word.size() - 1) + "ies")
+      kind.name = kindName;
   }
 }
 
 void Kinds::learnDefinition(json::View definition) {
   const auto spec = definition["spec"];
-  const auto known = std::ranges::find(rows_, typeOf(spec["group"].text(), spec["names"]["plural"].text()).str(), &Kind::resource);
+  const auto known =
+      std::ranges::find(rows_, typeOf(spec["group"].text(), spec["names"]["plural"].text()).str(), &Kind::resource);
   if (known == rows_.end()) return;
   known->name = spec["names"]["kind"].text();
   for (const auto version : spec["versions"].items()) {

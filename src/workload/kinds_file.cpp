@@ -11,9 +11,12 @@ namespace {
 
 Path fieldOf(json::View field) {
   auto path = parsePath(field.scalar());
-  const bool inMetadata = path.size() == 3 && path[0] == "metadata" && (path[1] == "annotations" || path[1] == "labels");
+  const bool inMetadata =
+      path.size() == 3 && path[0] == "metadata" && (path[1] == "annotations" || path[1] == "labels");
   if (!inMetadata && (path[0] == "metadata" || path[0] == "status" || path.size() < 2)) {
-    throw InputError(fmt::format(R"({} cannot be written; name a field such as spec.size or metadata.annotations["a.io/b"])", text::quote(field.scalar())));
+    throw InputError(
+        fmt::format(R"({} cannot be written; name a field such as spec.size or metadata.annotations["a.io/b"])",
+                    text::quote(field.scalar())));
   }
   return path;
 }
@@ -25,13 +28,15 @@ Kind readEntry(json::View entry, const Kinds& kinds, std::string& key) {
     const auto nearest = text::nearest(member, {"resource", "field", "down"});
     if (nearest == member) return;
     key = member;
-    throw InputError(fmt::format("{} is not a key; an entry has resource, field and perhaps down", text::quote(member)));
+    throw InputError(
+        fmt::format("{} is not a key; an entry has resource, field and perhaps down", text::quote(member)));
   });
 
   key = "resource";
   const auto written = text::lower(text::trim(entry[key].scalar()));
   const auto* known = kinds.named(written);
-  if (known == nullptr && written.find('.') == std::string::npos) throw InputError("write the resource's plural and group, like widgets.example.com");
+  if (known == nullptr && written.find('.') == std::string::npos)
+    throw InputError("write the resource's plural and group, like widgets.example.com");
   const Symbol resource(known != nullptr ? known->resource() : written);
   Kind kind{.group = std::string(groupOf(resource)), .plural = std::string(kindNameOf(resource))};
 
@@ -66,11 +71,13 @@ void readKindsFile(const std::string& content, std::string_view name, Kinds& kin
       std::string key;
       try {
         auto kind = readEntry(entry, kinds, key);
-        if (std::ranges::find(defined, kind.resource()) != defined.end()) throw InputError(kind.resource() + " is listed twice; keep one");
+        if (std::ranges::find(defined, kind.resource()) != defined.end())
+          throw InputError(kind.resource() + " is listed twice; keep one");
         defined.push_back(kind.resource());
         kinds.define(std::move(kind));
       } catch (const InputError& error) {
-        throw InputError(fmt::format("{}:{}: {}", name, document.lineOf(fmt::format("{}/{}", path, key)), error.what()));
+        throw InputError(
+            fmt::format("{}:{}: {}", name, document.lineOf(fmt::format("{}/{}", path, key)), error.what()));
       }
     }
   }

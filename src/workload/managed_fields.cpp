@@ -11,7 +11,9 @@ bool owns(json::View entry, const Path& path) {
   return !path.empty() && fields.exists();
 }
 
-bool ownsAnnotation(json::View entry, std::string_view key) { return owns(entry, {"metadata", "annotations", std::string(key)}); }
+bool ownsAnnotation(json::View entry, std::string_view key) {
+  return owns(entry, {"metadata", "annotations", std::string(key)});
+}
 
 Writer writerOf(const std::vector<json::View>& entries, const Path& path, const json::View* saver) {
   const json::View* latest = nullptr;
@@ -26,7 +28,8 @@ Writer writerOf(const std::vector<json::View>& entries, const Path& path, const 
 
 // Argo CD and Flux force their applies, and Argo CD's users ignore our changes by our very entry.
 bool appliesUnforced(json::View entry) {
-  return entry["operation"].text() == "Apply" && (entry["manager"].text() == "helm" || entry["manager"].text() == "kubectl");
+  return entry["operation"].text() == "Apply" &&
+         (entry["manager"].text() == "helm" || entry["manager"].text() == "kubectl");
 }
 
 }  // namespace

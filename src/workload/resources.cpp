@@ -15,9 +15,22 @@ struct Suffix {
   double factor;
 };
 
-constexpr auto suffixes = std::to_array<Suffix>({{"", 1},      {"m", 1e-3},  {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ki", 0x1p10}, {"Ti", 0x1p40},
-                                                 {"Pi", 0x1p50}, {"Ei", 0x1p60}, {"k", 1e3},     {"M", 1e6},     {"G", 1e9},     {"T", 1e12},
-                                                 {"P", 1e15},  {"E", 1e18},  {"u", 1e-6},    {"n", 1e-9}});
+constexpr auto suffixes = std::to_array<Suffix>({{"", 1},
+                                                 {"m", 1e-3},
+                                                 {"Mi", 0x1p20},
+                                                 {"Gi", 0x1p30},
+                                                 {"Ki", 0x1p10},
+                                                 {"Ti", 0x1p40},
+                                                 {"Pi", 0x1p50},
+                                                 {"Ei", 0x1p60},
+                                                 {"k", 1e3},
+                                                 {"M", 1e6},
+                                                 {"G", 1e9},
+                                                 {"T", 1e12},
+                                                 {"P", 1e15},
+                                                 {"E", 1e18},
+                                                 {"u", 1e-6},
+                                                 {"n", 1e-9}});
 
 Resources requestsOfContainer(json::View container) {
   return {.cores = requestOf(container, "cpu").value_or(0), .bytes = requestOf(container, "memory").value_or(0)};

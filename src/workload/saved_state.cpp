@@ -107,9 +107,11 @@ std::optional<Value> decodeOriginal(const Kind& kind, std::string_view text) {
     if (!*running) return kind.down;
     return kind.strategy == Strategy::Suspend ? Value(false) : Value{};
   }
-  if (kind.strategy == Strategy::Budget && text.ends_with('%') && parseCount(text.substr(0, text.size() - 1))) return Symbol(text);
+  if (kind.strategy == Strategy::Budget && text.ends_with('%') && parseCount(text.substr(0, text.size() - 1)))
+    return Symbol(text);
   if (const auto count = parseCount(text)) return *count;
-  return text::parseInteger(text) == wasAbsent && kind.strategy != Strategy::Budget ? std::optional(Value{}) : std::nullopt;
+  return text::parseInteger(text) == wasAbsent && kind.strategy != Strategy::Budget ? std::optional(Value{})
+                                                                                    : std::nullopt;
 }
 
 }  // namespace downscaler::workload

@@ -39,8 +39,9 @@ Path parsePath(std::string_view text) {
     const bool quoted = rest.starts_with("[\"") || rest.starts_with("['");
     const auto end = quoted ? rest.find(fmt::format("{}]", rest[1])) : std::min(rest.find_first_of(".[ "), rest.size());
     if (end == std::string_view::npos || end <= (quoted ? 2U : 0U)) {
-      throw InputError(fmt::format(R"({} is not a field; write one like spec.size or metadata.annotations["a.io/b"], with no lists)",
-                                   text::quote(text)));
+      throw InputError(
+          fmt::format(R"({} is not a field; write one like spec.size or metadata.annotations["a.io/b"], with no lists)",
+                      text::quote(text)));
     }
     path.emplace_back(quoted ? rest.substr(2, end - 2) : rest.substr(0, end));
     rest.remove_prefix(quoted ? end + 2 : end);

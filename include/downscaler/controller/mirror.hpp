@@ -36,7 +36,8 @@ class Mirror {
     std::function<void()> onCoverage = [] {};
   };
 
-  Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options, Listener listener);
+  Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
+         Listener listener);
   Mirror(const Mirror&) = delete;
   Mirror& operator=(const Mirror&) = delete;
   ~Mirror();

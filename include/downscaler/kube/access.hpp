@@ -60,7 +60,6 @@ struct Access {
   std::vector<std::pair<std::string, std::string>> impersonation;  ///< Headers.
 
   std::string ns = "default";  ///< The pod's or the context's.
-
 };
 
 struct AccessOptions {

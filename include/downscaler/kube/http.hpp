@@ -50,7 +50,9 @@ struct Response {
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300 && error.empty(); }
   /// Whether the server, rather than this one request, is in trouble.
-  [[nodiscard]] bool overloaded() const { return !error.empty() || status == status::tooManyRequests || status == status::unavailable; }
+  [[nodiscard]] bool overloaded() const {
+    return !error.empty() || status == status::tooManyRequests || status == status::unavailable;
+  }
   /// For people: the error, or the status with the server's own words.
   [[nodiscard]] std::string describe() const;
 };

@@ -67,8 +67,9 @@ class Reflector {
 
 /// For commands: runs the loop until the collection is listed. `onListBegin` runs again if the list has to
 /// start over. Returns the failure, if it gives up.
-std::optional<Response> listAll(Client& client, Collection collection, std::function<void(json::View)> onObject,
-                                std::function<void()> onListBegin = [] {});
+std::optional<Response> listAll(
+    Client& client, Collection collection, std::function<void(json::View)> onObject,
+    std::function<void()> onListBegin = [] {});
 
 /// Whether a failure is one that a command should stop trying after.
 bool isFinal(const Response& response, unsigned failures);

@@ -88,7 +88,9 @@ struct Policy {
 
   [[nodiscard]] const Entry* entry(Key key) const;
   [[nodiscard]] const Problem* firstInvalid() const;
-  [[nodiscard]] bool usesPeriods() const { return !upscalePeriod.schedule->isNever() || !downscalePeriod.schedule->isNever(); }
+  [[nodiscard]] bool usesPeriods() const {
+    return !upscalePeriod.schedule->isNever() || !downscalePeriod.schedule->isNever();
+  }
   /// Differs when any value does.
   [[nodiscard]] std::uint64_t fingerprint() const;
 };

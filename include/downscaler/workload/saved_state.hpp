@@ -20,7 +20,8 @@ inline constexpr std::string_view originalTarget = "downscaler/original-target-r
 inline constexpr std::string_view originalPause = "downscaler/original-pause-replicas";
 inline constexpr std::string_view originalFields = "downscaler/original-fields";
 inline constexpr std::string_view applied = "downscaler/applied";
-inline constexpr std::array keys{original, originalMax, originalFloor, originalTarget, originalPause, originalFields, applied};
+inline constexpr std::array keys{original,      originalMax,    originalFloor, originalTarget,
+                                 originalPause, originalFields, applied};
 }  // namespace state
 
 bool isStateKey(std::string_view annotation);
