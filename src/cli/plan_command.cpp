@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "commands.hpp"
 #include "downscaler/support/log.hpp"
 #include "plan_item.hpp"

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "downscaler/kube/url.hpp"
 #include "downscaler/support/error.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace downscaler::controller {
 
 NamespacePoller::NamespacePoller(const FeedContext& context, const Feed& namespaces, Seconds interval)

@@ -3,6 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "downscaler/plan/savings.hpp"
 #include "downscaler/support/log.hpp"
 

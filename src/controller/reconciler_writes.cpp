@@ -1,6 +1,8 @@
 // The write queue, and what follows from each reply.
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "reconciler.hpp"
 
 namespace downscaler::controller {

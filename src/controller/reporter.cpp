@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "downscaler/support/log.hpp"
 
 namespace downscaler::controller {

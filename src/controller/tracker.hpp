@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "reporter.hpp"
 
@@ -11,29 +12,29 @@ struct Tracker;
 using Tracked = std::pair<const workload::ObjectKey, Tracker>;
 
 /// Units in the order of a key, each at most once; equal keys keep their order of arrival.
-template <typename Key>
+template <typename Key, typename Unit = Tracked>
 class Agenda {
  public:
-  using Items = std::multimap<Key, Tracked*>;
+  using Items = std::multimap<Key, Unit*>;
   using Place = std::optional<typename Items::iterator>;
 
   explicit Agenda(Place Tracker::* place) : place_(place) {}
 
-  void put(Tracked& unit, Key key) {
+  void put(Unit& unit, Key key) {
     if (keyOf(unit) == key) return;
     remove(unit);
     placeOf(unit) = items_.emplace(key, &unit);
   }
-  void remove(Tracked& unit) {
+  void remove(Unit& unit) {
     if (const auto place = std::exchange(placeOf(unit), std::nullopt)) items_.erase(*place);
   }
-  Tracked& pop() {
+  Unit& pop() {
     auto& unit = *items_.begin()->second;
     remove(unit);
     return unit;
   }
 
-  [[nodiscard]] std::optional<Key> keyOf(Tracked& unit) const {
+  [[nodiscard]] std::optional<Key> keyOf(Unit& unit) const {
     const auto& place = placeOf(unit);
     return place ? std::optional((*place)->first) : std::nullopt;
   }
@@ -42,7 +43,7 @@ class Agenda {
   [[nodiscard]] Key firstKey() const { return items_.begin()->first; }
 
  private:
-  Place& placeOf(auto& unit) const { return unit.second.*place_; }
+  Place& placeOf(Unit& unit) const { return unit.second.*place_; }
 
   Place Tracker::* place_;
   Items items_;

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <list>
+#include <utility>
 
 #include "connection.hpp"
 #include "credentials.hpp"

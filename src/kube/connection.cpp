@@ -8,6 +8,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
+#include <utility>
 
 #include "downscaler/support/error.hpp"
 #include "reply_parser.hpp"

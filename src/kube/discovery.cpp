@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "downscaler/kube/url.hpp"
 #include "downscaler/support/error.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/json.hpp"
 

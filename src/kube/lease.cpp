@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "downscaler/kube/discovery.hpp"
 #include "downscaler/support/json_writer.hpp"
 #include "downscaler/support/log.hpp"

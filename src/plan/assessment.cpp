@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "downscaler/support/error.hpp"
 
 namespace downscaler::plan {

@@ -1,5 +1,7 @@
 #include "downscaler/plan/planner.hpp"
 
+#include <algorithm>
+
 #include "advice.hpp"
 #include "steps.hpp"
 

@@ -1,5 +1,7 @@
 #include "downscaler/plan/savings.hpp"
 
+#include <algorithm>
+
 namespace downscaler::plan {
 namespace {
 

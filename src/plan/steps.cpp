@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "advice.hpp"
 
 namespace downscaler::plan {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/regex.hpp>
 
 #include "downscaler/support/error.hpp"

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace downscaler::policy {
 
 std::string Source::describe() const {

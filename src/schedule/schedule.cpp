@@ -1,5 +1,7 @@
 #include "downscaler/schedule/schedule.hpp"
 
+#include <algorithm>
+
 #include "downscaler/schedule/moment.hpp"
 
 namespace downscaler::schedule {

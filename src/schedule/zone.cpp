@@ -16,6 +16,8 @@ struct Name {
 };
 
 constexpr auto zoneNames = std::to_array<Name>({
+#include <algorithm>
+
 #include "zone_names.inc"
 });
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/text.hpp"
 #include "downscaler/support/yaml.hpp"

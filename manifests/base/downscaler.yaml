@@ -1,0 +1,109 @@
+# Made from the chart by scripts/render-base.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: downscaler
+  namespace: "downscaler"
+  labels:
+    app.kubernetes.io/name: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/component: downscaler
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: downscaler
+  namespace: "downscaler"
+  labels:
+    app.kubernetes.io/name: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/component: downscaler
+data:
+  INCLUDE_RESOURCES: deployments,statefulsets
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/name: downscaler
+  name: downscaler
+rules:
+  - {apiGroups: ["apps"], resources: ["deployments"], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["apps"], resources: ["statefulsets"], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: [get, list, watch, patch]}
+  - {apiGroups: ["keda.sh"], resources: ["scaledobjects"], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/name: downscaler
+  name: downscaler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: downscaler}
+subjects: [{kind: ServiceAccount, name: downscaler, namespace: "downscaler"}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: downscaler
+  namespace: "downscaler"
+  labels:
+    app.kubernetes.io/name: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/component: downscaler
+  annotations:
+    downscaler/exclude: "true"
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: downscaler
+      app.kubernetes.io/instance: downscaler
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: downscaler
+        app.kubernetes.io/instance: downscaler
+        app.kubernetes.io/name: downscaler
+    spec:
+      serviceAccountName: downscaler
+      securityContext:
+        runAsGroup: 1000
+        runAsNonRoot: true
+        runAsUser: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: downscaler
+          image: "downscaler:0.1.0"
+          imagePullPolicy: IfNotPresent
+          env:
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+          resources:
+            limits:
+              memory: 192Mi
+            requests:
+              cpu: 10m
+              memory: 48Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+          args: []
+          envFrom: [{configMapRef: {name: downscaler}}]
+          ports:
+            - {name: health, containerPort: 8081}
+            - {name: metrics, containerPort: 8085}
+          livenessProbe: {httpGet: {path: /healthz, port: health}, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {path: /readyz, port: health}, timeoutSeconds: 5}

@@ -1,0 +1,43 @@
+groups:
+  - name: downscaler
+    rules:
+      - alert: DownscalerNotRunning
+        expr: absent((kubedownscaler_leader == 1) and (kubedownscaler_synced == 1))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No downscaler is in charge, so sleeping workloads will not wake.
+      - alert: DownscalerCannotScale
+        expr: sum by (namespace) (kubedownscaler_scaling_errors{type!="invalid_scaling_value_errors"}) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Writes in {{ $labels.namespace }} keep failing; see its ScaleFailed Events.
+      - alert: DownscalerWorkloadNotReady
+        expr: sum by (namespace) (kubedownscaler_not_ready_workloads) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A workload in {{ $labels.namespace }} did not become ready after waking; see its NotReady Events.
+      - alert: DownscalerInvalidSettings
+        expr: sum by (namespace) (kubedownscaler_invalid_workloads) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A setting in {{ $labels.namespace }} is invalid; see its InvalidConfiguration Events.
+      - alert: DownscalerStandingDown
+        expr: sum by (namespace) (kubedownscaler_standing_down_workloads) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Another controller keeps waking a workload in {{ $labels.namespace }}; see its StandingDown Events.
+      - alert: DownscalerLate
+        expr: histogram_quantile(0.99, sum by (le) (rate(kubedownscaler_edge_lateness_seconds_bucket[30m]))) > 300
+        labels: {severity: warning}
+        annotations:
+          summary: Writes come more than five minutes after their schedule edge; raise --qps or split the cluster.
+      - alert: DownscalerApiErrors
+        expr: sum(rate(kubedownscaler_api_errors_total{code!="403"}[10m])) > 0.05
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The downscaler's requests to the API server keep failing.

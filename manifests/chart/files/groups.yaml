@@ -1,0 +1,21 @@
+# The API group of each built-in kind.
+deployments: apps
+statefulsets: apps
+daemonsets: apps
+horizontalpodautoscalers: autoscaling
+cronjobs: batch
+jobs: batch
+poddisruptionbudgets: policy
+services: ""
+ingresses: networking.k8s.io
+gateways: gateway.networking.k8s.io
+rollouts: argoproj.io
+stacks: zalando.org
+autoscalingrunnersets: actions.github.com
+scaledobjects: keda.sh
+scaledjobs: keda.sh
+prometheuses: monitoring.coreos.com
+postgresqls: acid.zalan.do
+kafkaconnects: kafka.strimzi.io
+kafkamirrormaker2s: kafka.strimzi.io
+kafkabridges: kafka.strimzi.io

@@ -1,0 +1,52 @@
+{{/* The least that the included kinds need, in a Role or a ClusterRole alike. */}}
+{{- define "downscaler.rules" -}}
+{{- $groups := .Files.Get "files/groups.yaml" | fromYaml }}
+{{- $included := include "downscaler.setting" (list . "--include-resources" "INCLUDE_RESOURCES") | default "deployments" | splitList "," | compact }}
+{{- range .Values.kinds }}{{ $included = append $included (lower .resource) }}{{ end }}
+{{- $written := concat $included (list "horizontalpodautoscalers" "scaledobjects") }}
+{{- if has "cronjobs" $included }}{{ $written = append $written "jobs" }}{{ end }}
+{{- /* KEDA can leave a target at zero, which we then have to raise. */}}
+{{- if has "scaledobjects" $included }}{{ $written = concat $written (list "deployments" "statefulsets" "rollouts") }}{{ end }}
+{{- range $name := uniq $written }}
+{{- $parts := splitn "." 2 (regexReplaceAll "^aws[en]lb" $name "") }}
+{{- if not (or $parts._1 (hasKey $groups $parts._0)) }}
+{{- fail (printf "%s is not a known plural; write one of your own with its group, like widgets.example.com" $name) }}
+{{- end }}
+- {apiGroups: [{{ $parts._1 | default (get $groups $parts._0) | quote }}], resources: [{{ $parts._0 | quote }}], verbs: [get, list, watch, patch]}
+{{- end }}
+{{- if has "horizontalpodautoscalers" $included }}
+- {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [list, watch]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch]}
+{{- end }}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+{{- if ne (include "downscaler.setting" (list . "--pod-force-uptime" "")) "false" }}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+{{- end }}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+{{- with .Values.rbac.extraRules }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* Gives an account the rules, cluster-wide or in each namespace. Takes (dict root name account annotations). */}}
+{{- define "downscaler.grant" -}}
+{{- $namespaces := include "downscaler.setting" (list .root "--namespace" "NAMESPACE") | splitList "," | compact | uniq }}
+{{- $role := ternary "ClusterRole" "Role" (empty $namespaces) }}
+{{- range $namespace := $namespaces | default (list "") }}
+{{- $metadata := dict "name" $.name "labels" (include "downscaler.labels" $.root | fromYaml) }}
+{{- with $namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+{{- with $.annotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}
+metadata: {{- toYaml $metadata | nindent 2 }}
+rules: {{- include "downscaler.rules" $.root | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role }}Binding
+metadata: {{- toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role }}, name: {{ $.name }}}
+subjects: [{kind: ServiceAccount, name: {{ $.account }}, namespace: {{ $.root.Release.Namespace | quote }}}]
+{{- end }}
+{{- end }}

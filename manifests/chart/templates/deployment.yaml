@@ -1,0 +1,46 @@
+{{- $name := include "downscaler.fullname" . }}
+{{- $healthPort := include "downscaler.setting" (list . "--health-port" "") | default "8081" | int }}
+{{- $metricsPort := include "downscaler.setting" (list . "--metrics-port" "") | default "8085" | int }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- if .Values.forceRestartOnConfigChange }}
+{{- $_ := set $annotations "checksum/config" (print (include "downscaler.variables" .) (toJson .Values.kinds) | sha256sum) }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "downscaler.labels" . | nindent 4 }}
+  annotations:
+    downscaler/exclude: "true"
+spec:
+  replicas: {{ .Values.replicaCount }}
+  selector:
+    matchLabels: {{- include "downscaler.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "downscaler.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with $annotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "downscaler.serviceAccount" . }}
+      {{- include "downscaler.pod" (list . (printf "%s-files" $name)) | trim | nindent 6 }}
+      containers:
+        - {{ include "downscaler.container" . | indent 10 | trim }}
+          args: {{ include "downscaler.arguments" . }}
+          envFrom: [{configMapRef: {name: {{ include "downscaler.configMap" . }}}}]
+          ports:
+            {{- if $healthPort }}
+            - {name: health, containerPort: {{ $healthPort }}}
+            {{- end }}
+            {{- if and .Values.metrics.enabled $metricsPort }}
+            - {name: metrics, containerPort: {{ $metricsPort }}}
+            {{- end }}
+          {{- range $probe, $path := dict "startupProbe" "" "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
+          {{- if get $.Values $probe }}
+          {{ $probe }}: {{ get $.Values $probe | toJson }}
+          {{- else if and $path $healthPort $.Values.healthProbes.enabled }}
+          {{ $probe }}: {httpGet: {path: {{ $path }}, port: health}, timeoutSeconds: 5}
+          {{- end }}
+          {{- end }}

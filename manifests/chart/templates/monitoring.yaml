@@ -1,0 +1,38 @@
+{{- $name := include "downscaler.fullname" . }}
+{{- $labels := include "downscaler.labels" . | fromYaml }}
+{{- if and .Values.podMonitor.enabled .Values.metrics.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge dict .Values.podMonitor.labels $labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {{- include "downscaler.selector" . | nindent 6 }}
+  podMetricsEndpoints:
+    # The namespace label is the workloads', not the daemon's.
+    - {port: metrics, interval: {{ .Values.podMonitor.interval | quote }}, honorLabels: true}
+{{- end }}
+{{- if .Values.prometheusRule.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge dict .Values.prometheusRule.labels $labels | toYaml | nindent 4 }}
+spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}-grafana
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge dict .Values.dashboard.labels $labels | toYaml | nindent 4 }}
+data:
+  downscaler.json: {{ .Files.Get "files/dashboard.json" | quote }}
+{{- end }}
