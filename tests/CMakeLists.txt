@@ -5,6 +5,7 @@ include(GoogleTest)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE controller GTest::gmock_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20270108")
 
 # Debian's pytest belongs to Debian's Python, whatever else is on PATH.
@@ -18,5 +19,6 @@ foreach(file IN LISTS python_tests)
   cmake_path(GET folder FILENAME label)
   add_test(NAME ${label}.${name} COMMAND "${TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider "${file}")
   set_tests_properties(${label}.${name} PROPERTIES
-    LABELS ${label} TIMEOUT 900 ENVIRONMENT "DOWNSCALER=$<TARGET_FILE:downscaler>")
+    LABELS ${label} TIMEOUT 900
+    ENVIRONMENT "DOWNSCALER=$<TARGET_FILE:downscaler>;DOWNSCALER_RELEASE=${PROJECT_SOURCE_DIR}/build/downscaler")
 endforeach()

@@ -1,0 +1,145 @@
+#include "world.hpp"
+
+#include <fmt/core.h>
+
+#include "downscaler/support/yaml.hpp"
+#include "downscaler/workload/decode.hpp"
+
+namespace downscaler {
+namespace {
+
+using json::Node;
+using workload::ObjectKey;
+using workload::Route;
+
+void forEachLeaf(json::View view, const workload::Path& path,
+                 const std::function<void(const workload::Path&, json::View)>& visit) {
+  if (!view.isObject()) return visit(path, view);
+  view.forEachMember([&](std::string_view key, json::View value) {
+    auto deeper = path;
+    deeper.emplace_back(key);
+    forEachLeaf(value, deeper, visit);
+  });
+}
+
+}  // namespace
+
+World::World(policy::Config config, std::string_view included) : planner_(std::move(config)) {
+  for (const auto name : text::split(included, ',')) kinds_.include(name);
+  apply("ns/shop", "{}");
+}
+
+ObjectKey World::keyOf(const std::string& name) const {
+  const auto slash = name.find('/');
+  return {.ns = Symbol("shop"), .type = kinds_.named(name.substr(0, slash))->type(), .name = name.substr(slash + 1)};
+}
+
+void World::write(const ObjectKey& key, const std::string& patch, const std::string& manager, Route route) {
+  auto& object = objects_[key];
+  json::Parser parser;
+  json::Parser earlierParser;
+  const auto earlier = earlierParser.parse(object.body.dump());
+  forEachLeaf(parser.parse(patch), {}, [&](const workload::Path& path, json::View value) {
+    if (value.scalar() != earlier.at(path).scalar()) object.owners[path] = {manager, route};
+    if (!value.exists()) object.owners.erase(path);
+  });
+  object.body.mergePatch(Node::parse(patch));
+  object.body.setAt({"metadata", "name"}, key.name).setAt({"metadata", "namespace"}, "shop");
+
+  std::map<std::pair<std::string, Route>, Node> entries;
+  for (const auto& [path, owner] : object.owners) {
+    workload::Path fields{"fieldsV1"};
+    for (const auto& part : path) fields.push_back("f:" + part);
+    const auto entry =
+        Node::object({{"manager", owner.first}, {"subresource", owner.second == Route::Scale ? "scale" : ""}});
+    entries.try_emplace(owner, entry).first->second.setAt(fields, Node::object());
+  }
+  auto managedFields = Node::array();
+  for (const auto& entry : entries) managedFields.push(entry.second);
+  auto served = object.body;
+  served.setAt({"metadata", "managedFields"}, managedFields);
+
+  const auto before =
+      inventory_.put(workload::decode(parser.parse(served.dump()), *kinds_.find(key.type), {.keepLabels = true}));
+  if (before) plan::remember(memories_[before->unitKey()], *before, inventory_.find(key));
+}
+
+void World::apply(const std::string& name, const std::string& yaml, const std::string& manager, Route route) {
+  write(keyOf(name), yaml::parse(yaml, "test").front().json, manager, route);
+}
+
+void World::annotate(const std::string& name, const Settings& settings) {
+  auto patch = Node::object();
+  for (const auto& [key, value] : settings) patch.setAt({"metadata", "annotations", "downscaler/" + key}, value);
+  write(keyOf(name), patch.dump(), "tester", Route::Object);
+}
+
+void World::deployment(std::int64_t replicas, const Settings& settings, const std::string& name) {
+  apply(name, fmt::format("spec: {{replicas: {}, template: {{image: one}}}}", replicas));
+  annotate(name, settings);
+}
+
+void World::hpa(std::int64_t min, std::int64_t max, const Settings& settings) {
+  apply("hpa/web", fmt::format("spec: {{minReplicas: {}, maxReplicas: {}, scaleTargetRef: {{name: web}}}}", min, max));
+  annotate("hpa/web", settings);
+}
+
+void World::remove(const std::string& name) {
+  objects_.erase(keyOf(name));
+  if (const auto gone = inventory_.erase(keyOf(name))) plan::remember(memories_[gone->unitKey()], *gone, nullptr);
+}
+
+plan::Decision World::decide(Instant now, const std::string& name) const {
+  const auto memory = memories_.find(keyOf(name));
+  return planner_.decide(inventory_.unit(keyOf(name)), now,
+                         memory != memories_.end() ? memory->second : plan::Memory{});
+}
+
+std::string World::outcome(Instant now, const std::string& name) const {
+  const auto decision = decide(now, name);
+  std::string result(plan::nameOf(decision.state));
+  for (const auto& patch : decision.patches) result += ": " + text::replaceAll(patch.describe(), "spec.", "");
+  return result;
+}
+
+std::string World::warnings(Instant now, const std::string& name) const {
+  std::string result;
+  for (const auto& warning : decide(now, name).warnings) result += warning.describe() + "\n";
+  return result;
+}
+
+std::string World::nextChange(Instant now, const std::string& name) const {
+  return shown(planner_.nextChange(inventory_.unit(keyOf(name)), now));
+}
+
+int World::settle(Instant now, int mostWrites) {
+  int writes = 0;
+  for (int before = -1; before != writes;) {
+    before = writes;
+    std::vector<ObjectKey> keys;
+    inventory_.forEachUnitKey({}, [&](const ObjectKey& key) { keys.push_back(key); });
+    for (const auto& key : keys) {
+      const auto decision = planner_.decide(inventory_.unit(key), now, memories_[key]);
+      memories_[key] = decision.memory;
+      if (decision.patches.empty() || writes == mostWrites) continue;
+      const auto& patch = decision.patches.front();
+      write(ObjectKey(patch.object->key), patch.body(), std::string(workload::ownManager), Route::Object);
+      ++writes;
+    }
+  }
+  return writes;
+}
+
+std::int64_t World::count(const std::string& name) const { return find(name)->count().value_or(-1); }
+
+std::pair<std::int64_t, std::int64_t> World::bounds() const {
+  return {count("hpa/web"), workload::integerOf(find("hpa/web")->second.value).value_or(-1)};
+}
+
+bool World::hasSavedState() const {
+  bool found = false;
+  inventory_.forEachRecord({}, [&](const workload::Record& record) { found = found || !record.saved.empty(); });
+  return found;
+}
+
+}  // namespace downscaler
