@@ -69,3 +69,8 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
+if(DOWNSCALER_SANITIZE)
+  include(cmake/Fuzzers.cmake)
+endif()
+
+include(cmake/Packaging.cmake)

@@ -1,0 +1,14 @@
+#include <span>
+
+#include "target.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::span bytes(data, size);
+  try {
+    fuzz({bytes.begin(), bytes.end()});
+  } catch (const downscaler::InputError& error) {
+    require(*error.what() != '\0');
+  }
+  return 0;
+}
