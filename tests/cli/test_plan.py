@@ -1,0 +1,126 @@
+"""`plan` from files, and the command line itself."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from objects import BINARY, OFFICE, deployment, hpa, run
+from plane import ROOT
+
+NIGHT = "--at=2027-01-08T19:00:00Z"
+WEB = deployment(uptime=OFFICE)
+
+
+def plan(*arguments, stdin=json.dumps(WEB), code=0, **more):
+    done = run("plan", "-f", "-", NIGHT, "-o", "json", *arguments, stdin=stdin, **more)
+    assert done.returncode == code, done.stderr
+    return json.loads(done.stdout)["items"]
+
+
+def test_the_json_format():
+    shop = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default", "annotations": {"downscaler/uptime": OFFICE}}}
+    done = run("plan", "-f", "-", NIGHT, "-o", "json", stdin=yaml.safe_dump_all([shop, deployment(), hpa(low=1, downtime_replicas=1)]))
+    assert json.loads(done.stdout) == {"at": "2027-01-08T19:00:00Z", "items": [{
+        "kind": "Deployment", "namespace": "default", "name": "web", "state": "down",
+        "reason": f"outside uptime {OFFICE}, from namespace default; the HPA's max is capped at 1",
+        "nextChange": "2027-01-11T08:00:00Z", "warnings": [],
+        "changes": [{"kind": "HorizontalPodAutoscaler", "name": "web", "field": "spec.maxReplicas", "from": 10, "to": 1}]}]}
+
+
+def test_the_examples_as_a_table():
+    lines = run("plan", "-f", ROOT / "manifests/examples", "--at", "2027-01-08 20:00").stdout.splitlines()
+    assert [line.split()[1:3] for line in lines] == [
+        ["NAME", "STATE"], ["deployment/api", "down"], ["deployment/web", "down"], ["deployment/worker", "down"]]
+
+
+@pytest.mark.parametrize("content", [
+    yaml.safe_dump(WEB).encode(),
+    ("\ufeff---\n# Source: chart\n---\n" + yaml.safe_dump(WEB) + "---\n").replace("\n", "\r\n").encode(),
+    yaml.safe_dump(WEB).encode("utf-16"),
+    json.dumps({"apiVersion": "v1", "kind": "List", "items": [WEB]}, indent="\t").encode("utf-8-sig"),
+    json.dumps({"apiVersion": "apps/v1", "kind": "DeploymentList", "items": [{key: WEB[key] for key in ["metadata", "spec"]}]}).encode(),
+], ids=["plain", "windows", "utf-16", "list", "typed list"])
+def test_files_as_people_save_them(tmp_path, content):
+    (tmp_path / "Web.YML").write_bytes(content)
+    assert plan("-f", tmp_path, stdin="") == plan()
+
+
+@pytest.mark.parametrize("content, message", [
+    ("kind: Deployment\nmetadata: [\n", "bad.yaml:3: not valid YAML"),
+    ("a: 1\n---\napiVersion: apps/v1\nkind: Deployment\nspec: {}", "bad.yaml:3: a Deployment has no metadata.name"),
+    ("metadata:\n  name: {{ .Release.Name }}", "render it first"),
+    ("[" * 5000 + "]" * 5000, "deeper than 100")], ids=["syntax", "no name", "template", "nesting"])
+def test_a_bad_file_says_what_and_where(tmp_path, content, message):
+    (tmp_path / "bad.yaml").write_text(content)
+    done = run("plan", "-f", tmp_path / "bad.yaml")
+    assert done.returncode == 1 and message in done.stderr
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with open(tmp_path / "large.yaml", "wb") as file:
+        file.truncate(257 << 20)
+    assert "limit of 256 MiB" in run("plan", "-f", tmp_path / "large.yaml").stderr
+    assert "limit of 4 MiB" in run("plan", "--kinds-file", tmp_path / "large.yaml").stderr
+
+
+def test_an_invalid_value_exits_1_and_stays_text():
+    done = run("plan", "-f", "-", stdin=json.dumps(deployment(uptime="x\n\x1b[2Jy")))
+    assert done.returncode == 1 and "\x1b" not in done.stdout + done.stderr and len(done.stdout.splitlines()) == 2
+
+
+def test_flags_beat_variables():
+    bare = json.dumps(deployment())
+    variables = {"DEFAULT_UPTIME": "08:00-18:00", "DEFAULT_TIMEZONE": "UTC", "DEFAULT_WEEKFRAME": "Mon-Fri", "DOWNTIME_REPLICAS": "2"}
+    assert plan(stdin=bare, env=variables)[0]["changes"][0]["to"] == 2
+    assert plan("--downtime-replicas", "1", stdin=bare, env=variables)[0]["changes"][0]["to"] == 1
+
+
+@pytest.mark.parametrize("arguments", [
+    "--dry --debug --once --interval=60 --grace-period=300 --upscale-target-only --enable-events --api-server-timeout 10 "
+    "--max-retries-on-throttling=3 --max-retries-on-conflict=2 --qps=0 --burst=0 --json-logs --deployment-time-annotation=t "
+    "--exclude-namespaces=kube-system,a-.* --exclude-deployments= --admission-controller=gatekeeper --matching-labels=",
+    "-dry-run=false -interval 1m30s --include-resources=Deployments,awsnlbservices --explicit-include=false --metrics "
+    "--upscale-excluded --scale-children --leader-election --force-uptime=false --qps=-1 -k /nonexistent",
+], ids=["python", "go"])
+def test_the_peers_arguments_are_taken(arguments):
+    assert plan(*arguments.split())[0]["state"] == "down"
+
+
+@pytest.mark.parametrize("argument, message", [
+    ("--default-uptme=always", "--default-uptime"), ("--default-uptime=Mon-Fri 08:00-18:00 PST", "America/Los_Angeles"),
+    ("--include-resources=deploymnts", "the nearest is deployments"), ("--exclude-namespaces=*-dev", "regular expression"),
+    ("--downtime-replicas=few", "whole number"), ("--interval=soon", "duration"), ("--kinds-file=/nonexistent", "/nonexistent"),
+    ("--namespace=dev-*", "exact names"), ("paln", "the nearest is plan")])
+def test_wrong_usage_exits_2_with_a_mend(argument, message):
+    done = run(argument)
+    assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize("content, message", [
+    ("clusters: [", "not valid YAML"), ("current-context: gone", "gone"),
+    ("{current-context: a, contexts: [{name: a, context: {cluster: lost}}]}", "lost")])
+def test_a_bad_kubeconfig_says_what(tmp_path, content, message):
+    (tmp_path / "config").write_text(content)
+    done = run("plan", "--kubeconfig", tmp_path / "config")
+    assert done.returncode == 1 and message in done.stderr and str(tmp_path) in done.stderr
+
+
+def test_help_and_version():
+    assert "Examples:" in run("--help").stdout and "--at" in run("plan", "--help").stdout
+    chart = yaml.safe_load((ROOT / "manifests/chart/Chart.yaml").read_text())
+    assert run("--version").stdout == f"downscaler {chart['appVersion']}\n"
+
+
+def test_slim_zone_files_and_far_years_are_refused(tmp_path):
+    subprocess.run(["/usr/sbin/zic", "-b", "slim", "-d", tmp_path, ROOT / "tzdata/tzdata.zi"], check=True)
+    done = run("-rm", "sh", "-c", 'mount --bind "$0" /usr/share/zoneinfo && exec "$@"', tmp_path, BINARY, "plan",
+               "--default-uptime=Mon 08:00-09:00 Europe/Berlin", binary="unshare")
+    assert done.returncode == 2 and "slim" in done.stderr
+    assert "2037" in run("plan", "--at=2040-01-01").stderr
+
+
+def test_the_alert_rules_fire_when_they_should():
+    subprocess.run(["promtool", "check", "rules", ROOT / "manifests/chart/files/alerts.yaml"], check=True)
+    assert subprocess.run(["promtool", "test", "rules", ROOT / "tests/data/alerts_test.yaml"]).returncode == 0

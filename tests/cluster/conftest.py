@@ -1,0 +1,106 @@
+"""Each file gets a real control plane with the shipped manifests installed, and each test a namespace."""
+
+import pytest
+
+import objects
+from daemon import Daemon, free_port, stop_all
+from metrics_api import MetricsApi
+from plane import ROOT, Plane
+from proxy import Proxy
+from space import Space
+
+
+@pytest.fixture(scope="module")
+def plane():
+    with Plane(AUDIT="1") as started:
+        started.run("kubectl", "apply", "-k", ROOT / "manifests")
+        yield started
+
+
+@pytest.fixture(scope="module")
+def metrics(plane):
+    return MetricsApi(plane)
+
+
+@pytest.fixture(scope="module")
+def token(plane):
+    return plane.token_of("downscaler", "downscaler")
+
+
+@pytest.fixture(scope="module")
+def shipped(plane, token):
+    """A kubeconfig with the shipped RBAC."""
+    return plane.write_kubeconfig({"token": token})
+
+
+@pytest.fixture
+def proxy(plane, token):
+    started = Proxy(plane)
+    started.kubeconfig = plane.write_kubeconfig({"token": token}, {"server": started.url})
+    return started
+
+
+@pytest.fixture
+def ns(plane):
+    space = Space(plane)
+    yield space
+    space.empty()
+
+
+@pytest.fixture
+def flags(ns):
+    """Cluster-wide, as most people run it, but leaving other tests' namespaces alone."""
+    return ["--grace-period=0", f"--exclude-namespaces=(?!{ns.name}$).*"]
+
+
+@pytest.fixture
+def start(shipped, flags):
+    daemons = []
+
+    def start_daemon(*arguments, kubeconfig=shipped, env=None, command=(objects.BINARY,), synced=True, serve=False):
+        port = free_port() if serve else 0
+        ports = [f"--health-port={port}", f"--metrics-port={port}", "--bind-address=127.0.0.1"]
+        access = {"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}
+        daemon = Daemon([*command, *flags, *ports, *arguments], access | (env or {}))
+        daemon.port = port
+        daemons.append(daemon)
+        if synced:
+            daemon.says("synced; watching")
+        return daemon
+
+    yield start_daemon
+    for daemon in daemons:
+        print(daemon.log()[-5000:])
+    stop_all(daemons)
+
+
+@pytest.fixture
+def cli(shipped, flags):
+    """Runs a command that ends by itself, and checks its exit code."""
+
+    def run(*arguments, kubeconfig=shipped, code=0, env=None, **more):
+        done = objects.run(*flags, *arguments, env={"KUBECONFIG": str(kubeconfig)} | (env or {}), **more)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def account(plane, ns):
+    """Makes a kubeconfig whose rights are these rules: in the test's namespace, or with `wide` everywhere."""
+
+    def make(rules, wide=False):
+        name = f"limited-{ns.name}"
+        plane.call("POST", f"{ns.path}/serviceaccounts", {"metadata": {"name": name}})
+        role = "ClusterRole" if wide else "Role"
+        base = "/apis/rbac.authorization.k8s.io/v1" + ("" if wide else f"/namespaces/{ns.name}")
+        plane.call("POST", f"{base}/{role.lower()}s", {"metadata": {"name": name}, "rules": [
+            {"apiGroups": ["*"], "resources": resources.split(), "verbs": verbs.split()}
+            for resources, verbs in rules.items()]})
+        plane.call("POST", f"{base}/{role.lower()}bindings", {
+            "metadata": {"name": name}, "roleRef": {"kind": role, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": ns.name}]})
+        return plane.write_kubeconfig({"token": plane.token_of(ns.name, name)}, namespace=ns.name)
+
+    return make

@@ -1,0 +1,169 @@
+"""Our chart under real Helm, and users' charts while their workloads sleep."""
+
+import concurrent.futures
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from daemon import Daemon
+from objects import BINARY, definition, deployment, hpa
+from plane import ROOT, ApiError, timestamp, wait_for
+from pod import in_pod, mount_account, pod_environment
+from space import Live, Space, eventually, install
+
+CHART = ROOT / "manifests/chart"
+
+
+@pytest.fixture
+def helm(plane, ns, tmp_path):
+    def run(*arguments, **values):
+        (tmp_path / "values.json").write_text(json.dumps(values))
+        return plane.run("helm", *arguments, "-n", ns.name, *(["-f", tmp_path / "values.json"] if values else []))
+
+    return run
+
+
+@pytest.fixture
+def kubelet(plane, ns, tmp_path):
+    """Runs the container of a pod template, on its service account's token and with its variables."""
+    started = []
+
+    def run(template):
+        spec = template["spec"]
+        container = spec["containers"][0]
+        variables = plane.call("GET", f"{ns.path}/configmaps/{container['envFrom'][0]['configMapRef']['name']}")["data"]
+        name = spec["serviceAccountName"]
+        account = mount_account(tmp_path / name, plane, plane.token_of(ns.name, name), ns.name)
+        command = in_pod(account, BINARY, *container.get("args", []), "--health-port=0", "--metrics-port=0")
+        started.append(Daemon(command, variables | pod_environment(plane)))
+        return started[-1]
+
+    yield run
+    for daemon in started:
+        print(daemon.log())
+        daemon.stop()
+
+
+@pytest.mark.parametrize("roles_only", [False, True], ids=["cluster-wide", "roles only"])
+def test_install_sleep_and_uninstall(ns, plane, helm, kubelet, roles_only):
+    ns.patch({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
+    apps = Space(plane)
+    web = apps.create(deployment())
+    apps.night()
+    scope = {"constrainedNamespaces": [apps.name]} if roles_only else {"excludedNamespaces": [f"(?!{apps.name}$).*"]}
+    helm("install", "night", CHART, arguments=["--grace-period=0"], replicaCount=2, **scope)
+    eventually(lambda: len(ns.pods()), 2)  # So the restricted profile admits them.
+    assert ("kind: ClusterRole" in helm("get", "all", "night")) != roles_only
+    daemon = kubelet(Live(plane, ns.collection("apps/v1", "Deployment") + "/night-downscaler").spec()["template"])
+    eventually(web.replicas, 0)
+    eventually(lambda: len(apps.events("ScaleDown")), 1)
+    assert not daemon.lines("WARNING")
+
+    # The daemon is left running, as a pod that is slow to stop would be.
+    job = Live(plane, ns.collection("batch/v1", "Job") + "/night-downscaler-restore")
+
+    def hook():
+        try:
+            return job.spec()["template"]
+        except ApiError:
+            return None
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        uninstall = pool.submit(helm, "uninstall", "night", "--timeout=60s")
+        assert kubelet(wait_for(hook)).process.wait(60) == 0
+        job.patch({"status": {"startTime": timestamp(), "completionTime": timestamp(), "succeeded": 1, "conditions": [
+            {"type": kind, "status": "True"} for kind in ["SuccessCriteriaMet", "Complete"]]}}, subresource="/status")
+        uninstall.result()
+    apps.stays(lambda: (web.replicas(), web.state()), (3, {}))
+    assert "night-downscaler" not in plane.run("kubectl", "get", "-A", "clusterroles,roles,serviceaccounts,configmaps")
+    apps.empty()
+
+
+def test_the_kustomize_base_is_the_chart():
+    rendered = subprocess.run([ROOT / "scripts/render-base"], check=True, capture_output=True, text=True).stdout
+    assert rendered == (ROOT / "manifests/base/downscaler.yaml").read_text()
+
+
+def test_the_schema_refuses_wrong_values(helm):
+    for values, named in [({"replicaCount": "two"}, "replicaCount"), ({"argumnets": []}, "argumnets"),
+                          ({"includedResources": ["deploymnts"]}, "deploymnts")]:
+        with pytest.raises(RuntimeError, match=named):
+            helm("template", "it", CHART, **values)
+
+
+@pytest.mark.parametrize("values", [
+    {"includedResources": ["DaemonSets"]},
+    {"arguments": ["--interval=60", "--include-resources=daemonsets"]},
+    {"extraArguments": ["--include-resources", "daemonsets"]},
+    {"extraConfig": 'INCLUDE_RESOURCES: "daemonsets"\nDEFAULT_UPTIME: "{{ .Release.Name }}"'},
+    {"extraEnv": [{"name": "INCLUDE_RESOURCES", "value": "daemonsets"}]}])
+def test_rbac_follows_the_kinds_wherever_they_are_given(helm, values):
+    role = next(item for item in yaml.safe_load_all(helm("template", "it", CHART, **values))
+                if item and item["kind"] == "ClusterRole")
+    assert {rule["resources"][0] for rule in role["rules"] if "patch" in rule["verbs"]} == {
+        "daemonsets", "horizontalpodautoscalers", "scaledobjects"}
+
+
+def test_the_optional_parts_install(ns, plane, helm):
+    for kind in ["PodMonitor", "PrometheusRule"]:
+        install(plane, definition("monitoring.coreos.com", "v1", kind, kind.lower() + "s"))
+    on = {"enabled": True}
+    helm("install", "all", CHART, podMonitor=on, prometheusRule=on, dashboard=on, constrainedDownscaler=True,
+         kinds=[{"resource": "gadgets.example.com", "field": "spec.mode", "down": "off"}],
+         nodeSelector={"pool": "system"}, podLabels={"team": "platform"}, startupProbe={"tcpSocket": {"port": 8081}})
+    listed = plane.run("kubectl", "-n", ns.name, "get", "podmonitors,prometheusrules,configmaps,roles", "-o", "yaml")
+    assert all(word in listed for word in ["honorLabels", "DownscalerNotRunning", "downscaler.json", "kinds.yaml", "- gadgets"])
+
+
+@pytest.fixture
+def release(helm, tmp_path):
+    """Installs or upgrades a user's chart of these objects."""
+    (tmp_path / "app/templates").mkdir(parents=True)
+    (tmp_path / "app/Chart.yaml").write_text("{apiVersion: v2, name: app, version: 1.0.0}")
+
+    def upgrade(*objects):
+        (tmp_path / "app/templates/all.yaml").write_text(yaml.safe_dump_all(objects))
+        helm("upgrade", "--install", "app", tmp_path / "app")
+
+    return upgrade
+
+
+def released(live):
+    return all(entry["manager"] != "downscaler" for entry in live.get()["metadata"]["managedFields"])
+
+
+def test_helm_upgrade_succeeds_by_night_and_by_day(ns, start, release):
+    web = ns.find(deployment())
+    release(deployment())
+    daemon = start()
+    ns.night()
+    for count in [3, 5]:
+        eventually(lambda: (web.replicas(), released(web)), (0, True))
+        release(deployment(replicas=count))
+    eventually(lambda: (web.replicas(), web.original()), (0, "5"))
+    ns.day()
+    eventually(lambda: (web.replicas(), web.state(), released(web)), (5, {}, True))
+    release(deployment(replicas=2))
+    assert web.replicas() == 2 and not daemon.lines("standing down")
+
+
+def test_helm_upgrade_of_an_hpa_at_night(ns, start, release):
+    ns.create(deployment(downtime_replicas=1))
+    scaler = ns.find(hpa())
+    release(hpa())
+    ns.night()
+    start()
+    eventually(lambda: (scaler.bounds(), released(scaler)), ((1, 1), True))
+    release(hpa(low=3, high=12))
+    eventually(lambda: (scaler.bounds(), scaler.original()), ((1, 1), "3"))
+    ns.day()
+    eventually(scaler.bounds, (3, 12))
+
+
+def test_our_entry_stays_where_argo_cd_applies(ns, plane, cli):
+    plane.run("kubectl", "apply", "-n", ns.name, "--server-side", "--field-manager=argocd-controller", "-f", "-",
+              stdin=json.dumps(deployment(downtime="always")))
+    cli("--once")
+    assert not released(ns.find(deployment()))

@@ -1,0 +1,244 @@
+"""Every kind down and up, and the saved state of both peers."""
+
+import json
+
+import pytest
+
+from objects import definition, deployment, hpa, pod_spec, pods_of, resource, statefulset
+from plane import ROOT
+from space import eventually, install, plural_of
+
+PAUSE = "autoscaling.keda.sh/paused-replicas"
+PY_SELECTOR, GO_SELECTOR = "kube-downscaler-non-existent", "downscaler/match-none"
+JOB = {"template": {"spec": pod_spec(restartPolicy="Never")}}
+CRON = {"schedule": "0 3 * * *", "jobTemplate": {"spec": JOB}}
+PODS = pods_of({"app": "it"})
+BALANCER = {"type": "LoadBalancer", "ports": [{"port": 80}], "externalTrafficPolicy": "Local"}
+ROUTE = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+
+# API version, kind, spec, the field, its value by night, and what is saved.
+BUILT_IN = [
+    ("apps/v1", "Deployment", deployment()["spec"], "spec replicas", 0, "3"),
+    ("apps/v1", "StatefulSet", statefulset()["spec"], "spec replicas", 0, "2"),
+    ("apps/v1", "DaemonSet", PODS, f"spec template spec nodeSelector {PY_SELECTOR}", "true", "1"),
+    ("batch/v1", "CronJob", CRON, "spec suspend", True, "1"),
+    ("batch/v1", "Job", JOB, "spec suspend", True, "1"),
+    ("policy/v1", "PodDisruptionBudget", {"minAvailable": "50%"}, "spec minAvailable", 0, "50%"),
+    ("v1", "Service", BALANCER, "spec type", "ClusterIP", "LoadBalancer"),
+    ("networking.k8s.io/v1", "Ingress", ROUTE | {"ingressClassName": "nginx"}, "spec ingressClassName",
+     "kube-downscaler-ingress-class", "nginx"),
+]
+CUSTOM = [
+    ("argoproj.io/v1alpha1", "Rollout", {"replicas": 3}, "spec replicas", 0, "3"),
+    ("zalando.org/v1", "Stack", {"autoscaler": {"maxReplicas": 4}}, "spec replicas", 0, "4"),
+    ("actions.github.com/v1alpha1", "AutoscalingRunnerSet", {"minRunners": 3}, "spec minRunners", 0, "3"),
+    ("monitoring.coreos.com/v1", "Prometheus", {"replicas": 2}, "spec replicas", 0, "2"),
+    ("acid.zalan.do/v1", "postgresql", {"numberOfInstances": 2}, "spec numberOfInstances", 0, "2"),
+    ("kafka.strimzi.io/v1beta2", "KafkaConnect", {"replicas": 2}, "spec replicas", 0, "2"),
+    ("kafka.strimzi.io/v1", "KafkaMirrorMaker2", {"replicas": 2}, "spec replicas", 0, "2"),
+    ("kafka.strimzi.io/v1", "KafkaBridge", {"replicas": 2}, "spec replicas", 0, "2"),
+    ("gateway.networking.k8s.io/v1", "Gateway", {"gatewayClassName": "istio"}, "spec gatewayClassName",
+     "kube-downscaler-gateway-class", "istio"),
+    ("keda.sh/v1alpha1", "ScaledObject", {"scaleTargetRef": {"name": "elsewhere"}}, f"metadata annotations {PAUSE}",
+     "0", "-1"),
+    ("keda.sh/v1alpha1", "ScaledJob", {}, "metadata annotations autoscaling.keda.sh/paused", "true", "null"),
+]
+PLURALS = [plural_of(row[1]) for row in BUILT_IN + CUSTOM]
+EVERYTHING = "--include-resources=" + ",".join(PLURALS)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def definitions_and_rights(plane):
+    """The rights are the chart's for these kinds."""
+    for api_version, kind, *_ in CUSTOM:
+        install(plane, definition(*api_version.split("/"), kind, plural_of(kind),
+                                  scale=".spec.replicas" if kind == "Rollout" else None))
+    included = json.dumps(PLURALS + ["widgets.example.com", "gadgets.example.com", "latecomers.example.com"])
+    rbac = plane.run("helm", "template", "downscaler", ROOT / "manifests/chart", "-n", "downscaler",
+                     "-s", "templates/rbac.yaml", "--set-json", f"includedResources={included}")
+    plane.run("kubectl", "apply", "-f", "-", stdin=rbac)
+
+
+def value_at(live, field):
+    value = live.get()
+    for key in field.split():
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def test_every_kind_goes_down_and_comes_back_as_it_was(ns, start):
+    rows = BUILT_IN + CUSTOM
+    lives = [ns.create(resource(api_version, kind, "it", spec)) for api_version, kind, spec, *_ in rows]
+
+    def now():
+        return {row[1]: (value_at(live, row[3]), live.original()) for row, live in zip(rows, lives)}
+
+    by_day = now()
+    daemon = start(EVERYTHING)
+    ns.night()
+    eventually(now, {row[1]: row[4:] for row in rows})
+    ns.day()
+    eventually(now, by_day)
+    assert lives[6].spec()["externalTrafficPolicy"] == "Local"
+    ns.is_clean()
+    assert not daemon.lines("WARNING")
+
+
+def selecting(key):
+    return pods_of({"app": "it"}, nodeSelector={key: "true", "disk": "ssd"})
+
+
+def paused(name, level, **state):
+    body = resource("keda.sh/v1alpha1", "ScaledObject", name, {"scaleTargetRef": {"name": name}}, **state)
+    body["metadata"]["annotations"][PAUSE] = level
+    return body
+
+
+def test_what_either_peer_put_down_wakes(ns, cli):
+    selector, pause = "spec template spec nodeSelector", f"metadata annotations {PAUSE}"
+    cases = [
+        (deployment(replicas=0, original_replicas=3), "spec replicas", 3),
+        (deployment("other-t", 2, original_replicas=5), "spec replicas", 5),
+        (hpa("lone", 1, 4, original_replicas=6), "spec minReplicas", 4),
+        (resource("batch/v1", "CronJob", "py", CRON | {"suspend": True}, original_replicas=1), "spec suspend", False),
+        (resource("batch/v1", "CronJob", "go", CRON | {"suspend": True}, original_replicas="false"), "spec suspend", False),
+        (resource("batch/v1", "Job", "go", JOB | {"suspend": True}, original_replicas="false"), "spec suspend", False),
+        (resource("apps/v1", "DaemonSet", "py", selecting(PY_SELECTOR), original_replicas=1), selector, {"disk": "ssd"}),
+        (resource("apps/v1", "DaemonSet", "go", selecting(GO_SELECTOR), original_replicas="false"), selector, {"disk": "ssd"}),
+        (resource("policy/v1", "PodDisruptionBudget", "max", {"maxUnavailable": 0}, original_replicas="25%"),
+         "spec maxUnavailable", "25%"),
+        (resource("v1", "Service", "go", {"ports": [{"port": 80}]}, original_replicas="LoadBalancer"),
+         "spec type", "LoadBalancer"),
+        (paused("unpaused", "0", original_replicas=-1), pause, None),
+        (paused("old-py", "0", original_replicas=1), pause, None),
+        (paused("py", "0", original_replicas=2, original_pause_replicas=2), pause, "2"),
+        (paused("go", "0", original_replicas=3), pause, "3"),
+    ]
+    lives = [ns.create(body, manager="peer") for body, *_ in cases]
+    cli("--once", EVERYTHING + ",horizontalpodautoscalers")
+    assert [value_at(live, case[1]) for live, case in zip(lives, cases)] == [case[2] for case in cases]
+    ns.is_clean()
+
+
+def test_a_swap_in_the_middle_of_the_night_keeps_the_peers_count(ns, start):
+    web = ns.create(deployment(replicas=0, original_replicas=3, downscale_replicas=0), manager="peer")
+    ns.night()
+    start("--interval=1m30s", "-max-retries-on-conflict", "3", "--admission-controller=kyverno").says("suspended instead")
+    ns.stays(web.original, "3", seconds=1)
+    ns.day()
+    eventually(web.replicas, 3)
+
+
+def test_what_was_stopped_or_loose_by_day_is_left_alone(ns, cli):
+    ns.create(resource("batch/v1", "CronJob", "by-hand", CRON | {"suspend": True}))
+    ns.create(resource("policy/v1", "PodDisruptionBudget", "max", {"maxUnavailable": 1}))
+    ns.create(resource("policy/v1", "PodDisruptionBudget", "low", {"minAvailable": 1}, downtime_replicas=2))
+    ns.create(resource("batch/v1", "CronJob", "t-above-zero", CRON, downtime_replicas=1))
+    for downtime in ["always", "never"]:
+        cli("--once", EVERYTHING, f"--default-downtime={downtime}")
+    assert ns.writes() == []
+
+
+def test_jobs_follow_their_cronjob_only_with_scale_children(ns, cli):
+    parent = ns.create(resource("batch/v1", "CronJob", "nightly", CRON))
+    body = resource("batch/v1", "Job", "nightly-1", JOB)
+    body["metadata"]["ownerReferences"] = [{"apiVersion": "batch/v1", "kind": "CronJob", "name": "nightly",
+                                            "uid": parent.get()["metadata"]["uid"], "controller": True}]
+    job = ns.create(body)
+    for arguments, suspended in [(["--default-downtime=always"], False),
+                                 (["--default-downtime=always", "--scale-children"], True), ([], False)]:
+        cli("--once", "--include-resources=cronjobs", *arguments)
+        assert job.spec()["suspend"] == suspended
+
+
+def test_kinds_of_ones_own(ns, plane, cli, tmp_path):
+    install(plane, definition("example.com", "v2", "Widget", "widgets", scale=".spec.size"))
+    install(plane, definition("example.com", "v1", "Gadget", "gadgets"))
+    widget = ns.create(resource("example.com/v2", "Widget", "it", {"size": 4}))
+    gadget = ns.create(resource("example.com/v1", "Gadget", "it", {"power": {"mode": "on"}}))
+    (tmp_path / "kinds.yaml").write_text("- {resource: gadgets.example.com, field: spec.power.mode, down: standby}")
+    own = ["--once", "--include-resources=widgets.example.com", "--kinds-file", tmp_path / "kinds.yaml"]
+    cli(*own, "--default-downtime=always")
+    assert (widget.spec(), gadget.spec()) == ({"size": 0}, {"power": {"mode": "standby"}})
+    cli(*own)
+    assert (widget.spec(), gadget.spec()) == ({"size": 4}, {"power": {"mode": "on"}})
+
+
+def test_a_definition_comes_and_goes_without_a_restart(ns, plane, start):
+    ns.night()
+    daemon = start("--include-resources=deployments,latecomers.example.com")
+    daemon.says("the cluster has no latecomers.example.com")
+    for version in ["v1", "v2"]:
+        install(plane, definition("example.com", version, "Latecomer", "latecomers", scale=".spec.replicas"))
+        eventually(ns.create(resource(f"example.com/{version}", "Latecomer", "it", {"replicas": 2})).replicas, 0)
+        plane.run("kubectl", "delete", "crd", "latecomers.example.com")
+        eventually(ns.create(deployment(version)).replicas, 0)
+
+
+def test_an_hpa_pairs_with_a_rollout(ns, start):
+    body = resource("argoproj.io/v1alpha1", "Rollout", "web", {"replicas": 4}, downtime_replicas=1)
+    rollout = ns.create(body | {"status": {"replicas": 4, "selector": "app=web"}})
+    scaler = ns.create(hpa(kind="Rollout", api_version="argoproj.io/v1alpha1"))
+    ns.night()
+    start("--include-resources=rollouts")
+    eventually(lambda: (scaler.bounds(), rollout.replicas()), ((1, 1), 1))
+    assert ns.writes("rollouts") == []
+    ns.day()
+    eventually(lambda: (scaler.bounds(), rollout.replicas()), ((2, 10), 2))
+
+
+@pytest.fixture
+def keda(ns):
+    """A Deployment, its ScaledObject, and the HPA that KEDA makes with a copy of the annotations."""
+    web = ns.create(deployment(replicas=4))
+    scaled = ns.create(resource("keda.sh/v1alpha1", "ScaledObject", "web",
+                                {"scaleTargetRef": {"name": "web"}, "minReplicaCount": 3}))
+    owned = hpa("keda-hpa-web", 3, target="web", downtime="always", downtime_replicas=1, original_replicas=-1)
+    owned["metadata"]["labels"] = {"app.kubernetes.io/managed-by": "keda-operator"}
+    ns.create(owned)
+    yield web, scaled
+    assert ns.writes("horizontalpodautoscalers") == []
+
+
+def test_keda_is_paused_and_a_target_left_at_zero_is_raised(ns, start, keda):
+    web, scaled = keda
+    start()
+    ns.night()
+    eventually(lambda: scaled.annotation(PAUSE), "0")
+    web.scale(0)  # As KEDA does.
+    ns.stays(web.replicas, 0, seconds=1)
+    assert ns.writes("deployments") == []
+    ns.day()
+    eventually(lambda: (scaled.annotation(PAUSE), web.replicas(), scaled.state(), web.state()), (None, 4, {}, {}))
+
+
+def test_a_cap_above_t_lowers_kedas_floor(ns, cli, keda):
+    _, scaled = keda
+    cli("--once", "--default-downtime=always", "--downtime-replicas=1", "--downtime-max-replicas=keep")
+    assert (scaled.spec()["minReplicaCount"], scaled.annotation(PAUSE)) == (1, None)
+    cli("--once")
+    assert (scaled.spec()["minReplicaCount"], scaled.state()) == (3, {})
+
+
+@pytest.mark.parametrize("level", ["0", "2"])
+def test_someone_elses_pause_survives_the_night(cli, keda, level):
+    _, scaled = keda
+    scaled.patch({"metadata": {"annotations": {PAUSE: level}}})
+    cli("--once", "--default-downtime=always")
+    assert scaled.annotation(PAUSE) == "0"
+    cli("--once")
+    assert (scaled.annotation(PAUSE), scaled.state()) == (level, {})
+
+
+def test_restore_finds_every_kind_and_notices_a_running_daemon(ns, cli, start):
+    web, cron = ns.create(deployment()), ns.create(resource("batch/v1", "CronJob", "it", CRON))
+    ns.night()
+    daemon = start(EVERYTHING)
+    eventually(lambda: (web.replicas(), cron.spec()["suspend"]), (0, True))
+    assert "stop the daemon" in cli("restore", code=1).stderr
+    eventually(web.replicas, 0)
+    daemon.stop()
+    assert "would scale up" in cli("restore", "--dry-run").stderr and web.replicas() == 0
+    cli("restore")
+    assert (web.replicas(), cron.spec()["suspend"]) == (3, False)
+    ns.is_clean()

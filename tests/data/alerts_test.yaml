@@ -1,0 +1,20 @@
+rule_files: [../../manifests/chart/files/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'kubedownscaler_leader{pod="a"}', values: 1x10 0x20}
+      - {series: 'kubedownscaler_synced{pod="a"}', values: 1x30}
+      - {series: 'kubedownscaler_scaling_errors{namespace="shop",type="generic_errors"}', values: 0x10 1x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: DownscalerNotRunning, exp_alerts: []}
+      - {eval_time: 15m, alertname: DownscalerCannotScale, exp_alerts: []}
+      - eval_time: 20m
+        alertname: DownscalerNotRunning
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No downscaler is in charge, so sleeping workloads will not wake."}
+      - eval_time: 25m
+        alertname: DownscalerCannotScale
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop}
+            exp_annotations: {summary: Writes in shop keep failing; see its ScaleFailed Events.}

@@ -1,0 +1,86 @@
+"""Stands in for the external and the resource metrics API, behind the real API server."""
+
+import http.server
+import json
+import ssl
+import threading
+
+from plane import timestamp, wait_for
+
+GROUPS = ["external.metrics.k8s.io", "metrics.k8s.io"]
+
+
+class MetricsApi:
+    def __init__(self, plane):
+        self.load = {}  # By namespace; with none there, the metric fails.
+        self.cpu = {}  # By namespace: a pod's labels -> its millicores.
+        self.gates = {}  # By namespace: the next reply waits between two events.
+        self.plane = plane
+        api = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_GET(self):
+                reply = api.answer(*self.path.partition("?")[::2])
+                body = json.dumps(reply or {}).encode()
+                self.send_response(200 if reply else 404)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.handle_error = lambda *_: None
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(plane.authority, plane.folder / "tls.key")
+        self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+        self.register()
+
+    def register(self):
+        self.plane.call("POST", "/api/v1/namespaces/default/services",
+                        {"metadata": {"name": "metrics"}, "spec": {"type": "ExternalName", "externalName": "localhost"}})
+        services = "/apis/apiregistration.k8s.io/v1/apiservices"
+        for group in GROUPS:
+            self.plane.call("POST", services, {"metadata": {"name": f"v1beta1.{group}"}, "spec": {
+                "group": group, "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100,
+                "insecureSkipTLSVerify": True,
+                "service": {"namespace": "default", "name": "metrics", "port": self.server.server_port}}})
+            wait_for(lambda: any(condition["status"] == "True" for condition in self.plane.call(
+                "GET", f"{services}/v1beta1.{group}")["status"].get("conditions", [])), group)
+
+    def hold(self, namespace):
+        """Returns when the HPA controller is waiting for a reply, with the event that lets it go."""
+        arrived, released = self.gates[namespace] = threading.Event(), threading.Event()
+        assert arrived.wait(40)
+        return released
+
+    def answer(self, path, query):
+        parts = path.strip("/").split("/")
+        if len(parts) == 3 and parts[1] in GROUPS:
+            return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": f"{parts[1]}/v1beta1",
+                    "resources": []}
+        if len(parts) != 6:
+            return None
+        namespace = parts[4]
+        if parts[1] == "metrics.k8s.io":
+            return self.pod_metrics(namespace, query) if namespace in self.cpu else None
+        if gate := self.gates.pop(namespace, None):
+            gate[0].set()
+            gate[1].wait(40)
+        if namespace not in self.load:
+            return None
+        return {"kind": "ExternalMetricValueList", "apiVersion": f"{GROUPS[0]}/v1beta1",
+                "items": [{"metricName": "load", "timestamp": timestamp(), "value": str(self.load[namespace])}]}
+
+    def pod_metrics(self, namespace, query):
+        pods = [pod["metadata"] for pod in self.plane.call("GET", f"/api/v1/namespaces/{namespace}/pods?{query}")["items"]]
+        return {"kind": "PodMetricsList", "apiVersion": "metrics.k8s.io/v1beta1", "items": [
+            {"metadata": {"name": pod["name"], "namespace": namespace, "labels": pod["labels"]},
+             "timestamp": timestamp(), "window": "10s",
+             "containers": [{"name": "app", "usage": {"cpu": f"{self.cpu[namespace](pod['labels'])}m"}}]}
+            for pod in pods]}

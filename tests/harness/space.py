@@ -1,0 +1,156 @@
+"""One test's namespace."""
+
+import itertools
+import time
+
+from objects import annotations
+from plane import MERGE_PATCH, ApiError, wait_for
+
+NUMBERS = itertools.count(1)
+STATE = ("downscaler/original-", "downscaler/applied")
+
+
+def plural_of(kind):
+    word = kind.lower()
+    return word + ("es" if word.endswith("s") else "s")
+
+
+def install(plane, definition):
+    plane.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+    spec = definition["spec"]
+
+    def served():
+        try:
+            listed = plane.call("GET", f"/apis/{spec['group']}/{spec['versions'][0]['name']}")["resources"]
+            return any(resource["name"] == spec["names"]["plural"] for resource in listed)
+        except ApiError:
+            return False
+
+    wait_for(served, "the definition")
+
+
+def eventually(probe, expected, seconds=40):
+    deadline = time.monotonic() + seconds
+    while (found := probe()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert found == expected
+
+
+class Live:
+    """An object in the cluster."""
+
+    def __init__(self, plane, path):
+        self.plane, self.path = plane, path
+
+    def get(self):
+        return self.plane.call("GET", self.path)
+
+    def spec(self):
+        return self.get()["spec"]
+
+    def replicas(self):
+        return self.spec()["replicas"]
+
+    def bounds(self):
+        spec = self.spec()
+        return spec["minReplicas"], spec["maxReplicas"]
+
+    def annotation(self, key):
+        return self.get()["metadata"].get("annotations", {}).get(key)
+
+    def original(self):
+        return self.annotation("downscaler/original-replicas")
+
+    def state(self):
+        found = self.get()["metadata"].get("annotations", {})
+        return {key: value for key, value in found.items() if key.startswith(STATE)}
+
+    def patch(self, body, manager="tester", subresource=""):
+        return self.plane.call("PATCH", f"{self.path}{subresource}?fieldManager={manager}", body, MERGE_PATCH)
+
+    def annotate(self, **settings):
+        self.patch({"metadata": {"annotations": annotations(**settings)}})
+
+    def scale(self, replicas):
+        self.patch({"spec": {"replicas": replicas}}, subresource="/scale")
+
+    def delete(self):
+        self.plane.call("DELETE", self.path + "?propagationPolicy=Background")
+
+
+class Space(Live):
+    def __init__(self, plane):
+        self.name = f"test-{next(NUMBERS)}"
+        super().__init__(plane, f"/api/v1/namespaces/{self.name}")
+        plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": self.name}})
+        self.created = []
+
+    def collection(self, api_version, kind):
+        return f"/{'apis' if '/' in api_version else 'api'}/{api_version}/namespaces/{self.name}/{plural_of(kind)}"
+
+    def find(self, body):
+        return Live(self.plane, f"{self.collection(body['apiVersion'], body['kind'])}/{body['metadata']['name']}")
+
+    def create(self, body, manager="tester"):
+        self.plane.call("POST", f"{self.collection(body['apiVersion'], body['kind'])}?fieldManager={manager}", body)
+        self.created.append(self.find(body))
+        return self.created[-1]
+
+    def night(self):
+        self.annotate(downtime="always")
+
+    def day(self):
+        self.annotate(downtime="never")
+
+    def pods(self, selector=""):
+        listed = self.plane.call("GET", f"{self.path}/pods?labelSelector={selector}")["items"]
+        return [Live(self.plane, f"{self.path}/pods/{pod['metadata']['name']}") for pod in listed]
+
+    def make_ready(self, selector=""):
+        """Stands in for the kubelet."""
+        long_ago = "2020-01-01T00:00:00Z"
+        status = {"phase": "Running", "startTime": long_ago,
+                  "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T01:00:00Z"}]}
+        for pod in self.pods(selector):
+            try:
+                pod.patch({"status": status}, subresource="/status")
+            except ApiError as error:
+                assert error.status == 404
+
+    def events(self, reason=None):
+        listed = self.plane.call("GET", f"{self.path}/events?fieldSelector=source%3Ddownscaler")["items"]
+        return [event for event in listed if reason in (None, event["reason"])]
+
+    def writes(self, resource=None):
+        """The patches that the server accepted from anyone but its administrator."""
+        return [entry for entry in self.plane.audit()
+                if entry["verb"] == "patch" and entry["responseStatus"]["code"] == 200
+                and entry["objectRef"].get("namespace") == self.name
+                and resource in (None, entry["objectRef"]["resource"])]
+
+    def stays(self, probe, expected, seconds=2.5):
+        """Holds through a few rounds of the HPA controller, with no write of ours."""
+        eventually(probe, expected)
+        time.sleep(0.2)
+        before = len(self.writes())
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            assert probe() == expected
+            time.sleep(0.1)
+        assert len(self.writes()) == before
+
+    def is_clean(self):
+        eventually(lambda: [state for live in self.created if (state := self.state_of(live))], [])
+
+    @staticmethod
+    def state_of(live):
+        try:
+            return live.state()
+        except ApiError:
+            return {}
+
+    def empty(self):
+        for api_version, kind in [("autoscaling/v2", "HorizontalPodAutoscaler"), ("apps/v1", "Deployment"),
+                                  ("apps/v1", "StatefulSet"), ("apps/v1", "ReplicaSet")]:
+            self.plane.call("DELETE", self.collection(api_version, kind))
+        self.plane.call("DELETE", f"{self.path}/pods?gracePeriodSeconds=0")
