@@ -1,0 +1,59 @@
+"""The objects of the benchmark."""
+
+from plane import Json
+
+NAMESPACES, WORKLOADS, HPAS, PODS, NODES = 700, 10_000, 3_000, 30_000, 60
+
+
+def namespace_of(number: int) -> str:
+    return f"team-{number % NAMESPACES:03}"
+
+
+def name_of(number: int) -> str:
+    return f"checkout-service-{number:06}"
+
+
+def deployments_path(number: int) -> str:
+    return f"/apis/apps/v1/namespaces/{namespace_of(number)}/deployments"
+
+
+def path_of(number: int) -> str:
+    return f"{deployments_path(number)}/{name_of(number)}"
+
+
+def labels_of(number: int) -> dict[str, str]:
+    return {"app.kubernetes.io/name": name_of(number), "app.kubernetes.io/part-of": "shop", "tier": "backend"}
+
+
+def pod_spec(number: int, variables: int) -> Json:
+    probe = {"httpGet": {"path": "/healthz", "port": 8080}}
+    return {"containers": [{
+        "name": "app", "image": f"example.com/shop/{name_of(number)}:1.0", "ports": [{"containerPort": 8080}],
+        "env": [{"name": f"SETTING_{index}", "value": f"value-{index}-of-{name_of(number)}"} for index in range(variables)],
+        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}, "livenessProbe": probe, "readinessProbe": probe}]}
+
+
+def deployment(number: int) -> Json:
+    """About 5 KB as the server returns it."""
+    return {"metadata": {"name": name_of(number), "labels": labels_of(number)},
+            "spec": {"replicas": 2, "selector": {"matchLabels": labels_of(number)},
+                     "template": {"metadata": {"labels": labels_of(number)}, "spec": pod_spec(number, 16)}}}
+
+
+def hpa(number: int) -> Json:
+    return {"metadata": {"name": name_of(number)},
+            "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name_of(number)},
+                     "minReplicas": 2, "maxReplicas": 10}}
+
+
+def pod(number: int) -> Json:
+    workload = number % WORKLOADS
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name_of(workload)}-5d4f8c7b9",
+             "uid": str(workload), "controller": True}
+    return {"metadata": {"name": f"{name_of(workload)}-5d4f8c7b9-{number:05}", "ownerReferences": [owner],
+                         "labels": labels_of(workload) | {"pod-template-hash": "5d4f8c7b9"}},
+            "spec": pod_spec(workload, 8) | {"nodeName": f"node-{number % NODES}"}}
+
+
+def node(number: int) -> Json:
+    return {"metadata": {"name": f"node-{number}"}, "status": {"allocatable": {"cpu": "64", "memory": "256Gi"}}}

@@ -1,0 +1,129 @@
+"""10,000 Deployments on a real API server."""
+
+import concurrent.futures
+import math
+import time
+from collections.abc import Callable
+
+import load
+from load import HPAS, NAMESPACES, NODES, PODS, WORKLOADS, name_of, namespace_of, path_of
+from plane import MERGE_PATCH, Plane, timestamp
+from subject import Daemon, run, show
+
+NIGHT = ["--grace-period=0", "--default-downtime=always"]
+
+
+def for_each(numbers: range, request: Callable[[int], object]) -> float:
+    """Seconds that it takes over 8 connections."""
+    began = time.monotonic()
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda first: [request(number) and None for number in numbers[first::8]], range(8)))
+    return time.monotonic() - began
+
+
+def soon(seconds: int) -> tuple[int, str]:
+    edge = math.ceil(time.time()) + seconds
+    return edge, timestamp(edge + 0.5 - time.time())
+
+
+def set_downtime(plane: Plane, number: int, spans: str | None) -> None:
+    plane.send("PATCH", path_of(number), {"metadata": {"annotations": {"downscaler/downtime": spans}}}, MERGE_PATCH)
+
+
+def await_metric(daemon: Daemon, name: str, value: float) -> None:
+    deadline = time.monotonic() + 900
+    while daemon.metric(name) < value:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{name} did not reach {value}")
+        time.sleep(1)
+
+
+def single_passes(plane: Plane, floor: float) -> None:
+    down = run(plane.kubeconfig, "--once", *NIGHT)
+    show(f"All down with `--once` ({down.log.count('scale down')} writes)", f"{down}; {down.seconds / floor:.2f} x the floor")
+    show("A pass with nothing to do", str(run(plane.kubeconfig, "--once", *NIGHT)))
+
+
+def morning(plane: Plane, floor: float) -> None:
+    (edge, dawn), (own_edge, own_dawn) = soon(8), soon(11)
+    set_downtime(plane, 0, f"until {own_dawn}")
+    set_downtime(plane, 1, "always")
+    with Daemon(plane.kubeconfig, f"--default-downtime=until {dawn}") as daemon:
+        time.sleep(own_edge + 2 - time.time())
+        changed = time.time()
+        set_downtime(plane, 1, None)
+        await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
+        wave = max(daemon.times_of("scale up")) - edge
+        show("The waking wave, with Events on, to its last write", f"{wave:.1f} s; {wave / floor:.2f} x the floor")
+        for what, number, since in [("edge", 0, own_edge), ("annotation change", 1, changed)]:
+            delay = daemon.times_of(f"scale up .*{name_of(number)}")[0] - since
+            show(f"One workload's {what} during that wave, to its write", f"{delay * 1000:.0f} ms")
+        show("The daemon after that wave and its Events", f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB")
+        idle(daemon)
+        churn(plane, daemon)
+        single_edges(plane, daemon)
+
+
+def idle(daemon: Daemon) -> None:
+    requests, cpu = daemon.metric("api_requests_total"), daemon.cpu_seconds()
+    time.sleep(60)
+    cpu = daemon.cpu_seconds() - cpu
+    show("A minute idle", f"{daemon.metric('api_requests_total') - requests:.0f} requests, {cpu * 1000:.0f} ms CPU")
+
+
+def churn(plane: Plane, daemon: Daemon) -> None:
+    decisions, before = daemon.metric("decisions_total"), daemon.megabytes("VmRSS")
+    for ready in [1, 2]:
+        status = {"status": {"replicas": 3, "readyReplicas": ready}}
+        for_each(range(WORKLOADS), lambda number: plane.send("PATCH", path_of(number) + "/status", status, MERGE_PATCH))
+    show("Two status changes on every workload", f"{daemon.metric('decisions_total') - decisions:.0f} decisions, "
+         f"{before:.1f} MB before and {daemon.megabytes('VmRSS'):.1f} MB after")
+
+
+def single_edges(plane: Plane, daemon: Daemon) -> None:
+    count, writes = 50, daemon.metric("writes_total")
+    first, _ = soon(3)
+    for index in range(count):
+        dusk, dawn = (timestamp(first + index + offset + 0.5 - time.time()) for offset in (0, count))
+        set_downtime(plane, 100 + index, f"{dusk}-{dawn}")
+    time.sleep(first + 2 * count - time.time())
+    await_metric(daemon, "writes_total", writes + 2 * count)
+    delays = sorted(at - first - index for index, at in enumerate(daemon.times_of("scale")[-2 * count:]))
+    show(f"One workload's edge to its write ({len(delays)} edges)",
+         ", ".join(f"{name} {delays[index] * 1000:.0f} ms" for name, index in [("least", 0), ("median", count), ("p99", -2)]))
+    for_each(range(150), lambda number: set_downtime(plane, number, None))
+
+
+def short_period(plane: Plane) -> None:
+    edge, start = soon(5)
+    with Daemon(plane.kubeconfig, f"--downscale-period={start}-{soon(65)[1]}", "--qps=125", "--burst=10") as daemon:
+        await_metric(daemon, "writes_total", WORKLOADS)
+        seconds = max(daemon.times_of("scale down")) - edge
+        show("A one-minute period under `--qps=125`",
+             f"{daemon.metric('writes_total'):.0f} writes in {seconds:.0f} s, {WORKLOADS / seconds:.1f} a second")
+    run(plane.kubeconfig, "--once")
+
+
+def with_hpas_and_pods(plane: Plane) -> None:
+    for_each(range(HPAS), lambda number: plane.send(
+        "POST", f"/apis/autoscaling/v2/namespaces/{namespace_of(number)}/horizontalpodautoscalers", load.hpa(number)))
+    for_each(range(NODES), lambda number: plane.send("POST", "/api/v1/nodes", load.node(number)))
+    for_each(range(PODS), lambda number: plane.send(
+        "POST", f"/api/v1/namespaces/{namespace_of(number % WORKLOADS)}/pods", load.pod(number)))
+    with Daemon(plane.kubeconfig, *NIGHT, "--downtime-replicas=1") as daemon:
+        await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
+        show("With 3,000 HPAs and 30,000 pods: the daemon, all down to 1",
+             f"{daemon.metric('writes_total'):.0f} writes, {daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB")
+
+
+def measure(plane: Plane) -> None:
+    for_each(range(1, NAMESPACES),
+             lambda number: plane.send("POST", "/api/v1/namespaces", {"metadata": {"name": namespace_of(number)}}))
+    for_each(range(WORKLOADS), lambda number: plane.send("POST", load.deployments_path(number), load.deployment(number)))
+    size = len(plane.send("GET", path_of(0)))
+    floor = for_each(range(WORKLOADS), lambda number: plane.send("PATCH", path_of(number), {"spec": {"replicas": 3}}, MERGE_PATCH))
+    show(f"The floor: {WORKLOADS} Deployments of {size} bytes, each patched once", f"{floor:.1f} s")
+    single_passes(plane, floor)
+    morning(plane, floor)
+    short_period(plane)
+    with_hpas_and_pods(plane)
