@@ -41,6 +41,12 @@ find_package(yaml-cpp REQUIRED)
 # Its CMake package would also ask for a web server and libcurl, which the core library does not need.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
+# Static, so that ICU's data can be left out; see src/schedule/icalendar.cpp.
+foreach(name ical icui18n icuuc)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+  list(APPEND libical "${STATIC_${name}}")
+endforeach()
+
 include(cmake/ZoneNames.cmake)
 
 # One library for each folder of src/. What a module links is what it may use.
@@ -52,7 +58,7 @@ function(add_module name)
 endfunction()
 
 add_module(support PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE simdjson::simdjson spdlog::spdlog yaml-cpp)
-add_module(schedule PUBLIC support PRIVATE date::date-tz)
+add_module(schedule PUBLIC support PRIVATE date::date-tz ${libical})
 add_module(policy PUBLIC schedule PRIVATE Boost::headers)
 add_module(workload PUBLIC support)
 add_module(plan PUBLIC policy workload)

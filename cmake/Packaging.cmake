@@ -1,9 +1,11 @@
 include(GNUInstallDirs)
 install(TARGETS downscaler)
 
-# kubectl finds its plugins by this name.
-file(CREATE_LINK downscaler "${PROJECT_BINARY_DIR}/kubectl-downscaler" SYMBOLIC)
-install(FILES "${PROJECT_BINARY_DIR}/kubectl-downscaler" TYPE BIN)
+# kubectl finds a plugin and its completion by these names.
+foreach(name kubectl-downscaler kubectl_complete-downscaler)
+  file(CREATE_LINK downscaler "${PROJECT_BINARY_DIR}/${name}" SYMBOLIC)
+  install(FILES "${PROJECT_BINARY_DIR}/${name}" TYPE BIN)
+endforeach()
 install(DIRECTORY manifests DESTINATION "${CMAKE_INSTALL_DATADIR}/downscaler")
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

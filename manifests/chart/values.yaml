@@ -14,6 +14,8 @@ extraArguments: []
 includedResources: [deployments, statefulsets]
 # Kinds of your own, as for --kinds-file: {resource, field, down}.
 kinds: []
+# Calendars for `holidays`, by name: --set-file calendars.office=office.ics. A change needs no restart.
+calendars: {}
 
 # Patterns. kube-system is protected in any case.
 excludedNamespaces: []

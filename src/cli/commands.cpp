@@ -5,6 +5,9 @@
 namespace downscaler::cli {
 namespace {
 
+constexpr unsigned looking = group::selection | group::output | group::cluster;
+constexpr unsigned overrides = group::policy | group::daemon;
+
 constexpr auto commands = std::to_array<Command>({
     {.summary = "Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size. With no command "
                 "it is the daemon",
@@ -13,6 +16,46 @@ constexpr auto commands = std::to_array<Command>({
                  "  downscaler plan -f manifests/ --at 2027-01-08T19:00:00Z",
      .groups = group::scope | group::settings,
      .run = runDaemon},
+    {.name = "status",
+     .operands = "[KIND[/NAME]...]",
+     .summary = "Show what is up or down, its saved size and its next change",
+     .examples = "  downscaler status -n shop\n"
+                 "  downscaler status -A -l team=checkout -o json",
+     .groups = looking | group::files | group::time,
+     .hiddenGroups = overrides,
+     .run = runStatus},
+    {.name = "explain",
+     .operands = "KIND/NAME...",
+     .summary = "Show a workload's settings, where each came from, and its coming week",
+     .examples = "  downscaler explain deploy/web -n shop\n"
+                 "  downscaler explain deploy/web -f manifests/ --at 2027-01-08T19:00:00Z",
+     .groups = looking | group::files | group::time,
+     .hiddenGroups = overrides,
+     .run = runExplain},
+    {.name = "wake",
+     .operands = "namespace/NAME | KIND/NAME...",
+     .summary = "Keep a namespace or workload up for a while",
+     .examples = "  downscaler wake namespace/shop --for 2h --wait\n"
+                 "  downscaler wake deploy/web -n shop --cancel",
+     .groups = looking | group::request | group::wait,
+     .hiddenGroups = overrides,
+     .run = runWake},
+    {.name = "sleep",
+     .operands = "namespace/NAME | KIND/NAME...",
+     .summary = "Put a namespace or workload down for a while",
+     .examples = "  downscaler sleep namespace/shop --until '2027-01-11 08:00'\n"
+                 "  downscaler sleep -n shop -l tier=batch --for 12h",
+     .groups = looking | group::request,
+     .hiddenGroups = overrides,
+     .run = runSleep},
+    {.name = "lint",
+     .operands = "[PATH...]",
+     .summary = "Check the annotations in manifests; exit 1 on errors",
+     .examples = "  downscaler lint -f manifests/\n"
+                 "  helm template . | downscaler lint -f - --default-timezone=Europe/Berlin",
+     .groups = group::files | group::time | group::output | group::policy,
+     .hiddenGroups = group::scope | group::settings,
+     .run = runLint},
     {.name = "plan",
      .summary = "Print what the daemon would do, from the cluster or from files",
      .examples = "  downscaler plan --default-uptime='Mon-Fri 08:00-18:00 UTC'\n"
@@ -26,6 +69,11 @@ constexpr auto commands = std::to_array<Command>({
                  "  downscaler restore --namespace=shop --include-resources=deployments,cronjobs",
      .groups = group::scope | group::settings,
      .run = runRestore},
+    {.name = "completion",
+     .operands = "bash|zsh|fish",
+     .summary = "Print the script for shell completion",
+     .examples = "  source <(downscaler completion bash)",
+     .run = runCompletion},
 });
 
 }  // namespace

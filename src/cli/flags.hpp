@@ -15,6 +15,9 @@ inline constexpr unsigned daemon = 1U << 3U;
 inline constexpr unsigned files = 1U << 4U;
 inline constexpr unsigned time = 1U << 5U;
 inline constexpr unsigned output = 1U << 6U;
+inline constexpr unsigned selection = 1U << 7U;
+inline constexpr unsigned request = 1U << 8U;
+inline constexpr unsigned wait = 1U << 9U;
 inline constexpr unsigned settings = policy | cluster | daemon;
 }  // namespace group
 

@@ -34,7 +34,7 @@ std::vector<std::string> filesUnder(const std::string& path) {
 }
 
 std::vector<yaml::Document> documentsOf(std::string content, std::string_view name, Manifests::Lines lines) {
-  constexpr std::size_t depthOfAnnotationsInLists = 5;
+  constexpr std::size_t depthOfAnnotationsInLists = 7;
   if (lines == Manifests::Lines::OfKeys) return yaml::parse(content, name, depthOfAnnotationsInLists);
   // JSON is YAML too, but a dump of a cluster is read a hundred times faster as what it is.
   if (!json::Parser().tryParse(content).exists()) return yaml::parse(content, name);

@@ -16,7 +16,7 @@ void printTable(const std::vector<PlanItem>& items, const Terminal& terminal) {
   for (const auto& item : items) {
     rows.push_back({{item.unit.key.ns.str()},
                     {item.name()},
-                    {std::string(plan::nameOf(item.decision.state)), colourOf(item.decision.state)},
+                    {item.describeState(), colourOf(item.decision.state)},
                     {item.describeChanges()},
                     {item.nextChange ? formatTimestamp(*item.nextChange) : "-"},
                     {item.decision.reason}});
@@ -41,16 +41,14 @@ int show(const Snapshot& snapshot, const Settings& settings, const Arguments& ar
   if (outputOf(arguments) == "json") {
     auto list = json::Node::array();
     for (const auto& item : items) list.push(item.toJson());
-    print(json::Node::object({{"at", formatTimestamp(at)}}).set("items", std::move(list)).dump(2) + "\n");
+    printJson(json::Node::object({{"at", formatTimestamp(at)}}).set("items", std::move(list)));
   } else {
     printTable(items, Terminal(arguments.environment));
   }
   for (const auto& resource : annotatedButLeftOut)
     log::warning(fmt::format("some {} have settings, but --include-resources leaves them out", resource));
   if (items.empty()) log::warning("found nothing of the kinds in --include-resources");
-  const bool invalid =
-      std::ranges::any_of(items, [](const PlanItem& item) { return item.decision.state == plan::State::Invalid; });
-  return invalid || snapshot.incomplete() ? exit_code::failed : exit_code::done;
+  return exitCodeOf(items, snapshot.incomplete());
 }
 
 }  // namespace

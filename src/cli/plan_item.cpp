@@ -2,11 +2,47 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "downscaler/plan/savings.hpp"
 #include "downscaler/support/log.hpp"
 
 namespace downscaler::cli {
 
 using json::Node;
+namespace state = workload::state;
+
+namespace {
+
+Node orNull(std::optional<std::int64_t> number) { return number ? Node(*number) : Node(); }
+
+}  // namespace
+
+std::optional<std::int64_t> replicasOf(const workload::Unit& unit) {
+  return unit.workload != nullptr && unit.workload->kind->strategy == workload::Strategy::Count ? unit.workload->count()
+                                                                                                : std::nullopt;
+}
+
+std::optional<std::int64_t> savedReplicas(const workload::Unit& unit) {
+  if (!replicasOf(unit)) return std::nullopt;
+  auto saved = unit.workload->saved.count(state::original);
+  for (const auto* autoscaler : unit.autoscalers)
+    saved = std::max(saved, autoscaler->saved.count(state::originalTarget));
+  return saved;
+}
+
+const workload::Record* hpaOf(const workload::Unit& unit) {
+  const auto found = std::ranges::find_if(unit.autoscalers, [](const workload::Record* record) {
+    return record->kind->strategy == workload::Strategy::Bounds && !record->managedByKeda;
+  });
+  return found == unit.autoscalers.end() ? nullptr : *found;
+}
+
+std::string describeSavedBounds(const workload::Record& hpa) {
+  const auto max = workload::textOf(hpa.second.value);
+  return fmt::format("{}-{}", hpa.saved.get(state::original).value_or("?"),
+                     hpa.saved.get(state::originalMax).value_or(max));
+}
 
 Node toJson(std::optional<Instant> instant) { return instant ? Node(formatTimestamp(*instant)) : Node(); }
 
@@ -35,10 +71,39 @@ Node PlanItem::toJson() const {
                        {"namespace", key.ns.view()},
                        {"name", key.name},
                        {"state", plan::nameOf(decision.state)},
+                       {"peak", decision.peak},
                        {"reason", decision.reason},
                        {"nextChange", cli::toJson(nextChange)},
                        {"changes", changes},
                        {"warnings", warnings}});
+}
+
+Node PlanItem::toDetailedJson() const {
+  auto autoscalers = Node::array();
+  for (const auto* record : unit.autoscalers) {
+    auto entry = Node::object({{"kind", record->key.kind()}, {"name", record->key.name}});
+    if (record == hpaOf(unit)) {
+      entry.set("minReplicas", orNull(record->count()))
+          .set("maxReplicas", orNull(workload::integerOf(record->second.value)));
+      entry.set("savedMinReplicas", orNull(record->saved.count(state::original)))
+          .set("savedMaxReplicas", orNull(record->saved.count(state::originalMax)));
+    }
+    autoscalers.push(std::move(entry));
+  }
+  return toJson()
+      .set("replicas", orNull(replicasOf(unit)))
+      .set("savedReplicas", orNull(savedReplicas(unit)))
+      .set("autoscalers", std::move(autoscalers));
+}
+
+std::string PlanItem::describeState() const {
+  return fmt::format("{}{}", plan::nameOf(decision.state), decision.peak ? " (peak)" : "");
+}
+
+int exitCodeOf(const std::vector<PlanItem>& items, bool incomplete) {
+  const bool invalid =
+      std::ranges::any_of(items, [](const PlanItem& item) { return item.decision.state == plan::State::Invalid; });
+  return invalid || incomplete ? exit_code::failed : exit_code::done;
 }
 
 std::string PlanItem::describeChanges() const {

@@ -21,7 +21,11 @@ void includeEverything(workload::Kinds& kinds) {
 
 int runRestore(const Arguments& arguments) {
   constexpr int mostPasses = 3;
-  Settings settings(arguments, plan::Goal::RestoreEverything);
+  // Schedules play no part, so a calendar that is gone or broken must not stand in the way.
+  Settings settings(arguments, plan::Goal::RestoreEverything, [](std::string_view flag, const std::string& path) {
+    return flag == "calendar" ? std::nullopt : readLocalFile(flag, path);
+  });
+  settings.options.wakeRate = 0;
   settings.options.mirror.podForceUptime = false;
   if (arguments.text("include-resources").empty()) includeEverything(settings.kinds);
   Cluster cluster(arguments);
@@ -39,9 +43,7 @@ int runRestore(const Arguments& arguments) {
       if (!settings.options.dryRun) log::info(fmt::format("everything is restored; {} changes were made", writes));
       return exit_code::done;
     }
-    kube::Timer pause(cluster.loop);
-    pause.after(Seconds(1), [] {});
-    cluster.loop.runUntil([&] { return !pause.pending(); });
+    cluster.loop.pause(Seconds(1));
   }
   log::error("workloads keep going back to sleep; stop the daemon, then run this again");
   return exit_code::failed;

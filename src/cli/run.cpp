@@ -9,13 +9,18 @@
 namespace downscaler::cli {
 
 int run(std::vector<std::string> arguments, const Environment& environment) {
-  const std::string program =
-      !arguments.empty() && arguments.front().ends_with("kubectl-downscaler") ? "kubectl downscaler" : "downscaler";
+  const auto calledAs = arguments.empty() ? "" : arguments.front();
+  const std::string program = calledAs.ends_with("kubectl-downscaler") ? "kubectl downscaler" : "downscaler";
   if (!arguments.empty()) arguments.erase(arguments.begin());
+  if (calledAs.ends_with("kubectl_complete-downscaler")) arguments.insert(arguments.begin(), "__complete");
   // Someone who types `kubectl downscaler` wants to know what it does, not to start a daemon.
   if (arguments.empty() && program != "downscaler") arguments.emplace_back("--help");
   log::configure(log::Format::Terse, false);
   try {
+    if (!arguments.empty() && arguments.front() == "__complete") {
+      printCompletions(std::span(arguments).subspan(1));
+      return exit_code::done;
+    }
     const auto parsed = parseArguments(allCommands(), std::move(arguments), environment, program);
     if (!parsed.reply.empty()) {
       print(parsed.reply);

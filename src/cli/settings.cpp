@@ -9,6 +9,7 @@
 
 #include "downscaler/support/log.hpp"
 #include "downscaler/workload/kinds_file.hpp"
+#include "local_time.hpp"
 
 namespace downscaler::cli {
 namespace {
@@ -27,6 +28,9 @@ constexpr auto keysByFlag = std::to_array<std::pair<std::string_view, Key>>({
     {"grace-period", Key::GracePeriod},
     {"upscale-excluded", Key::UpscaleExcluded},
     {"scale-children", Key::ScaleChildren},
+    {"holidays", Key::Holidays},
+    {"wake-ahead", Key::WakeAhead},
+    {"wake-after-timeout", Key::WakeAfterTimeout},
 });
 
 auto wholeNumberUpTo(unsigned most) {
@@ -42,17 +46,34 @@ Seconds atLeastASecond(std::string_view value) { return std::max(parseDuration(v
 
 policy::Patterns parsePatterns(std::string_view value) { return policy::Patterns(value); }
 
-std::set<std::string, std::less<>> parseNamespaces(std::string_view value) {
-  std::set<std::string, std::less<>> names;
-  for (const auto item : text::split(value, ',')) {
-    const auto name = text::lower(item);
-    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-      throw InputError(
-          fmt::format("{} is not a namespace; write exact names with commas between them", text::quote(item)));
+std::vector<controller::CalendarFile> calendarFilesOf(const Arguments& arguments) {
+  std::vector<controller::CalendarFile> files;
+  for (const auto& value : arguments.all("calendar")) {
+    const auto equals = value.find('=');
+    const auto name = text::lower(text::trim(value.substr(0, equals)));
+    if (equals == std::string::npos || name.empty() || name.find(',') != std::string::npos) {
+      throw UsageError(fmt::format("--calendar {}: write NAME=FILE.ics", text::quote(value)));
     }
-    names.insert(name);
+    if (std::ranges::find(files, name, &controller::CalendarFile::name) != files.end()) {
+      throw UsageError(
+          fmt::format("--calendar: {} is given twice; give each file a name of its own", text::quote(name)));
+    }
+    files.push_back({.name = name, .path = std::string(text::trim(value).substr(text::trim(value).find('=') + 1))});
   }
-  return names;
+  return files;
+}
+
+schedule::Calendars readCalendars(const std::vector<controller::CalendarFile>& files, const FileReader& reader) {
+  schedule::Calendars calendars;
+  try {
+    for (const auto& file : files) {
+      const auto content = reader("calendar", file.path);
+      calendars[file.name] = content ? controller::parseCalendarFile(file, *content) : schedule::Calendar{};
+    }
+  } catch (const InputError& error) {
+    throw UsageError(fmt::format("--calendar: {}", error.what()));
+  }
+  return calendars;
 }
 
 policy::Filters filtersOf(const Arguments& arguments) {
@@ -74,9 +95,10 @@ policy::Filters filtersOf(const Arguments& arguments) {
   return filters;
 }
 
-plan::Planner plannerOf(const Arguments& arguments, plan::Goal goal) {
+plan::Planner plannerOf(const Arguments& arguments, plan::Goal goal, schedule::Calendars calendars) {
   policy::Config config{.spanDefaults = {.days = arguments.read("default-weekframe", schedule::parseDays),
                                          .zone = arguments.read("default-timezone", schedule::Zone::named)},
+                        .calendars = std::move(calendars),
                         .filters = filtersOf(arguments),
                         .explicitInclude = arguments.isOn("explicit-include"),
                         .deploymentTimeAnnotation = arguments.text("deployment-time-annotation")};
@@ -113,6 +135,8 @@ controller::Options optionsOf(const Arguments& arguments) {
   options.events = arguments.isOn("enable-events", arguments.command->name.empty() && !arguments.isOn("once"));
   options.leaderElection = arguments.isOn("leader-election");
   options.readyTimeout = arguments.read("ready-timeout", atLeastASecond).value_or(options.readyTimeout);
+  options.wakeRate = arguments.read("wake-rate", parseNonNegative).value_or(0);
+  options.calendars = calendarFilesOf(arguments);
   options.bindAddress = arguments.read("bind-address", parseIpAddress).value_or("");
   for (const auto& [flag, tries] : {std::pair("max-retries-on-conflict", &options.triesOnConflict),
                                     std::pair("max-retries-on-throttling", &options.triesOnThrottling)}) {
@@ -148,10 +172,31 @@ double parseNumber(std::string_view text) {
   return number;
 }
 
-std::string readLocalFile(const std::string& path) { return readFile(path, 4 * mebibyte); }
+double parseNonNegative(std::string_view text) {
+  const auto number = parseNumber(text);
+  if (number < 0) throw InputError("write a number from 0 up");
+  return number;
+}
+
+std::set<std::string, std::less<>> parseNamespaces(std::string_view value) {
+  std::set<std::string, std::less<>> names;
+  for (const auto item : text::split(value, ',')) {
+    const auto name = text::lower(item);
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+      throw InputError(
+          fmt::format("{} is not a namespace; write exact names with commas between them", text::quote(item)));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+std::optional<std::string> readLocalFile(std::string_view /*flag*/, const std::string& path) {
+  return readSettingsFile(path);
+}
 
 Settings::Settings(const Arguments& arguments, plan::Goal goal, const FileReader& reader)
-    : planner(plannerOf(arguments, goal)), options(optionsOf(arguments)) {
+    : options(optionsOf(arguments)), planner(plannerOf(arguments, goal, readCalendars(options.calendars, reader))) {
   const auto include = [&](std::string_view list) {
     for (const auto name : text::split(list, ',')) kinds.include(name);
     return true;
@@ -159,7 +204,7 @@ Settings::Settings(const Arguments& arguments, plan::Goal goal, const FileReader
   if (!arguments.read("include-resources", include)) include("deployments");
   if (const auto path = arguments.text("kinds-file"); !path.empty()) {
     try {
-      workload::readKindsFile(reader(path), path, kinds);
+      workload::readKindsFile(reader("kinds-file", path).value_or(""), path, kinds);
     } catch (const InputError& error) {
       throw UsageError(fmt::format("--kinds-file: {}", error.what()));
     }
@@ -210,12 +255,8 @@ Cluster::Cluster(const Arguments& arguments)
              clientOptionsOf(arguments)) {}
 
 Instant timeOf(const Arguments& arguments) {
-  const auto parse = [](std::string_view value) {
-    const auto instant = text::equalsIgnoringCase(value, "now") ? kube::wallNow() : parseTimestamp(value);
-    if (instant >= schedule::zoneHorizon) throw InputError("the time zone files end with 2037; choose an earlier time");
-    return instant;
-  };
-  return arguments.read("at", parse).value_or(kube::wallNow());
+  const auto now = kube::wallNow();
+  return arguments.read("at", [&](std::string_view value) { return parseLocalTime(value, now); }).value_or(now);
 }
 
 std::string outputOf(const Arguments& arguments, const std::vector<std::string>& formats) {

@@ -8,10 +8,9 @@
 
 namespace downscaler::cli {
 
-/// Reads a file that a flag names. Throws InputError.
-using FileReader = std::function<std::string(const std::string& path)>;
-
-std::string readLocalFile(const std::string& path);
+/// Reads a file that a flag names; unset to go on without it. Throws InputError.
+using FileReader = std::function<std::optional<std::string>(std::string_view flag, const std::string& path)>;
+std::optional<std::string> readLocalFile(std::string_view flag, const std::string& path);
 
 /// The daemon's flags as real types.
 class Settings {
@@ -25,8 +24,8 @@ class Settings {
   void announce(const Arguments& arguments) const;
 
   workload::Kinds kinds;
-  plan::Planner planner;
   controller::Options options;
+  plan::Planner planner;
 };
 
 /// A connection to the cluster that the flags name.
@@ -44,6 +43,9 @@ Instant timeOf(const Arguments& arguments);
 /// `--output`, which must be one of `formats`; the first is the default.
 std::string outputOf(const Arguments& arguments, const std::vector<std::string>& formats = {"table", "json"});
 
+/// These throw InputError.
 double parseNumber(std::string_view text);
+double parseNonNegative(std::string_view text);
+std::set<std::string, std::less<>> parseNamespaces(std::string_view value);
 
 }  // namespace downscaler::cli

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "downscaler/support/log.hpp"
+#include "terminal.hpp"
 
 namespace downscaler::cli {
 namespace {
@@ -44,8 +45,11 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
 Snapshot::Snapshot(kube::Client& client, Settings& settings) : fromFiles_(settings.kinds) {
   auto options = settings.options.mirror;
   options.watch = false;
+  Progress progress;
+  // With no watch, nothing changes once it has settled.
+  const auto count = [&progress](const workload::Record*, const workload::Record*) { progress.count(); };
   mirror_ = std::make_unique<controller::Mirror>(client, settings.kinds, settings.config(), options,
-                                                 controller::Mirror::Listener{});
+                                                 controller::Mirror::Listener{.onChange = count});
   client.loop().runUntil([this] { return mirror_->settled(); });
 }
 
@@ -58,11 +62,11 @@ Snapshot::Snapshot(const Manifests& manifests, Settings& settings) : fromFiles_(
     auto record = recordOf(manifest, settings);
     if (!record || (!namespaces.empty() && !namespaces.contains(record->key.ns.view()))) return;
     if (record->key.type == "Pod" && !mirror.podForceUptime) return;
-    const workload::Facts facts = *record;
+    const auto later = *record;
     const auto earlier = fromFiles_.put(std::move(*record));
-    if (earlier && static_cast<const workload::Facts&>(*earlier) != facts) {
+    if (earlier && static_cast<const workload::Facts&>(*earlier) != static_cast<const workload::Facts&>(later)) {
       log::warning(fmt::format("{}:{}: {} is defined again, and the later one counts", manifest.file,
-                               manifest.lineOf(""), facts.key.describe()));
+                               manifest.lineOf(""), later.key.describe()));
     }
   });
 }

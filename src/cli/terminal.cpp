@@ -12,6 +12,8 @@ Colour colourOf(plan::State state) {
   return colours.at(static_cast<std::size_t>(state));
 }
 
+Colour colourOf(plan::Severity severity) { return severity == plan::Severity::Error ? Colour::Red : Colour::Yellow; }
+
 Terminal::Terminal(const Environment& environment)
     : colours_(::isatty(STDOUT_FILENO) == 1 && variable(environment, "NO_COLOR").empty() &&
                variable(environment, "TERM") != "dumb") {}
@@ -39,6 +41,27 @@ void Terminal::table(const std::vector<std::string>& heading, std::vector<std::v
     out += '\n';
   }
   print(out);
+}
+
+void printJson(const json::Node& node) { print(node.dump(2) + "\n"); }
+
+void tell(std::string_view message) { fmt::print(stderr, "{}\n", text::printable(message)); }
+
+Progress::~Progress() {
+  if (shown_) static_cast<void>(std::fputs("\x1b[K", stderr));
+}
+
+void Progress::show(std::string_view message) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_) return;
+  next_ = now + std::chrono::milliseconds(100);
+  shown_ = ::isatty(STDERR_FILENO) == 1;
+  // The cursor goes back to the start, so that a warning overwrites the line.
+  if (shown_) fmt::print(stderr, "\x1b[K{}\r", text::printable(text::prefix(message, 76)));
+}
+
+void Progress::count() {
+  if (++objects_ % 100 == 0) show(fmt::format("Reading the cluster: {} objects", objects_));
 }
 
 void print(std::string_view text) {

@@ -4,14 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "downscaler/plan/decision.hpp"
+#include "downscaler/plan/lint.hpp"
 #include "downscaler/support/files.hpp"
+#include "downscaler/support/json_writer.hpp"
 
 namespace downscaler::cli {
 
 enum class Colour : std::uint8_t { None, Bold, Dim, Red, Green, Yellow, Blue };
 
 Colour colourOf(plan::State state);
+Colour colourOf(plan::Severity severity);
 
 struct Cell {
   std::string text;
@@ -33,5 +35,26 @@ class Terminal {
 
 /// As it is. Throws std::runtime_error if the output cannot be written.
 void print(std::string_view text);
+void printJson(const json::Node& node);
+/// A line on standard error.
+void tell(std::string_view message);
+
+/// A line on standard error that is redrawn and then wiped, if that is a terminal and the work is slow.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void show(std::string_view message);
+  /// Counts one more object.
+  void count();
+
+ private:
+  std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+  std::size_t objects_ = 0;
+  bool shown_ = false;
+};
 
 }  // namespace downscaler::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "calendar_reloader.hpp"
 #include "downscaler/kube/lease.hpp"
 #include "downscaler/support/log.hpp"
 #include "http_server.hpp"
@@ -15,12 +16,17 @@ constexpr Seconds longestGoodbye{2};
 
 class Daemon {
  public:
-  Daemon(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options)
+  Daemon(kube::Client& client, workload::Kinds& kinds, plan::Planner& planner, const Options& options)
       : client_(client),
         options_(options),
         reconciler_(client, kinds, planner, options,
                     {.mayWrite = [this] { return leading() && !stopping_; },
-                     .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); }}) {
+                     .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); }}),
+        calendars_(client.loop(), options.calendars,
+                   [this, &planner](const std::string& name, schedule::Calendar calendar) {
+                     planner.setCalendar(name, std::move(calendar));
+                     reconciler_.reconsiderAll();
+                   }) {
     listen(options.healthPort, "--health-port");
     if (options.metricsPort.number != options.healthPort.number) listen(options.metricsPort, "--metrics-port");
     // A dry run must not keep the real daemon from leading, and writes no Lease either.
@@ -85,23 +91,34 @@ class Daemon {
   Metrics metrics_;
   std::unique_ptr<kube::Election> election_;
   Reconciler reconciler_;
+  CalendarReloader calendars_;
   std::deque<HttpServer> servers_;
   bool stopping_ = false;
 };
 
 }  // namespace
 
-void runDaemon(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options) {
+void runDaemon(kube::Client& client, workload::Kinds& kinds, plan::Planner& planner, const Options& options) {
   Daemon(client, kinds, planner, options).run();
 }
 
 PassResult runOnce(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, Options options) {
   options.mirror.watch = false;
   const auto interrupted = std::make_shared<bool>(false);  // The signal may come after we have returned.
-  Reconciler reconciler(client, kinds, planner, options, {});
   client.loop().onTerminate([interrupted] { *interrupted = true; });
-  client.loop().runUntil([&] { return *interrupted || reconciler.idle(); });
-  return {.failed = reconciler.anyFailure(), .interrupted = *interrupted, .writes = reconciler.figures().writes};
+  PassResult result;
+  for (unsigned pass = 1;; ++pass) {
+    Reconciler reconciler(client, kinds, planner, options, {});
+    client.loop().runUntil([&] { return *interrupted || reconciler.idle(); });
+    result.failed = reconciler.anyFailure();
+    result.writes += reconciler.figures().writes;
+    kube::Timer pause(client.loop());
+    const bool again = reconciler.anyWaiting() && !options.dryRun;
+    if (again) pause.after(kube::backoff(pass, Seconds(1), Seconds(15)), [] {});
+    client.loop().runUntil([&] { return *interrupted || !pause.pending(); });
+    result.interrupted = *interrupted;
+    if (!again || *interrupted) return result;
+  }
 }
 
 }  // namespace downscaler::controller

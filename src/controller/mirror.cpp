@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "downscaler/policy/resolver.hpp"
+#include "downscaler/support/error.hpp"
 #include "downscaler/support/log.hpp"
 #include "namespace_poller.hpp"
 
@@ -13,15 +15,21 @@ using workload::Kind;
 using workload::Record;
 using workload::Strategy;
 
+ClusterError unreachable(const kube::Client& client, const kube::Response& response) {
+  return ClusterError{
+      fmt::format("cannot read from the API server at {}: {}", client.access().endpoint.url(), response.describe())};
+}
+
 class Mirror::Impl final : public FeedHost {
  public:
-  Impl(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
+  Impl(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
        Listener listener)
       : cache(
             kinds,
             {.deploymentTimeAnnotation = config.deploymentTimeAnnotation,
              .keepLabels = options.keepLabels || !config.filters.matchingLabels.empty()},
             [this](const Record* before, const Record* after) { changed(before, after); }, listener.onReadiness),
+        quiet_(options.quiet),
         filters_(config.filters),
         namespaces_(options.namespaces.empty() ? config.filters.namespaces : options.namespaces),
         listener_(std::move(listener)),
@@ -35,6 +43,7 @@ class Mirror::Impl final : public FeedHost {
     add(kinds.row("horizontalpodautoscalers"), Need::Required);
     for (auto& kind : kinds.rows()) {
       if (kind.included) add(kind, kind.optional ? Need::Wanted : Need::Required);
+      if (options.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly) add(kind, Need::Wanted);
     }
     add(kinds.row("scaledobjects"), Need::Wanted);
     // Any CronJob may ask for its Jobs to follow it.
@@ -91,14 +100,13 @@ class Mirror::Impl final : public FeedHost {
   [[nodiscard]] bool watchesDefinitions() const override { return definitionsListed_; }
 
   void report(const std::string& message, bool counts) override {
-    log::warning(message);
+    if (!quiet_) log::warning(message);
     incomplete = incomplete || counts;
   }
 
   void reportOutage(const kube::Response& response, bool final) override {
-    auto message = fmt::format("cannot read from the API server at {}: {}", context_.client.access().endpoint.url(),
-                               response.describe());
-    if (final) throw ClusterError(message);
+    if (final) throw unreachable(context_.client, response);
+    std::string message = unreachable(context_.client, response).what();
     const auto now = kube::Steady::now();
     if (!context_.watch || (message == lastOutage_ && now < lastOutageAt_ + std::chrono::minutes(5))) return;
     log::warning(message + "; trying again");
@@ -129,7 +137,23 @@ class Mirror::Impl final : public FeedHost {
       // The target may be excluded, so it is read even if its kind is not included.
       add(context_.kinds.rowForTarget(after->targetType), Need::Wanted);
     }
+    if (after != nullptr) readDependenciesOf(*after);
     listener_.onChange(before, after);
+  }
+
+  // What a unit waits for is read even if its kind is not included.
+  void readDependenciesOf(const Record& record) {
+    const auto list = lookup(record.settings, workload::wakeAfterAnnotation);
+    if (!list || filters_.scopeOf(record.key.ns.view()) == policy::Scope::Outside) return;
+    try {
+      for (const auto& reference : policy::parseReferences(*list)) {
+        const auto* kind = context_.kinds.named(reference.kind);
+        if (kind != nullptr && kind->strategy != Strategy::ReadOnly)
+          add(context_.kinds.row(kind->plural), Need::Wanted);
+      }
+    } catch (const InputError&) {
+      return;  // The decision reports it.
+    }
   }
 
   void lookAgainIn(std::string_view group) {
@@ -158,6 +182,7 @@ class Mirror::Impl final : public FeedHost {
     definitions_->start();
   }
 
+  bool quiet_;
   const policy::Filters& filters_;
   std::set<std::string, std::less<>> namespaces_;
   Listener listener_;
@@ -170,9 +195,9 @@ class Mirror::Impl final : public FeedHost {
   kube::Steady::time_point lastOutageAt_;
 };
 
-Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
+Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
                Listener listener)
-    : impl_(std::make_unique<Impl>(client, kinds, config, std::move(options), std::move(listener))) {}
+    : impl_(std::make_unique<Impl>(client, kinds, config, options, std::move(listener))) {}
 Mirror::~Mirror() = default;
 
 bool Mirror::settled() const { return impl_->settled(); }

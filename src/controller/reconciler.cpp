@@ -43,12 +43,14 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
                .onReadiness = [this](const Record& record) { readinessChanged(record); },
                .onCoverage = [this] { reconsiderAll(); }}),
       writer_(client, mirror_, [this] { pump(); }),
-      events_(client, mirror_,
-              [this] { return queue_.empty() && writer_.underWay() == 0 && !passRequested_ && hooks_.mayWrite(); }),
+      events_(
+          client, mirror_,
+          [this] { return nothingToWriteNow() && writer_.underWay() == 0 && !passRequested_ && hooks_.mayWrite(); }),
       reporter_(options.events && !options.dryRun ? &events_ : nullptr),
       alarm_(
           loop_, [this] { ring(); }, [this] { reconsiderAll(); }),
-      backoffTimer_(loop_) {}
+      backoffTimer_(loop_),
+      paceTimer_(loop_) {}
 
 bool Reconciler::idle() const {
   return synced_ && !passRequested_ && !allDirty_ && dirty_.empty() && queue_.empty() && backoffs_.empty() &&
@@ -76,6 +78,11 @@ void Reconciler::markDirtyIn(const Symbol& ns) {
   mirror_.inventory().forEachUnitKey(ns, [this](const ObjectKey& key) { markDirty(track(key)); });
 }
 
+void Reconciler::markWaitingIn(const Symbol& ns) {
+  for (auto key = waiting_.lower_bound({.ns = ns}); key != waiting_.end() && key->ns == ns; ++key)
+    markDirty(track(*key));
+}
+
 void Reconciler::reconsiderAll() {
   allDirty_ = true;
   requestPass();
@@ -92,6 +99,7 @@ void Reconciler::changed(const Record* before, const Record* after) {
     if (std::exchange(podForces_, forces) != forces) reconsiderAll();
     return;
   }
+  markWaitingIn(record.key.ns);
   // Jobs may follow their CronJob.
   if (synced_ && (record.key.type == "Namespace" || record.key.type == "CronJob.batch")) markDirtyIn(record.key.ns);
   if (record.key.type == "Namespace") return;
@@ -108,6 +116,7 @@ void Reconciler::changed(const Record* before, const Record* after) {
 }
 
 void Reconciler::readinessChanged(const Record& record) {
+  markWaitingIn(record.key.ns);
   const auto unit = units_.find(record.key);
   if (unit == units_.end() || unit->second.readyBy == endOfTime || !isReady(record)) return;
   // Only one that is overdue has a warning to withdraw.
@@ -134,7 +143,7 @@ void Reconciler::pass() {
   if (std::exchange(allDirty_, false)) markDirtyIn({});
   passRequested_ = false;
 
-  std::vector<std::pair<Tracked*, plan::Purpose>> due;
+  std::vector<std::pair<Tracked*, Lane>> due;
   for (auto* unit : std::exchange(dirty_, {})) {
     unit->second.dirty = false;
     if (unit->second.writing) continue;  // The reply brings it back.
@@ -143,13 +152,15 @@ void Reconciler::pass() {
     if (options_.dryRun) {
       showDryRun(*unit, *decision);
     } else if (!decision->patches.empty() && !unit->second.inBackoff && !unit->second.abandoned) {
-      due.emplace_back(unit, decision->patches.front().purpose);
+      due.emplace_back(
+          unit, Lane{.paced = pacedReplicas(*unit, *decision) > 0, .purpose = decision->patches.front().purpose});
     }
   }
-  for (const auto& [unit, purpose] : due) {
-    const Lane lane{.crowd = crowdOf(due.size()), .purpose = purpose};
+  for (auto& [unit, lane] : due) {
+    lane.crowd = crowdOf(due.size());
     const auto present = queue_.keyOf(*unit);
-    if (!present || lane < *present || lane.purpose != present->purpose) queue_.put(*unit, lane);
+    if (!present || lane < *present || lane.purpose != present->purpose || lane.paced != present->paced)
+      queue_.put(*unit, lane);
   }
 
   ++figures_.passes;
@@ -175,8 +186,9 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   tracker.state = decision.state;
   tracker.relevant = decision.relevant;
   tracker.replicasFreed = static_cast<std::int32_t>(plan::replicasFreed(unit, decision.patches));
+  decision.waitsUntil ? void(waiting_.insert(tracked.first)) : void(waiting_.erase(tracked.first));
   if (decision.patches.empty() || options_.dryRun) {
-    tracker.caughtUpAt = now;
+    if (!decision.waitsUntil) tracker.caughtUpAt = now;
     tracker.edge = endOfTime;
     tracker.failures = tracker.writesInARow = 0;
     tracker.trouble = Trouble::None;
@@ -220,6 +232,7 @@ void Reconciler::forget(Tracked& tracked) {
   calendar_.remove(tracked);
   queue_.remove(tracked);
   backoffs_.remove(tracked);
+  waiting_.erase(tracked.first);
   units_.erase(units_.find(tracked.first));
 }
 

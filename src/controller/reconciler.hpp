@@ -35,6 +35,7 @@ class Reconciler {
   [[nodiscard]] bool synced() const { return synced_; }
   /// Whether anything could not be read or written, or is invalid.
   [[nodiscard]] bool anyFailure() const;
+  [[nodiscard]] bool anyWaiting() const { return !waiting_.empty(); }
 
   [[nodiscard]] const std::map<workload::ObjectKey, Tracker>& units() const { return units_; }
   [[nodiscard]] const Mirror& mirror() const { return mirror_; }
@@ -48,6 +49,7 @@ class Reconciler {
   Tracked& track(const workload::ObjectKey& key);
   void markDirty(Tracked& unit);
   void markDirtyIn(const Symbol& ns);
+  void markWaitingIn(const Symbol& ns);
   void requestPass();
   void changed(const workload::Record* before, const workload::Record* after);
   void readinessChanged(const workload::Record& record);
@@ -59,6 +61,9 @@ class Reconciler {
   void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, Instant now);
   void forget(Tracked& tracked);
 
+  /// The replicas that the decision counts against --wake-rate.
+  [[nodiscard]] std::int64_t pacedReplicas(const Tracked& tracked, const plan::Decision& decision) const;
+  [[nodiscard]] bool nothingToWriteNow() const;
   void pump();
   void written(Tracked& tracked, const Write& write, const kube::Response& response);
   void failed(Tracked& tracked, const Write& write, const kube::Response& response);
@@ -75,9 +80,12 @@ class Reconciler {
   Reporter reporter_;
   kube::Alarm alarm_;
   kube::Timer backoffTimer_;
+  kube::Timer paceTimer_;
+  kube::Steady::time_point nextWake_;
 
   std::map<workload::ObjectKey, Tracker> units_;
   std::vector<Tracked*> dirty_;
+  std::set<workload::ObjectKey> waiting_;  // For a neighbour.
   Agenda<Instant> calendar_{&Tracker::onCalendar};
   Agenda<Lane> queue_{&Tracker::inQueue};
   Agenda<kube::Steady::time_point> backoffs_{&Tracker::inBackoff};

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "downscaler/plan/savings.hpp"
 #include "reconciler.hpp"
 
 namespace downscaler::controller {
@@ -21,12 +22,28 @@ void countUp(std::uint8_t& counter) {
 
 }  // namespace
 
+std::int64_t Reconciler::pacedReplicas(const Tracked& tracked, const plan::Decision& decision) const {
+  // A unit pays once, before the first of its writes.
+  const bool paid = tracked.second.writesInARow > 0 || tracked.second.failures > 0;
+  return options_.wakeRate <= 0 || paid ? 0 : plan::replicasAdded(mirror_.unit(tracked.first), decision.patches);
+}
+
+bool Reconciler::nothingToWriteNow() const {
+  return queue_.empty() || (queue_.firstKey().paced && kube::Steady::now() < nextWake_);
+}
+
 void Reconciler::pump() {
   // A pending pass may bring something more urgent, and pumps when it is done.
-  while (!passRequested_ && !queue_.empty() && mirror_.settled() && hooks_.mayWrite() && writer_.hasRoom()) {
+  while (!passRequested_ && !nothingToWriteNow() && mirror_.settled() && hooks_.mayWrite() && writer_.hasRoom()) {
     auto& tracked = queue_.pop();
     const auto decision = decide(tracked);
     if (!decision || decision->patches.empty()) continue;
+    if (const auto replicas = pacedReplicas(tracked, *decision); replicas > 0) {
+      const std::chrono::duration<double, std::ratio<60>> minutes(
+          std::min(static_cast<double>(replicas) / options_.wakeRate, 60.0));
+      nextWake_ = std::max(nextWake_, kube::Steady::now()) + std::chrono::ceil<Millis>(minutes);
+      paceTimer_.after(nextWake_ - kube::Steady::now(), [this] { pump(); });
+    }
     const auto& patch = decision->patches.front();
     tracked.second.writing = true;
     writer_.send(
@@ -49,7 +66,7 @@ void Reconciler::written(Tracked& tracked, const Write& write, const kube::Respo
     hooks_.onLateness(std::chrono::duration<double>(std::chrono::system_clock::now() - edge).count());
   }
   const auto* workload = mirror_.inventory().find(tracked.first);
-  if (write.purpose == plan::Purpose::Wake && write.scales && workload != nullptr && workload->kind->reportsReady &&
+  if (write.purpose != plan::Purpose::Sleep && write.scales && workload != nullptr && workload->kind->reportsReady &&
       options_.mirror.watch) {
     tracker.readyBy = kube::wallNow() + options_.readyTimeout;
   }

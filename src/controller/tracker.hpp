@@ -52,6 +52,7 @@ class Agenda {
 /// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
 struct Lane {
   enum class Crowd : std::uint8_t { Single, Few, Wave };
+  bool paced = false;  ///< By --wake-rate, which must not hold up the rest.
   Crowd crowd = Crowd::Single;
   plan::Purpose purpose = plan::Purpose::Wake;
   auto operator<=>(const Lane&) const = default;

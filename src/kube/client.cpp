@@ -180,15 +180,13 @@ void Client::send(Request request, Done done) { impl_->send(std::move(request), 
 
 Response Client::fetch(const Request& request) {
   constexpr unsigned mostTries = 3;
-  Timer pause(loop());
   for (unsigned tries = 1;; ++tries) {
     std::optional<Response> reply;
     send(request, [&](const Response& response) { reply = response; });
     loop().runUntil([&] { return reply.has_value(); });
     auto response = std::move(reply).value_or(Response{});
     if (!response.overloaded() || response.timedOut || tries == mostTries) return response;
-    pause.after(std::max<Millis>(response.retryAfter, backoff(tries, Millis(200), Seconds(2))), [] {});
-    loop().runUntil([&] { return !pause.pending(); });
+    loop().pause(std::max<Millis>(response.retryAfter, backoff(tries, Millis(200), Seconds(2))));
   }
 }
 

@@ -27,6 +27,12 @@ void Loop::runUntil(const std::function<bool()>& done) {
   while (!done()) state_->context.run_one();
 }
 
+void Loop::pause(Steady::duration length) {
+  Timer timer(*this);
+  timer.after(length, [] {});
+  runUntil([&] { return !timer.pending(); });
+}
+
 void Loop::post(Task task) { asio::post(state_->context, std::move(task)); }
 
 void Loop::onTerminate(Task task) {

@@ -76,13 +76,13 @@ void adviseOnDown(const Assessment& assessment, const Stance& stance, Instant no
 Warning fightWarning(const workload::Record& record, std::string_view manager) {
   return {.concern = Concern::Fight,
           .object = record.key,
-          .message = fmt::format(
-              "standing down until this downtime ends: the manager {} has undone our change three times; {}",
-              text::quote(manager), mendFor(record, manager))};
+          .message =
+              fmt::format("standing down until this window ends: the manager {} has undone our change three times; {}",
+                          text::quote(manager), mendFor(record, manager))};
 }
 
 std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t> cap, bool hpasIncluded) {
-  const auto outcome = cap ? fmt::format("; the HPA's max is capped at {}", *cap) : "; the HPA's max is kept";
+  auto outcome = cap ? fmt::format("; the HPA's max is capped at {}", *cap) : "; the HPA's max is kept";
   if (const auto* entry = policy.entry(Key::DowntimeMaxReplicas))
     return fmt::format("{} ({})", outcome, entry->describe());
   if (cap) return outcome;

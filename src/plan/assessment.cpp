@@ -58,6 +58,7 @@ class Assessor {
     result_.relevant =
         (result_.workload && result_.workload->writable) || std::ranges::any_of(result_.autoscalers, &Member::writable);
     checkAmount();
+    checkPeak();
     findGraceEnd();
     reportProblems();
     if (result_.workload) checkSavedState(*result_.workload);
@@ -109,8 +110,10 @@ class Assessor {
   Member assessAutoscaler(const Record& record) {
     const auto& config = resolver_.config();
     Member member{.record = &record, .writable = record.included || unit_.kindIncluded};
-    member.hasOwnSettings =
-        std::ranges::any_of(record.settings, [](const Tag& tag) { return policy::keyOf(tag.key.view()).has_value(); });
+    member.hasOwnSettings = std::ranges::any_of(record.settings, [](const Tag& tag) {
+      const auto key = policy::keyOf(tag.key.view());
+      return key && key != policy::Key::WakeUntil && key != policy::Key::SleepUntil;
+    });
     // Opting a workload in opts its autoscaler in.
     member.exclusion =
         resolver_.exclusion(layersOf(unit_, std::array{&record}, config.explicitInclude), result_.policy.problems);
@@ -132,6 +135,13 @@ class Assessor {
     policy.problems.push_back(policy::problemWith(*policy.entry(policy::Key::DowntimeReplicas),
                                                   "only a PodDisruptionBudget takes a percentage; write a whole number",
                                                   true));
+  }
+
+  void checkPeak() {
+    auto& policy = result_.policy;
+    if (policy.peak.source.level >= Level::Namespace || policy.entry(policy::Key::PeakReplicas) != nullptr) return;
+    policy.problems.push_back(
+        policy::problemWith(policy.peak, "it has no effect without downscaler/peak-replicas", false));
   }
 
   void findGraceEnd() {

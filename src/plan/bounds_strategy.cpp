@@ -50,6 +50,13 @@ void parkBounds(Draft& hpa) {
   setBounds(hpa, countsOf(hpa, {}), {.min = std::max<std::int64_t>(daytime.min, 1), .max = daytime.max}, daytime);
 }
 
+Bounds raiseBounds(Draft& hpa, Limits limits, std::int64_t least) {
+  const auto daytime = daytimeBounds(hpa, limits);
+  const Bounds raised{.min = std::max(daytime.min, least), .max = std::max(daytime.max, least)};
+  setBounds(hpa, countsOf(hpa, limits), raised, daytime);
+  return raised;
+}
+
 void restoreBounds(Draft& hpa, Limits limits) {
   const auto daytime = daytimeBounds(hpa, limits);
   setBounds(hpa, countsOf(hpa, limits), daytime, daytime);

@@ -14,7 +14,9 @@ struct Count {
   std::optional<std::int64_t> limit;  ///< T, or the cap; unset where the number is not lowered.
   workload::Writer writer;
 
-  [[nodiscard]] bool withinLimit() const { return limit && current <= *limit; }
+  /// Whether we raised it, for a peak. A low value is then nobody's night.
+  [[nodiscard]] bool raised() const { return original && applied > original; }
+  [[nodiscard]] bool withinLimit() const { return limit && current <= *limit && !raised(); }
 
   /// Whether it holds what we, or a peer, put there for the night.
   [[nodiscard]] bool asSet() const {
@@ -35,6 +37,9 @@ struct Count {
     return std::min(daytime(), limit.value_or(daytime()));
   }
 
+  [[nodiscard]] std::int64_t atPeak(std::int64_t least) const {
+    return daytime() == 0 ? atUptime() : std::max(atUptime(), least);
+  }
   [[nodiscard]] std::int64_t atUptime() const { return current == applied ? daytime() : std::max(current, daytime()); }
 };
 

@@ -17,7 +17,7 @@ void restoreCount(Draft& draft, const Count& count, std::optional<Bounds> bounds
   if (bounds && value > 0 && !count.redefined())
     value = std::clamp(value, std::min(bounds->min, bounds->max), bounds->max);
   // Restoring must not be the reduction that deletes a volume.
-  if (draft.record().deletesVolumes) value = std::max(value, count.current);
+  if (draft.record().deletesVolumes && !count.raised()) value = std::max(value, count.current);
   if (value != count.current &&
       (value == draft.record().impliedCount || (savedAsAbsent(draft) && value == count.original))) {
     draft.set(Slot::First, {});
@@ -53,6 +53,13 @@ std::optional<std::string> lowerWorkload(Draft& draft, policy::Amount replicas) 
     draft.saved().setCount(state::original, count->daytime());
   }
   return std::nullopt;
+}
+
+void raiseWorkload(Draft& draft, policy::Amount replicas, std::int64_t least) {
+  const auto count = replicasOf(draft, replicas.number);
+  if (!count || count->atPeak(least) <= count->daytime()) return restoreWorkload(draft, replicas, std::nullopt);
+  draft.setCount(Slot::First, *count, count->atPeak(least));
+  draft.saved().setCount(state::original, count->daytime());
 }
 
 void restoreWorkload(Draft& draft, policy::Amount replicas, std::optional<Bounds> bounds) {

@@ -35,6 +35,7 @@ std::string Change::describe() const { return fmt::format("{} {} -> {}", fieldNa
 
 std::string Patch::describe() const {
   if (purpose == Purpose::Disown) return "release field ownership";
+  if (saved.get(workload::state::waitingSince)) return "begin to wait";
   if (changes.empty()) return saved.empty() ? "remove saved state" : "write saved state";
   std::vector<std::string> parts;
   parts.reserve(changes.size());

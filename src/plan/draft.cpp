@@ -11,12 +11,18 @@ std::string shortPrint(std::uint64_t fingerprint) {
   return fingerprint == 0 ? "" : fmt::format("{:08x}", static_cast<std::uint32_t>(fingerprint ^ (fingerprint >> 32U)));
 }
 
+// Whatever is decided about an object ends its wait for a neighbour.
+workload::SavedState withoutWait(workload::SavedState saved) {
+  saved.set(workload::state::waitingSince, std::nullopt);
+  return saved;
+}
+
 }  // namespace
 
 Draft::Draft(const workload::Record& record, workload::SavedState saved)
     : record_(&record),
-      before_(saved),
-      saved_(std::move(saved)),
+      before_(withoutWait(std::move(saved))),
+      saved_(before_),
       applied_(before_.applied()),
       next_(applied_.value_or(workload::Applied{})) {
   next_.value = record.field.value;
@@ -48,7 +54,8 @@ void Draft::setCount(Slot slot, const Count& count, std::int64_t value) {
 void Draft::noteTarget(const workload::Record& target) {
   if (before_.hasOriginals()) return;
   next_.target = target.key.name;
-  next_.targetReplicas = target.count();
+  const auto saved = target.saved.count(workload::state::original);
+  next_.targetReplicas = saved ? saved : target.count();
 }
 
 Draft::Outcome Draft::finish(Purpose purpose, std::uint64_t podTemplate, std::uint64_t policy) const {
@@ -64,7 +71,7 @@ Draft::Outcome Draft::finish(Purpose purpose, std::uint64_t podTemplate, std::ui
     if (redeployed || next.policy != shortPrint(policy)) next.reverts.clear();
     next.podTemplate = shortPrint(podTemplate);
     next.policy = shortPrint(policy);
-    const bool counts = reverted_ && !redeployed && purpose == Purpose::Sleep;
+    const bool counts = reverted_ && !redeployed && purpose != Purpose::Wake;
     if (counts && ++next.reverts[*reverted_] >= revertsInAFight) return {.fightingManager = reverted_};
     patch.saved.setApplied(next);
   }

@@ -12,10 +12,32 @@ bool hasOriginals(const workload::Record* record) {
   return record != nullptr && !record->managedByKeda && record->saved.hasOriginals();
 }
 
+bool isLowered(const workload::Record* record) {
+  return hasOriginals(record) && (record->kind->strategy == Strategy::Pause || !record->saved.isRaised());
+}
+
+/// What an autoscaler makes of a count, given the values of its two fields.
+std::int64_t boundBy(const workload::Kind& kind, const workload::Value& first, const workload::Value& second,
+                     std::int64_t count) {
+  if (kind.strategy == Strategy::Pause) return text::parseInteger(workload::textOf(first)).value_or(count);
+  if (count == 0) return 0;
+  return std::min(std::max(count, workload::integerOf(first).value_or(1)), workload::integerOf(second).value_or(count));
+}
+
+workload::Value valueAfter(const workload::Record& record, const workload::Path& path, workload::Value value,
+                           const std::vector<Patch>& patches) {
+  for (const auto& patch : patches) {
+    for (const auto& change : patch.changes) {
+      if (patch.object == &record && change.field == &path) value = change.to;
+    }
+  }
+  return value;
+}
+
 }  // namespace
 
 bool isAsleep(const workload::Unit& unit) {
-  return hasOriginals(unit.workload) || std::ranges::any_of(unit.autoscalers, hasOriginals);
+  return isLowered(unit.workload) || std::ranges::any_of(unit.autoscalers, isLowered);
 }
 
 std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
@@ -32,20 +54,31 @@ std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
   return unit.workload->count();
 }
 
-std::int64_t replicasFreed(const workload::Unit& unit, const std::vector<Patch>& patches) {
-  const auto daytime = daytimeReplicas(unit);
-  if (!daytime) return 0;
-  auto replicas = unit.workload->count().value_or(0);
-  for (const auto& patch : patches) {
-    const auto& kind = *patch.object->kind;
-    for (const auto& change : patch.changes) {
-      // An HPA's max and KEDA's pause bind the count; a lowered floor only may.
-      const bool binds = change.field == (kind.strategy == Strategy::Bounds ? &kind.secondField : &kind.field);
-      const auto value = text::parseInteger(workload::textOf(change.to));
-      if (binds && value) replicas = kind.strategy == Strategy::Bounds ? std::min(replicas, *value) : *value;
-    }
+std::int64_t boundedCount(const workload::Unit& unit, const std::vector<Patch>& patches) {
+  if (unit.workload == nullptr || unit.workload->kind->strategy != Strategy::Count) return 0;
+  const auto& target = *unit.workload;
+  auto count = workload::integerOf(valueAfter(target, target.kind->field, target.field.value, patches))
+                   .value_or(target.count().value_or(0));
+  for (const auto* autoscaler : unit.autoscalers) {
+    if (autoscaler->managedByKeda) continue;
+    const auto& kind = *autoscaler->kind;
+    count = boundBy(kind, valueAfter(*autoscaler, kind.field, autoscaler->field.value, patches),
+                    valueAfter(*autoscaler, kind.secondField, autoscaler->second.value, patches), count);
   }
-  return std::max<std::int64_t>(*daytime - replicas, 0);
+  return count;
+}
+
+std::int64_t replicasFreed(const workload::Unit& unit, const std::vector<Patch>& patches) {
+  return std::max<std::int64_t>(daytimeReplicas(unit).value_or(0) - boundedCount(unit, patches), 0);
+}
+
+std::int64_t replicasAdded(const workload::Unit& unit, const std::vector<Patch>& patches) {
+  return std::max<std::int64_t>(boundedCount(unit, patches) - boundedCount(unit), 0);
+}
+
+bool isReady(const workload::Unit& unit) {
+  if (unit.workload == nullptr || !unit.workload->kind->reportsReady) return true;
+  return unit.workload->readyReplicas >= std::max<std::int64_t>(boundedCount(unit), 1);
 }
 
 }  // namespace downscaler::plan

@@ -27,6 +27,12 @@ State stateOf(policy::Direction direction) {
   return direction == policy::Direction::Up ? State::Up : State::Down;
 }
 
+bool isAtPeak(const Stance& stance, const Assessment& assessment, schedule::Moment& moment) {
+  const auto& policy = assessment.policy;
+  if (policy.peakReplicas == 0 || !assessment.unit->unread.empty() || !moment.in(*policy.peak.schedule)) return false;
+  return stance.state == State::Up || policy::latestPeriod(policy, moment.now()).direction != policy::Direction::Down;
+}
+
 }  // namespace
 
 std::string Permit::reason() const { return excludedBy != nullptr ? excludedBy->describe() : limitedBy->limitReason; }
@@ -52,10 +58,13 @@ Stance stanceAt(const Assessment& assessment, schedule::Moment& moment) {
 
   stance.verdict = policy::judge(policy, assessment.unit->forcingPod != nullptr, moment);
   stance.state = stateOf(stance.verdict.direction);
-  if (stance.state != State::Down) return stance;
+  if (stance.state != State::Down) {
+    stance.peak = isAtPeak(stance, assessment, moment);
+    return stance;
+  }
   if (!assessment.unit->unread.empty()) {
     stance.delay = Delay::Unread;
-  } else if (moment.before(assessment.graceEnd)) {
+  } else if (stance.verdict.rule != policy::Rule::Requested && moment.before(assessment.graceEnd)) {
     stance.delay = Delay::Grace;
   }
   if (stance.delay != Delay::None) stance.state = State::Hold;
@@ -75,6 +84,7 @@ std::string reasonFor(const Stance& stance, const Assessment& assessment) {
   const auto pod =
       unit.forcingPod != nullptr ? fmt::format("{}/{}", unit.forcingPod->key.ns.view(), unit.forcingPod->key.name) : "";
   auto reason = policy::describe(stance.verdict, assessment.policy, pod);
+  if (stance.peak) reason += "; inside " + assessment.policy.peak.describe();
   if (stance.delay == Delay::Grace)
     reason += fmt::format(", but in its grace period until {}", formatTimestamp(assessment.graceEnd));
   if (stance.delay == Delay::Unread)

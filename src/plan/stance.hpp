@@ -23,6 +23,7 @@ enum class Delay : std::uint8_t { None, Grace, Unread };
 struct Stance {
   State state = State::Excluded;
   policy::Verdict verdict;
+  bool peak = false;
   Delay delay = Delay::None;  ///< Why a unit that is due to go down does not.
   Permit workload;            ///< With no member where there is no workload.
   std::vector<Permit> autoscalers;

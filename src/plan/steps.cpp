@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "advice.hpp"
+#include "downscaler/plan/savings.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -22,10 +23,11 @@ Steps::Steps(const Assessment& assessment, const Stance& stance, Decision& decis
       stance_(stance),
       workload_(stance.workload),
       decision_(decision),
-      memory_(decision.memory) {
-  if (stance.state != State::Down) memory_.erased.reset();
-  if (stance.state != State::Down || (memory_.standDown && memory_.standDown->policy != policy_.fingerprint()))
-    memory_.standDown.reset();
+      memory_(decision.memory),
+      policyPrint_(policy_.fingerprint() + (stance.peak ? 1 : 0)) {
+  const bool insisting = stance.state == State::Down || stance.peak;
+  if (!insisting) memory_.erased.reset();
+  if (!insisting || (memory_.standDown && memory_.standDown->policy != policyPrint_)) memory_.standDown.reset();
 }
 
 Draft Steps::draftOf(const Permit& permit) const {
@@ -55,16 +57,17 @@ bool Steps::hasPatchFor(const workload::Record& record) const {
 
 void Steps::commit(const Draft& draft, Purpose purpose) {
   const auto* target = assessment_.unit->workload;
-  auto outcome = draft.finish(purpose, target != nullptr ? target->podTemplate : 0, policy_.fingerprint());
+  auto outcome = draft.finish(purpose, target != nullptr ? target->podTemplate : 0, policyPrint_);
   if (outcome.patch) decision_.patches.push_back(std::move(*outcome.patch));
   if (outcome.fightingManager) {
-    memory_.standDown = {.warning = fightWarning(draft.record(), *outcome.fightingManager),
-                         .policy = policy_.fingerprint()};
+    memory_.standDown = {.warning = fightWarning(draft.record(), *outcome.fightingManager), .policy = policyPrint_};
   }
 }
 
 void Steps::refuse(const workload::Record& record, const std::string& why) {
-  decision_.warnings.push_back({.concern = Concern::Refusal, .object = record.key, .message = "not put down: " + why});
+  decision_.warnings.push_back({.concern = Concern::Refusal,
+                                .object = record.key,
+                                .message = (stance_.peak ? "not raised for its peak: " : "not put down: ") + why});
 }
 
 void Steps::restore() { restoreWhere(false); }
@@ -128,15 +131,19 @@ std::optional<std::string> Steps::obstacle() const {
            "scaledobjects.keda.sh";
   }
   const auto* target = assessment_.unit->workload;
-  const bool wouldShrink = target != nullptr && (target->count() > policy_.replicas.number || !autoscalers.empty());
+  const bool wouldShrink =
+      target != nullptr && (target->count() > policy_.replicas.number || !autoscalers.empty() || stance_.peak);
   if (wouldShrink && target->deletesVolumes && !policy_.allowVolumeDeletion) {
     return "with persistentVolumeClaimRetentionPolicy.whenScaled: Delete, fewer replicas would delete its volumes; set "
            "that to "
            "Retain, or annotate it downscaler/allow-volume-deletion: \"true\"";
   }
-  if (autoscalers.empty() || autoscalers.front().allows(Access::Manage)) return std::nullopt;
+  if (autoscalers.empty()) return std::nullopt;
   const auto& autoscaler = autoscalers.front();
-  if (isHpa(autoscaler) && policy_.replicas.number == 0 && daytimeBounds(draftOf(autoscaler), {}).min > 0)
+  if (stance_.peak && !isHpa(autoscaler)) return "KEDA scales it; give its ScaledObject a cron trigger instead";
+  if (autoscaler.allows(Access::Manage)) return std::nullopt;
+  if (isHpa(autoscaler) && !stance_.peak && policy_.replicas.number == 0 &&
+      daytimeBounds(draftOf(autoscaler), {}).min > 0)
     return std::nullopt;
   return fmt::format("{} would scale it back and is excluded ({}); include both, or exclude both",
                      autoscaler.record().key.describe(), autoscaler.reason());
@@ -156,8 +163,36 @@ void Steps::lower() {
   } else {
     lowerThrough(autoscaler);
   }
+  standDown(restored);
+}
+
+void Steps::raise() {
+  if (const auto why = obstacle()) {
+    refuse(assessment_.unit->subject(), *why);
+    return restore();
+  }
+  if (stance_.autoscalers.empty()) {
+    auto draft = draftOf(workload_);
+    raiseWorkload(draft, policy_.replicas, policy_.peakReplicas);
+    commit(draft, draft.saved().hasOriginals() ? Purpose::Peak : Purpose::Wake);
+  } else {
+    const auto& hpa = stance_.autoscalers.front();
+    auto bounds = draftOf(hpa);
+    const auto raised = raiseBounds(bounds, limitsFor(hpa), policy_.peakReplicas);
+    if (workload_.member != nullptr) bounds.noteTarget(workload_.record());
+    commit(bounds, bounds.saved().hasOriginals() ? Purpose::Peak : Purpose::Wake);
+    if (workload_.allows(Access::Restore)) {
+      auto draft = draftOf(workload_);
+      restoreWorkload(draft, policy_.replicas, raised);
+      commit(draft, Purpose::Wake);
+    }
+  }
+  standDown(0);
+}
+
+void Steps::standDown(std::size_t firstPatch) {
   if (!memory_.standDown) return;
-  decision_.patches.resize(restored);
+  decision_.patches.resize(firstPatch);
   decision_.warnings.push_back(memory_.standDown->warning);
   decision_.reason += "; standing down from a fight";
 }
@@ -179,8 +214,9 @@ void Steps::lowerToZeroUnder(const Permit& hpa) {
     const auto& applied = bounds.applied();
     // An HPA that chose zero would have woken it; ours is a zero that only we can undo.
     if (scalesToZero && draft.record().count() == 0) draft.saved().setCount(state::original, 1);
-    // T was above 0 earlier tonight, so the present count is not the day's.
-    if (applied && applied->target == draft.record().key.name && applied->targetReplicas > draft.record().count() &&
+    // After a peak, or where T was above 0 earlier tonight, the present count is not the day's.
+    const std::optional<std::int64_t> above = bounds.before().isRaised() ? 0 : draft.record().count();
+    if (applied && applied->target == draft.record().key.name && applied->targetReplicas > above &&
         draft.record().count() > 0) {
       draft.saved().setCount(state::original, applied->targetReplicas);
     }
@@ -240,6 +276,17 @@ void Steps::tidy() {
   };
   disown(workload_);
   std::ranges::for_each(stance_.autoscalers, disown);
+}
+
+std::optional<std::int64_t> replicasIn(const Assessment& assessment, Stance stance, bool asleep) {
+  const auto daytime = daytimeReplicas(*assessment.unit);
+  if (!daytime || (!asleep && !stance.peak)) return daytime;
+  if (asleep) stance.state = State::Down;
+  Decision decision;
+  Steps steps(assessment, stance, decision);
+  asleep ? steps.lower() : steps.raise();
+  const auto count = boundedCount(*assessment.unit, decision.patches);
+  return asleep ? std::min(count, *daytime) : std::max(count, *daytime);
 }
 
 }  // namespace downscaler::plan

@@ -13,6 +13,8 @@ class Steps {
 
   void lower();
   void restore();
+  /// For a peak.
+  void raise();
   /// Changes only what is excluded, which is restored.
   void hold();
   /// Last: what must be written whatever the schedule says.
@@ -27,6 +29,8 @@ class Steps {
 
   void commit(const Draft& draft, Purpose purpose);
   void refuse(const workload::Record& record, const std::string& why);
+  /// Withdraws the patches from that index on, if we are in a fight.
+  void standDown(std::size_t firstPatch);
   void restoreWhere(bool excludedOnly);
   void restoreKeda(const Permit& scaledObject);
   void lowerAlone();
@@ -40,6 +44,10 @@ class Steps {
   const Permit& workload_;
   Decision& decision_;
   Memory& memory_;
+  std::uint64_t policyPrint_;  // A peak and the downtime after it are two fights.
 };
+
+/// The count that a unit would come to in a stance, asleep or not. Unset for a kind with no count.
+std::optional<std::int64_t> replicasIn(const Assessment& assessment, Stance stance, bool asleep);
 
 }  // namespace downscaler::plan

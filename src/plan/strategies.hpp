@@ -17,6 +17,8 @@ std::optional<std::string> lowerWorkload(Draft& draft, policy::Amount replicas);
 /// A saved count is clamped to `bounds`.
 void restoreWorkload(Draft& draft, policy::Amount replicas, std::optional<Bounds> bounds);
 
+/// For a peak. One that is stopped by day stays so.
+void raiseWorkload(Draft& draft, policy::Amount replicas, std::int64_t least);
 /// The count of a workload whose strategy is Count.
 std::optional<Count> replicasOf(const Draft& draft, std::int64_t limit);
 std::optional<std::string> lowerValue(Draft& draft, policy::Amount replicas);
@@ -33,6 +35,7 @@ void lowerBounds(Draft& hpa, Limits limits);
 /// For a target at zero: daytime bounds, but with a min of at least 1, or the HPA would wake it.
 void parkBounds(Draft& hpa);
 void restoreBounds(Draft& hpa, Limits limits);
+Bounds raiseBounds(Draft& hpa, Limits limits, std::int64_t least);
 
 /// `targetCount` is the size of the ScaledObject's target by day.
 std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas,

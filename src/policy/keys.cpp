@@ -29,6 +29,14 @@ constexpr auto rows = std::to_array<Row>({
     {Key::UpscaleExcluded, "downscaler/upscale-excluded"},
     {Key::ScaleChildren, "downscaler/scale-children"},
     {Key::AllowVolumeDeletion, "downscaler/allow-volume-deletion"},
+    {Key::Holidays, "downscaler/holidays"},
+    {Key::WakeAhead, "downscaler/wake-ahead"},
+    {Key::WakeAfter, "downscaler/wake-after"},
+    {Key::WakeAfterTimeout, "downscaler/wake-after-timeout"},
+    {Key::Peak, "downscaler/peak"},
+    {Key::PeakReplicas, "downscaler/peak-replicas"},
+    {Key::WakeUntil, "downscaler/wake-until"},
+    {Key::SleepUntil, "downscaler/sleep-until"},
 });
 
 const Row& rowOf(Key key) { return *std::ranges::find(rows, key, &Row::key); }
@@ -47,7 +55,7 @@ std::optional<Key> keyOf(std::string_view annotation) {
 
 std::string_view nearestAnnotation(std::string_view unknown) {
   std::vector<std::string_view> annotations;
-  for (const auto& row : rows) annotations.push_back(row.annotation);
+  std::ranges::transform(rows, std::back_inserter(annotations), &Row::annotation);
   return text::nearest(unknown, annotations);
 }
 

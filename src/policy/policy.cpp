@@ -17,6 +17,13 @@ std::string Entry::describe() const {
                      text.empty() ? "\"\"" : text::prefix(text, 400), source.describe());
 }
 
+std::vector<Entry> defaultEntries() {
+  return {{.key = Key::Uptime, .text = "always"},
+          {.key = Key::Downtime, .text = "never"},
+          {.key = Key::DowntimeReplicas, .text = "0"},
+          {.key = Key::GracePeriod, .text = "15m"}};
+}
+
 const Entry* Policy::entry(Key key) const {
   const auto found = std::ranges::find(entries, key, &Entry::key);
   return found == entries.end() ? nullptr : &*found;

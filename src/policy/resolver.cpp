@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "downscaler/support/error.hpp"
@@ -9,14 +10,14 @@
 namespace downscaler::policy {
 namespace {
 
-constexpr std::size_t mostSharedSchedules = 4096;
+constexpr std::size_t mostSharedValues = 4096;
 constexpr Seconds defaultGracePeriod = std::chrono::minutes(15);
 
 std::optional<Entry> findIn(const Layer& layer, Key key) {
   for (const auto annotation : {std::optional(annotationOf(key)), aliasOf(key)}) {
     const auto value = annotation ? lookup(*layer.annotations, *annotation) : std::nullopt;
     if (value && (key == Key::Exclude || !text::trim(*value).empty())) {
-      return Entry{.key = key, .text = text::trim(*value), .source = layer.source};
+      return Entry{.key = key, .text = text::trim(*value), .source = layer.source, .annotation = *annotation};
     }
   }
   return std::nullopt;
@@ -35,10 +36,32 @@ void readMaxReplicas(std::string_view text, Policy& policy) {
   if (policy.maxReplicas.value_or(-1) < 0) throw InputError("write a whole number, or \"keep\"");
 }
 
+/// A time as the span until it. Adds to `problems` if it is none.
+std::optional<Spans> readUntil(const Entry& entry, std::vector<Problem>& problems) {
+  try {
+    const schedule::Schedule until{.absolute = {{.end = parseTimestamp(entry.text)}}};
+    return Spans{entry, std::make_shared<const schedule::Schedule>(until)};
+  } catch (const InputError& error) {
+    problems.push_back(problemWith(entry, error.what(), true));
+    return std::nullopt;
+  }
+}
+
+// Every level counts, so that a request that has expired does not hide its namespace's.
+void readRequests(const Layer& layer, Policy& policy) {
+  for (const auto key : {Key::WakeUntil, Key::SleepUntil}) {
+    const auto entry = findIn(layer, key);
+    if (!entry) continue;
+    policy.entries.push_back(*entry);
+    if (auto until = readUntil(*entry, policy.problems)) policy.requests.push_back(std::move(*until));
+  }
+}
+
 void warnOfUnknownKeys(const Layer& layer, const Config& config, Policy& policy) {
   for (const auto& tag : *layer.annotations) {
     if (keyOf(tag.key.view()) || tag.key == config.deploymentTimeAnnotation) continue;
     policy.problems.push_back({.source = layer.source,
+                               .annotation = tag.key.str(),
                                .message = fmt::format("{} is not a setting and is ignored; the nearest is {}",
                                                       text::quote(tag.key.view()), nearestAnnotation(tag.key.view()))});
   }
@@ -68,9 +91,25 @@ Amount parseAmount(std::string_view text) {
   return {.number = *number, .percent = percent};
 }
 
+std::vector<Reference> parseReferences(std::string_view text) {
+  schedule::requireShortValue(text);
+  std::vector<Reference> references;
+  const auto list = text::replaceAll(text::lower(text), "\n", ",");
+  for (const auto item : text::split(list, ',')) {
+    if (item == "none" || item == "never") continue;
+    const auto parts = text::split(item, '/');
+    if (parts.size() != 2 || parts.back().find(' ') != std::string_view::npos) {
+      throw InputError("write workloads of this namespace as kind/name, like statefulset/db, with commas between them");
+    }
+    references.push_back({.kind = std::string(parts.front()), .name = std::string(parts.back())});
+  }
+  return references;
+}
+
 Problem problemWith(const Entry& entry, std::string_view what, bool invalidates) {
-  const auto name = entry.source.isAnnotation() ? annotationOf(entry.key) : entry.source.name;
+  const auto name = entry.source.isAnnotation() ? entry.annotation : entry.source.name;
   return {.source = entry.source,
+          .annotation = std::string(entry.annotation),
           .message = fmt::format("{} {}: {}", name, text::quote(entry.text), what),
           .invalidates = invalidates};
 }
@@ -91,20 +130,31 @@ std::optional<Entry> Resolver::find(Layers layers, Key key) const {
                .source = {.level = global->second.level, .name = global->second.name}};
 }
 
-std::shared_ptr<const schedule::Schedule> Resolver::scheduleOf(std::string_view text) const {
+template <typename Result>
+template <typename Parse>
+std::shared_ptr<const Result> Resolver::Shared<Result>::get(std::string_view text, Parse parse) {
   text = text.substr(0, schedule::maxValueBytes + 1);  // Enough to be refused, without keeping the rest.
-  auto found = parsed_.find(text);
-  if (found == parsed_.end()) {
-    if (parsed_.size() >= mostSharedSchedules) parsed_.clear();
-    found = parsed_.emplace(text, Parsed{}).first;
+  auto found = byText_.find(text);
+  if (found == byText_.end()) {
+    if (byText_.size() >= mostSharedValues) byText_.clear();
+    found = byText_.emplace(text, Parsed{}).first;
     try {
-      found->second.schedule = std::make_shared<const schedule::Schedule>(schedule::parse(text, config_.spanDefaults));
+      found->second.result = std::make_shared<const Result>(parse(text));
     } catch (const InputError& error) {
       found->second.error = error.what();
     }
   }
-  if (found->second.schedule == nullptr) throw InputError(found->second.error);
-  return found->second.schedule;
+  if (found->second.result == nullptr) throw InputError(found->second.error);
+  return found->second.result;
+}
+
+std::shared_ptr<const schedule::Schedule> Resolver::scheduleOf(std::string_view text) const {
+  return schedules_.get(text, [this](std::string_view value) { return schedule::parse(value, config_.spanDefaults); });
+}
+
+void Resolver::setCalendar(const std::string& name, schedule::Calendar calendar) {
+  config_.calendars[name] = std::move(calendar);
+  holidays_ = {};
 }
 
 template <typename Read>
@@ -150,6 +200,39 @@ void Resolver::resolveGracePeriod(Layers layers, Policy& policy) const {
   });
 }
 
+void Resolver::resolveHolidays(Layers layers, Policy& policy) const {
+  read(layers, Key::Holidays, policy, [&](const Entry& entry) {
+    auto holidays = holidays_.get(
+        entry.text, [this](std::string_view value) { return schedule::Holidays(value, config_.calendars); });
+    const auto inUse = policy.usesPeriods() ? std::array{&policy.upscalePeriod, &policy.downscalePeriod}
+                                            : std::array{&policy.uptime, &policy.downtime};
+    const auto* weekly =
+        std::ranges::find_if(inUse, [](const Spans* spans) { return !spans->schedule->weekly.empty(); });
+    // What is meant to be always up does not inherit days off.
+    if (weekly == inUse.end() && entry.source.level >= Level::Namespace) return;
+    policy.holidays = std::move(holidays);
+    policy.holidayZone = weekly != inUse.end() ? (*weekly)->schedule->weekly.front().zone
+                                               : config_.spanDefaults.zone.value_or(schedule::Zone());
+  });
+}
+
+void Resolver::resolveMornings(Layers layers, Policy& policy) const {
+  read(layers, Key::WakeAhead, policy, [&](const Entry& entry) {
+    if (parseDuration(entry.text) > schedule::oneDay) throw InputError("it is longer than the limit of 24h");
+    policy.wakeAhead = parseDuration(entry.text);
+  });
+  read(layers, Key::WakeAfter, policy, [&](const Entry& entry) { policy.wakeAfter = parseReferences(entry.text); });
+  read(layers, Key::WakeAfterTimeout, policy,
+       [&](const Entry& entry) { policy.wakeAfterTimeout = parseDuration(entry.text); });
+  policy.peak = resolveSpans(layers, Key::Peak, "never", policy);
+  read(layers, Key::PeakReplicas, policy, [&](const Entry& entry) {
+    const auto number = text::parseInteger(entry.text);
+    if (!number || *number < 0 || *number > std::numeric_limits<std::int32_t>::max())
+      throw InputError("write a whole number");
+    policy.peakReplicas = *number;
+  });
+}
+
 Policy Resolver::resolve(Layers layers) const {
   Policy policy;
   policy.uptime = resolveSpans(layers, Key::Uptime, "always", policy);
@@ -166,7 +249,12 @@ Policy Resolver::resolve(Layers layers) const {
         std::pair(Key::AllowVolumeDeletion, &policy.allowVolumeDeletion)}) {
     read(layers, key, policy, [value = flag](const Entry& entry) { *value = requireBoolean(entry.text); });
   }
-  for (const auto& layer : layers) warnOfUnknownKeys(layer, config_, policy);
+  resolveHolidays(layers, policy);
+  resolveMornings(layers, policy);
+  for (const auto& layer : layers) {
+    readRequests(layer, policy);
+    warnOfUnknownKeys(layer, config_, policy);
+  }
   warnOfOverriddenSchedule(policy);
   return policy;
 }
@@ -197,12 +285,7 @@ Exclusion Resolver::exclusion(Layers layers, std::vector<Problem>& problems) con
       decided = config_.explicitInclude;
     }
     if (const auto entry = findIn(layer, Key::ExcludeUntil)) {
-      try {
-        const schedule::Schedule until{.absolute = {{.end = parseTimestamp(entry->text)}}};
-        exclusion.push_back({*entry, std::make_shared<const schedule::Schedule>(until)});
-      } catch (const InputError& error) {
-        problems.push_back(problemWith(*entry, error.what(), true));
-      }
+      if (auto until = readUntil(*entry, problems)) exclusion.push_back(std::move(*until));
     }
   }
   if (config_.explicitInclude && !decided) {

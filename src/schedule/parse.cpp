@@ -14,7 +14,7 @@ using text::Scanner;
 constexpr std::array<std::string_view, 7> dayNames{"Monday", "Tuesday",  "Wednesday", "Thursday",
                                                    "Friday", "Saturday", "Sunday"};
 
-std::string_view shortName(int day) { return dayNames.at(static_cast<std::size_t>(day % 7)).substr(0, 3); }
+std::string_view shortName(int day) { return dayName(day).substr(0, 3); }
 
 std::string formatClock(Seconds time) {
   return fmt::format("{:02}:{:02}", time.count() / 3600, time.count() / 60 % 60);
@@ -149,6 +149,13 @@ std::optional<AbsoluteSpan> parseAbsolute(Scanner scanner) {
 
 }  // namespace
 
+std::string_view dayName(int day) { return dayNames.at(static_cast<std::size_t>(day % 7)); }
+
+void requireShortValue(std::string_view text) {
+  if (text.size() > maxValueBytes)
+    throw InputError(fmt::format("it is longer than the limit of {} bytes", maxValueBytes));
+}
+
 Days parseDays(std::string_view text) {
   const auto plain = text::plainPunctuation(text);
   Scanner scanner(plain);
@@ -158,8 +165,7 @@ Days parseDays(std::string_view text) {
 }
 
 Schedule parse(std::string_view text, const Defaults& defaults) {
-  if (text.size() > maxValueBytes)
-    throw InputError(fmt::format("it is longer than the limit of {} bytes", maxValueBytes));
+  requireShortValue(text);
   if (text.find('*') != std::string_view::npos) refuse("cron expressions are not spans");
   const auto plain = text::plainPunctuation(text);
   const auto items = text::split(plain, ',');

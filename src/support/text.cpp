@@ -105,6 +105,10 @@ std::string quote(std::string_view text) {
   return fmt::format("\"{}{}\"", printable(shown), shown.size() < text.size() ? "..." : "");
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::optional<std::int64_t> parseInteger(std::string_view text) {
   text = trim(text);
   std::int64_t number = 0;

@@ -90,7 +90,7 @@ class Converter {
       writeScalar(node);
     } else if (node.IsSequence()) {
       out += '[';
-      for (std::size_t index = 0; const auto& item : node) {
+      for (std::size_t index = 0; const YAML::Node& item : node) {
         if (index > 0) out += ',';
         writeChild(std::to_string(index++), {.line = item.Mark().line + 1, .value = item}, path, depth);
       }

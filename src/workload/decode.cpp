@@ -4,6 +4,7 @@
 
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/json_writer.hpp"
+#include "downscaler/workload/selector.hpp"
 #include "managed_fields.hpp"
 
 namespace downscaler::workload {
@@ -120,11 +121,7 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   record.field.value = fieldOf(object, kind.field);
   record.second.value = fieldOf(object, kind.secondField);
   readAnnotations(metadata["annotations"], options, record);
-  if (options.keepLabels) {
-    metadata["labels"].forEachMember([&](std::string_view key, json::View value) {
-      record.labels.push_back({.key = Symbol(key), .value = Symbol(value.scalar())});
-    });
-  }
+  if (options.keepLabels) record.labels = tagsOf(metadata["labels"]);
   if (const auto owner = ownerOf(metadata); owner.exists()) {
     record.ownerType = typeOf(groupOfApiVersion(owner["apiVersion"].text()), owner["kind"].text());
     record.ownerName = Symbol(owner["name"].text());

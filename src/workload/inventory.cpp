@@ -21,6 +21,7 @@ std::optional<Record> Inventory::put(Record record) {
   }
   const auto& stored = *records_.insert(std::move(record)).first;
   if (stored.kind->isAutoscaler()) autoscalersByTarget_.emplace(stored.unitKey(), &stored);
+  if (lookup(stored.settings, wakeAfterAnnotation)) ordered_.insert(stored.key);
   return replaced;
 }
 
@@ -32,6 +33,7 @@ std::optional<Record> Inventory::erase(const ObjectKey& key) {
     autoscalersByTarget_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &*found; }));
   }
   forcingPods_.erase(key);
+  ordered_.erase(key);
   return std::move(records_.extract(found).value());
 }
 
@@ -47,8 +49,11 @@ const Record* Inventory::findNamespace(const Symbol& name) const {
 const Record* Inventory::forcingPod() const { return forcingPods_.empty() ? nullptr : find(*forcingPods_.begin()); }
 
 Unit Inventory::unit(const ObjectKey& key) const {
-  Unit unit{
-      .key = key, .ns = findNamespace(key.ns), .forcingPod = forcingPod(), .kindIncluded = kinds_.includes(key.type)};
+  Unit unit{.key = key,
+            .ns = findNamespace(key.ns),
+            .forcingPod = forcingPod(),
+            .inventory = this,
+            .kindIncluded = kinds_.includes(key.type)};
   if (const auto* record = find(key); record != nullptr && isWorkload(*record)) {
     unit.workload = record;
     unit.kindIncluded = record->included;
@@ -59,6 +64,13 @@ Unit Inventory::unit(const ObjectKey& key) const {
   for (auto pair = first; pair != last; ++pair) unit.autoscalers.push_back(pair->second);
   std::ranges::sort(unit.autoscalers, {}, &Record::key);
   return unit;
+}
+
+std::vector<const Record*> Inventory::orderedIn(const Symbol& ns) const {
+  std::vector<const Record*> records;
+  for (auto key = ordered_.lower_bound({.ns = ns}); key != ordered_.end() && key->ns == ns; ++key)
+    records.push_back(find(*key));
+  return records;
 }
 
 void Inventory::forEachRecord(const Symbol& ns, const std::function<void(const Record&)>& visit) const {

@@ -65,35 +65,39 @@ void Kinds::include(std::string_view name) {
     return;
   }
   const auto known = std::ranges::find_if(rows_, [&](const Kind& kind) { return goesBy(kind, lowered); });
+  auto& kind = known != rows_.end() && known->strategy != Strategy::ReadOnly ? *known : addByName(name);
+  kind.included = true;
+  kind.subset.reset();
+}
+
+Kind& Kinds::addByName(std::string_view name) {
+  const auto lowered = text::lower(name);
   const auto dot = lowered.find('.');
-  if (known != rows_.end() && known->strategy != Strategy::ReadOnly) {
-    known->included = true;
-    known->subset.reset();
-  } else if (dot != std::string::npos) {
-    define({.group = lowered.substr(dot + 1), .plural = lowered.substr(0, dot), .fieldFromDefinition = true});
-  } else {
+  if (dot == std::string::npos) {
     throw InputError(
         fmt::format("{} is not a resource that can sleep; the nearest is {} (write one of your own with its group, "
                     "like widgets.example.com)",
                     text::quote(name), nearestName(lowered)));
   }
+  auto& kind =
+      define({.group = lowered.substr(dot + 1), .plural = lowered.substr(0, dot), .fieldFromDefinition = true});
+  kind.included = false;
+  return kind;
 }
 
-void Kinds::define(Kind kind) {
+Kind& Kinds::define(Kind kind) {
   if (!isResourceName(kind.resource())) {
     throw InputError(fmt::format("{} is not a resource; write its plural and group, like widgets.example.com",
                                  text::quote(kind.resource())));
   }
   kind.included = true;
   const auto known = std::ranges::find(rows_, kind.resource(), &Kind::resource);
-  if (known == rows_.end()) {
-    rows_.push_back(std::move(kind));
-  } else if (known->isAutoscaler() || known->strategy == Strategy::ReadOnly) {
+  if (known == rows_.end()) return rows_.emplace_back(std::move(kind));
+  if (known->isAutoscaler() || known->strategy == Strategy::ReadOnly) {
     throw InputError(fmt::format("{} has rules of its own and cannot be redefined", kind.resource()));
-  } else {
-    kind.name = known->name;
-    *known = std::move(kind);
   }
+  kind.name = known->name;
+  return *known = std::move(kind);
 }
 
 Kind& Kinds::rowForTarget(const Symbol& type) {

@@ -31,11 +31,13 @@ std::optional<Value> decodeJson(std::string_view text) {
   return view.exists() && !view.isObject() && !view.isArray() ? std::optional(valueOf(view)) : std::nullopt;
 }
 
+bool isOriginal(const Tag& tag) { return tag.key != state::applied && tag.key != state::waitingSince; }
+
 bool isReadable(const Kind& kind, const Tag& tag) {
   if (tag.key == state::original) return decodeOriginal(kind, tag.value.view()).has_value();
   if (tag.key == state::originalFields) return json::Parser().tryParse(tag.value.view()).isObject();
-  // Without `applied` the originals still restore, so a damaged one only counts as stale.
-  return tag.key == state::applied || parseCount(tag.value.view()).has_value();
+  // The originals restore without our other notes, so a damaged one only counts as stale.
+  return !isOriginal(tag) || parseCount(tag.value.view()).has_value();
 }
 
 }  // namespace
@@ -56,6 +58,14 @@ void SavedState::setCount(std::string_view key, std::optional<std::int64_t> coun
   } else {
     set(key, std::nullopt);
   }
+}
+
+bool SavedState::hasOriginals() const { return std::ranges::any_of(tags_, isOriginal); }
+
+bool SavedState::isRaised() const {
+  const auto original = count(state::original);
+  const auto written = applied();
+  return original && written && integerOf(written->value) > original;
 }
 
 std::optional<Applied> SavedState::applied() const {

@@ -23,7 +23,7 @@ def test_the_json_format():
     shop = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default", "annotations": {"downscaler/uptime": OFFICE}}}
     done = run("plan", "-f", "-", NIGHT, "-o", "json", stdin=yaml.safe_dump_all([shop, deployment(), hpa(low=1, downtime_replicas=1)]))
     assert json.loads(done.stdout) == {"at": "2027-01-08T19:00:00Z", "items": [{
-        "kind": "Deployment", "namespace": "default", "name": "web", "state": "down",
+        "kind": "Deployment", "namespace": "default", "name": "web", "state": "down", "peak": False,
         "reason": f"outside uptime {OFFICE}, from namespace default; the HPA's max is capped at 1",
         "nextChange": "2027-01-11T08:00:00Z", "warnings": [],
         "changes": [{"kind": "HorizontalPodAutoscaler", "name": "web", "field": "spec.maxReplicas", "from": 10, "to": 1}]}]}

@@ -16,12 +16,17 @@ class ClusterError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+ClusterError unreachable(const kube::Client& client, const kube::Response& response);
+
 struct MirrorOptions {
   /// False lists everything once; an outage then throws ClusterError out of the loop.
   bool watch = true;
   bool podForceUptime = true;
   bool keepLabels = false;
+  bool quiet = false;  ///< No warnings about what cannot be read.
   Seconds namespacePollInterval{30};
+  /// The plurals of kinds to read although they are not included.
+  std::set<std::string> alsoRead;
   /// Read only these, whatever the filters let in.
   std::set<std::string, std::less<>> namespaces;
 };
@@ -36,7 +41,7 @@ class Mirror {
     std::function<void()> onCoverage = [] {};
   };
 
-  Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
+  Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
          Listener listener);
   Mirror(const Mirror&) = delete;
   Mirror& operator=(const Mirror&) = delete;

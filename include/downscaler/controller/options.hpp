@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "downscaler/controller/calendar_file.hpp"
 #include "downscaler/controller/mirror.hpp"
 
 namespace downscaler::controller {
@@ -22,6 +23,8 @@ struct Options {
   unsigned triesOnConflict = 10;
   unsigned triesOnThrottling = 10;
   Seconds readyTimeout{600};
+  double wakeRate = 0;  ///< Replicas a minute; 0 for no limit.
+  std::vector<CalendarFile> calendars;
   std::string bindAddress;  ///< Empty for all.
   Port healthPort{.number = 8081};
   Port metricsPort{.number = 8085};

@@ -28,6 +28,8 @@ class Loop {
 
   /// Runs handlers until `done` holds. An exception from one of them ends it too.
   void runUntil(const std::function<bool()>& done);
+  /// Runs handlers for that long.
+  void pause(Steady::duration length);
   void post(Task task);
   /// For the next SIGTERM or SIGINT, in place of any earlier task.
   void onTerminate(Task task);

@@ -25,6 +25,7 @@ struct Change {
 
 enum class Purpose : std::uint8_t {
   Wake,
+  Peak,
   Sleep,
   Disown,  ///< Drops our entry from `managedFields`, so that the next server-side apply meets no conflict.
 };
@@ -68,8 +69,9 @@ struct Memory {
   std::optional<Erased> erased;                ///< Wiped by a manager that replaces the whole object.
   std::optional<std::int64_t> orphanedCount;   ///< The workload's size by day, whose HPA left at night.
   std::optional<StandDown> standDown;
+  std::optional<State> requested;  ///< By a `wake` or `sleep` under periods, until its end is carried out.
 
-  [[nodiscard]] bool empty() const { return !undone && !erased && !orphanedCount && !standDown; }
+  [[nodiscard]] bool empty() const { return !undone && !erased && !orphanedCount && !standDown && !requested; }
 };
 
 /// Notes what a change to one of the unit's objects took away. `after` is null if it left the unit.
@@ -77,6 +79,7 @@ void remember(Memory& memory, const workload::Record& before, const workload::Re
 
 struct Decision {
   State state = State::Excluded;
+  bool peak = false;
   std::string reason;
   /// In order. Deciding again after the first has landed gives the rest.
   std::vector<Patch> patches;
@@ -84,6 +87,8 @@ struct Decision {
   /// Until then, the same objects give the same decision.
   Instant validUntil = endOfTime;
 
+  /// Set while it waits for a neighbour, any change to which may end the wait.
+  std::optional<Instant> waitsUntil;
   /// False where no included kind takes part, so that the unit is none of our business.
   bool relevant = true;
   Memory memory;

@@ -8,6 +8,17 @@ namespace downscaler::plan {
 
 enum class Goal : std::uint8_t { FollowSchedules, RestoreEverything };
 
+/// A stretch of time in which a unit stays as it is.
+struct Phase {
+  Instant start;
+  Instant end;
+  State state = State::Up;
+  bool peak = false;
+  bool asleep = false;  ///< Down, or held after a downscale period.
+  std::string reason;
+  std::optional<std::int64_t> replicas;  ///< Going by the present size; unset for a kind with no count.
+};
+
 /// Decides what becomes of a unit. It does no I/O and is told the time.
 class Planner {
  public:
@@ -22,7 +33,14 @@ class Planner {
   [[nodiscard]] Decision decide(const workload::Unit& unit, Instant now, const Memory& memory = {},
                                 Instant caughtUpAt = endOfTime) const;
 
-  /// The next instant at which the state differs.
+  void setCalendar(const std::string& name, schedule::Calendar calendar) {
+    resolver_.setCalendar(name, std::move(calendar));
+  }
+
+  [[nodiscard]] std::vector<Phase> timeline(const workload::Unit& unit, Instant from, Instant until) const;
+  /// Each setting in force, the main defaults included.
+  [[nodiscard]] std::vector<policy::Entry> settingsOf(const workload::Unit& unit) const;
+  /// The next instant at which the state differs, or a peak begins or ends.
   [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, Instant now) const;
 
  private:

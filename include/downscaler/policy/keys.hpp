@@ -23,6 +23,14 @@ enum class Key : std::uint8_t {
   UpscaleExcluded,
   ScaleChildren,
   AllowVolumeDeletion,
+  Holidays,
+  WakeAhead,
+  WakeAfter,
+  WakeAfterTimeout,
+  Peak,
+  PeakReplicas,
+  WakeUntil,
+  SleepUntil,
 };
 
 /// With the prefix.

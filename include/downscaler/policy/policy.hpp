@@ -8,6 +8,7 @@
 
 #include "downscaler/policy/filters.hpp"
 #include "downscaler/policy/keys.hpp"
+#include "downscaler/schedule/holidays.hpp"
 #include "downscaler/schedule/parse.hpp"
 #include "downscaler/support/tags.hpp"
 
@@ -31,6 +32,7 @@ struct Entry {
   Key key = Key::Uptime;
   std::string_view text;
   Source source;
+  std::string_view annotation;  ///< As it is spelt, if it is one.
 
   /// Like `uptime Mon-Fri 08:00-18:00 UTC, from namespace shop`.
   [[nodiscard]] std::string describe() const;
@@ -45,8 +47,15 @@ struct Amount {
   bool percent = false;
 };
 
+/// A workload in the same namespace, like `statefulset/db`.
+struct Reference {
+  std::string kind;
+  std::string name;
+};
+
 struct Problem {
   Source source;
+  std::string annotation;
   std::string message;  ///< Names the key, the value and the mend.
   bool invalidates = false;
 };
@@ -61,6 +70,7 @@ struct Config {
 
   std::map<Key, Global> globals;
   schedule::Defaults spanDefaults;
+  schedule::Calendars calendars;
   Filters filters;
   /// Only what has `exclude: "false"` is scaled.
   bool explicitInclude = false;
@@ -82,6 +92,15 @@ struct Policy {
   bool upscaleExcluded = true;
   bool scaleChildren = false;
   bool allowVolumeDeletion = false;
+  /// What `wake` and `sleep` have written, from the nearest object outwards.
+  std::vector<Spans> requests;
+  std::shared_ptr<const schedule::Holidays> holidays;  ///< Null where none apply.
+  schedule::Zone holidayZone;
+  Seconds wakeAhead{};
+  std::vector<Reference> wakeAfter;
+  Seconds wakeAfterTimeout = std::chrono::minutes(10);
+  Spans peak;
+  std::int64_t peakReplicas = 0;
 
   std::vector<Entry> entries;  ///< Those that someone set.
   std::vector<Problem> problems;
@@ -94,6 +113,9 @@ struct Policy {
   /// Differs when any value does.
   [[nodiscard]] std::uint64_t fingerprint() const;
 };
+
+/// The defaults that are worth showing.
+std::vector<Entry> defaultEntries();
 
 /// An object is excluded while any of these matches.
 using Exclusion = std::vector<Spans>;

@@ -22,6 +22,8 @@ class Resolver {
 
   [[nodiscard]] const Config& config() const { return config_; }
 
+  void setCalendar(const std::string& name, schedule::Calendar calendar);
+
   /// Looks each key up on its own, in the layers from first to last and then in the Config.
   [[nodiscard]] Policy resolve(Layers layers) const;
 
@@ -29,9 +31,20 @@ class Resolver {
   [[nodiscard]] Exclusion exclusion(Layers layers, std::vector<Problem>& problems) const;
 
  private:
-  struct Parsed {
-    std::shared_ptr<const schedule::Schedule> schedule;
-    std::string error;
+  /// Parses each distinct text once.
+  template <typename Result>
+  class Shared {
+   public:
+    /// Throws InputError.
+    template <typename Parse>
+    std::shared_ptr<const Result> get(std::string_view text, Parse parse);
+
+   private:
+    struct Parsed {
+      std::shared_ptr<const Result> result;
+      std::string error;
+    };
+    std::map<std::string, Parsed, std::less<>> byText_;
   };
 
   [[nodiscard]] std::optional<Entry> find(Layers layers, Key key) const;
@@ -39,16 +52,22 @@ class Resolver {
   [[nodiscard]] std::shared_ptr<const schedule::Schedule> scheduleOf(std::string_view text) const;
   Spans resolveSpans(Layers layers, Key key, std::string_view byDefault, Policy& policy) const;
   void resolveGracePeriod(Layers layers, Policy& policy) const;
+  void resolveHolidays(Layers layers, Policy& policy) const;
+  void resolveMornings(Layers layers, Policy& policy) const;
   Spans excludeSpans(const Entry& entry, std::vector<Problem>& problems) const;
   template <typename Read>
   void read(Layers layers, Key key, Policy& policy, Read readText) const;
 
   Config config_;
-  mutable std::map<std::string, Parsed, std::less<>> parsed_;
+  mutable Shared<schedule::Schedule> schedules_;
+  mutable Shared<schedule::Holidays> holidays_;
 };
 
 /// Reads a count or a percentage. Throws InputError.
 Amount parseAmount(std::string_view text);
+
+/// Reads `statefulset/db, deployment/cache`. Throws InputError.
+std::vector<Reference> parseReferences(std::string_view text);
 
 /// Like `downscaler/uptime "Mon": <what is wrong>`.
 Problem problemWith(const Entry& entry, std::string_view what, bool invalidates);

@@ -10,16 +10,28 @@ namespace downscaler::policy {
 
 enum class Direction : std::uint8_t { Up, Down, Neither };
 
-enum class Rule : std::uint8_t { Inside, Outside, ForcedByPod, BetweenPeriods, BothPeriods };
+enum class Rule : std::uint8_t {
+  Inside,
+  Outside,
+  ForcedByPod,
+  BetweenPeriods,
+  BothPeriods,
+  Requested,
+  RequestEnded,
+  Holiday,
+  Ahead
+};
 
 /// What the schedules say at one instant, and which of them said it.
 struct Verdict {
   Direction direction = Direction::Neither;
   Rule rule = Rule::BetweenPeriods;
-  const Spans* spans = nullptr;  ///< Null for the rules about a pod or both periods.
+  const Spans* spans = nullptr;  ///< Null where no one span decides.
+  const schedule::Holiday* holiday = nullptr;
 };
 
-/// Forced up, forced down, periods, then uptime and not downtime. `podForcesUptime` gives way to an annotation.
+/// Forced up, forced down, waking ahead, holidays, periods, then uptime and not downtime. `podForcesUptime` gives way
+/// to an annotation.
 Verdict judge(const Policy& policy, bool podForcesUptime, schedule::Moment& moment);
 
 struct Period {
@@ -29,10 +41,12 @@ struct Period {
 
 /// Between periods: the one that ended last.
 Period latestPeriod(const Policy& policy, Instant now);
+/// The `wake` or `sleep` that ended last.
+Period latestRequest(const Policy& policy, Instant now);
 
 std::string describe(const Verdict& verdict, const Policy& policy, std::string_view forcingPod);
 
-/// The first of the exclusions that matches.
-const Spans* matching(const Exclusion& exclusion, schedule::Moment& moment);
+/// The first that matches.
+const Spans* matching(const std::vector<Spans>& candidates, schedule::Moment& moment);
 
 }  // namespace downscaler::policy

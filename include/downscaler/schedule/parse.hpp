@@ -22,7 +22,11 @@ struct Defaults {
   std::optional<Zone> zone;
 };
 
-/// Both throw InputError.
+/// Monday is 0, and 7 too.
+std::string_view dayName(int day);
+
+/// These throw InputError.
+void requireShortValue(std::string_view text);
 Days parseDays(std::string_view text);
 Schedule parse(std::string_view text, const Defaults& defaults = {});
 

@@ -29,6 +29,9 @@ std::string quote(std::string_view text);
 /// At most `bytes` of the text, cut between characters.
 std::string_view prefix(std::string_view text, std::size_t bytes);
 
+/// Like `1 error` or `2 errors`.
+std::string counted(std::size_t count, std::string_view noun);
+
 std::optional<std::int64_t> parseInteger(std::string_view text);
 std::optional<bool> parseBoolean(std::string_view text);
 

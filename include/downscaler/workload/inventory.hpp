@@ -9,6 +9,8 @@
 
 namespace downscaler::workload {
 
+class Inventory;
+
 /// A workload with whatever autoscales it. It points into the Inventory and lasts until that changes.
 struct Unit {
   ObjectKey key;
@@ -17,6 +19,7 @@ struct Unit {
   const Record* ns = nullptr;
   const Record* parent = nullptr;  ///< The CronJob of a Job.
   const Record* forcingPod = nullptr;
+  const Inventory* inventory = nullptr;  ///< For its neighbours.
   bool kindIncluded = false;
   /// Like `its Namespace`: something that could not be read and may hide an exclusion.
   std::string_view unread;
@@ -40,6 +43,8 @@ class Inventory {
   [[nodiscard]] const Record* findNamespace(const Symbol& name) const;
   [[nodiscard]] const Record* forcingPod() const;
   [[nodiscard]] Unit unit(const ObjectKey& key) const;
+  /// The objects of a namespace that have `wake-after`.
+  [[nodiscard]] std::vector<const Record*> orderedIn(const Symbol& ns) const;
 
   /// In one namespace, or with an empty name in all.
   void forEachRecord(const Symbol& ns, const std::function<void(const Record&)>& visit) const;
@@ -49,15 +54,16 @@ class Inventory {
  private:
   struct ByKey {
     using is_transparent = void;
-    static const ObjectKey& keyOf(const ObjectKey& key) { return key; }
-    static const ObjectKey& keyOf(const Record& record) { return record.key; }
-    bool operator()(const auto& left, const auto& right) const { return keyOf(left) < keyOf(right); }
+    bool operator()(const Record& left, const Record& right) const { return left.key < right.key; }
+    bool operator()(const Record& left, const ObjectKey& right) const { return left.key < right; }
+    bool operator()(const ObjectKey& left, const Record& right) const { return left < right.key; }
   };
 
   const Kinds& kinds_;
   std::set<Record, ByKey> records_;
   std::multimap<ObjectKey, const Record*> autoscalersByTarget_;
   std::set<ObjectKey> forcingPods_;
+  std::set<ObjectKey> ordered_;
 };
 
 }  // namespace downscaler::workload

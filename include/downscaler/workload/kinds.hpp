@@ -72,8 +72,10 @@ class Kinds {
 
   /// Takes one name of `--include-resources`. Throws InputError with the nearest valid name.
   void include(std::string_view name);
+  /// Adds a row, not included, for a resource of the user's with a scale subresource. Throws InputError.
+  Kind& addByName(std::string_view name);
   /// Includes a kind of the user's, in place of any row for the same resource. Throws InputError.
-  void define(Kind kind);
+  Kind& define(Kind kind);
   /// The row of an autoscaler's target, added as not included if the table lacks it.
   Kind& rowForTarget(const Symbol& type);
   /// Names the user's kind after an object in a file, going by the usual English plurals.

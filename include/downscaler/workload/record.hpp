@@ -13,6 +13,8 @@ namespace downscaler::workload {
 /// Our field manager.
 inline constexpr std::string_view ownManager = "downscaler";
 
+inline constexpr std::string_view wakeAfterAnnotation = "downscaler/wake-after";
+
 /// A Namespace is keyed inside itself.
 struct ObjectKey {
   Symbol ns;

@@ -20,8 +20,9 @@ inline constexpr std::string_view originalTarget = "downscaler/original-target-r
 inline constexpr std::string_view originalPause = "downscaler/original-pause-replicas";
 inline constexpr std::string_view originalFields = "downscaler/original-fields";
 inline constexpr std::string_view applied = "downscaler/applied";
+inline constexpr std::string_view waitingSince = "downscaler/waiting-since";
 inline constexpr std::array keys{original,      originalMax,    originalFloor, originalTarget,
-                                 originalPause, originalFields, applied};
+                                 originalPause, originalFields, applied,       waitingSince};
 }  // namespace state
 
 bool isStateKey(std::string_view annotation);
@@ -52,7 +53,9 @@ class SavedState {
   void setApplied(const Applied& applied);
 
   [[nodiscard]] bool empty() const { return tags_.empty(); }
-  [[nodiscard]] bool hasOriginals() const { return tags_.size() > (get(state::applied) ? 1U : 0U); }
+  [[nodiscard]] bool hasOriginals() const;
+  /// Whether we set the count above its original, for a peak.
+  [[nodiscard]] bool isRaised() const;
   /// The first key whose value is not one that we or a peer would write on this kind.
   [[nodiscard]] std::optional<std::string_view> unreadableKey(const Kind& kind) const;
 

@@ -19,6 +19,9 @@
 {{- if gt (int .Values.replicaCount) 1 }}{{ $arguments = append $arguments "--leader-election" }}{{ end }}
 {{- if not .Values.metrics.enabled }}{{ $arguments = append $arguments "--metrics=false" }}{{ end }}
 {{- if .Values.kinds }}{{ $arguments = append $arguments "--kinds-file=/etc/downscaler/kinds.yaml" }}{{ end }}
+{{- range $name, $_ := .Values.calendars }}
+{{- $arguments = append $arguments (printf "--calendar=%s=/etc/downscaler/%s.ics" $name $name) }}
+{{- end }}
 {{- toJson ($arguments | default list) }}
 {{- end }}
 
@@ -42,5 +45,8 @@
 {{- define "downscaler.files" -}}
 {{- with .Values.kinds }}
 kinds.yaml: {{ toYaml . | quote }}
+{{- end }}
+{{- range $name, $content := .Values.calendars }}
+{{ $name }}.ics: {{ toJson $content }}
 {{- end }}
 {{- end }}

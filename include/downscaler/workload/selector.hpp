@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "downscaler/support/json.hpp"
+#include "downscaler/support/tags.hpp"
+
+namespace downscaler::workload {
+
+Tags tagsOf(json::View labels);
+
+/// A label selector. With no requirements it matches everything.
+struct Selector {
+  struct Requirement {
+    Symbol key;
+    std::vector<Symbol> values;  ///< Empty for any.
+    bool wanted = true;
+  };
+  std::vector<Requirement> requirements;
+
+  /// As kubectl's `-l` takes it. Throws InputError.
+  static Selector parse(std::string_view text);
+  /// From `matchLabels` and `matchExpressions`.
+  static Selector of(json::View selector);
+
+  [[nodiscard]] bool matches(const Tags& labels) const;
+  /// In the form that `parse` reads.
+  [[nodiscard]] std::string describe() const;
+};
+
+}  // namespace downscaler::workload

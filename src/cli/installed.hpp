@@ -1,0 +1,25 @@
+#pragma once
+
+#include "manifests.hpp"
+#include "settings.hpp"
+
+namespace downscaler::cli {
+
+/// A daemon's Deployment, as the command line and files that its container gets.
+struct Installed {
+  std::string name;  ///< Like `downscaler/downscaler`.
+  Arguments arguments;
+  std::map<std::string, std::string> files;  ///< By path: what is mounted from ConfigMaps.
+  bool stopped = false;
+};
+
+struct Installations {
+  std::vector<Installed> daemons;
+  bool complete = true;  ///< False if we were not allowed to look everywhere.
+};
+
+/// `wanted` is NAMESPACE/NAME, or empty for any. Without cluster-wide rights, looks in `namespaces` and the usual ones.
+Installations findDaemons(kube::Client& client, std::string_view wanted, std::set<std::string, std::less<>> namespaces);
+Installations findDaemons(const Manifests& manifests, std::string_view wanted);
+
+}  // namespace downscaler::cli

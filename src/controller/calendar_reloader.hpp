@@ -1,0 +1,27 @@
+#pragma once
+
+#include "downscaler/controller/calendar_file.hpp"
+#include "downscaler/kube/loop.hpp"
+
+namespace downscaler::controller {
+
+/// Reads calendars again when their files change, as a mounted ConfigMap's do. A broken one changes nothing.
+class CalendarReloader {
+ public:
+  using OnReload = std::function<void(const std::string& name, schedule::Calendar)>;
+
+  CalendarReloader(kube::Loop& loop, const std::vector<CalendarFile>& files, OnReload onReload);
+
+ private:
+  /// Where the links lead, when it was written, and its size.
+  using Stamp = std::tuple<std::filesystem::path, std::filesystem::file_time_type, std::uintmax_t>;
+
+  static Stamp stampOf(const std::string& path);
+  void look();
+
+  kube::Timer timer_;
+  OnReload onReload_;
+  std::vector<std::pair<CalendarFile, Stamp>> files_;
+};
+
+}  // namespace downscaler::controller

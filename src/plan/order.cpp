@@ -1,0 +1,152 @@
+#include "order.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "downscaler/plan/savings.hpp"
+#include "downscaler/support/error.hpp"
+
+namespace downscaler::plan {
+namespace {
+
+using policy::Key;
+using workload::ObjectKey;
+
+bool scales(const Decision& decision, Purpose purpose) {
+  return std::ranges::any_of(decision.patches,
+                             [&](const Patch& patch) { return patch.purpose == purpose && !patch.changes.empty(); });
+}
+
+std::string shortName(const ObjectKey& key) { return fmt::format("{}/{}", text::lower(key.kind()), key.name); }
+
+std::optional<Instant> waitingSince(const workload::Record& record, Instant now) {
+  try {
+    const auto written = record.saved.get(workload::state::waitingSince);
+    // A mark from a clock that is ahead must not put the timeout off.
+    if (written && parseTimestamp(*written) <= now + std::chrono::minutes(1)) return parseTimestamp(*written);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<ObjectKey> Order::dependenciesOf(const Assessment& assessment, std::vector<Warning>* warnings) const {
+  const auto* entry = assessment.policy.entry(Key::WakeAfter);
+  const auto& inventory = *unit_.inventory;
+  std::vector<ObjectKey> keys;
+  for (const auto& reference : assessment.policy.wakeAfter) {
+    const auto* kind = inventory.kinds().named(reference.kind);
+    const auto* record =
+        kind != nullptr ? inventory.find({.ns = unit_.key.ns, .type = kind->type(), .name = reference.name}) : nullptr;
+    if (record != nullptr && kind->strategy != workload::Strategy::ReadOnly) {
+      keys.push_back(record->unitKey());
+    } else if (warnings != nullptr) {
+      const auto what = fmt::format("{}/{} was not found, so it is not waited for", reference.kind, reference.name);
+      warnings->push_back(warningOf(policy::problemWith(*entry, what, false), *assessment.unit));
+    }
+  }
+  // A namespace's list is for everything else in it.
+  const bool named = std::ranges::find(keys, assessment.unit->key) != keys.end();
+  if (named && entry->source.level == policy::Level::Namespace) keys.clear();
+  return keys;
+}
+
+bool Order::isInCycle(const Assessment& assessment) const {
+  auto open = dependenciesOf(assessment, nullptr);
+  std::set<ObjectKey> seen;
+  while (!open.empty()) {
+    const auto key = std::move(open.back());
+    open.pop_back();
+    if (key == assessment.unit->key) return true;
+    if (!seen.insert(key).second) continue;
+    const auto unit = unit_.inventory->unit(key);
+    std::ranges::move(dependenciesOf(assess(unit, resolver_), nullptr), std::back_inserter(open));
+  }
+  return false;
+}
+
+std::vector<ObjectKey> Order::possibleDependents() const {
+  std::vector<ObjectKey> keys;
+  for (const auto* record : unit_.inventory->orderedIn(unit_.key.ns)) {
+    const auto list = text::lower(lookup(record->settings, workload::wakeAfterAnnotation).value_or(""));
+    if (list.find(unit_.key.name) == std::string::npos) continue;
+    if (record == unit_.ns) {
+      unit_.inventory->forEachUnitKey(unit_.key.ns, [&](const ObjectKey& key) { keys.push_back(key); });
+    } else if (record->kind->strategy != workload::Strategy::ReadOnly) {
+      keys.push_back(record->unitKey());
+    }
+  }
+  return keys;
+}
+
+bool Order::isReady(const ObjectKey& key) const {
+  const auto unit = unit_.inventory->unit(key);
+  return plan::isReady(unit) && !scales(decideAlone_(assess(unit, resolver_)), Purpose::Wake);
+}
+
+std::optional<Seconds> Order::stillNeedsUs(const ObjectKey& key) const {
+  const auto unit = unit_.inventory->unit(key);
+  const auto assessment = assess(unit, resolver_);
+  const auto dependencies = dependenciesOf(assessment, nullptr);
+  if (std::ranges::find(dependencies, unit_.key) == dependencies.end()) return std::nullopt;
+  const auto decision = decideAlone_(assessment);
+  const bool draining = decision.state != State::Up && isAsleep(unit) && unit.workload != nullptr &&
+                        unit.workload->readyReplicas > boundedCount(unit);
+  if ((!draining && !scales(decision, Purpose::Sleep)) || isInCycle(assessment)) return std::nullopt;
+  return assessment.policy.wakeAfterTimeout;
+}
+
+void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout, Instant now) const {
+  // The last patch removes the mark, so that a wait is not begun again between two patches.
+  const auto last = std::ranges::find_if(decision.patches.rbegin(), decision.patches.rend(),
+                                         [](const Patch& patch) { return !patch.changes.empty(); });
+  const auto& record = *last->object;
+  const auto since = waitingSince(record, now);
+  const auto deadline = since.value_or(now) + timeout;
+  if (deadline <= now) {
+    decision.warnings.push_back(
+        {.concern = Concern::NotReady,
+         .object = unit_.subject().key,
+         .message = fmt::format("going ahead after waiting {} for {}", formatDuration(timeout), forWhat)});
+    return;
+  }
+  std::erase_if(decision.patches, [](const Patch& patch) { return patch.purpose != Purpose::Disown; });
+  if (!since) {
+    Patch mark{.object = &record, .purpose = Purpose::Wake, .saved = record.saved};
+    mark.saved.set(workload::state::waitingSince, formatTimestamp(now));
+    decision.patches = {std::move(mark)};
+  }
+  decision.state = State::Hold;
+  decision.reason += fmt::format(", but waiting for {}, until {} at most", forWhat, formatTimestamp(deadline));
+  decision.waitsUntil = deadline;
+  decision.validUntil = std::min(decision.validUntil, deadline);
+}
+
+void Order::impose(Decision& decision, Instant now) const {
+  if (unit_.inventory == nullptr || decision.state == State::Excluded || decision.state == State::Invalid) return;
+  auto dependencies = dependenciesOf(assessment_, &decision.warnings);
+  if (isInCycle(assessment_)) {
+    const auto problem =
+        policy::problemWith(*assessment_.policy.entry(Key::WakeAfter),
+                            "it leads back to this workload, so nothing is waited for; break the cycle", false);
+    decision.warnings.push_back(warningOf(problem, unit_));
+    dependencies.clear();
+  }
+  if (decision.state == State::Down) {
+    if (!scales(decision, Purpose::Sleep)) return;
+    for (const auto& key : possibleDependents()) {
+      if (const auto timeout = stillNeedsUs(key)) return wait(decision, shortName(key) + " to go down", *timeout, now);
+    }
+  } else if (isAsleep(unit_) && (scales(decision, Purpose::Wake) || scales(decision, Purpose::Peak))) {
+    for (const auto& key : dependencies) {
+      if (!isReady(key))
+        return wait(decision, shortName(key) + " to be ready", assessment_.policy.wakeAfterTimeout, now);
+    }
+  }
+}
+
+}  // namespace downscaler::plan

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "stance.hpp"
+
+namespace downscaler::plan {
+
+/// Holds a decision back until what `wake-after` names is ready, or until what names this unit has gone down.
+class Order {
+ public:
+  /// Decides a neighbour with no regard to order.
+  using DecideAlone = std::function<Decision(const Assessment&)>;
+
+  Order(const Assessment& assessment, const policy::Resolver& resolver, DecideAlone decideAlone)
+      : assessment_(assessment), unit_(*assessment.unit), resolver_(resolver), decideAlone_(std::move(decideAlone)) {}
+
+  void impose(Decision& decision, Instant now) const;
+
+ private:
+  /// Those that were found; the others get a warning, if there is a list for it.
+  std::vector<workload::ObjectKey> dependenciesOf(const Assessment& assessment, std::vector<Warning>* warnings) const;
+  [[nodiscard]] bool isInCycle(const Assessment& assessment) const;
+  [[nodiscard]] std::vector<workload::ObjectKey> possibleDependents() const;
+  [[nodiscard]] bool isReady(const workload::ObjectKey& key) const;
+  /// If the unit depends on ours and is still on its way down: for how long it wants to be waited for.
+  [[nodiscard]] std::optional<Seconds> stillNeedsUs(const workload::ObjectKey& key) const;
+  void wait(Decision& decision, const std::string& forWhat, Seconds timeout, Instant now) const;
+
+  const Assessment& assessment_;
+  const workload::Unit& unit_;
+  const policy::Resolver& resolver_;
+  DecideAlone decideAlone_;
+};
+
+}  // namespace downscaler::plan

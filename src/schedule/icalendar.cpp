@@ -1,0 +1,185 @@
+#include "downscaler/schedule/icalendar.hpp"
+
+#include <fmt/core.h>
+#include <libical/ical.h>
+#include <unicode/utypes.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "downscaler/support/error.hpp"
+
+// libical counts days with ICU, whose 30 MB of locale data the Gregorian calendar does not need. This takes its place.
+extern "C" {
+alignas(16) extern const std::array<char, 64> U_ICUDATA_ENTRY_POINT{};
+}
+
+namespace downscaler::schedule {
+namespace {
+
+namespace chrono = std::chrono;
+
+std::string_view orEmpty(const char* text) { return text != nullptr ? text : ""; }
+
+std::vector<icalproperty*> propertiesOf(icalcomponent* event, icalproperty_kind kind) {
+  std::vector<icalproperty*> all;
+  for (auto* one = icalcomponent_get_first_property(event, kind); one != nullptr;
+       one = icalcomponent_get_next_property(event, kind)) {
+    all.push_back(one);
+  }
+  return all;
+}
+
+std::vector<icalcomponent*> childrenOf(icalcomponent* parent, icalcomponent_kind kind) {
+  std::vector<icalcomponent*> all;
+  for (auto* one = icalcomponent_get_first_component(parent, kind); one != nullptr;
+       one = icalcomponent_get_next_component(parent, kind)) {
+    all.push_back(one);
+  }
+  return all;
+}
+
+/// The nearest midnight: Outlook may write a whole day in UTC, and others end one at 23:59.
+Day dayOf(const icaltimetype& time) {
+  const auto date = chrono::year(time.year) / time.month / time.day;
+  if (!date.ok()) throw InputError(fmt::format("there is no date {}-{:02}-{:02}", time.year, time.month, time.day));
+  return Day(date) + chrono::days(time.is_date == 0 && time.hour >= 12 ? 1 : 0);
+}
+
+bool isMidnight(const icaltimetype& time) {
+  return time.is_date != 0 || (time.hour == 0 && time.minute == 0) || (time.hour == 23 && time.minute == 59);
+}
+
+bool isMarkedAllDay(icalcomponent* event) {
+  return std::ranges::any_of(propertiesOf(event, ICAL_X_PROPERTY), [](icalproperty* property) {
+    return text::lower(orEmpty(icalproperty_get_x_name(property))).ends_with("-alldayevent") &&
+           text::equalsIgnoringCase(orEmpty(icalproperty_get_x(property)), "true");
+  });
+}
+
+// libical drops a line that it cannot read and leaves a note. That matters only for the lines with dates.
+void refuseDamagedDates(icalcomponent* event) {
+  for (auto* note : propertiesOf(event, ICAL_XLICERROR_PROPERTY)) {
+    const auto message = orEmpty(icalproperty_get_xlicerror(note));
+    for (const auto* name : {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}) {
+      if (message.find(fmt::format("{} property", name)) != std::string_view::npos)
+        throw InputError(fmt::format("its {} cannot be read", name));
+    }
+  }
+}
+
+class Reader {
+ public:
+  ParsedCalendar read(const std::vector<icalcomponent*>& events) && {
+    for (auto* event : events) {
+      const auto replaced = icalcomponent_get_recurrenceid(event);
+      if (icaltime_is_null_time(replaced) == 0)
+        replaced_[std::string(orEmpty(icalcomponent_get_uid(event)))].insert(dayOf(replaced));
+    }
+    for (auto* event : events) {
+      const auto name = orEmpty(icalcomponent_get_summary(event));
+      try {
+        readEvent(event, text::prefix(name, 100));
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("the event {}: {}", text::quote(name), error.what()));
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void count() {
+    if (++occurrences_ > mostCalendarEvents)
+      throw InputError(fmt::format("the calendar has more than the limit of {} occurrences", mostCalendarEvents));
+  }
+
+  void addRecurrences(icalrecurrencetype rule, const icaltimetype& start, std::set<Day>& starts) {
+    if (rule.freq < ICAL_DAILY_RECURRENCE) throw InputError("its RRULE repeats within a day");
+    const std::unique_ptr<icalrecur_iterator, decltype(&icalrecur_iterator_free)> iterator(
+        icalrecur_iterator_new(rule, start), icalrecur_iterator_free);
+    if (iterator == nullptr) throw InputError("its RRULE never occurs, or is not of the Gregorian calendar");
+    for (auto next = icalrecur_iterator_next(iterator.get()); icaltime_is_null_time(next) == 0;
+         next = icalrecur_iterator_next(iterator.get())) {
+      if (dayOf(next).time_since_epoch() >= zoneHorizon.time_since_epoch()) return;
+      count();
+      starts.insert(dayOf(next));
+    }
+  }
+
+  std::set<Day> startsOf(icalcomponent* event, const icaltimetype& start) {
+    count();
+    std::set<Day> starts{dayOf(start)};
+    for (auto* rule : propertiesOf(event, ICAL_RRULE_PROPERTY))
+      addRecurrences(icalproperty_get_rrule(rule), start, starts);
+    for (auto* date : propertiesOf(event, ICAL_RDATE_PROPERTY)) {
+      const auto value = icalproperty_get_rdate(date);
+      count();
+      starts.insert(dayOf(icaltime_is_null_time(value.time) != 0 ? value.period.start : value.time));
+    }
+    for (auto* date : propertiesOf(event, ICAL_EXDATE_PROPERTY)) starts.erase(dayOf(icalproperty_get_exdate(date)));
+    if (propertiesOf(event, ICAL_RECURRENCEID_PROPERTY).empty()) {
+      const auto& replaced = replaced_[std::string(orEmpty(icalcomponent_get_uid(event)))];
+      std::erase_if(starts, [&](Day day) { return replaced.contains(day); });
+    }
+    return starts;
+  }
+
+  void readEvent(icalcomponent* event, std::string_view name) {
+    if (icalcomponent_get_status(event) == ICAL_STATUS_CANCELLED) return;
+    refuseDamagedDates(event);
+    const auto start = icalcomponent_get_dtstart(event);
+    if (icaltime_is_null_time(start) != 0) throw InputError("it has no DTSTART");
+    const auto written = icalcomponent_get_dtend(event);
+    const auto end = icaltime_is_null_time(written) != 0 ? start : written;
+    const auto length = dayOf(end) - dayOf(start);
+    if (length.count() < 0) throw InputError("it ends before it starts");
+    if (start.is_date == 0 && !isMarkedAllDay(event) && !(isMidnight(start) && isMidnight(end) && length.count() > 0)) {
+      ++result_.timedEvents;
+      return;
+    }
+    for (const auto first : startsOf(event, start)) {
+      const auto last = first + std::max(length, chrono::days(1)) - chrono::days(1);
+      if (last >= Day(firstHolidayYear / 1 / 1))
+        result_.holidays.push_back({.first = first, .last = last, .name = std::string(name)});
+    }
+  }
+
+  ParsedCalendar result_;
+  std::map<std::string, std::set<Day>> replaced_;  // By UID: the occurrences that have an event of their own.
+  std::size_t occurrences_ = 0;
+};
+
+// libical takes a file that is cut short, and frees nested parts by recursion.
+void requireWholeAndShallow(std::string_view content) {
+  constexpr int deepest = 10;
+  int depth = 0;
+  for (const auto line : text::split(content, '\n')) {
+    text::Scanner scanner(line);
+    if (scanner.take("BEGIN:") && ++depth > deepest)
+      throw InputError(fmt::format("it is nested deeper than {} levels", deepest));
+    if (scanner.take("END:") && --depth < 0) break;
+  }
+  if (depth != 0) throw InputError("its BEGIN and END lines do not pair up; it may be cut short");
+}
+
+}  // namespace
+
+ParsedCalendar parseCalendar(const std::string& content) {
+  const auto start = text::lower(content).find("begin:vcalendar");
+  if (start == std::string::npos)
+    throw InputError("it has no BEGIN:VCALENDAR; export the calendar as an .ics file, in UTF-8");
+  const auto body = content.substr(start);
+  requireWholeAndShallow(body);
+  const std::unique_ptr<icalcomponent, decltype(&icalcomponent_free)> root(icalparser_parse_string(body.c_str()),
+                                                                           icalcomponent_free);
+  if (root == nullptr) throw InputError("it is not iCalendar");
+  auto calendars = childrenOf(root.get(), ICAL_VCALENDAR_COMPONENT);
+  calendars.push_back(root.get());
+  std::vector<icalcomponent*> events;
+  for (auto* calendar : calendars)
+    std::ranges::copy(childrenOf(calendar, ICAL_VEVENT_COMPONENT), std::back_inserter(events));
+  return Reader().read(events);
+}
+
+}  // namespace downscaler::schedule
