@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <span>
@@ -5,6 +6,9 @@
 #include "downscaler/cli/run.hpp"
 
 int main(int argc, char** argv) {
+  // Left to adapt, glibc puts pages of lists on the heap, where they leave holes that it cannot give back.
+  ::mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+
   downscaler::Environment environment;
   for (char** entry = environ; *entry != nullptr; entry = std::next(entry)) {
     const std::string_view text(*entry);

@@ -59,7 +59,7 @@ class Reflector {
   LineSplitter lines_;
   std::string resourceVersion_;
   std::optional<Response> errorEvent_;
-  unsigned pageSize_ = 250;
+  unsigned pageSize_ = 100;  // Parsing a page takes some five times its size.
   unsigned failures_ = 0;
   unsigned watchFailures_ = 0;
   std::uint64_t run_ = 0;  // Replies to an earlier run are dropped.
