@@ -16,6 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
+# libstdc++ 12 uses its own deprecated functions, which only Clang reports.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 add_compile_options(-fstack-protector-strong -ffunction-sections)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 if(DOWNSCALER_WERROR)
@@ -48,6 +50,7 @@ foreach(name ical icui18n icuuc)
 endforeach()
 
 include(cmake/ZoneNames.cmake)
+include(cmake/ReportPage.cmake)
 
 # One library for each folder of src/. What a module links is what it may use.
 function(add_module name)
@@ -64,7 +67,9 @@ add_module(workload PUBLIC support)
 add_module(plan PUBLIC policy workload)
 add_module(kube PUBLIC support PRIVATE Boost::url OpenSSL::SSL Threads::Threads)
 add_module(controller PUBLIC plan kube PRIVATE Boost::headers "${PROMETHEUS_CORE}")
-add_module(cli PUBLIC controller PRIVATE CLI11::CLI11)
+add_module(survey PUBLIC plan)
+add_module(cli PUBLIC controller survey PRIVATE CLI11::CLI11)
+target_include_directories(cli PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_include_directories(schedule PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_compile_definitions(cli PRIVATE DOWNSCALER_VERSION="${PROJECT_VERSION}")
 

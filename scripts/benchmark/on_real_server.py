@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import math
+import re
 import time
 from collections.abc import Callable
 
@@ -59,16 +60,19 @@ def morning(plane: Plane, floor: float) -> None:
             delay = daemon.times_of(f"scale up .*{name_of(number)}")[0] - since
             show(f"One workload's {what} during that wave, to its write", f"{delay * 1000:.0f} ms")
         show("The daemon after that wave and its Events", f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB")
-        idle(daemon)
         churn(plane, daemon)
         single_edges(plane, daemon)
 
 
-def idle(daemon: Daemon) -> None:
-    requests, cpu = daemon.metric("api_requests_total"), daemon.cpu_seconds()
-    time.sleep(60)
-    cpu = daemon.cpu_seconds() - cpu
-    show("A minute idle", f"{daemon.metric('api_requests_total') - requests:.0f} requests, {cpu * 1000:.0f} ms CPU")
+def idle(plane: Plane) -> None:
+    with Daemon(plane.kubeconfig, "--debug", "--default-uptime=Mon-Sun 00:00-24:00 UTC") as daemon:
+        time.sleep(2)
+        before, cpu = len(daemon.log()), daemon.cpu_seconds()
+        time.sleep(120)
+        requests = re.findall(r"DEBUG: [A-Z]+ /\S+", daemon.log()[before:])
+        renewals = sum("watch=true" in request for request in requests)
+        show("Two minutes idle", f"{renewals} watch renewals, {len(requests) - renewals} other requests, "
+             f"{(daemon.cpu_seconds() - cpu) * 1000:.0f} ms CPU")
 
 
 def churn(plane: Plane, daemon: Daemon) -> None:
@@ -125,5 +129,8 @@ def measure(plane: Plane) -> None:
     show(f"The floor: {WORKLOADS} Deployments of {size} bytes, each patched once", f"{floor:.1f} s")
     single_passes(plane, floor)
     morning(plane, floor)
+    idle(plane)
     short_period(plane)
     with_hpas_and_pods(plane)
+    show("`doctor` on that cluster, with 60 nodes", str(run(plane.kubeconfig, "doctor", *NIGHT, code=1)))
+    show("`report --html` on it", str(run(plane.kubeconfig, "report", "--html=-", *NIGHT)))

@@ -15,6 +15,8 @@ int runExplain(const Arguments& arguments);
 int runLint(const Arguments& arguments);
 int runWake(const Arguments& arguments);
 int runSleep(const Arguments& arguments);
+int runDoctor(const Arguments& arguments);
+int runReport(const Arguments& arguments);
 int runCompletion(const Arguments& arguments);
 
 /// What the last of the words may become, one on each line.

@@ -11,7 +11,12 @@ constexpr bool py = true;
 constexpr auto flags = std::to_array<Flag>({
     {group::files, "filename", "PATH", "Read this file or folder, or - for standard input, instead of a cluster; may be repeated", "", 'f'},
     {group::time, "at", "TIME", "Decide as of this time, such as 2027-01-08T19:00:00Z"},
-    {group::output, "output", "FORMAT", "json, for programs", "", 'o'},
+    {group::output, "output", "FORMAT", "json, or for report also csv", "", 'o'},
+    {group::survey, "node-threshold", "SHARE", "The cluster autoscaler's --scale-down-utilization-threshold [50%]"},
+    {group::report, "html", "FILE", "Write one self-contained page"},
+    {group::report, "cpu-price", "PRICE", "Of one core for an hour"},
+    {group::report, "memory-price", "PRICE", "Of one GiB for an hour"},
+    {group::report, "currency", "NAME", "What to call the money, such as EUR"},
     {group::request, "for", "DURATION", "For this long, such as 2h"},
     {group::request, "until", "TIME", "Until this time, such as 18:00 or 2027-01-08T19:00:00Z"},
     {group::request, "cancel", "", "Go back to the schedule now"},

@@ -18,6 +18,8 @@ inline constexpr unsigned output = 1U << 6U;
 inline constexpr unsigned selection = 1U << 7U;
 inline constexpr unsigned request = 1U << 8U;
 inline constexpr unsigned wait = 1U << 9U;
+inline constexpr unsigned survey = 1U << 10U;
+inline constexpr unsigned report = 1U << 11U;
 inline constexpr unsigned settings = policy | cluster | daemon;
 }  // namespace group
 

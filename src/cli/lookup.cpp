@@ -27,7 +27,7 @@ std::vector<Target> targetsOf(const std::vector<std::string>& operands) {
 }
 
 bool isSetting(const std::pair<const std::string, Arguments::Given>& flag) {
-  return std::ranges::find(allFlags(), flag.first, &Flag::name)->group == group::policy;
+  return (std::ranges::find(allFlags(), flag.first, &Flag::name)->group & (group::policy | group::daemon)) != 0;
 }
 
 /// The daemon's arguments, under the settings that were typed. This machine's variables have no say.

@@ -43,7 +43,8 @@ class Mirror::Impl final : public FeedHost {
     add(kinds.row("horizontalpodautoscalers"), Need::Required);
     for (auto& kind : kinds.rows()) {
       if (kind.included) add(kind, kind.optional ? Need::Wanted : Need::Required);
-      if (options.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly) add(kind, Need::Wanted);
+      if (options.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly)
+        add(kind, options.alsoReadQuietly ? Need::Quiet : Need::Wanted);
     }
     add(kinds.row("scaledobjects"), Need::Wanted);
     // Any CronJob may ask for its Jobs to follow it.

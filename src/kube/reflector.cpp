@@ -47,14 +47,14 @@ void Reflector::list() {
 }
 
 void Reflector::requestPage(const std::string& token) {
-  const auto query = fmt::format("limit={}{}", pageSize_, token.empty() ? "" : "&continue=" + escape(token));
+  const auto query = fmt::format("limit={}{}", collection_.pageSize, token.empty() ? "" : "&continue=" + escape(token));
   client_.send(requestFor(query, "PartialObjectMetadataList"), [this, run = run_](const Response& response) {
     if (run == run_) readPage(response);
   });
 }
 
 void Reflector::readPage(const Response& response) {
-  if (response.tooLarge) pageSize_ = std::max(pageSize_ / 8, 1U);
+  if (response.tooLarge) collection_.pageSize = std::max(collection_.pageSize / 8, 1U);
   if (!response.ok()) return fail(Verb::List, response, &Reflector::list);
   std::string token;
   try {

@@ -5,11 +5,9 @@
 #include <algorithm>
 
 namespace downscaler::plan {
-namespace {
-
 using policy::Key;
 
-std::string mendFor(const workload::Record& record, std::string_view manager) {
+std::string mendForFight(const workload::Record& record, std::string_view manager) {
   const auto& kind = *record.kind;
   if (manager.find("argocd") != std::string_view::npos) {
     return fmt::format(
@@ -39,6 +37,8 @@ std::string mendFor(const workload::Record& record, std::string_view manager) {
   return fmt::format("stop it from setting {}, or set downscaler/exclude-until to keep this up",
                      text::join(kind.field, "."));
 }
+
+namespace {
 
 void adviseOnDown(const Assessment& assessment, const Stance& stance, Instant now, std::vector<Warning>& warnings) {
   const auto warn = [&](const policy::Entry& entry, std::string_view what) {
@@ -78,7 +78,7 @@ Warning fightWarning(const workload::Record& record, std::string_view manager) {
           .object = record.key,
           .message =
               fmt::format("standing down until this window ends: the manager {} has undone our change three times; {}",
-                          text::quote(manager), mendFor(record, manager))};
+                          text::quote(manager), mendForFight(record, manager))};
 }
 
 std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t> cap, bool hpasIncluded) {

@@ -117,6 +117,22 @@ bool sleepsIn(const Stance& stance, const Assessment& assessment, Instant now) {
   return policy::latestPeriod(assessment.policy, now).direction == Direction::Down;
 }
 
+/// What the patches that the phase calls for would make of the unit as it is now.
+void measure(Phase& phase, const Assessment& assessment, Stance stance) {
+  const auto& unit = *assessment.unit;
+  const auto daytime = phase.replicas = daytimeReplicas(unit);
+  if (!phase.asleep && !phase.peak) return;
+  if (phase.asleep) stance.state = State::Down;
+  Decision decision;
+  Steps steps(assessment, stance, decision);
+  phase.asleep ? steps.lower() : steps.raise();
+  const auto count = boundedCount(unit, decision.patches);
+  if (daytime) phase.replicas = phase.asleep ? std::min(count, *daytime) : std::max(count, *daytime);
+  const bool written = isAsleep(unit) ||
+                       std::ranges::any_of(decision.patches, [](const Patch& patch) { return !patch.changes.empty(); });
+  phase.lowered = phase.asleep && (daytime ? phase.replicas < daytime : written);
+}
+
 }  // namespace
 
 Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& memory, Instant caughtUpAt) const {
@@ -155,7 +171,7 @@ std::vector<Phase> Planner::timeline(const workload::Unit& unit, Instant from, I
       continue;
     }
     phase.reason = reasonFor(stance, assessment);
-    phase.replicas = replicasIn(assessment, stance, phase.asleep);
+    measure(phase, assessment, stance);
     phases.push_back(std::move(phase));
   }
   return phases;

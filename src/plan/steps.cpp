@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "advice.hpp"
-#include "downscaler/plan/savings.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -276,17 +275,6 @@ void Steps::tidy() {
   };
   disown(workload_);
   std::ranges::for_each(stance_.autoscalers, disown);
-}
-
-std::optional<std::int64_t> replicasIn(const Assessment& assessment, Stance stance, bool asleep) {
-  const auto daytime = daytimeReplicas(*assessment.unit);
-  if (!daytime || (!asleep && !stance.peak)) return daytime;
-  if (asleep) stance.state = State::Down;
-  Decision decision;
-  Steps steps(assessment, stance, decision);
-  asleep ? steps.lower() : steps.raise();
-  const auto count = boundedCount(*assessment.unit, decision.patches);
-  return asleep ? std::min(count, *daytime) : std::max(count, *daytime);
 }
 
 }  // namespace downscaler::plan

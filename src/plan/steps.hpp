@@ -47,7 +47,4 @@ class Steps {
   std::uint64_t policyPrint_;  // A peak and the downtime after it are two fights.
 };
 
-/// The count that a unit would come to in a stance, asleep or not. Unset for a kind with no count.
-std::optional<std::int64_t> replicasIn(const Assessment& assessment, Stance stance, bool asleep);
-
 }  // namespace downscaler::plan

@@ -41,6 +41,12 @@ std::string lower(std::string_view text) {
   return result;
 }
 
+std::string upper(std::string_view text) {
+  std::string result(text);
+  for (auto& letter : result) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return result;
+}
+
 bool equalsIgnoringCase(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lowerLetter, lowerLetter);
 }

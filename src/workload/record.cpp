@@ -5,7 +5,8 @@
 namespace downscaler::workload {
 
 std::string ObjectKey::describe() const {
-  return type == "Namespace" ? fmt::format("Namespace {}", name) : fmt::format("{} {}/{}", kind(), ns.view(), name);
+  return type == "Namespace" || ns.empty() ? fmt::format("{} {}", kind(), name)
+                                           : fmt::format("{} {}/{}", kind(), ns.view(), name);
 }
 
 std::optional<std::int64_t> Record::count() const {

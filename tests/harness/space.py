@@ -33,7 +33,7 @@ def eventually(probe, expected, seconds=40):
     deadline = time.monotonic() + seconds
     while (found := probe()) != expected and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert found == expected
+    assert found == expected, f"{found} is not {expected}"
 
 
 class Live:
@@ -135,9 +135,9 @@ class Space(Live):
         before = len(self.writes())
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            assert probe() == expected
+            eventually(probe, expected, seconds=0)
             time.sleep(0.1)
-        assert len(self.writes()) == before
+        assert self.writes()[before:] == [], "the daemon kept writing"
 
     def is_clean(self):
         eventually(lambda: [state for live in self.created if (state := self.state_of(live))], [])

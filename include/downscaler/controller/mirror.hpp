@@ -27,6 +27,7 @@ struct MirrorOptions {
   Seconds namespacePollInterval{30};
   /// The plurals of kinds to read although they are not included.
   std::set<std::string> alsoRead;
+  bool alsoReadQuietly = false;
   /// Read only these, whatever the filters let in.
   std::set<std::string, std::less<>> namespaces;
 };

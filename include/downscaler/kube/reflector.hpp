@@ -11,6 +11,7 @@ struct Collection {
   std::string fieldSelector;
   std::string labelSelector;
   bool metadataOnly = false;
+  unsigned pageSize = 100;  ///< Parsing a page takes some five times its size.
 };
 
 enum class Verb : std::uint8_t { List, Watch };
@@ -59,7 +60,6 @@ class Reflector {
   LineSplitter lines_;
   std::string resourceVersion_;
   std::optional<Response> errorEvent_;
-  unsigned pageSize_ = 100;  // Parsing a page takes some five times its size.
   unsigned failures_ = 0;
   unsigned watchFailures_ = 0;
   std::uint64_t run_ = 0;  // Replies to an earlier run are dropped.

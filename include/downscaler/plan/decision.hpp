@@ -54,6 +54,9 @@ struct Warning {
   [[nodiscard]] std::string describe() const { return object.describe() + ": " + message; }
 };
 
+/// How to make a manager leave our change to the object alone.
+std::string mendForFight(const workload::Record& record, std::string_view manager);
+
 /// The little that the cluster does not hold. Losing it, as a restart does, breaks no other rule.
 struct Memory {
   struct Erased {

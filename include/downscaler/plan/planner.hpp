@@ -14,7 +14,8 @@ struct Phase {
   Instant end;
   State state = State::Up;
   bool peak = false;
-  bool asleep = false;  ///< Down, or held after a downscale period.
+  bool asleep = false;   ///< Down, or held after a downscale period.
+  bool lowered = false;  ///< Asleep, and the smaller for it.
   std::string reason;
   std::optional<std::int64_t> replicas;  ///< Going by the present size; unset for a kind with no count.
 };

@@ -10,6 +10,7 @@ namespace downscaler::text {
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 bool equalsIgnoringCase(std::string_view left, std::string_view right);
 
 /// The trimmed items between separators, without the empty ones.

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "downscaler/workload/record.hpp"
+#include "downscaler/workload/selector.hpp"
+
+/// What `doctor` and `report` know of a cluster beyond its units. Nothing here does I/O or reads the clock.
+namespace downscaler::survey {
+
+using workload::ObjectKey;
+using workload::Resources;
+
+struct Pod {
+  ObjectKey key;
+  Tags labels;
+  Symbol ownerType;  ///< Of its controller.
+  Symbol ownerName;
+  Symbol node;
+  Resources requests;
+  double gpus = 0;
+  Tags unrequested;  ///< A resource, and a container that has no request for it.
+  Instant created;
+  std::optional<bool> safeToEvict;
+  bool ready = false;
+  bool mirror = false;
+  bool localStorage = false;
+
+  [[nodiscard]] bool belongsToNode() const { return mirror || ownerType.view().starts_with("DaemonSet"); }
+};
+
+/// Something that makes pods from a template.
+struct Controller {
+  ObjectKey key;
+  Tags labels;  ///< Of its pods.
+  workload::Selector selector;
+  std::optional<ObjectKey> owner;
+  Tags unrequested;
+  std::int64_t replicas = 1;
+  std::optional<std::int64_t> running;  ///< Unset where it has no status, as in a manifest.
+};
+
+struct Metric {
+  std::string type;
+  std::string name;
+  std::string container;
+  bool utilisation = false;
+  double target = 0;
+  std::optional<double> current;
+
+  [[nodiscard]] bool isPerPod() const { return type != "External" && type != "Object"; }
+};
+
+struct Condition {
+  bool holds = false;
+  std::string reason;
+  std::string message;
+};
+
+struct Hpa {
+  ObjectKey key;
+  ObjectKey target;
+  std::int64_t maxReplicas = 1;
+  std::vector<Metric> metrics;
+  std::optional<Condition> ableToScale;
+  std::optional<Condition> scalingActive;
+};
+
+struct Node {
+  Resources allocatable;
+  double gpus = 0;
+  bool controlPlane = false;
+  bool scaleDownDisabled = false;
+};
+
+struct Budget {
+  ObjectKey key;
+  std::optional<workload::Selector> selector;  ///< Unset matches nothing.
+  workload::Value minAvailable;
+  workload::Value maxUnavailable;
+};
+
+struct Event {
+  std::string message;
+  std::optional<Instant> last;
+  std::int64_t count = 0;
+};
+
+struct Census {
+  std::map<ObjectKey, Pod> pods;  ///< Without those that have ended or are ending.
+  std::map<ObjectKey, Controller> controllers;
+  std::map<ObjectKey, Hpa> hpas;
+  std::map<ObjectKey, Budget> budgets;
+  std::map<std::string, Node, std::less<>> nodes;
+  std::map<std::pair<ObjectKey, std::string>, Event> events;  ///< The latest, by object and reason.
+  std::map<std::string, Condition, std::less<>> apis;         ///< Whether each API group is available.
+  std::set<std::pair<Symbol, Symbol>> defaultedRequests;  ///< A namespace, and a resource that its LimitRange fills in.
+  /// The kinds of which every object is here.
+  std::set<std::string, std::less<>> kindsRead;
+
+  /// Takes an object of any kind, and keeps what matters of it. Throws InputError.
+  void add(std::string_view group, std::string_view kind, json::View object);
+
+  /// The workload that a pod or a ReplicaSet belongs to, or else itself.
+  [[nodiscard]] ObjectKey workloadOf(const Pod& pod) const;
+  [[nodiscard]] ObjectKey workloadOf(const Controller& controller) const;
+  /// The latest event whose reason starts so, unless it is older than `since`.
+  [[nodiscard]] const Event* latestEvent(const ObjectKey& object, std::string_view reason, Instant since) const;
+};
+
+}  // namespace downscaler::survey

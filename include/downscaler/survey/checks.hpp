@@ -1,0 +1,40 @@
+#pragma once
+
+#include "downscaler/plan/lint.hpp"
+#include "downscaler/survey/nodes.hpp"
+
+namespace downscaler::survey {
+
+using plan::Severity;
+
+struct Finding {
+  Severity severity = Severity::Warning;
+  std::string_view check;
+  ObjectKey object;  ///< A Node's has no namespace.
+  std::string message;
+  std::string fix;
+};
+
+struct Diagnosis {
+  std::vector<Finding> findings;
+  std::set<std::string> notChecked;
+};
+
+/// Events older than this say nothing about the present.
+inline constexpr Seconds recently = std::chrono::hours(1);
+
+void checkHpas(const Census& census, Instant now, Diagnosis& diagnosis);
+
+/// What is known of the daemon.
+enum class DaemonState : std::uint8_t {
+  Running,
+  Stopped,
+  Absent,   ///< None was found, though one may run from elsewhere.
+  Unknown,  ///< We were not allowed to look.
+};
+void checkSleepers(const std::vector<Subject>& subjects, const Census& census, DaemonState daemon, Instant now,
+                   Diagnosis& diagnosis);
+
+void checkNodes(const std::vector<NodeOutlook>& nodes, double threshold, Diagnosis& diagnosis);
+
+}  // namespace downscaler::survey

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "downscaler/plan/planner.hpp"
+#include "downscaler/survey/census.hpp"
+
+namespace downscaler::survey {
+
+inline constexpr std::size_t hoursInAWeek = 168;
+
+/// A unit, under the daemon that looks after it.
+struct Subject {
+  workload::Unit unit;
+  const plan::Planner* planner = nullptr;
+  Seconds readyTimeout{600};
+};
+
+struct Freed {
+  double hoursAsleep = 0;
+  double coreHours = 0;
+  double byteHours = 0;
+};
+
+/// One workload's coming week.
+struct Outlook {
+  struct Stretch {
+    Instant start;
+    Instant end;
+    std::int64_t replicas = 0;
+    bool asleep = false;
+  };
+  const Subject* subject = nullptr;
+  Resources perPod;
+  std::int64_t daytimeReplicas = 0;
+  std::vector<Stretch> stretches;
+  Freed freed;
+  std::string whyAwake;  ///< Set if it never sleeps.
+
+  [[nodiscard]] Resources daytime() const { return perPod * static_cast<double>(daytimeReplicas); }
+};
+
+struct NamespaceOutlook {
+  std::size_t workloads = 0;
+  std::size_t sleepers = 0;
+  Resources daytime;
+  Resources mostFreed;                       ///< At any one time.
+  Freed freed;                               ///< Its hours are those in which anything in it sleeps.
+  std::array<double, hoursInAWeek> cores{};  ///< Requested, on average, in each hour.
+};
+
+struct Forecast {
+  Instant start;
+  Instant firstHour;  ///< The start of the hour that `start` is in.
+  Instant quietest;   ///< When the most is freed.
+  std::map<ObjectKey, Outlook> workloads;
+  std::map<Symbol, NamespaceOutlook> namespaces;
+};
+
+/// The week from `start`, if every workload keeps its present size by day.
+Forecast forecast(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour);
+
+}  // namespace downscaler::survey

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "downscaler/survey/forecast.hpp"
+
+namespace downscaler::survey {
+
+/// A node at the quietest time of the week.
+struct NodeOutlook {
+  struct Tenant {
+    ObjectKey workload;
+    double share = 0;  ///< Of the node's fuller resource.
+    bool sleeps = false;
+  };
+  struct Blocker {
+    std::string what;
+    std::string fix;
+  };
+  std::string name;
+  std::string_view resource;  ///< The fuller one.
+  double share = 0;
+  double daemonSetShare = 0;
+  bool overThreshold = false;
+  std::vector<Tenant> tenants;  ///< Largest first, with the DaemonSets.
+  std::vector<Blocker> blockers;
+  bool couldEmpty = false;
+
+  [[nodiscard]] bool pinned() const { return overThreshold || !blockers.empty(); }
+};
+
+inline constexpr std::string_view nodeEstimateMethod =
+    "At the quietest time of the week, a node counts if its remaining requests are within the cluster autoscaler's "
+    "threshold, no pod or budget blocks it, and its remaining pods fit on the nodes that stay, by requests alone. "
+    "Affinity, taints, volumes and node group minimums are not considered.";
+
+/// Without the control plane's nodes. `threshold` is from 0 to 1.
+std::vector<NodeOutlook> nodesAtNight(const Census& census, const Forecast& week, double threshold);
+
+}  // namespace downscaler::survey

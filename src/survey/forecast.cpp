@@ -1,0 +1,136 @@
+#include "downscaler/survey/forecast.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "downscaler/plan/savings.hpp"
+
+namespace downscaler::survey {
+namespace {
+
+using std::chrono::hours;
+
+struct Running {
+  std::int64_t pods = 0;
+  Resources requests;
+};
+
+double hoursIn(Instant start, Instant end, Instant from, Instant until) {
+  return std::chrono::duration<double, hours::period>(
+             std::max(std::min(end, until) - std::max(start, from), Seconds(0)))
+      .count();
+}
+
+/// Adds up what begins and ends, in order of time.
+class Sweep {
+ public:
+  struct Level {
+    int sleepers = 0;
+    Resources freed;
+  };
+
+  void add(Instant start, Instant end, Resources freed) {
+    for (const auto& [time, sign] : {std::pair(start, 1), std::pair(end, -1)}) {
+      steps_[time].sleepers += sign;
+      steps_[time].freed += freed * sign;
+    }
+  }
+
+  /// Only the stretches in which something sleeps.
+  void forEachStretch(const std::function<void(Instant, Instant, const Level&)>& visit) const {
+    Level level;
+    Instant since;
+    for (const auto& [time, step] : steps_) {
+      if (level.sleepers > 0) visit(since, time, level);
+      level.sleepers += step.sleepers;
+      level.freed += step.freed;
+      since = time;
+    }
+  }
+
+ private:
+  std::map<Instant, Level> steps_;
+};
+
+Outlook outlookOf(const Subject& subject, Running running, const Forecast& week) {
+  const auto& unit = subject.unit;
+  // Real pods have what admission adds to the template, such as sidecars.
+  Outlook outlook{.subject = &subject,
+                  .perPod = running.pods > 0 ? running.requests * (1.0 / static_cast<double>(running.pods))
+                                             : unit.workload->podRequests,
+                  .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
+  const auto phases = subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek);
+  for (const auto& phase : phases) {
+    const auto replicas = phase.replicas.value_or(phase.lowered ? 0 : outlook.daytimeReplicas);
+    outlook.stretches.push_back(
+        {.start = phase.start, .end = phase.end, .replicas = replicas, .asleep = phase.lowered});
+    if (!phase.lowered) continue;
+    const auto length = hoursIn(phase.start, phase.end, week.start, endOfTime);
+    const auto freed = outlook.perPod * static_cast<double>(outlook.daytimeReplicas - replicas);
+    outlook.freed.hoursAsleep += length;
+    outlook.freed.coreHours += freed.cores * length;
+    outlook.freed.byteHours += freed.bytes * length;
+  }
+  if (outlook.freed.hoursAsleep > 0) return outlook;
+  const auto night = std::ranges::find(phases, true, &plan::Phase::asleep);
+  outlook.whyAwake =
+      night == phases.end() ? phases.back().reason : "its downtime does not make it smaller; see `downscaler explain`";
+  return outlook;
+}
+
+void addHours(NamespaceOutlook& ns, const Outlook::Stretch& stretch, double cores, Instant firstHour) {
+  for (auto hour = static_cast<std::size_t>((stretch.start - firstHour) / hours(1)); hour < hoursInAWeek; ++hour) {
+    const Instant start = firstHour + hours(hour);
+    if (start >= stretch.end) return;
+    ns.cores.at(hour) += cores * hoursIn(stretch.start, stretch.end, start, start + hours(1));
+  }
+}
+
+}  // namespace
+
+Forecast forecast(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour) {
+  std::map<ObjectKey, Running> running;
+  for (const auto& [key, pod] : census.pods) {
+    auto& total = running[census.workloadOf(pod)];
+    ++total.pods;
+    total.requests += pod.requests;
+  }
+  Forecast week{.start = start, .firstHour = firstHour, .quietest = start};
+  std::map<Symbol, Sweep> sweeps;  // The empty name is the whole cluster.
+  for (const auto& subject : subjects) {
+    const auto& key = subject.unit.key;
+    // Services and the like are read for their saved state, but count only where they are included.
+    const auto* record = subject.unit.workload;
+    if (record == nullptr || (!record->included && !plan::daytimeReplicas(subject.unit) && running[key].pods == 0))
+      continue;
+    const auto& outlook = week.workloads[key] = outlookOf(subject, running[key], week);
+    auto& ns = week.namespaces[key.ns];
+    ++ns.workloads;
+    ns.sleepers += outlook.whyAwake.empty() ? 1 : 0;
+    ns.daytime += outlook.daytime();
+    ns.freed.coreHours += outlook.freed.coreHours;
+    ns.freed.byteHours += outlook.freed.byteHours;
+    for (const auto& stretch : outlook.stretches) {
+      addHours(ns, stretch, outlook.perPod.cores * static_cast<double>(stretch.replicas), firstHour);
+      if (!stretch.asleep || stretch.end <= start) continue;
+      const auto freed = outlook.perPod * static_cast<double>(outlook.daytimeReplicas - stretch.replicas);
+      for (const auto& name : {key.ns, Symbol()}) sweeps[name].add(std::max(stretch.start, start), stretch.end, freed);
+    }
+  }
+  for (auto& [name, outlook] : week.namespaces) {
+    sweeps[name].forEachStretch([&ns = outlook](Instant from, Instant until, const Sweep::Level& level) {
+      ns.freed.hoursAsleep += hoursIn(from, until, from, until);
+      ns.mostFreed = {.cores = std::max(ns.mostFreed.cores, level.freed.cores),
+                      .bytes = std::max(ns.mostFreed.bytes, level.freed.bytes)};
+    });
+  }
+  std::pair<long, int> most;
+  sweeps[Symbol()].forEachStretch([&](Instant from, Instant, const Sweep::Level& level) {
+    const std::pair depth(std::lround(level.freed.cores * 1000), level.sleepers);
+    if (depth > most) week.quietest = from;
+    most = std::max(most, depth);
+  });
+  return week;
+}
+
+}  // namespace downscaler::survey

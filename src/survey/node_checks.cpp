@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "downscaler/survey/checks.hpp"
+
+namespace downscaler::survey {
+namespace {
+
+constexpr std::size_t mostNamed = 5;
+
+std::string percent(double share) { return fmt::format("{:.3g}%", share * 100); }
+
+/// The largest workloads, as many as it takes to get under the threshold.
+std::string mendForLoad(const NodeOutlook& node, double threshold) {
+  std::vector<std::string> steps;
+  double share = node.share;
+  for (const auto& tenant : node.tenants) {
+    if (share <= threshold || steps.size() == mostNamed) break;
+    share -= tenant.share;
+    const auto* verb = tenant.sleeps || tenant.workload.kind() == "DaemonSet" ? "shrink" : "schedule or shrink";
+    steps.push_back(fmt::format("{} {} ({})", verb, tenant.workload.describe(), percent(tenant.share)));
+  }
+  auto mend = text::join(steps, ", ") + (share > threshold ? ", and more" : "");
+  if (node.share - node.daemonSetShare <= threshold * (1 - node.daemonSetShare))
+    mend += "; or start the cluster autoscaler with --ignore-daemonsets-utilization";
+  return mend;
+}
+
+}  // namespace
+
+void checkNodes(const std::vector<NodeOutlook>& nodes, double threshold, Diagnosis& diagnosis) {
+  for (const auto& node : nodes) {
+    if (!node.pinned()) continue;
+    std::vector<std::string> reasons;
+    std::vector<std::string> fixes;
+    if (node.overThreshold) {
+      reasons.push_back(fmt::format("requests stay at {} of its {}, over the threshold of {}, and DaemonSets make {}",
+                                    percent(node.share), node.resource, percent(threshold),
+                                    percent(node.daemonSetShare)));
+      fixes.push_back(mendForLoad(node, threshold));
+    }
+    for (const auto& blocker : std::span(node.blockers).first(std::min(node.blockers.size(), mostNamed))) {
+      reasons.push_back(blocker.what);
+      if (std::ranges::find(fixes, blocker.fix) == fixes.end()) fixes.push_back(blocker.fix);
+    }
+    if (node.blockers.size() > mostNamed)
+      reasons.push_back(fmt::format("and {} more pods block it", node.blockers.size() - mostNamed));
+    diagnosis.findings.push_back({Severity::Warning,
+                                  "node-pinned",
+                                  {.type = Symbol("Node"), .name = node.name},
+                                  "the cluster autoscaler keeps it through downtime: " + text::join(reasons, "; "),
+                                  text::join(fixes, "; ")});
+  }
+}
+
+}  // namespace downscaler::survey

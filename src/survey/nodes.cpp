@@ -1,0 +1,202 @@
+#include "downscaler/survey/nodes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "label_index.hpp"
+
+namespace downscaler::survey {
+namespace {
+
+using Pods = std::vector<const Pod*>;
+using Blocker = NodeOutlook::Blocker;
+
+/// The pods that still run at the quietest time. Of a workload that only shrinks, the oldest stay.
+std::set<const Pod*> remainingPods(const Census& census, const Forecast& week) {
+  std::map<ObjectKey, Pods> byWorkload;
+  for (const auto& entry : census.pods) byWorkload[census.workloadOf(entry.second)].push_back(&entry.second);
+  std::set<const Pod*> remaining;
+  for (auto& [key, pods] : byWorkload) {
+    if (const auto outlook = week.workloads.find(key); outlook != week.workloads.end()) {
+      const auto& stretches = outlook->second.stretches;
+      const auto then = std::ranges::upper_bound(stretches, week.quietest, {}, &Outlook::Stretch::end);
+      std::ranges::stable_sort(pods, {}, &Pod::created);
+      if (then != stretches.end() && then->asleep)
+        pods.resize(std::min(pods.size(), static_cast<std::size_t>(then->replicas)));
+    }
+    remaining.insert(pods.begin(), pods.end());
+  }
+  return remaining;
+}
+
+std::int64_t podsIn(const workload::Value& amount, std::int64_t total) {
+  const auto written = workload::textOf(amount);
+  if (!written.ends_with('%')) return text::parseInteger(written).value_or(0);
+  return ((std::clamp<std::int64_t>(text::parseInteger(written.substr(0, written.size() - 1)).value_or(0), 0, 100) *
+           total) +
+          99) /
+         100;
+}
+
+/// As the daemon will have set it by then.
+workload::Value minAvailableAtNight(const Budget& budget, const Forecast& week) {
+  const auto outlook = week.workloads.find(budget.key);
+  if (outlook == week.workloads.end()) return budget.minAvailable;
+  const auto& subject = *outlook->second.subject;
+  const auto patches = subject.planner->decide(subject.unit, week.quietest).patches;
+  return patches.empty() || patches.front().changes.empty() ? budget.minAvailable : patches.front().changes.front().to;
+}
+
+struct Cover {
+  const Budget* budget = nullptr;
+  bool exhausted = false;
+};
+
+std::map<const Pod*, Cover> coverOf(const Census& census, const Forecast& week, const std::set<const Pod*>& remaining) {
+  std::map<const Pod*, Cover> covers;
+  if (census.budgets.empty()) return covers;
+  const LabelIndex index(census.pods);
+  for (const auto& [key, budget] : census.budgets) {
+    auto pods = budget.selector ? index.select(key.ns, *budget.selector) : Pods{};
+    std::erase_if(pods, [&](const Pod* pod) { return !remaining.contains(pod); });
+    const auto total = std::ssize(pods);
+    const auto allowed = workload::isAbsent(budget.maxUnavailable)
+                             ? total - podsIn(minAvailableAtNight(budget, week), total)
+                             : podsIn(budget.maxUnavailable, total);
+    for (const auto* pod : pods) {
+      if (!covers[pod].exhausted) covers[pod] = {.budget = &budget, .exhausted = allowed <= 0};
+    }
+  }
+  return covers;
+}
+
+std::optional<Blocker> blockerOf(const Pod& pod, const ObjectKey& owner, Cover cover) {
+  constexpr std::string_view markSafe = "cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\"";
+  const auto blocker = [&](std::string_view why, std::string_view fix) {
+    const bool schedulable = owner.kind() == "Deployment" || owner.kind() == "StatefulSet" || owner.kind() == "Rollout";
+    return Blocker{.what = fmt::format("{} {}", pod.key.describe(), why),
+                   .fix = schedulable && owner.ns != "kube-system"
+                              ? fmt::format("let {} sleep at zero, or {}", owner.describe(), fix)
+                              : std::string(fix)};
+  };
+  if (pod.belongsToNode()) return std::nullopt;
+  if (cover.exhausted) {
+    return blocker(fmt::format("cannot be evicted under {}", cover.budget->key.describe()),
+                   workload::isAbsent(cover.budget->maxUnavailable)
+                       ? "add poddisruptionbudgets to --include-resources, or use maxUnavailable: 1"
+                       : "raise the budget's maxUnavailable");
+  }
+  if (pod.safeToEvict == true) return std::nullopt;
+  if (pod.safeToEvict == false) return blocker("has safe-to-evict: \"false\"", "remove that annotation");
+  const auto annotate = fmt::format(
+      "annotate {} with {}", owner == pod.key ? pod.key.describe() : "the pods of " + owner.describe(), markSafe);
+  const auto kind = workload::kindNameOf(pod.ownerType);
+  if (kind.empty()) return blocker("has no controller", annotate);
+  if (kind != "ReplicaSet" && kind != "StatefulSet" && kind != "Job" && kind != "ReplicationController") {
+    return blocker(fmt::format("has a custom controller, {}", kind), annotate);
+  }
+  if (pod.localStorage) return blocker("has local storage (hostPath, or emptyDir on disk)", annotate);
+  if (pod.key.ns == "kube-system" && cover.budget == nullptr) {
+    return blocker("is in kube-system with no PodDisruptionBudget",
+                   fmt::format("give {} a budget that allows a disruption", owner.describe()));
+  }
+  return std::nullopt;
+}
+
+double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+void measure(NodeOutlook& outlook, const Node& node, const Pods& pods, const Census& census, const Forecast& week) {
+  Resources total;
+  for (const auto* pod : pods) total += pod->requests;
+  const bool byCpu = ratio(total.cores, node.allocatable.cores) >= ratio(total.bytes, node.allocatable.bytes);
+  outlook.resource = byCpu ? "CPU" : "memory";
+  if (node.gpus > 0) outlook.resource = "GPUs";
+  const auto shareOf = [&](const Pod& pod) {
+    if (node.gpus > 0) return pod.gpus / node.gpus;
+    return byCpu ? ratio(pod.requests.cores, node.allocatable.cores)
+                 : ratio(pod.requests.bytes, node.allocatable.bytes);
+  };
+  std::map<ObjectKey, double> shares;
+  for (const auto* pod : pods) {
+    shares[census.workloadOf(*pod)] += shareOf(*pod);
+    outlook.share += shareOf(*pod);
+    if (pod->belongsToNode()) outlook.daemonSetShare += shareOf(*pod);
+  }
+  for (const auto& [key, share] : shares) {
+    const auto found = week.workloads.find(key);
+    outlook.tenants.push_back(
+        {.workload = key, .share = share, .sleeps = found != week.workloads.end() && found->second.whyAwake.empty()});
+  }
+  std::ranges::stable_sort(outlook.tenants, std::greater(), &NodeOutlook::Tenant::share);
+}
+
+struct Bin {
+  NodeOutlook* outlook = nullptr;
+  Resources room;
+  double gpus = 0;
+  Pods movable;
+
+  [[nodiscard]] bool fits(const Pod& pod) const {
+    return pod.requests.cores <= room.cores + 1e-9 && pod.requests.bytes <= room.bytes && pod.gpus <= gpus;
+  }
+  void take(const Pod& pod, double sign) {
+    room += pod.requests * -sign;
+    gpus -= pod.gpus * sign;
+  }
+};
+
+/// Empties the emptiest nodes first, onto the fullest.
+void drain(std::vector<Bin> bins) {
+  std::ranges::stable_sort(bins, std::greater(),
+                           [](const Bin& bin) { return std::pair(bin.outlook->pinned(), bin.outlook->share); });
+  for (auto bin = bins.rbegin(); bin != bins.rend() && !bin->outlook->pinned(); ++bin) {
+    std::ranges::stable_sort(bin->movable, std::greater(), [](const Pod* pod) { return pod->requests.cores; });
+    std::vector<std::pair<Bin*, const Pod*>> moves;
+    for (const auto* pod : bin->movable) {
+      const auto home = std::ranges::find_if(
+          bins, [&](const Bin& other) { return &other != &*bin && !other.outlook->couldEmpty && other.fits(*pod); });
+      if (home == bins.end()) break;
+      home->take(*pod, 1);
+      moves.emplace_back(&*home, pod);
+    }
+    bin->outlook->couldEmpty = moves.size() == bin->movable.size();
+    for (const auto& [home, pod] : moves)
+      bin->outlook->couldEmpty ? home->movable.push_back(pod) : home->take(*pod, -1);
+  }
+}
+
+}  // namespace
+
+std::vector<NodeOutlook> nodesAtNight(const Census& census, const Forecast& week, double threshold) {
+  const auto remaining = remainingPods(census, week);
+  auto covers = coverOf(census, week, remaining);
+  std::map<std::string_view, Pods> byNode;
+  for (const auto& [key, pod] : census.pods) {
+    if (remaining.contains(&pod)) byNode[pod.node.view()].push_back(&pod);
+  }
+  std::vector<NodeOutlook> outlooks;
+  outlooks.reserve(census.nodes.size());
+  std::vector<Bin> bins;
+  for (const auto& [name, node] : census.nodes) {
+    if (node.controlPlane) continue;
+    auto& outlook = outlooks.emplace_back(NodeOutlook{.name = name});
+    auto& bin = bins.emplace_back(Bin{.outlook = &outlook, .room = node.allocatable, .gpus = node.gpus});
+    measure(outlook, node, byNode[name], census, week);
+    outlook.overThreshold = outlook.share > threshold + 1e-9;
+    if (node.scaleDownDisabled)
+      outlook.blockers.push_back(
+          {.what = "it is annotated scale-down-disabled", .fix = "remove that annotation if it is not meant"});
+    for (const auto* pod : byNode[name]) {
+      bin.take(*pod, 1);
+      if (!pod->belongsToNode()) bin.movable.push_back(pod);
+      if (auto blocker = blockerOf(*pod, census.workloadOf(*pod), covers[pod]))
+        outlook.blockers.push_back(std::move(*blocker));
+    }
+  }
+  drain(std::move(bins));
+  return outlooks;
+}
+
+}  // namespace downscaler::survey

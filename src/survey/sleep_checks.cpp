@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "downscaler/plan/savings.hpp"
+#include "downscaler/survey/checks.hpp"
+
+namespace downscaler::survey {
+namespace {
+
+using plan::Concern;
+using workload::Record;
+
+std::vector<const Record*> withSavedState(const workload::Unit& unit) {
+  auto records = unit.autoscalers;
+  records.push_back(unit.workload);
+  std::erase_if(records, [](const Record* record) {
+    return record == nullptr || record->managedByKeda || !record->saved.hasOriginals();
+  });
+  return records;
+}
+
+/// A warning ends with its mend.
+Finding findingOf(Severity severity, std::string_view check, const plan::Warning& warning) {
+  const auto split = std::min(warning.message.find("; "), warning.message.size());
+  return {severity, check, warning.object, warning.message.substr(0, split),
+          warning.message.substr(std::min(split + 2, warning.message.size()))};
+}
+
+class SleepChecker {
+ public:
+  SleepChecker(const Census& census, DaemonState daemon, Instant now, Diagnosis& diagnosis)
+      : census_(census), daemon_(daemon), now_(now), diagnosis_(diagnosis) {
+    for (const auto& [key, pod] : census.pods) {
+      if (pod.ready) continue;
+      auto& since = unreadySince_.try_emplace(census.workloadOf(pod), pod.created).first->second;
+      since = std::min(since, pod.created);
+    }
+  }
+
+  void check(const Subject& subject) {
+    const auto decision = subject.planner->decide(subject.unit, now_);
+    if (const auto records = withSavedState(subject.unit); !records.empty()) {
+      checkStranded(*records.front(), decision);
+      checkFight(records, decision);
+    }
+    if (subject.unit.workload != nullptr && !plan::isAsleep(subject.unit)) checkReady(subject);
+  }
+
+ private:
+  void add(Finding finding) { diagnosis_.findings.push_back(std::move(finding)); }
+
+  void checkStranded(const Record& record, const plan::Decision& decision) {
+    for (const auto& warning : decision.warnings) {
+      const bool unreadable = warning.concern == Concern::UnreadableState;
+      if (unreadable || (warning.concern == Concern::Stranded && daemon_ != DaemonState::Unknown))
+        return add(findingOf(Severity::Error, "stranded", warning));
+    }
+    if (daemon_ == DaemonState::Stopped) {
+      return add({Severity::Error, "stranded", record.key, "it has saved state, and the daemon is scaled to zero",
+                  "start the daemon, or run `downscaler restore`"});
+    }
+    if (daemon_ == DaemonState::Unknown) {
+      diagnosis_.notChecked.insert("stranded: the daemon's settings could not be read");
+      return;
+    }
+    const auto overdue = std::ranges::find_if(decision.patches, [](const plan::Patch& patch) {
+      return patch.purpose == plan::Purpose::Wake && !patch.changes.empty();
+    });
+    if (overdue != decision.patches.end()) {
+      add({Severity::Error, "stranded", overdue->object->key,
+           fmt::format("it should be awake ({}), but {} is still to do", decision.reason, overdue->describe()),
+           daemon_ == DaemonState::Absent ? "no daemon was found; install one, or run `downscaler restore`"
+                                          : "unless a wake-up is under way, look at the daemon's log and rights"});
+    } else if (daemon_ == DaemonState::Absent) {
+      diagnosis_.notChecked.insert(
+          "stranded: no daemon was found, so what sleeps now wakes only if one runs elsewhere");
+    }
+  }
+
+  void checkFight(const std::vector<const Record*>& records, const plan::Decision& decision) {
+    const auto fight = std::ranges::find(decision.warnings, Concern::Fight, &plan::Warning::concern);
+    if (fight != decision.warnings.end()) return add(findingOf(Severity::Error, "fight", *fight));
+    for (const auto* record : records) {
+      const auto applied = record->saved.applied().value_or(workload::Applied{});
+      const auto* event = census_.latestEvent(record->key, "StandingDown", now_ - recently);
+      if (event != nullptr && applied.value != record->field.value) {
+        return add(findingOf(Severity::Error, "fight", {.object = record->key, .message = event->message}));
+      }
+      for (const auto& [manager, count] : applied.reverts) {
+        if (count < 2) continue;
+        return add(
+            {Severity::Warning, "fight", record->key,
+             fmt::format("the manager {} has undone our change {} times in this downtime", text::quote(manager), count),
+             plan::mendForFight(*record, manager)});
+      }
+    }
+  }
+
+  /// Going by our Events or, once those have expired, by the schedule.
+  [[nodiscard]] std::optional<Instant> wokeAt(const Subject& subject) const {
+    const auto& unit = subject.unit;
+    auto records = unit.autoscalers;
+    records.push_back(unit.workload);
+    for (const auto* record : records) {
+      if (const auto* event = census_.latestEvent(record->key, "ScaleUp", now_ - schedule::oneDay)) return event->last;
+    }
+    const auto phases =
+        subject.planner->timeline(unit, std::max(now_ - schedule::oneDay, unit.workload->created), now_);
+    const auto night = std::ranges::find(phases.rbegin(), phases.rend(), true, &plan::Phase::asleep);
+    return night != phases.rend() ? std::optional(night->end) : std::nullopt;
+  }
+
+  void checkReady(const Subject& subject) {
+    const auto& unit = subject.unit;
+    const auto& record = *unit.workload;
+    const auto controller = census_.controllers.find(unit.key);
+    if (!record.kind->reportsReady || record.readyReplicas >= record.count() ||
+        controller == census_.controllers.end() || !controller->second.running)
+      return;
+    // Pods that have only just started are a deployment or a scale-up, not the morning's.
+    const auto unready = unreadySince_.find(unit.key);
+    if (unready != unreadySince_.end() && unready->second + subject.readyTimeout > now_) return;
+    const auto woke = wokeAt(subject);
+    const bool overdue = woke && *woke + subject.readyTimeout <= now_;
+    if (!overdue && census_.latestEvent(unit.key, "NotReady", now_ - recently) == nullptr) return;
+    add({Severity::Error, "not-ready", unit.key,
+         fmt::format("it woke{}, and only {} of {} replicas are ready", woke ? " at " + formatTimestamp(*woke) : "",
+                     record.readyReplicas, record.count().value_or(0)),
+         fmt::format("look at its pods (kubectl -n {} describe pods -l '{}'); if it needs another workload first, set "
+                     "downscaler/wake-after",
+                     unit.key.ns.view(), controller->second.selector.describe())});
+  }
+
+  const Census& census_;
+  DaemonState daemon_;
+  Instant now_;
+  Diagnosis& diagnosis_;
+  std::map<ObjectKey, Instant> unreadySince_;
+};
+
+}  // namespace
+
+void checkSleepers(const std::vector<Subject>& subjects, const Census& census, DaemonState daemon, Instant now,
+                   Diagnosis& diagnosis) {
+  SleepChecker checker(census, daemon, now, diagnosis);
+  for (const auto& subject : subjects) checker.check(subject);
+}
+
+}  // namespace downscaler::survey

@@ -1,0 +1,143 @@
+"""Each check, on a dump that has the fault and a twin that does not."""
+
+import json
+
+import pytest
+import yaml
+
+from dump import api_service, as_list, at_cpu, bare_pod, changed, event, node, pods
+from objects import OFFICE, deployment, hpa, resource, run
+
+AT = "--at=2027-01-08T12:00:00Z"
+WEB, SCALER = deployment(), hpa(cpu=50)
+SHARED = {"app": "web", "role": "other"}
+CANARY = deployment("next", labels=SHARED) | {"kind": "ReplicaSet"}
+ROLLOUT = WEB | {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
+ROLLOUT_HPA = at_cpu(hpa(cpu=50, kind="Rollout", api_version="argoproj.io/v1alpha1"), 42)
+FAILING = changed(SCALER, status__conditions=[
+    {"type": "ScalingActive", "status": "False", "reason": "FailedGetResourceMetric", "message": "no samples"}])
+ASLEEP = deployment(replicas=0, original_replicas=3, downtime="always")
+BIG = deployment("big", 1, cpu="2500m")
+SLEEPY = changed(BIG, metadata__annotations={"downscaler/uptime": OFFICE})
+AGENT = deployment("agent", 1, cpu="1") | {"kind": "DaemonSet"}
+HALF = deployment("half", 1, cpu="1500m")
+BUDGET = resource("policy/v1", "PodDisruptionBudget", "web", {"minAvailable": 3, "selector": {"matchLabels": {"app": "web"}}})
+DAEMON = deployment("downscaler", 1)
+DNS = changed(deployment("dns"), metadata__namespace="kube-system")
+
+
+def containers(workload, **resources):
+    return changed(workload, spec__template__spec__containers=[{"name": "app", "resources": resources}])
+
+
+def woken(ready):
+    return changed(deployment(uptime=OFFICE), status={"replicas": 3, "readyReplicas": ready})
+
+
+def reverted(times):
+    applied = json.dumps({"value": 0, "reverts": {"argocd-controller": times}})
+    return deployment(replicas=0, downtime="always", original_replicas=3, applied=applied)
+
+
+def evictable(value):
+    return {"cluster-autoscaler.kubernetes.io/safe-to-evict": value}
+
+
+# The check, the object, words of its evidence or mend, the dump with the fault, and its twin.
+CASES = {
+    "idle beside busy": (
+        "overlapping-selector", "web", ["1 pod of Deployment busy", "ceil(25% / 40% x 4 pods) = 3"],
+        [WEB, deployment("busy", 1, SHARED), at_cpu(hpa(cpu=40), 25)], [WEB, deployment("busy", 1), at_cpu(hpa(cpu=40), 25)]),
+    "pods of an unread workload": (
+        "overlapping-selector", "web", ["2 pods of Deployment busy"],
+        [WEB, SCALER, pods(WEB), pods(deployment("busy", 2, SHARED))], [WEB, SCALER, pods(WEB, count=4)]),
+    "canary": (
+        "canary-inflation", "web", ["3 pods of ReplicaSet next", "ceil(42% / 50% x 6 pods) = 6", "3 pods alone give 3"],
+        [WEB, CANARY, at_cpu(SCALER, 42)], [WEB, deployment("next") | {"kind": "ReplicaSet"}, at_cpu(SCALER, 42)]),
+    "rollout": (
+        "canary-inflation", "web", ["= 6", "setCanaryScale"],
+        [changed(ROLLOUT, status__HPAReplicas=6), ROLLOUT_HPA], [changed(ROLLOUT, status__HPAReplicas=3), ROLLOUT_HPA]),
+    "failing metric": ("no-metrics", "web", ["FailedGetResourceMetric: no samples"], [WEB, FAILING], [ASLEEP, FAILING]),
+    "intermittent metric": (
+        "no-metrics", "web", ["at times", "3 times"],
+        [WEB, SCALER, event(SCALER, "FailedGetResourceMetric", "2027-01-08T11:50:00Z")],
+        [WEB, SCALER, event(SCALER, "FailedGetResourceMetric", "2027-01-08T09:00:00Z")]),
+    "unavailable API": (
+        "no-metrics", "web", ["metrics.k8s.io is unavailable"],
+        [WEB, SCALER, api_service("v1beta1.metrics.k8s.io", False)], [WEB, SCALER, api_service("v1beta1.metrics.k8s.io", True)]),
+    "no requests": ("no-requests", "web", ["container app"], [containers(WEB), SCALER], [containers(WEB, limits={"cpu": 1}), SCALER]),
+    "default requests": (
+        "no-requests", "web", ["resources.requests.cpu"], [containers(WEB), SCALER],
+        [containers(WEB), SCALER, resource("v1", "LimitRange", "it", {"limits": [{"type": "Container", "default": {"cpu": 1}}]})]),
+    "missing target": ("missing-target", "web", ["Deployment wbe"], [WEB, hpa(target="wbe")], [WEB, hpa()]),
+    "two HPAs": ("duplicate-hpa", "web", ["again, web"], [WEB, hpa(), hpa("again", target="web")], [WEB, hpa()]),
+    "overdue": ("stranded", "web", ["0 -> 3", "restore"], [deployment(replicas=0, original_replicas=3)], [ASLEEP]),
+    "out of scope": (
+        "stranded", "web", ["kube-system"], [changed(ASLEEP, metadata__namespace="kube-system")], [ASLEEP]),
+    "stopped daemon": ("stranded", "web", ["scaled to zero"], [ASLEEP, changed(DAEMON, spec__replicas=0)], [ASLEEP, DAEMON]),
+    "fight": ("fight", "web", ["argocd-controller", "RespectIgnoreDifferences"], [reverted(2)], [reverted(1)]),
+    "not ready": ("not-ready", "web", ["2027-01-08T08:00:00Z", "1 of 3"], [woken(1)], [woken(3)]),
+    "requests": (
+        "node-pinned", "a", ["62.5% of its CPU", "schedule or shrink Deployment default/big"],
+        [node("a"), BIG, pods(BIG)], [node("a"), SLEEPY, pods(BIG)]),
+    "limits are no requests": (
+        "node-pinned", "a", ["62.5%"], [node("a"), BIG, pods(BIG)],
+        [node("a"), BIG, pods(containers(BIG, requests={"cpu": 1}, limits={"cpu": 4}))]),
+    "daemon sets": (
+        "node-pinned", "a", ["DaemonSets make 25%", "--ignore-daemonsets-utilization"],
+        [node("a"), pods(HALF), pods(AGENT)], [node("a"), pods(HALF)]),
+    "bare pod": (
+        "node-pinned", "a", ["debug has no controller"],
+        [node("a"), bare_pod()], [node("a"), changed(bare_pod(), metadata__annotations=evictable("true"))]),
+    "not safe to evict": (
+        "node-pinned", "a", ["safe-to-evict", "let Deployment default/web sleep"],
+        [node("a"), changed(pods(WEB)[0], metadata__annotations=evictable("false"))], [node("a"), pods(WEB)]),
+    "local storage": (
+        "node-pinned", "a", ["local storage"], [node("a"), pods(WEB, volumes=[{"name": "v", "emptyDir": {}}])],
+        [node("a"), pods(WEB, volumes=[{"name": "v", "emptyDir": {"medium": "Memory"}}])]),
+    "kube-system": (
+        "node-pinned", "a", ["no PodDisruptionBudget"], [node("a"), pods(DNS)],
+        [node("a"), pods(DNS), changed(BUDGET, metadata__namespace="kube-system", spec={"maxUnavailable": 1, "selector": {}})]),
+    "a budget that the night exhausts": (
+        "node-pinned", "a", ["PodDisruptionBudget default/web"],
+        [node("a"), deployment(uptime=OFFICE, downtime_replicas=1), pods(WEB), changed(BUDGET, spec__minAvailable=1)],
+        [node("a"), WEB, pods(WEB), changed(BUDGET, spec__minAvailable="50%")]),
+}
+
+
+def doctor(objects, *arguments):
+    done = run("doctor", "-f", "-", AT, "-o", "json", *arguments, stdin=yaml.safe_dump(as_list(*objects)))
+    result = json.loads(done.stdout)
+    assert done.returncode == any(finding["severity"] == "error" for finding in result["findings"])
+    return result
+
+
+@pytest.mark.parametrize("check, name, words, faulty, twin", CASES.values(), ids=CASES)
+def test_the_fault_is_found_and_its_twin_is_healthy(check, name, words, faulty, twin):
+    findings = doctor(faulty)["findings"]
+    assert {finding["check"] for finding in findings} == {check}
+    finding = next(finding for finding in findings if finding["name"] == name)
+    assert list(finding) == ["check", "severity", "kind", "namespace", "name", "message", "fix"] and finding["fix"]
+    for part in words:
+        assert part in finding["message"] + finding["fix"]
+    assert doctor(twin)["findings"] == []
+
+
+def test_the_threshold_and_the_daemons_settings_count():
+    assert doctor([node("a"), BIG, pods(BIG)], "--node-threshold=70%")["findings"] == []
+    pinned = [node("a"), deployment(exclude="true"), pods(WEB), BUDGET]
+    assert len(doctor(pinned)["findings"]) == 1
+    assert doctor(pinned, "--include-resources=deployments,pdb", f"--default-uptime={OFFICE}")["findings"] == []
+
+
+def test_it_says_what_it_could_not_check():
+    found_its_target = changed(SCALER, status__conditions=[{"type": "AbleToScale", "status": "True"}])
+    result = doctor([found_its_target])
+    assert result["findings"] == []
+    assert {"node-pinned: the files have no nodes", "the targets of kind Deployment: they were not read"} <= set(result["notChecked"])
+
+
+def test_text_from_the_cluster_stays_text():
+    noisy = event(SCALER, "FailedGetPodsMetric", "2027-01-08T11:59:00Z", "one\n\x1b[2Jtwo")
+    done = run("doctor", "-f", "-", AT, stdin=json.dumps(as_list(WEB, SCALER, noisy)))
+    assert "warning no-metrics  HorizontalPodAutoscaler default/web" in done.stdout and "\x1b" not in done.stdout
