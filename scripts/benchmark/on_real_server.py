@@ -3,12 +3,13 @@
 import concurrent.futures
 import math
 import re
+import signal
 import time
 from collections.abc import Callable
 
 import load
 from load import HPAS, NAMESPACES, NODES, PODS, WORKLOADS, name_of, namespace_of, path_of
-from plane import MERGE_PATCH, Plane, timestamp
+from plane import MERGE_PATCH, Plane, timestamp, wait_for
 from subject import Daemon, run, show
 
 NIGHT = ["--grace-period=0", "--default-downtime=always"]
@@ -98,6 +99,15 @@ def single_edges(plane: Plane, daemon: Daemon) -> None:
     for_each(range(150), lambda number: set_downtime(plane, number, None))
 
 
+def failover(plane: Plane) -> None:
+    for how, sign in [("a clean stop", signal.SIGTERM), ("a kill", signal.SIGKILL)]:
+        with Daemon(plane.kubeconfig, "--leader-election") as leader, Daemon(plane.kubeconfig, "--leader-election") as standby:
+            stopped = time.time()
+            leader.stop(sign)
+            show(f"From {how} of the leader until the standby leads",
+                 f"{wait_for(lambda: standby.times_of('leading'))[0] - stopped:.1f} s")
+
+
 def short_period(plane: Plane) -> None:
     edge, start = soon(5)
     with Daemon(plane.kubeconfig, f"--downscale-period={start}-{soon(65)[1]}", "--qps=125", "--burst=10") as daemon:
@@ -130,6 +140,7 @@ def measure(plane: Plane) -> None:
     single_passes(plane, floor)
     morning(plane, floor)
     idle(plane)
+    failover(plane)
     short_period(plane)
     with_hpas_and_pods(plane)
     show("`doctor` on that cluster, with 60 nodes", str(run(plane.kubeconfig, "doctor", *NIGHT, code=1)))

@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import pathlib
 import re
+import signal
 import socket
 import subprocess
 import tempfile
@@ -55,7 +56,10 @@ class Daemon:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.terminate()
+        self.stop(signal.SIGTERM)
+
+    def stop(self, sign: int) -> None:
+        self._process.send_signal(sign)
         self._process.wait()
 
     def log(self) -> str:

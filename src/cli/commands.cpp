@@ -5,7 +5,7 @@
 namespace downscaler::cli {
 namespace {
 
-constexpr unsigned looking = group::selection | group::output | group::cluster;
+constexpr unsigned looking = group::selection | group::adoption | group::output | group::cluster;
 constexpr unsigned overrides = group::policy | group::daemon;
 
 constexpr auto commands = std::to_array<Command>({
@@ -53,7 +53,7 @@ constexpr auto commands = std::to_array<Command>({
      .summary = "Check the annotations in manifests; exit 1 on errors",
      .examples = "  downscaler lint -f manifests/\n"
                  "  helm template . | downscaler lint -f - --default-timezone=Europe/Berlin",
-     .groups = group::files | group::time | group::output | group::policy,
+     .groups = group::files | group::time | group::output | group::adoption | group::policy,
      .hiddenGroups = group::scope | group::settings,
      .run = runLint},
     {.name = "plan",

@@ -106,7 +106,7 @@ void Examination::readCluster(kube::Client& client) {
     const auto& resource = source.resource;
     bool whole = true;
     const bool everywhere = lookup.namespaces().empty() || !resource.namespaced;
-    for (const auto& ns : everywhere ? std::set<std::string, std::less<>>{""} : lookup.namespaces()) {
+    for (const auto& ns : everywhere ? Namespaces{""} : lookup.namespaces()) {
       const auto failure =
           kube::listAll(client, {.path = resource.path(ns), .fieldSelector = source.fieldSelector, .pageSize = 500},
                         [&](json::View object) {

@@ -25,7 +25,7 @@ constexpr auto flags = std::to_array<Flag>({
     {group::selection, "namespace", "NAME", "This namespace", "", 'n'},
     {group::selection, "all-namespaces", "", "All namespaces", "", 'A'},
     {group::selection, "selector", "LABELS", "Only workloads that match, such as app=web,tier!=db", "", 'l'},
-    {group::selection, "daemon", "NAMESPACE/NAME", "The Deployment whose settings to use, or none [found by itself]"},
+    {group::adoption, "daemon", "NAMESPACE/NAME", "The Deployment whose settings to use, auto or none [auto; with -f, only among the files]"},
 
     {group::scope, "namespace", "LIST", "Only these namespaces, for which Roles are enough", "NAMESPACE", 'n', py},
     {group::scope, "all-namespaces", "", "All namespaces, which is the default", "", 'A'},

@@ -20,6 +20,7 @@ inline constexpr unsigned request = 1U << 8U;
 inline constexpr unsigned wait = 1U << 9U;
 inline constexpr unsigned survey = 1U << 10U;
 inline constexpr unsigned report = 1U << 11U;
+inline constexpr unsigned adoption = 1U << 12U;
 inline constexpr unsigned settings = policy | cluster | daemon;
 }  // namespace group
 

@@ -151,8 +151,7 @@ Installations readAll(const Data& deployments, const ConfigMaps& configMaps, boo
 
 }  // namespace
 
-Installations findDaemons(kube::Client& client, std::string_view wanted,
-                          std::set<std::string, std::less<>> namespaces) {
+Installations findDaemons(kube::Client& client, std::string_view wanted, Namespaces namespaces) {
   const kube::Resource resource{.group = "apps", .plural = "deployments"};
   Data deployments;
   const auto list = [&](kube::Collection collection) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adoption.hpp"
 #include "commands.hpp"
 #include "downscaler/plan/lint.hpp"
 #include "snapshot.hpp"
@@ -111,11 +112,13 @@ int runLint(const Arguments& arguments) {
   auto paths = arguments.all("filename");
   paths.insert(paths.end(), arguments.operands.begin(), arguments.operands.end());
   if (paths.empty()) throw UsageError("name files or folders with -f");
-  Settings settings(arguments);
   std::set<Line> lines;
   const Manifests manifests(paths, Manifests::Lines::OfKeys, [&](const std::string& file, const std::string& error) {
     lines.insert(lineOfError(file, error));
   });
+  Adoption adoption(arguments, nullptr, &manifests, {});
+  auto& settings = adoption.settings.front();
+  tell("Settings: " + adoption.origin);
   learnKinds(manifests, settings.kinds);
   lines.merge(lintAll(manifests, settings, now));
 

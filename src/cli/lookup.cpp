@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "downscaler/support/log.hpp"
-
 namespace downscaler::cli {
 namespace {
 
@@ -24,27 +22,6 @@ std::vector<Target> targetsOf(const std::vector<std::string>& operands) {
     throw UsageError("name either namespaces or workloads, not both");
   }
   return targets;
-}
-
-bool isSetting(const std::pair<const std::string, Arguments::Given>& flag) {
-  return (std::ranges::find(allFlags(), flag.first, &Flag::name)->group & (group::policy | group::daemon)) != 0;
-}
-
-/// The daemon's arguments, under the settings that were typed. This machine's variables have no say.
-Arguments overlaid(Arguments daemon, const Arguments& typed) {
-  for (const auto& flag : typed.flags) {
-    if (isSetting(flag) && flag.second.origin.starts_with("--")) daemon.flags[flag.first] = flag.second;
-  }
-  return daemon;
-}
-
-FileReader readerFor(const Installed& daemon, const Arguments& typed) {
-  return [&](std::string_view flag, const std::string& path) -> std::optional<std::string> {
-    if (typed.find(flag) != nullptr) return readSettingsFile(path);
-    if (const auto found = daemon.files.find(path); found != daemon.files.end()) return found->second;
-    log::warning(fmt::format("the daemon's {} is in no ConfigMap that can be read; give a copy with --{}", path, flag));
-    return std::nullopt;
-  };
 }
 
 bool isTarget(const workload::Unit& unit, const Target& target) {
@@ -67,67 +44,31 @@ bool looksAfter(const Choice& choice) {
 
 Lookup::Lookup(const Arguments& arguments, Breadth breadth)
     : targets_(targetsOf(arguments.operands)),
-      selector_(arguments.read("selector", workload::Selector::parse).value_or(workload::Selector{})) {
-  const auto files = arguments.all("filename");
-  if (!files.empty()) manifests_ = std::make_unique<Manifests>(files);
-  if (files.empty()) cluster_ = std::make_unique<Cluster>(arguments);
-  for (const auto& target : targets_) {
-    if (target.isNamespace() && !target.name.empty()) namespaces_.insert(target.name);
-  }
-  if (namespaces_.empty() && !arguments.isOn("all-namespaces")) {
-    namespaces_ = arguments.read("namespace", parseNamespaces).value_or(namespaces_);
-    if (namespaces_.empty() && cluster_ != nullptr && breadth == Breadth::OwnNamespace)
-      namespaces_.insert(cluster_->client.access().ns);
-  }
-  adoptSettings(arguments);
-}
+      selector_(arguments.read("selector", workload::Selector::parse).value_or(workload::Selector{})),
+      manifests_(arguments.all("filename").empty() ? nullptr : std::make_unique<Manifests>(arguments.all("filename"))),
+      cluster_(manifests_ != nullptr ? nullptr : std::make_unique<Cluster>(arguments)),
+      namespaces_(namespacesOf(arguments, breadth)),
+      adoption_(arguments, client(), manifests(), namespaces_) {}
 
-void Lookup::adoptSettings(const Arguments& arguments) {
-  const auto wanted = text::lower(arguments.text("daemon"));
-  if (wanted != "none") {
-    installations_ =
-        cluster_ != nullptr ? findDaemons(cluster_->client, wanted, namespaces_) : findDaemons(*manifests_, wanted);
-    if (!wanted.empty() && installations_.daemons.empty()) {
-      throw std::runtime_error(
-          fmt::format("--daemon: cannot find Deployment {}; write NAMESPACE/NAME, or none", text::quote(wanted)));
-    }
+Namespaces Lookup::namespacesOf(const Arguments& arguments, Breadth breadth) const {
+  Namespaces names;
+  for (const auto& target : targets_) {
+    if (target.isNamespace() && !target.name.empty()) names.insert(target.name);
   }
-  std::vector<std::string> sources;
-  for (const auto& daemon : installations_.daemons) {
-    const auto& filters = daemons_.emplace_back(overlaid(daemon.arguments, arguments), readerFor(daemon, arguments))
-                              .settings.config()
-                              .filters;
-    const auto covers = [&](const std::string& ns) { return filters.scopeOf(ns) != policy::Scope::Outside; };
-    const bool lastResort = sources.empty() && &daemon == &installations_.daemons.back();
-    if (namespaces_.empty() || lastResort || std::ranges::any_of(namespaces_, covers)) {
-      sources.push_back("Deployment " + daemon.name);
-    } else {
-      daemons_.pop_back();
-    }
-  }
-  auto own = arguments;
-  std::erase_if(own.flags, [](const auto& flag) { return !isSetting(flag); });
-  if (daemons_.empty()) {
-    daemons_.emplace_back(own, readLocalFile);
-    const auto* why = installations_.complete ? " (no daemon was found)" : " (no daemon was found where we may look)";
-    sources.push_back(fmt::format("the defaults{}", wanted == "none" ? "" : why));
-  }
-  for (const auto& [flag, given] : own.flags) {
-    if (installations_.daemons.empty() || given.origin.starts_with("--")) sources.push_back(given.origin);
-  }
-  origin_ = text::join(sources, ", ");
+  if (!names.empty() || arguments.isOn("all-namespaces")) return names;
+  if (cluster_ != nullptr && breadth == Breadth::OwnNamespace) names.insert(cluster_->client.access().ns);
+  return arguments.read("namespace", parseNamespaces).value_or(names);
 }
 
 const workload::Kind& Lookup::kindOf(const Target& target) {
-  for (auto& daemon : daemons_) {
-    auto& kinds = daemon.settings.kinds;
-    try {
-      if (kinds.named(target.kind) == nullptr) kinds.addByName(target.kind);
-    } catch (const InputError& error) {
-      throw UsageError(error.what());
+  try {
+    for (auto& settings : adoption_.settings) {
+      if (settings.kinds.named(target.kind) == nullptr) settings.kinds.addByName(target.kind);
     }
+  } catch (const InputError& error) {
+    throw UsageError(error.what());
   }
-  return *daemons_.front().settings.kinds.named(target.kind);
+  return *adoption_.settings.front().kinds.named(target.kind);
 }
 
 bool Lookup::isChosen(const workload::Unit& unit) const {
@@ -138,17 +79,18 @@ bool Lookup::isChosen(const workload::Unit& unit) const {
 
 std::vector<Choice> Lookup::read(const std::function<void(Settings&)>& adjust) {
   std::map<workload::ObjectKey, Choice> chosen;
-  for (auto& [settings, snapshot] : daemons_) {
+  snapshots_.clear();
+  for (auto& settings : adoption_.settings) {
     auto& options = settings.options.mirror;
     options.namespaces = namespaces_;
     options.keepLabels = !selector_.requirements.empty();
     for (const auto& target : targets_) options.alsoRead.insert(kindOf(target).plural);
     if (adjust) adjust(settings);
-    snapshot = manifests_ != nullptr ? std::make_unique<Snapshot>(*manifests_, settings)
-                                     : std::make_unique<Snapshot>(cluster_->client, settings);
-    snapshot->forEachUnit([&, current = &settings](const workload::Unit& unit) {
+    const auto& snapshot = manifests_ != nullptr ? snapshots_.emplace_back(*manifests_, settings)
+                                                 : snapshots_.emplace_back(cluster_->client, settings);
+    snapshot.forEachUnit([&](const workload::Unit& unit) {
       if (!isChosen(unit)) return;
-      const Choice choice{.unit = unit, .settings = current};
+      const Choice choice{.unit = unit, .settings = &settings};
       if (auto& earlier = chosen.try_emplace(unit.key, choice).first->second;
           !looksAfter(earlier) && looksAfter(choice))
         earlier = choice;
@@ -170,9 +112,6 @@ void Lookup::requireTargets(const std::vector<Choice>& choices) const {
   }
 }
 
-bool Lookup::incomplete() const {
-  return std::ranges::any_of(
-      daemons_, [](const Daemon& daemon) { return daemon.snapshot != nullptr && daemon.snapshot->incomplete(); });
-}
+bool Lookup::incomplete() const { return std::ranges::any_of(snapshots_, &Snapshot::incomplete); }
 
 }  // namespace downscaler::cli

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <list>
-
+#include "adoption.hpp"
 #include "downscaler/workload/selector.hpp"
-#include "installed.hpp"
 #include "snapshot.hpp"
 
 namespace downscaler::cli {
@@ -22,7 +20,7 @@ struct Choice {
   const Settings* settings = nullptr;
 };
 
-/// What a command for people looks at, chosen as kubectl would, and under the installed daemons' settings.
+/// What a command for people looks at, chosen as kubectl would.
 class Lookup {
  public:
   /// What a cluster's view is with neither `-n` nor `-A`.
@@ -40,33 +38,26 @@ class Lookup {
 
   [[nodiscard]] const std::vector<Target>& targets() const { return targets_; }
   /// Empty for all.
-  [[nodiscard]] const std::set<std::string, std::less<>>& namespaces() const { return namespaces_; }
+  [[nodiscard]] const Namespaces& namespaces() const { return namespaces_; }
   /// Where the settings came from.
-  [[nodiscard]] const std::string& origin() const { return origin_; }
-  [[nodiscard]] const Installations& installations() const { return installations_; }
+  [[nodiscard]] const std::string& origin() const { return adoption_.origin; }
+  [[nodiscard]] const Installations& installations() const { return adoption_.installations; }
   [[nodiscard]] bool incomplete() const;
   /// One of the two is null.
-  [[nodiscard]] kube::Client* client() const { return manifests_ == nullptr ? &cluster_->client : nullptr; }
+  [[nodiscard]] kube::Client* client() const { return cluster_ != nullptr ? &cluster_->client : nullptr; }
   [[nodiscard]] const Manifests* manifests() const { return manifests_.get(); }
 
  private:
-  struct Daemon {
-    Daemon(const Arguments& arguments, const FileReader& reader)
-        : settings(arguments, plan::Goal::FollowSchedules, reader) {}
-    Settings settings;
-    std::unique_ptr<Snapshot> snapshot;
-  };
-  void adoptSettings(const Arguments& arguments);
+  [[nodiscard]] Namespaces namespacesOf(const Arguments& arguments, Breadth breadth) const;
   [[nodiscard]] bool isChosen(const workload::Unit& unit) const;
 
-  std::unique_ptr<Cluster> cluster_;
-  std::unique_ptr<Manifests> manifests_;
   std::vector<Target> targets_;
   workload::Selector selector_;
-  std::set<std::string, std::less<>> namespaces_;
-  Installations installations_;
-  std::list<Daemon> daemons_;
-  std::string origin_;
+  std::unique_ptr<Manifests> manifests_;
+  std::unique_ptr<Cluster> cluster_;
+  Namespaces namespaces_;
+  Adoption adoption_;
+  std::list<Snapshot> snapshots_;  // One for each daemon.
 };
 
 }  // namespace downscaler::cli

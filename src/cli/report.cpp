@@ -81,10 +81,13 @@ void Report::printTable(const Terminal& terminal) const {
   for (const auto& entry : week.namespaces) rows.push_back({{entry.first.str()}});
   rows.push_back({{"total", Colour::Bold}});
   for (const auto& column : columns_) {
+    const auto shown = [&](double value) {
+      return column.key == "money" ? fmt::format("{:.2f}", value) : figure(value);
+    };
     heading.push_back(text::upper(column.title));
     for (auto row = rows.begin(); const auto& entry : week.namespaces)
-      (row++)->push_back({figure(column.value(entry.second))});
-    rows.back().push_back({column.adds ? figure(totalOf(column)) : "", Colour::Bold});
+      (row++)->push_back({shown(column.value(entry.second))});
+    rows.back().push_back({column.adds ? shown(totalOf(column)) : "", Colour::Bold});
   }
   terminal.table(heading, std::move(rows));
   if (examination_.nodes) {

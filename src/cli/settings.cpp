@@ -178,8 +178,8 @@ double parseNonNegative(std::string_view text) {
   return number;
 }
 
-std::set<std::string, std::less<>> parseNamespaces(std::string_view value) {
-  std::set<std::string, std::less<>> names;
+Namespaces parseNamespaces(std::string_view value) {
+  Namespaces names;
   for (const auto item : text::split(value, ',')) {
     const auto name = text::lower(item);
     if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {

@@ -8,6 +8,8 @@
 
 namespace downscaler::cli {
 
+using Namespaces = std::set<std::string, std::less<>>;
+
 /// Reads a file that a flag names; unset to go on without it. Throws InputError.
 using FileReader = std::function<std::optional<std::string>(std::string_view flag, const std::string& path)>;
 std::optional<std::string> readLocalFile(std::string_view flag, const std::string& path);
@@ -46,6 +48,6 @@ std::string outputOf(const Arguments& arguments, const std::vector<std::string>&
 /// These throw InputError.
 double parseNumber(std::string_view text);
 double parseNonNegative(std::string_view text);
-std::set<std::string, std::less<>> parseNamespaces(std::string_view value);
+Namespaces parseNamespaces(std::string_view value);
 
 }  // namespace downscaler::cli

@@ -12,6 +12,26 @@ namespace {
 
 bool looksLikeAnObject(json::View object) { return object["metadata"].isObject() || object["spec"].isObject(); }
 
+/// A file may spell a count `"2"` or `2.0`.
+void readAsCount(workload::Value& value, const workload::Path& field) {
+  if (workload::isAbsent(value) || workload::integerOf(value)) return;
+  const auto written = workload::textOf(value);
+  const auto count = text::parseInteger(written.ends_with(".0") ? written.substr(0, written.size() - 2) : written);
+  if (!count)
+    throw InputError(fmt::format("{} {} is not a whole number", text::join(field, "."), text::quote(written)));
+  value = *count;
+}
+
+// Such an object would pair with nothing, and inherit nothing.
+void warnOfBadNames(const Manifest& manifest) {
+  for (const auto* field : {"name", "namespace"}) {
+    const auto name = manifest.object["metadata"][field].scalar();
+    if (workload::isValidName(name)) continue;
+    log::warning(fmt::format("{}:{}: Kubernetes refuses the {} {}; use lower-case letters, digits, - and .",
+                             manifest.file, manifest.lineOf(""), field, text::quote(name)));
+  }
+}
+
 }  // namespace
 
 void learnKinds(const Manifests& manifests, workload::Kinds& kinds) {
@@ -39,6 +59,10 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
       object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
   if (record.key.name.empty()) record.key.name = object["metadata"]["generateName"].scalar();
   if (record.key.name.empty()) throw InputError(fmt::format("a {} has no metadata.name", kind->name));
+  warnOfBadNames(manifest);
+  if (kind->strategy == workload::Strategy::Count || kind->strategy == workload::Strategy::Bounds)
+    readAsCount(record.field.value, kind->field);
+  if (kind->isAutoscaler()) readAsCount(record.second.value, kind->secondField);
   return record;
 }
 

@@ -18,7 +18,7 @@ constexpr unsigned mostTries = 3;
 // A warning's name follows from what it says, so the server refuses a repeat, even from a later run.
 std::string nameFor(const Events::Event& event, const workload::Record& record) {
   text::Fingerprint print;
-  print.add(record.uid);
+  print.add(record.uid.data());
   print.add(event.message.view());
   if (!event.warning) print.add(std::to_string(kube::randomBelow(UINT64_MAX)));
   const auto name = std::string_view(record.key.name).substr(0, 200);
@@ -60,7 +60,7 @@ void Events::post(const Event& event, const workload::Record& record) {
                                       {"kind", record.key.kind()},
                                       {"namespace", ns},
                                       {"name", record.key.name},
-                                      {"uid", record.uid}});
+                                      {"uid", record.uid.data()}});
   const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, record)}})},
                                   {"involvedObject", involved},
                                   {"type", event.warning ? "Warning" : "Normal"},

@@ -151,7 +151,7 @@ void Reconciler::pass() {
     if (!decision) continue;
     if (options_.dryRun) {
       showDryRun(*unit, *decision);
-    } else if (!decision->patches.empty() && !unit->second.inBackoff && !unit->second.abandoned) {
+    } else if (!decision->patches.empty() && !backoffs_.has(*unit) && !unit->second.abandoned) {
       due.emplace_back(
           unit, Lane{.paced = pacedReplicas(*unit, *decision) > 0, .purpose = decision->patches.front().purpose});
     }

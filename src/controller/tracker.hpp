@@ -16,7 +16,7 @@ template <typename Key, typename Unit = Tracked>
 class Agenda {
  public:
   using Items = std::multimap<Key, Unit*>;
-  using Place = std::optional<typename Items::iterator>;
+  using Place = typename Items::iterator;  ///< Value-initialised where the unit is not on it.
 
   explicit Agenda(Place Tracker::* place) : place_(place) {}
 
@@ -26,7 +26,7 @@ class Agenda {
     placeOf(unit) = items_.emplace(key, &unit);
   }
   void remove(Unit& unit) {
-    if (const auto place = std::exchange(placeOf(unit), std::nullopt)) items_.erase(*place);
+    if (has(unit)) items_.erase(std::exchange(placeOf(unit), Place{}));
   }
   Unit& pop() {
     auto& unit = *items_.begin()->second;
@@ -34,9 +34,9 @@ class Agenda {
     return unit;
   }
 
+  [[nodiscard]] bool has(Unit& unit) const { return placeOf(unit) != Place{}; }
   [[nodiscard]] std::optional<Key> keyOf(Unit& unit) const {
-    const auto& place = placeOf(unit);
-    return place ? std::optional((*place)->first) : std::nullopt;
+    return has(unit) ? std::optional(placeOf(unit)->first) : std::nullopt;
   }
   [[nodiscard]] bool empty() const { return items_.empty(); }
   [[nodiscard]] std::size_t size() const { return items_.size(); }

@@ -47,6 +47,15 @@ Day dayOf(const icaltimetype& time) {
   return Day(date) + chrono::days(time.is_date == 0 && time.hour >= 12 ? 1 : 0);
 }
 
+icaltimetype dateOf(Day day) {
+  const chrono::year_month_day date(day);
+  auto time = icaltime_null_date();
+  time.year = static_cast<int>(date.year());
+  time.month = static_cast<int>(static_cast<unsigned>(date.month()));
+  time.day = static_cast<int>(static_cast<unsigned>(date.day()));
+  return time;
+}
+
 bool isMidnight(const icaltimetype& time) {
   return time.is_date != 0 || (time.hour == 0 && time.minute == 0) || (time.hour == 23 && time.minute == 59);
 }
@@ -94,10 +103,14 @@ class Reader {
       throw InputError(fmt::format("the calendar has more than the limit of {} occurrences", mostCalendarEvents));
   }
 
-  void addRecurrences(icalrecurrencetype rule, const icaltimetype& start, std::set<Day>& starts) {
+  // In dates alone, so that no time zone of the file's can shift a day.
+  void addRecurrences(icalrecurrencetype rule, Day start, std::set<Day>& starts) {
+    // UNTIL is the last occurrence's midnight, or the second before the next midnight.
+    if (icaltime_is_null_time(rule.until) == 0)
+      rule.until = dateOf(dayOf(rule.until) - chrono::days(rule.until.second == 59 ? 1 : 0));
     if (rule.freq < ICAL_DAILY_RECURRENCE) throw InputError("its RRULE repeats within a day");
     const std::unique_ptr<icalrecur_iterator, decltype(&icalrecur_iterator_free)> iterator(
-        icalrecur_iterator_new(rule, start), icalrecur_iterator_free);
+        icalrecur_iterator_new(rule, dateOf(start)), icalrecur_iterator_free);
     if (iterator == nullptr) throw InputError("its RRULE never occurs, or is not of the Gregorian calendar");
     for (auto next = icalrecur_iterator_next(iterator.get()); icaltime_is_null_time(next) == 0;
          next = icalrecur_iterator_next(iterator.get())) {
@@ -111,7 +124,7 @@ class Reader {
     count();
     std::set<Day> starts{dayOf(start)};
     for (auto* rule : propertiesOf(event, ICAL_RRULE_PROPERTY))
-      addRecurrences(icalproperty_get_rrule(rule), start, starts);
+      addRecurrences(icalproperty_get_rrule(rule), dayOf(start), starts);
     for (auto* date : propertiesOf(event, ICAL_RDATE_PROPERTY)) {
       const auto value = icalproperty_get_rdate(date);
       count();
@@ -169,7 +182,7 @@ ParsedCalendar parseCalendar(const std::string& content) {
   const auto start = text::lower(content).find("begin:vcalendar");
   if (start == std::string::npos)
     throw InputError("it has no BEGIN:VCALENDAR; export the calendar as an .ics file, in UTF-8");
-  const auto body = content.substr(start);
+  const auto body = text::withLineFeeds(content.substr(start));
   requireWholeAndShallow(body);
   const std::unique_ptr<icalcomponent, decltype(&icalcomponent_free)> root(icalparser_parse_string(body.c_str()),
                                                                            icalcomponent_free);

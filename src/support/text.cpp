@@ -79,6 +79,11 @@ std::string replaceAll(std::string_view text, std::string_view from, std::string
   return result.append(text);
 }
 
+std::string withLineFeeds(std::string text) {
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
 std::string plainPunctuation(std::string_view text) {
   std::string result(text);
   for (const auto* dash : {"\u2010", "\u2011", "\u2012", "\u2013", "\u2014", "\u2212"}) {

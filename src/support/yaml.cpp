@@ -126,7 +126,7 @@ std::vector<Document> parse(const std::string& text, std::string_view name, std:
   try {
     Converter converter(text.size(), lineDepth);
     std::vector<Document> documents;
-    for (const auto& root : YAML::LoadAll(text)) {
+    for (const auto& root : YAML::LoadAll(text::withLineFeeds(text))) {
       if (!root.IsNull()) documents.push_back(converter.convert(root));
     }
     return documents;

@@ -114,7 +114,7 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   record.key.name = metadata["name"].scalar();
   const auto ns = kind.plural == "namespaces" ? record.key.name : metadata["namespace"].scalar();
   record.key.ns = Symbol(ns.empty() ? "default" : ns);
-  record.uid = metadata["uid"].text();
+  metadata["uid"].text().copy(record.uid.data(), record.uid.size() - 1);
   record.resourceVersion = metadata["resourceVersion"].scalar();
   record.created = creationOf(metadata);
   record.included = isIncluded(metadata, kind);

@@ -21,12 +21,12 @@ bool goesBy(const Kind& kind, std::string_view name) {
                            text::equalsIgnoringCase(word, kind.shortName));
 }
 
-bool isResourceName(std::string_view name) {
+}  // namespace
+
+bool isValidName(std::string_view name) {
   return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos &&
          !name.starts_with('.') && !name.ends_with('.') && name.find("..") == std::string_view::npos;
 }
-
-}  // namespace
 
 Symbol typeOf(std::string_view group, std::string_view kind) {
   return Symbol(group.empty() ? std::string(kind) : fmt::format("{}.{}", kind, group));
@@ -86,7 +86,7 @@ Kind& Kinds::addByName(std::string_view name) {
 }
 
 Kind& Kinds::define(Kind kind) {
-  if (!isResourceName(kind.resource())) {
+  if (!isValidName(kind.resource())) {
     throw InputError(fmt::format("{} is not a resource; write its plural and group, like widgets.example.com",
                                  text::quote(kind.resource())));
   }

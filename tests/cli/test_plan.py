@@ -39,9 +39,12 @@ def test_the_examples_as_a_table():
     yaml.safe_dump(WEB).encode(),
     ("\ufeff---\n# Source: chart\n---\n" + yaml.safe_dump(WEB) + "---\n").replace("\n", "\r\n").encode(),
     yaml.safe_dump(WEB).encode("utf-16"),
+    yaml.safe_dump(WEB).replace("\n", "\r").encode(),
+    yaml.safe_dump(deployment(replicas="3", uptime=OFFICE)).encode(),
+    json.dumps(deployment(replicas=3.0, uptime=OFFICE)).encode(),
     json.dumps({"apiVersion": "v1", "kind": "List", "items": [WEB]}, indent="\t").encode("utf-8-sig"),
     json.dumps({"apiVersion": "apps/v1", "kind": "DeploymentList", "items": [{key: WEB[key] for key in ["metadata", "spec"]}]}).encode(),
-], ids=["plain", "windows", "utf-16", "list", "typed list"])
+], ids=["plain", "windows", "utf-16", "carriage returns", "quoted count", "count with a point", "list", "typed list"])
 def test_files_as_people_save_them(tmp_path, content):
     (tmp_path / "Web.YML").write_bytes(content)
     assert plan("-f", tmp_path, stdin="") == plan()
@@ -51,11 +54,16 @@ def test_files_as_people_save_them(tmp_path, content):
     ("kind: Deployment\nmetadata: [\n", "bad.yaml:3: not valid YAML"),
     ("a: 1\n---\napiVersion: apps/v1\nkind: Deployment\nspec: {}", "bad.yaml:3: a Deployment has no metadata.name"),
     ("metadata:\n  name: {{ .Release.Name }}", "render it first"),
-    ("[" * 5000 + "]" * 5000, "deeper than 100")], ids=["syntax", "no name", "template", "nesting"])
+    (json.dumps(deployment(replicas="${COUNT}")), 'spec.replicas "${COUNT}" is not a whole number'),
+    ("[" * 5000 + "]" * 5000, "deeper than 100")], ids=["syntax", "no name", "template", "count", "nesting"])
 def test_a_bad_file_says_what_and_where(tmp_path, content, message):
     (tmp_path / "bad.yaml").write_text(content)
     done = run("plan", "-f", tmp_path / "bad.yaml")
     assert done.returncode == 1 and message in done.stderr
+
+
+def test_a_name_that_kubernetes_refuses_gets_a_warning():
+    assert 'refuses the name "Web "' in run("plan", "-f", "-", stdin=json.dumps(deployment("Web "))).stderr
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from objects import deployment
-from plane import timestamp, wait_for
+from plane import ApiError, timestamp, wait_for
 from proxy import refusal
 from space import eventually
 
@@ -153,26 +153,26 @@ def test_retry_after_is_honoured(ns, cli, proxy):
 
 
 def test_an_admission_policy_that_rejects_one_object(ns, plane, start, cli, fleet):
-    policy = f"""
+    policy = """
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
-metadata: {{name: frozen}}
+metadata: {name: frozen}
 spec:
   matchConstraints:
-    resourceRules: [{{apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}}]
-  validations: [{{expression: "object.metadata.name != 'app-003'", message: it is frozen}}]
+    resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}]
+  validations: [{expression: "object.metadata.name != 'app-003'", message: it is frozen}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
-metadata: {{name: frozen}}
-spec: {{policyName: frozen, validationActions: [Deny]}}
+metadata: {name: frozen}
+spec: {policyName: frozen, validationActions: [Deny]}
 """
     plane.run("kubectl", "apply", "-f", "-", stdin=policy)
 
     def is_enforced():
         try:
             ns.created[3].annotate(exclude="false")
-        except Exception as error:
+        except ApiError as error:
             return "it is frozen" in str(error)
 
     wait_for(is_enforced)

@@ -114,6 +114,9 @@ def test_the_commands_use_the_installed_daemons_settings(ns, plane, person, acco
         assert [(item["name"], item["state"], item["savedReplicas"]) for item in status["items"]] == [("db", "down", 2)]
         done = person("explain", "sts/db", "-n", ns.name)
         assert "DOWNTIME_REPLICAS" in done.stdout and "Day off" in done.stdout and "default/own-downscaler" in done.stderr
+        manifest = json.dumps(deployment(holidays="office"))
+        assert "--calendar" in person("lint", "-f", "-", stdin=manifest, code=1).stdout
+        person("lint", "-f", "-", "--daemon=default/own-downscaler", stdin=manifest)
         limited = cli("status", kubeconfig=account({"*": "get list"}))
         assert "no daemon was found where we may look" in limited.stderr
     finally:

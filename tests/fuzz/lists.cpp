@@ -1,4 +1,6 @@
 // The small grammars. The first letter chooses one.
+#include <cmath>
+
 #include "downscaler/policy/resolver.hpp"
 #include "downscaler/workload/resources.hpp"
 #include "downscaler/workload/selector.hpp"
@@ -21,6 +23,6 @@ void fuzz(const std::string& input) {
   } else if (input.starts_with('P')) {
     require(!workload::parsePath(text).empty());
   } else {
-    require(workload::parseQuantity(text).value_or(0) >= 0);
+    require(std::isfinite(workload::parseQuantity(text).value_or(0)));
   }
 }

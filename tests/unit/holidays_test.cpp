@@ -54,6 +54,15 @@ TEST(Calendar, AsOutlookExportsIt) {
   EXPECT_EQ(daysOff("office", calendars, "2028"), "");
 }
 
+TEST(Calendar, TheLastOccurrenceStaysHoweverUntilIsWritten) {
+  for (const std::string until :
+       {"20270115", "20270114T230000Z", "20270115T050000Z", "20270115T235959Z", "20270115T225959Z"}) {
+    const auto content = "BEGIN:VCALENDAR\rBEGIN:VEVENT\rDTSTART;VALUE=DATE:20270114\rRRULE:FREQ=DAILY;UNTIL=" + until +
+                         "\rEND:VEVENT\rEND:VCALENDAR\r";
+    EXPECT_EQ(daysOff("office", calendarOf(content)), "01-14 01-15") << until;
+  }
+}
+
 TEST(Calendar, ABrokenOneIsRefusedWhole) {
   const auto content = readSettingsFile(TEST_DATA "/google.ics");
   for (const auto& [broken, cause] : std::to_array<std::pair<std::string, std::string_view>>({

@@ -18,6 +18,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 std::string replaceAll(std::string_view text, std::string_view from, std::string_view to);
 
+/// For a text whose lines end in a carriage return alone, which our parsers' libraries do not take.
+std::string withLineFeeds(std::string text);
+
 /// Turns the dashes and spaces that word processors type into ASCII.
 std::string plainPunctuation(std::string_view text);
 

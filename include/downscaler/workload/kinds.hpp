@@ -57,6 +57,9 @@ struct Kind {
   [[nodiscard]] bool isAutoscaler() const { return strategy == Strategy::Bounds || strategy == Strategy::Pause; }
 };
 
+/// Whether an object or a resource may be called so.
+bool isValidName(std::string_view name);
+
 Symbol typeOf(std::string_view group, std::string_view kind);
 std::string_view kindNameOf(const Symbol& type);
 std::string_view groupOf(const Symbol& type);

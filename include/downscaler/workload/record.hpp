@@ -47,7 +47,7 @@ struct Field {
 struct Facts {
   ObjectKey key;
   const Kind* kind = nullptr;
-  std::string uid;
+  std::array<char, 37> uid{};  ///< A UUID and its terminator, kept off the heap.
   Instant created;
   Field field;
   Field second;

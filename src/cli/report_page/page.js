@@ -45,6 +45,8 @@ function element(tag, children = [], attributes = {}) {
 
 /** @param {number} value */
 const shown = (value) => value.toLocaleString("en", {maximumFractionDigits: value < 100 ? 2 : 0});
+/** @param {number} value */
+const money = (value) => value.toLocaleString("en", {minimumFractionDigits: 2, maximumFractionDigits: 2});
 /** @param {Row[]} rows @param {string} key */
 const total = (rows, key) => rows.reduce((sum, row) => sum + row.figures[key], 0);
 /** @param {{kind: string, namespace: string, name: string}} object */
@@ -117,7 +119,7 @@ function drawTable(rows) {
   const compare = (a, b) => (order.key === "namespace" ? a.name.localeCompare(b.name) : a.figures[order.key] - b.figures[order.key]);
   rows.sort((a, b) => (order.descending ? compare(b, a) : compare(a, b)));
   find("#namespaces tbody").replaceChildren(
-      ...rows.map((row) => tableRow([row.name, ...report.columns.map(({key}) => shown(row.figures[key]))])));
+      ...rows.map((row) => tableRow([row.name, ...report.columns.map(({key}) => (key === "money" ? money : shown)(row.figures[key]))])));
   for (const heading of document.querySelectorAll("#namespaces th")) {
     heading.removeAttribute("aria-sort");
     if (heading.getAttribute("data-key") === order.key) heading.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
