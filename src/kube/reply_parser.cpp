@@ -21,7 +21,10 @@ class ReplyParser::Impl final : public http::basic_parser<false> {
   }
 
   bool feed(std::string_view bytes) {
+    // Beast 1.81 asserts that it has five bytes when it comes back to the last chunk.
+    const bool atLastChunk = pending_.starts_with("0\r\n");
     pending_ += bytes;
+    if (atLastChunk && pending_.size() < 5) return false;
     error_code error;
     std::size_t used = 0;
     while (used < pending_.size() && !is_done() && !error && !stopped_)

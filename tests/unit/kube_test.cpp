@@ -21,6 +21,15 @@ TEST(Watch, EventsSurviveAnyChunking) {
   }
 }
 
+TEST(Watch, AnEmptyOneMayEndAByteAtATime) {
+  Response response;
+  ReplyParser parser(response, nullptr, false);
+  bool over = false;
+  for (const char byte : std::string("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"))
+    over = parser.feed({&byte, 1});
+  EXPECT_TRUE(over && response.ok());
+}
+
 TEST(Watch, ALinePastTheLimitIsRefused) {
   LineSplitter splitter;
   const std::string block(mebibyte, 'x');
