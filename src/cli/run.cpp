@@ -26,6 +26,8 @@ int run(std::vector<std::string> arguments, const Environment& environment) {
       print(parsed.reply);
       return exit_code::done;
     }
+    if (parsed.command->name.empty() && program != "downscaler")
+      throw UsageError("name a command, such as status; see --help");
     const bool writes = (parsed.command->groups & group::daemon) != 0;
     const auto format = parsed.isOn("json-logs") ? log::Format::Json : log::Format::Text;
     log::configure(writes ? format : log::Format::Terse, parsed.isOn("debug"));

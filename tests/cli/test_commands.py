@@ -102,6 +102,7 @@ def test_it_is_a_kubectl_plugin_with_completion(tmp_path):
         (tmp_path / name).symlink_to(BINARY)
     path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     assert "kubectl downscaler wake namespace/shop" in run("downscaler", "wake", "--help", binary="kubectl", env=path).stdout
+    assert "name a command" in run("downscaler", "-n", "shop", binary="kubectl", env=path).stderr
     assert "explain" in run("__complete", "downscaler", "ex", binary="kubectl", env=path).stdout.split()
     for words, expected in [("wa", "wake"), ("wake --fo", "--for"), ("explain statef", "statefulset/")]:
         script = (f"source <(downscaler completion bash); COMP_WORDS=(downscaler {words}); COMP_CWORD={len(words.split())}; "

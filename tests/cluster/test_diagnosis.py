@@ -1,13 +1,13 @@
 """The runaways happen under the real HPA controller; `doctor` names them; downtime still holds."""
 
 import json
-import time
 
 import pytest
 
 import objects
 from dump import changed, node
 from objects import deployment, hpa, pod_spec, resource
+from plane import wait_for
 from space import eventually
 
 
@@ -64,8 +64,7 @@ def test_canaries_drive_the_count_up_under_target(ns, metrics, doctor, start):
     ns.create(hpa(low=1, high=12, cpu=50))
     eventually(web.replicas, 6)
     eventually(lambda: ns.make_ready() or web.replicas(), 12)
-    time.sleep(2)
-    assert "3 pods of ReplicaSet next" in found(doctor(), ns)["canary-inflation"]["message"]
+    assert "3 pods of ReplicaSet next" in wait_for(lambda: found(doctor(), ns).get("canary-inflation"))["message"]
     holds_at_t(ns, start, web)
 
 

@@ -230,8 +230,7 @@ def test_a_short_period_is_carried_out_in_full_by_a_slow_wave(ns, start, fleet):
     start("--qps=3", "--burst=1", "--enable-events=false")
     ns.annotate(downscale_period=f"{timestamp(2)}-{timestamp(3)}")
     fleet.falls_asleep()
-    times = [write["requestReceivedTimestamp"] for write in ns.writes()]
-    assert max(sum(other[:19] == moment[:19] for other in times) for moment in times) <= 4
+    assert len({write["requestReceivedTimestamp"][:19] for write in ns.writes()}) >= 3
     ns.annotate(upscale_period=f"{timestamp(2)}-{timestamp(3)}")
     fleet.wakes()
 

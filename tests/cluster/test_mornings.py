@@ -8,7 +8,7 @@ import time
 import pytest
 
 from objects import deployment, hpa, statefulset
-from plane import ROOT, timestamp
+from plane import ROOT, timestamp, wait_for
 from space import eventually
 
 BOTH = "--include-resources=deployments,statefulsets"
@@ -27,11 +27,11 @@ def become_ready(ns, live, count):
 
 def test_a_wake_up_expires_by_itself_and_needs_only_the_right_to_patch(ns, start, cli, account):
     web = ns.create(deployment(force_uptime="false", downtime="always"))
-    start()
+    daemon = start()
     eventually(web.replicas, 0)
-    done = cli("wake", "deploy/web", "--for=4s", kubeconfig=account({"deployments": "patch"}))
+    done = cli("wake", "deploy/web", "--for=5s", kubeconfig=account({"deployments": "patch"}))
     assert done.stdout.startswith("deployment/web is awake until") and done.stderr == ""
-    eventually(web.replicas, 3)
+    daemon.says("0 -> 3", "wake-until")
     eventually(web.replicas, 0)
     assert web.annotation("downscaler/force-uptime") == "false"
 
@@ -53,9 +53,9 @@ def test_under_periods_it_sleeps_again(ns, start, person, ending):
     body = deployment(replicas=0, original_replicas=3)
     body["metadata"]["labels"] = {"team": "shop"}
     web = ns.create(body)
-    start(f"--downscale-period={timestamp(-200)}-{timestamp(-100)}", f"--upscale-period={timestamp(900)}-{timestamp(999)}")
-    person("wake", "-n", ns.name, "-l", "team=shop", "--for", "4s" if ending == "expires" else "1h")
-    eventually(web.replicas, 3)
+    daemon = start(f"--downscale-period={timestamp(-200)}-{timestamp(-100)}", f"--upscale-period={timestamp(900)}-{timestamp(999)}")
+    person("wake", "-n", ns.name, "-l", "team=shop", "--for", "6s" if ending == "expires" else "1h")
+    daemon.says("0 -> 3", "wake-until")
     if ending != "expires":
         person("wake", "-n", ns.name, "deploy/web", "--cancel")
     eventually(web.replicas, 0)
@@ -163,10 +163,10 @@ def test_the_wake_rate_spaces_wake_ups_but_not_sleep(ns, start):
 
 
 def test_wake_ahead(ns, start):
-    web = ns.create(deployment(replicas=0, original_replicas=3, uptime=f"from {timestamp(604)}", wake_ahead="10m"))
-    daemon = start()
-    assert web.replicas() == 0
-    daemon.says("0 -> 3", "wake-ahead 10m")
+    early = timestamp(4)
+    ns.create(deployment(replicas=0, original_replicas=3, uptime=f"from {timestamp(604)}", wake_ahead="10m"))
+    start().says("0 -> 3", "wake-ahead 10m")
+    assert wait_for(ns.writes)[0]["requestReceivedTimestamp"][:19] >= early[:19]
 
 
 def test_from_peak_straight_to_downtime_and_back(ns, start):

@@ -59,9 +59,9 @@ def test_lists_come_in_pages(ns, cli, proxy):
 
 
 def test_idle_and_status_churn_cost_no_request_and_no_decision(ns, start, proxy):
-    web = ns.create(deployment(replicas=0, uptime="Mon-Sun 00:00-24:00 UTC"))
+    web = ns.create(deployment(replicas=0, uptime=f"until {timestamp(3600)}"))
     daemon = start("--interval=1", kubeconfig=proxy.kubeconfig, serve=True)
-    time.sleep(2)
+    wait_for(lambda: sum("watch=true" in head for head in proxy.heads) == 5)  # With pods, HPAs, namespaces and definitions.
     before = len(proxy.heads), daemon.metric("decisions_total")
     for count in range(20):
         web.patch({"status": {"collisionCount": count}}, subresource="/status")
@@ -74,7 +74,7 @@ def test_metrics_describe_the_night_and_cover_the_alerts_and_dashboard(ns, start
     ns.create(deployment("kept", exclude="true"))
     ns.create(deployment("bad", uptime="soon"))
     daemon = start("--ready-timeout=1", serve=True)
-    ns.annotate(downtime=f"from {timestamp(2)}")
+    ns.annotate(downtime=f"from {timestamp(4)}")
 
     def gauge(name):
         return daemon.metric(f'{name}{{namespace="{ns.name}"}}')

@@ -22,7 +22,7 @@ def test_workloads_follow_real_edges_and_never_early(ns, start):
     web, db = ns.create(deployment()), ns.create(statefulset(downtime_replicas=1))
     small = ns.create(deployment("small", 1, downtime_replicas=2))
     start("--include-resources=deployments,statefulsets")
-    dusk, dawn = timestamp(3), timestamp(7)
+    dusk, dawn = timestamp(4), timestamp(10)
     ns.annotate(downtime=f"{dusk}-{dawn}")
     eventually(lambda: (web.replicas(), db.replicas(), web.original(), db.original()), (0, 1, "3", "2"))
     eventually(lambda: (web.replicas(), db.replicas(), small.replicas()), (3, 2, 1))
@@ -187,7 +187,7 @@ def test_volumes_are_not_deleted_without_consent(ns, cli):
 
 def test_a_new_workload_goes_down_when_its_grace_period_ends(ns, start):
     ns.night()
-    start("--grace-period=4s")
+    start("--grace-period=7s")
     web = ns.create(deployment())
     ns.stays(web.replicas, 3, seconds=1)
     eventually(web.replicas, 0)

@@ -16,7 +16,10 @@ kind: ConfigMap
 metadata: {{- toYaml $metadata | nindent 2 }}
 data:
   {{- include "downscaler.variables" . | fromJson | toYaml | nindent 2 }}
-  {{- with include "downscaler.files" . }}{{ . | trim | nindent 2 }}{{ end }}
+  {{- /* No calendars: restoring needs none, and every key here also becomes a variable. */}}
+  {{- with .Values.kinds }}
+  kinds.yaml: {{ toYaml . | quote }}
+  {{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
