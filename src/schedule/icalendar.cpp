@@ -49,7 +49,8 @@ Day dayOf(const icaltimetype& time) {
 
 icaltimetype dateOf(Day day) {
   const chrono::year_month_day date(day);
-  auto time = icaltime_null_date();
+  auto time = icaltime_null_time();  // icaltime_null_date has hour -1, which recurrences carry into the day before.
+  time.is_date = 1;
   time.year = static_cast<int>(date.year());
   time.month = static_cast<int>(static_cast<unsigned>(date.month()));
   time.day = static_cast<int>(static_cast<unsigned>(date.day()));
