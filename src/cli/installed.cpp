@@ -151,11 +151,11 @@ Installations readAll(const Data& deployments, const ConfigMaps& configMaps, boo
 
 }  // namespace
 
-Installations findDaemons(kube::Client& client, std::string_view wanted, Namespaces namespaces) {
+Installations findDaemons(kube::Client& client, std::string_view wanted, const Namespaces& namespaces) {
   const kube::Resource resource{.group = "apps", .plural = "deployments"};
   Data deployments;
-  const auto list = [&](kube::Collection collection) {
-    const auto failure = kube::listAll(client, std::move(collection), [&](json::View deployment) {
+  const auto list = [&](const kube::Collection& collection) {
+    const auto failure = kube::listAll(client, collection, [&](json::View deployment) {
       if (isDaemon(deployment, wanted)) deployments[nameOf(deployment)] = deployment.dump();
     });
     if (failure && failure->status != kube::status::forbidden) throw controller::unreachable(client, *failure);
@@ -171,8 +171,9 @@ Installations findDaemons(kube::Client& client, std::string_view wanted, Namespa
     }
   } else {
     complete = false;
-    namespaces.insert(usualNames.begin(), usualNames.end());
-    for (const auto& ns : namespaces) list({.path = resource.path(ns)});
+    Namespaces likely(usualNames.begin(), usualNames.end());
+    likely.insert(namespaces.begin(), namespaces.end());
+    for (const auto& ns : likely) list({.path = resource.path(ns)});
   }
   const auto configMaps = [&](const std::string& ns, const std::string& name) {
     const auto response = client.fetch({.path = kube::Resource{.plural = "configmaps"}.path(ns, name)});

@@ -19,7 +19,7 @@ struct Installations {
 };
 
 /// `wanted` is NAMESPACE/NAME, or empty for any. Without cluster-wide rights, looks in `namespaces` and the usual ones.
-Installations findDaemons(kube::Client& client, std::string_view wanted, Namespaces namespaces);
+Installations findDaemons(kube::Client& client, std::string_view wanted, const Namespaces& namespaces);
 Installations findDaemons(const Manifests& manifests, std::string_view wanted);
 
 }  // namespace downscaler::cli

@@ -78,6 +78,7 @@ void Report::printTable(const Terminal& terminal) const {
   print(fmt::format("The week from {}\n\n", formatLocal(week.start)));
   std::vector<std::string> heading{"NAMESPACE"};
   std::vector<std::vector<Cell>> rows;
+  rows.reserve(week.namespaces.size() + 1);
   for (const auto& entry : week.namespaces) rows.push_back({{entry.first.str()}});
   rows.push_back({{"total", Colour::Bold}});
   for (const auto& column : columns_) {

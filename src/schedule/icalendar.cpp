@@ -148,7 +148,8 @@ class Reader {
     const auto end = icaltime_is_null_time(written) != 0 ? start : written;
     const auto length = dayOf(end) - dayOf(start);
     if (length.count() < 0) throw InputError("it ends before it starts");
-    if (start.is_date == 0 && !isMarkedAllDay(event) && !(isMidnight(start) && isMidnight(end) && length.count() > 0)) {
+    const bool fillsDays = isMidnight(start) && isMidnight(end) && length.count() > 0;
+    if (start.is_date == 0 && !isMarkedAllDay(event) && !fillsDays) {
       ++result_.timedEvents;
       return;
     }

@@ -27,6 +27,7 @@ class LabelIndex {
     for (const auto& requirement : selector.requirements) {
       if (!requirement.wanted) continue;
       std::vector<const Items*> lists;
+      lists.reserve(requirement.values.size());
       for (const auto& value : requirement.values) lists.push_back(&having({ns, requirement.key, value}));
       if (lists.empty()) lists.push_back(&having({ns, requirement.key, {}}));
       if (lengthOf(lists) < lengthOf(shortest)) shortest = std::move(lists);
