@@ -102,25 +102,35 @@ void Examination::noteMissing(std::string_view kind, std::string_view why) {
 
 void Examination::readCluster(kube::Client& client) {
   Progress progress;
-  for (const auto& source : sources()) {
-    const auto& resource = source.resource;
-    bool whole = true;
-    const bool everywhere = lookup.namespaces().empty() || !resource.namespaced;
-    for (const auto& ns : everywhere ? Namespaces{""} : lookup.namespaces()) {
-      const auto failure =
-          kube::listAll(client, {.path = resource.path(ns), .fieldSelector = source.fieldSelector, .pageSize = 500},
-                        [&](json::View object) {
-                          census.add(resource.group, resource.kind, object);
-                          progress.count();
-                        });
-      if (!failure || failure->status == kube::status::notFound) continue;
-      whole = false;
-      noteMissing(resource.kind, failure->status == kube::status::forbidden
-                                     ? "missing permission to list " + resource.plural
-                                     : failure->describe());
+  const auto known = sources();
+  for (const auto& source : known) census.kindsRead.insert(source.resource.kind);
+  const auto namespaces = lookup.namespaces().empty() ? Namespaces{""} : lookup.namespaces();
+  for (const auto& ns : namespaces) {
+    std::vector<const kube::Resource*> resources;
+    std::vector<kube::Listing> listings;
+    for (const auto& source : known) {
+      const auto* resource = &source.resource;
+      if (!resource->namespaced && ns != *namespaces.begin()) continue;
+      const auto add = [&, resource](json::View object) {
+        census.add(resource->group, resource->kind, object);
+        progress.count();
+      };
+      const auto path = resource->path(resource->namespaced ? ns : "");
+      resources.push_back(resource);
+      listings.push_back({{.path = path, .fieldSelector = source.fieldSelector, .pageSize = 500}, add});
     }
-    if (whole) census.kindsRead.insert(resource.kind);
+    const auto failures = kube::listAll(client, listings);
+    for (std::size_t index = 0; index < failures.size(); ++index) {
+      if (const auto& failure = failures[index]) noteFailure(*resources[index], *failure);
+    }
   }
+}
+
+void Examination::noteFailure(const kube::Resource& resource, const kube::Response& failure) {
+  if (failure.status == kube::status::notFound) return;
+  census.kindsRead.erase(resource.kind);
+  noteMissing(resource.kind, failure.status == kube::status::forbidden ? "missing permission to list " + resource.plural
+                                                                       : failure.describe());
 }
 
 void Examination::readFiles(const Manifests& manifests) {

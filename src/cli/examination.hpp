@@ -30,6 +30,7 @@ class Examination {
   void readCluster(kube::Client& client);
   void readFiles(const Manifests& manifests);
   void noteMissing(std::string_view kind, std::string_view why);
+  void noteFailure(const kube::Resource& resource, const kube::Response& failure);
   [[nodiscard]] survey::DaemonState daemonState() const;
 };
 

@@ -154,10 +154,12 @@ Installations readAll(const Data& deployments, const ConfigMaps& configMaps, boo
 Installations findDaemons(kube::Client& client, std::string_view wanted, const Namespaces& namespaces) {
   const kube::Resource resource{.group = "apps", .plural = "deployments"};
   Data deployments;
-  const auto list = [&](const kube::Collection& collection) {
-    const auto failure = kube::listAll(client, collection, [&](json::View deployment) {
-      if (isDaemon(deployment, wanted)) deployments[nameOf(deployment)] = deployment.dump();
-    });
+  const auto keepDaemon = [&](json::View deployment) {
+    if (isDaemon(deployment, wanted)) deployments[nameOf(deployment)] = deployment.dump();
+  };
+  const auto list = [&](kube::Collection collection) {
+    collection.fromServerCache = !collection.labelSelector.empty() || !collection.fieldSelector.empty();
+    const auto failure = kube::listAll(client, {{collection, keepDaemon}}).front();
     if (failure && failure->status != kube::status::forbidden) throw controller::unreachable(client, *failure);
     return !failure;
   };

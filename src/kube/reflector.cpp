@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <deque>
+
 #include "downscaler/kube/url.hpp"
 #include "downscaler/support/error.hpp"
 
@@ -47,7 +49,9 @@ void Reflector::list() {
 }
 
 void Reflector::requestPage(const std::string& token) {
-  const auto query = fmt::format("limit={}{}", collection_.pageSize, token.empty() ? "" : "&continue=" + escape(token));
+  auto query = fmt::format("limit={}", collection_.pageSize);
+  if (!token.empty()) query += "&continue=" + escape(token);
+  if (token.empty() && collection_.fromServerCache) query += "&resourceVersion=0";
   client_.send(requestFor(query, "PartialObjectMetadataList"), [this, run = run_](const Response& response) {
     if (run == run_) readPage(response);
   });
@@ -141,22 +145,23 @@ bool isFinal(const Response& response, unsigned failures) {
   return refused || response.timedOut || failures >= (response.status == status::tooManyRequests ? 10U : 3U);
 }
 
-std::optional<Response> listAll(Client& client, Collection collection, std::function<void(json::View)> onObject,
-                                std::function<void()> onListBegin) {
-  bool done = false;
-  std::optional<Response> failure;
-  Reflector reflector(client, std::move(collection),
-                      {.onListBegin = std::move(onListBegin),
-                       .onObject = std::move(onObject),
-                       .onListEnd = [&] { done = true; },
-                       .onFailure =
-                           [&](Verb, const Response& response, unsigned failures) {
-                             if (isFinal(response, failures)) failure = response;
-                           }},
-                      {.watch = false});
-  reflector.start();
-  client.loop().runUntil([&] { return done || failure; });
-  return failure;
+std::vector<std::optional<Response>> listAll(Client& client, const std::vector<Listing>& listings) {
+  std::vector<std::optional<Response>> outcomes(listings.size());
+  std::deque<Reflector> reflectors;
+  auto unfinished = listings.size();
+  for (std::size_t index = 0; index < listings.size(); ++index) {
+    const auto onFailure = [&, index](Verb, const Response& response, unsigned failures) {
+      if (!isFinal(response, failures)) return;
+      outcomes[index] = response;
+      reflectors[index].stop();
+      --unfinished;
+    };
+    const Reflector::Handlers handlers{
+        .onObject = listings[index].onObject, .onListEnd = [&] { --unfinished; }, .onFailure = onFailure};
+    reflectors.emplace_back(client, listings[index].collection, handlers, Reflector::Options{.watch = false}).start();
+  }
+  client.loop().runUntil([&] { return unfinished == 0; });
+  return outcomes;
 }
 
 }  // namespace downscaler::kube

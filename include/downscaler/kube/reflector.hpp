@@ -11,6 +11,8 @@ struct Collection {
   std::string fieldSelector;
   std::string labelSelector;
   bool metadataOnly = false;
+  /// Spares etcd a scan. The answer may lag and comes in one page, so this is only for narrow searches.
+  bool fromServerCache = false;
   unsigned pageSize = 100;  ///< Parsing a page takes some five times its size.
 };
 
@@ -65,11 +67,14 @@ class Reflector {
   std::uint64_t run_ = 0;  // Replies to an earlier run are dropped.
 };
 
-/// For commands: runs the loop until the collection is listed. `onListBegin` runs again if the list has to
-/// start over. Returns the failure, if it gives up.
-std::optional<Response> listAll(
-    Client& client, Collection collection, std::function<void(json::View)> onObject,
-    std::function<void()> onListBegin = [] {});
+struct Listing {
+  Collection collection;
+  /// It sees objects again if the list has to start over.
+  std::function<void(json::View)> onObject;
+};
+
+/// For commands: runs the loop until all are listed, side by side. Returns for each its failure, if it gave up.
+std::vector<std::optional<Response>> listAll(Client& client, const std::vector<Listing>& listings);
 
 /// Whether a failure is one that a command should stop trying after.
 bool isFinal(const Response& response, unsigned failures);
