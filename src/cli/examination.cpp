@@ -106,23 +106,20 @@ void Examination::readCluster(kube::Client& client) {
   for (const auto& source : known) census.kindsRead.insert(source.resource.kind);
   const auto namespaces = lookup.namespaces().empty() ? Namespaces{""} : lookup.namespaces();
   for (const auto& ns : namespaces) {
-    std::vector<const kube::Resource*> resources;
     std::vector<kube::Listing> listings;
     for (const auto& source : known) {
-      const auto* resource = &source.resource;
-      if (!resource->namespaced && ns != *namespaces.begin()) continue;
-      const auto add = [&, resource](json::View object) {
-        census.add(resource->group, resource->kind, object);
+      const auto& resource = source.resource;
+      if (!resource.namespaced && ns != *namespaces.begin()) continue;
+      const auto add = [&](json::View object) {
+        census.add(resource.group, resource.kind, object);
         progress.count();
       };
-      const auto path = resource->path(resource->namespaced ? ns : "");
-      resources.push_back(resource);
-      listings.push_back({{.path = path, .fieldSelector = source.fieldSelector, .pageSize = 500}, add});
+      listings.push_back(
+          {.collection = {.path = resource.path(ns), .fieldSelector = source.fieldSelector, .pageSize = 500},
+           .onObject = add,
+           .onGiveUp = [&](const kube::Response& failure) { noteFailure(resource, failure); }});
     }
-    const auto failures = kube::listAll(client, listings);
-    for (std::size_t index = 0; index < failures.size(); ++index) {
-      if (const auto& failure = failures[index]) noteFailure(*resources[index], *failure);
-    }
+    kube::listAll(client, listings);
   }
 }
 

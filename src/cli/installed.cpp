@@ -159,7 +159,8 @@ Installations findDaemons(kube::Client& client, std::string_view wanted, const N
   };
   const auto list = [&](kube::Collection collection) {
     collection.fromServerCache = !collection.labelSelector.empty() || !collection.fieldSelector.empty();
-    const auto failure = kube::listAll(client, {{collection, keepDaemon}}).front();
+    std::optional<kube::Response> failure;
+    kube::listAll(client, {{collection, keepDaemon, [&](const kube::Response& response) { failure = response; }}});
     if (failure && failure->status != kube::status::forbidden) throw controller::unreachable(client, *failure);
     return !failure;
   };

@@ -145,14 +145,13 @@ bool isFinal(const Response& response, unsigned failures) {
   return refused || response.timedOut || failures >= (response.status == status::tooManyRequests ? 10U : 3U);
 }
 
-std::vector<std::optional<Response>> listAll(Client& client, const std::vector<Listing>& listings) {
-  std::vector<std::optional<Response>> outcomes(listings.size());
+void listAll(Client& client, const std::vector<Listing>& listings) {
   std::deque<Reflector> reflectors;
   auto unfinished = listings.size();
   for (std::size_t index = 0; index < listings.size(); ++index) {
     const auto onFailure = [&, index](Verb, const Response& response, unsigned failures) {
       if (!isFinal(response, failures)) return;
-      outcomes[index] = response;
+      listings[index].onGiveUp(response);
       reflectors[index].stop();
       --unfinished;
     };
@@ -161,7 +160,6 @@ std::vector<std::optional<Response>> listAll(Client& client, const std::vector<L
     reflectors.emplace_back(client, listings[index].collection, handlers, Reflector::Options{.watch = false}).start();
   }
   client.loop().runUntil([&] { return unfinished == 0; });
-  return outcomes;
 }
 
 }  // namespace downscaler::kube

@@ -71,10 +71,11 @@ struct Listing {
   Collection collection;
   /// It sees objects again if the list has to start over.
   std::function<void(json::View)> onObject;
+  std::function<void(const Response&)> onGiveUp;
 };
 
-/// For commands: runs the loop until all are listed, side by side. Returns for each its failure, if it gave up.
-std::vector<std::optional<Response>> listAll(Client& client, const std::vector<Listing>& listings);
+/// For commands: runs the loop until each is listed or given up, side by side.
+void listAll(Client& client, const std::vector<Listing>& listings);
 
 /// Whether a failure is one that a command should stop trying after.
 bool isFinal(const Response& response, unsigned failures);
