@@ -101,3 +101,13 @@ def test_it_only_reads_and_says_what_rights_it_lacks(ns, plane, doctor, account)
     assert "node-pinned: missing permission to list nodes" in doctor("-A", kubeconfig=limited)["notChecked"]
     assert objects.run("report", env={"KUBECONFIG": str(limited)}).returncode == 0
     assert {entry["verb"] for entry in plane.audit() if ns.name in entry["user"]["username"]} <= {"get", "list"}
+
+
+def test_a_forbidden_namespace_hides_nothing_in_the_others(ns, doctor, account):
+    ns.create(hpa(cpu=50))
+    both = ["-n", f"default,{ns.name}"]
+    assert "missing-target" in found(doctor(*both), ns)
+    ns.create(deployment(cpu=None))
+    partial = doctor(*both, kubeconfig=account({"*": "get list"}))
+    assert "no-requests" in found(partial, ns)
+    assert "the checks of HPAs: missing permission to list horizontalpodautoscalers" in partial["notChecked"]

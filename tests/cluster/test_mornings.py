@@ -3,11 +3,14 @@
 import concurrent.futures
 import datetime
 import json
+import os
+import pty
+import subprocess
 import time
 
 import pytest
 
-from objects import deployment, hpa, statefulset
+from objects import BINARY, deployment, hpa, statefulset
 from plane import ROOT, timestamp, wait_for
 from space import eventually
 
@@ -73,6 +76,21 @@ def test_wake_waits_until_ready(ns, start, person):
         assert not waiting.done()
         become_ready(ns, web, 2)
         waiting.result()
+
+
+def test_progress_shows_only_on_a_terminal(ns, plane, person):
+    web = ns.create(deployment(replicas=2))
+    wake = ["wake", f"ns/{ns.name}", "--for=1h", "--wait"]
+    assert "waiting for" not in person(*wake, "--timeout=2s", code=1).stderr
+    reader, writer = pty.openpty()
+    with subprocess.Popen([BINARY, *wake, "--timeout=1m"], stderr=writer, env={"KUBECONFIG": str(plane.kubeconfig)}) as waiting:
+        # With our end closed, reading fails if the command ends without the line.
+        os.close(writer)
+        shown = b""
+        while f"0 of 1 ready; waiting for Deployment {ns.name}/web\r".encode() not in shown:
+            shown += os.read(reader, 4096)
+        become_ready(ns, web, 2)
+    assert waiting.returncode == 0
 
 
 def calendar(*days_from_now):
