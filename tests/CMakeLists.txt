@@ -4,9 +4,13 @@ include(GoogleTest)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE controller GTest::gmock_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE simulator GTest::gmock_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20270108")
+
+add_dependencies(unit_tests simulate)
+add_test(NAME simulator.nights COMMAND simulate --unit-nights 2000)
+set_tests_properties(simulator.nights PROPERTIES LABELS simulator)
 
 # Debian's pytest belongs to Debian's Python, whatever else is on PATH.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
@@ -20,5 +24,5 @@ foreach(file IN LISTS python_tests)
   add_test(NAME ${label}.${name} COMMAND "${TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider "${file}")
   set_tests_properties(${label}.${name} PROPERTIES
     LABELS ${label} TIMEOUT 900
-    ENVIRONMENT "DOWNSCALER=$<TARGET_FILE:downscaler>;DOWNSCALER_RELEASE=${PROJECT_SOURCE_DIR}/build/downscaler")
+    ENVIRONMENT "DOWNSCALER=$<TARGET_FILE:downscaler>;SIMULATE=$<TARGET_FILE:simulate>;DOWNSCALER_RELEASE=${PROJECT_SOURCE_DIR}/build/downscaler")
 endforeach()

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "downscaler/support/log.hpp"
-#include "terminal.hpp"
+#include "output/terminal.hpp"
 
 namespace downscaler::cli {
 
@@ -21,16 +21,17 @@ int run(std::vector<std::string> arguments, const Environment& environment) {
       printCompletions(std::span(arguments).subspan(1));
       return exit_code::done;
     }
-    const auto parsed = parseArguments(allCommands(), std::move(arguments), environment, program);
+    const auto parsed = parseArguments(allCommands(), arguments, environment, program);
     if (!parsed.reply.empty()) {
       print(parsed.reply);
       return exit_code::done;
     }
     if (parsed.command->name.empty() && program != "downscaler")
       throw UsageError("name a command, such as status; see --help");
-    const bool writes = (parsed.command->groups & group::daemon) != 0;
+    const bool writes = (parsed.command->groups & group::writing) != 0;
     const auto format = parsed.isOn("json-logs") ? log::Format::Json : log::Format::Text;
     log::configure(writes ? format : log::Format::Terse, parsed.isOn("debug"));
+    parsed.warnOfIgnored(parsed.command->ignoredGroups(), fmt::format("on {}", parsed.command->name));
     return parsed.command->run(parsed);
   } catch (const UsageError& error) {
     log::error(error.what());

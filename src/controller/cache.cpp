@@ -1,16 +1,11 @@
 #include "downscaler/controller/cache.hpp"
 
+#include "downscaler/kube/reflector.hpp"
+
 namespace downscaler::controller {
-namespace {
 
+using kube::isOlder;
 using workload::Record;
-
-// The versions of one resource are integers of any length.
-bool isOlder(std::string_view version, std::string_view than) {
-  return std::pair(version.size(), version) < std::pair(than.size(), than);
-}
-
-}  // namespace
 
 Cache::Cache(const workload::Kinds& kinds, workload::DecodeOptions options, OnChange onChange, OnReadiness onReadiness)
     : inventory_(kinds),
@@ -19,23 +14,21 @@ Cache::Cache(const workload::Kinds& kinds, workload::DecodeOptions options, OnCh
       onReadiness_(std::move(onReadiness)) {}
 
 void Cache::seen(const workload::Kind& kind, json::View object, std::uint16_t listing) {
-  auto record = workload::decode(object, kind, options_);
+  auto record = decode(kind, object);
   record.listing = listing;
   const auto* cached = inventory_.find(record.key);
-  if (cached != nullptr && cached->aheadOfWatch && isOlder(record.resourceVersion, cached->resourceVersion)) {
-    cached->listing = listing;
-    return;
-  }
+  const bool repliedSinceTheListBegan = cached != nullptr && cached->aheadOfWatch && cached->listing == listing;
+  if (repliedSinceTheListBegan && isOlder(record.resourceVersion, cached->resourceVersion)) return;
   store(std::move(record));
 }
 
 void Cache::seenDeleted(const workload::Kind& kind, json::View object) {
-  const auto record = workload::decode(object, kind, options_);
+  const auto record = decode(kind, object);
   const auto* cached = inventory_.find(record.key);
   if (cached != nullptr && (cached->uid == record.uid || !cached->aheadOfWatch)) erase(record.key);
 }
 
-void Cache::sweep(const workload::Kind& kind, const Symbol& ns, std::uint16_t listing) {
+void Cache::sweep(const workload::Kind& kind, const Symbol& ns, std::optional<std::uint16_t> listing) {
   std::vector<workload::ObjectKey> gone;
   inventory_.forEachRecord(ns, [&](const Record& record) {
     if (record.kind == &kind && record.listing != listing) gone.push_back(record.key);
@@ -43,18 +36,17 @@ void Cache::sweep(const workload::Kind& kind, const Symbol& ns, std::uint16_t li
   for (const auto& key : gone) erase(key);
 }
 
-void Cache::replied(const workload::Kind& kind, json::View object, std::string_view sentAtVersion) {
-  auto record = workload::decode(object, kind, options_);
+void Cache::replied(Record record, std::string_view sentAtVersion, std::uint16_t listing) {
   const auto* cached = inventory_.find(record.key);
   const std::string_view version = cached != nullptr ? std::string_view(cached->resourceVersion) : "";
   // If nothing has been heard since the request, the reply is the newest word even where versions went back.
   if (version != sentAtVersion && (cached == nullptr || !isOlder(version, record.resourceVersion))) return;
-  record.listing = cached != nullptr ? cached->listing : 0;
+  record.listing = listing;
   record.aheadOfWatch = true;
   store(std::move(record));
 }
 
-void Cache::repliedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion) {
+void Cache::listedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion) {
   if (const auto* cached = inventory_.find(key); cached != nullptr && cached->resourceVersion == sentAtVersion)
     erase(key);
 }

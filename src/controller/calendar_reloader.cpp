@@ -26,7 +26,7 @@ schedule::Calendar parseCalendarFile(const CalendarFile& file, const std::string
   }
 }
 
-CalendarReloader::CalendarReloader(kube::Loop& loop, const std::vector<CalendarFile>& files, OnReload onReload)
+CalendarReloader::CalendarReloader(net::Loop& loop, const std::vector<CalendarFile>& files, OnReload onReload)
     : timer_(loop), onReload_(std::move(onReload)) {
   files_.reserve(files.size());
   for (const auto& file : files) files_.emplace_back(file, stampOf(file.path));

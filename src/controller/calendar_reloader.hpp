@@ -1,7 +1,7 @@
 #pragma once
 
 #include "downscaler/controller/calendar_file.hpp"
-#include "downscaler/kube/loop.hpp"
+#include "downscaler/net/loop.hpp"
 
 namespace downscaler::controller {
 
@@ -10,7 +10,7 @@ class CalendarReloader {
  public:
   using OnReload = std::function<void(const std::string& name, schedule::Calendar)>;
 
-  CalendarReloader(kube::Loop& loop, const std::vector<CalendarFile>& files, OnReload onReload);
+  CalendarReloader(net::Loop& loop, const std::vector<CalendarFile>& files, OnReload onReload);
 
  private:
   /// Where the links lead, when it was written, and its size.
@@ -19,7 +19,7 @@ class CalendarReloader {
   static Stamp stampOf(const std::string& path);
   void look();
 
-  kube::Timer timer_;
+  net::Timer timer_;
   OnReload onReload_;
   std::vector<std::pair<CalendarFile, Stamp>> files_;
 };

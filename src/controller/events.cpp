@@ -16,11 +16,11 @@ constexpr std::size_t mostQueued = 20'000;
 constexpr unsigned mostTries = 3;
 
 // A warning's name follows from what it says, so the server refuses a repeat, even from a later run.
-std::string nameFor(const Events::Event& event, const workload::Record& record) {
+std::string nameFor(const Events::Event& event, const workload::Record& record, net::Loop& loop) {
   text::Fingerprint print;
   print.add(record.uid.data());
   print.add(event.message.view());
-  if (!event.warning) print.add(std::to_string(kube::randomBelow(UINT64_MAX)));
+  if (!event.warning) print.add(std::to_string(loop.randomBelow(UINT64_MAX)));
   const auto name = std::string_view(record.key.name).substr(0, 200);
   return fmt::format("{}.{:016x}", name.substr(0, name.find_last_not_of(".-") + 1), print.value());
 }
@@ -31,6 +31,7 @@ Events::Events(kube::Client& client, const Mirror& mirror, std::function<bool()>
     : client_(client), mirror_(mirror), mayPost_(std::move(mayPost)), timer_(client.loop()) {}
 
 void Events::add(Event event) {
+  event.time = client_.loop().instant();
   if (queue_.size() >= mostQueued) {
     ++dropped_;
     if (!event.warning) return;
@@ -40,10 +41,10 @@ void Events::add(Event event) {
 }
 
 void Events::pump() {
-  while (!posting_ && !queue_.empty() && !timer_.pending() && mayPost_()) {
-    const auto now = kube::Steady::now();
+  while (request_ == nullptr && !queue_.empty() && !timer_.pending() && mayPost_()) {
+    const auto now = client_.loop().now();
     // Under a rate limit, Events take only the tokens that would otherwise spill.
-    if (const auto wait = client_.rateLimit().untilFull(now); wait > kube::Steady::duration(0))
+    if (const auto wait = client_.rateLimit().untilFull(now); wait > net::Duration(0))
       return timer_.after(wait, [this] { pump(); });
     const auto event = std::move(queue_.front());
     queue_.pop_front();
@@ -61,7 +62,7 @@ void Events::post(const Event& event, const workload::Record& record) {
                                       {"namespace", ns},
                                       {"name", record.key.name},
                                       {"uid", record.uid.data()}});
-  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, record)}})},
+  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, record, client_.loop())}})},
                                   {"involvedObject", involved},
                                   {"type", event.warning ? "Warning" : "Normal"},
                                   {"reason", event.reason},
@@ -70,22 +71,22 @@ void Events::post(const Event& event, const workload::Record& record) {
                                   {"firstTimestamp", time},
                                   {"lastTimestamp", time},
                                   {"count", 1}});
-  posting_ = true;
-  client_.send({.method = "POST", .path = kube::Resource{.plural = "events"}.path(ns), .body = body.dump()},
-               [this, event](const kube::Response& response) { posted(event, response); });
+  request_ = client_.send({.method = "POST", .path = kube::Resource{.plural = "events"}.path(ns), .body = body.dump()},
+                          [this, event](const kube::Response& response) { posted(event, response); });
 }
 
 void Events::posted(const Event& event, const kube::Response& response) {
-  posting_ = false;
-  const auto now = kube::Steady::now();
+  request_.reset();
+  const auto now = client_.loop().now();
   if (response.overloaded() && ++failures_ < mostTries) {
     queue_.push_front(event);
-    return timer_.after(std::max<kube::Millis>(response.retryAfter, kube::backoff(failures_, Seconds(1), Seconds(10))),
-                        [this] { pump(); });
+    return timer_.after(
+        std::max<net::Millis>(response.retryAfter, client_.loop().backoff(failures_, Seconds(1), Seconds(10))),
+        [this] { pump(); });
   }
   if (!response.overloaded()) failures_ = 0;
-  if (!response.ok() && response.status != kube::status::conflict) ++dropped_;
-  if (response.status == kube::status::forbidden) {
+  if (!response.ok() && response.status != net::status::conflict) ++dropped_;
+  if (response.status == net::status::forbidden) {
     std::erase_if(refusedUntil_, [&](const auto& entry) { return entry.second < now; });
     refusedUntil_[event.object.ns] = now + std::chrono::minutes(10);
     if (!std::exchange(warned_, true))

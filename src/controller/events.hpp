@@ -14,7 +14,7 @@ class Events {
     workload::ObjectKey object;
     std::string_view reason;  ///< A literal.
     Symbol message;
-    Instant time;
+    Instant time;  ///< Set by `add`.
     bool warning = false;
   };
 
@@ -23,7 +23,7 @@ class Events {
   void add(Event event);
   /// Call when `mayPost` may have become true.
   void pump();
-  [[nodiscard]] bool idle() const { return !posting_ && queue_.empty(); }
+  [[nodiscard]] bool idle() const { return request_ == nullptr && queue_.empty(); }
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
 
  private:
@@ -33,10 +33,10 @@ class Events {
   kube::Client& client_;
   const Mirror& mirror_;
   std::function<bool()> mayPost_;
-  kube::Timer timer_;
+  net::Timer timer_;
   std::deque<Event> queue_;
-  std::map<Symbol, kube::Steady::time_point> refusedUntil_;  // By namespace.
-  bool posting_ = false;
+  std::map<Symbol, net::TimePoint> refusedUntil_;  // By namespace.
+  net::Handle request_;
   bool warned_ = false;
   unsigned failures_ = 0;
   std::uint64_t dropped_ = 0;

@@ -26,23 +26,23 @@ struct Tally {
   double bytes = 0;
 };
 
-std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler) {
-  const auto now = kube::wallNow();
+std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant now) {
   std::map<Symbol, Tally> tallies;
   for (const auto& [key, tracker] : reconciler.units()) {
     if (!tracker.relevant) continue;
     auto& tally = tallies[key.ns];
     const auto count = [](double& total, bool applies) { total += applies ? 1 : 0; };
     const auto unit = reconciler.mirror().inventory().unit(key);
-    const bool fighting = tracker.rarities != nullptr && tracker.rarities->memory.standDown;
-    const bool down =
-        tracker.state == plan::State::Hold ? plan::isAsleep(unit) : tracker.state == plan::State::Down && !fighting;
+    const auto* standDown = tracker.standDown();
+    const bool fighting = standDown != nullptr && standDown->code == Code::Fight;
+    const bool down = tracker.state == plan::State::Hold ? plan::isAsleep(unit)
+                                                         : tracker.state == plan::State::Down && standDown == nullptr;
     count(tally.down, down);
     count(tally.up, !down && tracker.state != plan::State::Excluded);
     count(tally.excluded, tracker.state == plan::State::Excluded);
     count(tally.invalid, tracker.state == plan::State::Invalid);
     count(tally.conflicts, tracker.trouble == Trouble::Conflict);
-    count(tally.errors, tracker.trouble == Trouble::Error);
+    count(tally.errors, tracker.trouble == Trouble::Error || (standDown != nullptr && !fighting));
     count(tally.fighting, fighting);
     count(tally.notReady, tracker.readyBy <= now);
     if (!down || unit.workload == nullptr) continue;
@@ -114,7 +114,7 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   const auto& figures = reconciler.figures();
   Page page;
   // A standby stays out of these, so that a sum over the replicas counts each unit once.
-  if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler), dryRun);
+  if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler, client.loop().instant()), dryRun);
   page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.")
       .sample(figures.lastPassSeconds);
   page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.")
@@ -139,7 +139,7 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   for (const auto& [code, count] : counts) page.sample(count, {{"code", std::to_string(code)}});
   page.family("api_errors_total", Counter, "Requests that got no reply, or an error other than 404, 409 and 410.");
   for (const auto& [code, count] : counts) {
-    const bool routine = code == kube::status::notFound || code == kube::status::conflict || code == kube::status::gone;
+    const bool routine = code == net::status::notFound || code == net::status::conflict || code == net::status::gone;
     if (code == 0 || (code >= 400 && !routine)) page.sample(count, {{"code", std::to_string(code)}});
   }
   return page.text();

@@ -1,8 +1,9 @@
 #include "downscaler/controller/mirror.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <list>
+#include <unordered_map>
+#include <utility>
 
 #include "downscaler/policy/resolver.hpp"
 #include "downscaler/support/error.hpp"
@@ -12,140 +13,187 @@
 namespace downscaler::controller {
 
 using workload::Kind;
+using workload::ObjectKey;
 using workload::Record;
 using workload::Strategy;
 
-ClusterError unreachable(const kube::Client& client, const kube::Response& response) {
-  return ClusterError{
-      fmt::format("cannot read from the API server at {}: {}", client.access().endpoint.url(), response.describe())};
-}
-
-class Mirror::Impl final : public FeedHost {
+class Mirror::Impl {
  public:
-  Impl(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
+  Impl(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, MirrorOptions options,
        Listener listener)
-      : cache(
+      : options_(std::move(options)),
+        cache_(
             kinds,
             {.deploymentTimeAnnotation = config.deploymentTimeAnnotation,
-             .keepLabels = options.keepLabels || !config.filters.matchingLabels.empty()},
+             .keepLabels = options_.keepLabels || !config.filters.matchingLabels.empty()},
             [this](const Record* before, const Record* after) { changed(before, after); }, listener.onReadiness),
-        quiet_(options.quiet),
+        reporter_(client, options_),
         filters_(config.filters),
-        namespaces_(options.namespaces.empty() ? config.filters.namespaces : options.namespaces),
+        namespaces_(options_.namespaces.empty() ? filters_.namespaces : options_.namespaces),
         listener_(std::move(listener)),
-        context_{.host = *this,
-                 .client = client,
-                 .cache = cache,
-                 .kinds = kinds,
-                 .namespaces = namespaces_,
-                 .watch = options.watch},
-        poller_(context_, add(kinds.row("namespaces"), Need::Required), options.namespacePollInterval) {
-    add(kinds.row("horizontalpodautoscalers"), Need::Required);
+        discovery_(client),
+        definitions_(client, options_.watch,
+                     [this](std::string_view group) {
+                       for (auto& feed : feeds_) feed.definitionsChanged(group);
+                     }),
+        context_{client,
+                 discovery_,
+                 definitions_,
+                 reporter_,
+                 cache_,
+                 kinds,
+                 options_,
+                 [this](const Symbol& ns) { coverageChanged(ns); },
+                 [this] { granted(); }},
+        poller_(context_, add(kinds.row("namespaces"), Need::Required)),
+        hpas_(add(kinds.row("horizontalpodautoscalers"), Need::Required)),
+        cleanUp_(client.loop()) {
     for (auto& kind : kinds.rows()) {
       if (kind.included) add(kind, kind.optional ? Need::Wanted : Need::Required);
-      if (options.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly)
-        add(kind, options.alsoReadQuietly ? Need::Quiet : Need::Wanted);
+      if (options_.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly)
+        add(kind, options_.alsoReadQuietly ? Need::Quiet : Need::Wanted);
     }
-    add(kinds.row("scaledobjects"), Need::Wanted);
+    scaledObjects_ = &add(kinds.row("scaledobjects"), Need::Wanted);
     // Any CronJob may ask for its Jobs to follow it.
-    if (kinds.row("cronjobs").included)
+    if (kinds.row("cronjobs").included) {
+      cronJobs_ = feedOf(&kinds.row("cronjobs"));
       add(kinds.row("jobs"), config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
-    if (!options.podForceUptime) return;
+    }
     // A pod anywhere in the daemon's view counts, also when a command looks at one namespace.
-    auto everywhere = FeedContext{.host = *this,
-                                  .client = client,
-                                  .cache = cache,
-                                  .kinds = kinds,
-                                  .namespaces = filters_.namespaces,
-                                  .watch = options.watch};
-    feeds_.emplace_back(everywhere, kinds.row("pods"), Need::Wanted);
+    if (options_.podForceUptime)
+      pods_ = &feeds_.emplace_back(context_, kinds.row("pods"), filters_.namespaces, Need::Wanted);
   }
-
-  [[nodiscard]] bool settled() const { return !poller_.pending() && std::ranges::none_of(feeds_, &Feed::pending); }
 
   [[nodiscard]] const Feed* feedOf(const Kind* kind) const {
-    const auto found = std::ranges::find(feeds_, kind, [](const Feed& feed) { return &feed.kind(); });
-    return found == feeds_.end() ? nullptr : &*found;
+    const auto found = feedsByKind_.find(kind);
+    return found == feedsByKind_.end() ? nullptr : &*found->second;
   }
 
-  [[nodiscard]] workload::Unit unit(const workload::ObjectKey& key) const {
-    auto unit = cache.inventory().unit(key);
-    const auto hidden = [&](const Kind* kind) {
-      const auto* feed = feedOf(kind);
-      return feed != nullptr && feed->coverage(key.ns.view()) == Coverage::Unreadable;
+  [[nodiscard]] const Slice* sliceOf(const ObjectKey& key) const {
+    const auto* feed = feedOf(context_.kinds.find(key.type));
+    return feed != nullptr ? feed->sliceOf(key.ns) : nullptr;
+  }
+
+  [[nodiscard]] bool isPending(const ObjectKey& key) const {
+    const auto pending = [&](const Feed* feed) {
+      return feed != nullptr && feed->coverage(key.ns) == Coverage::Pending;
     };
-    const bool counted = unit.workload == nullptr || unit.workload->kind->strategy == Strategy::Count;
-    if (unit.ns == nullptr) {
-      unit.unread = "its Namespace";
-    } else if (counted && hidden(&context_.kinds.row("horizontalpodautoscalers"))) {
-      unit.unread = "its HPAs";
-    } else if (unit.workload == nullptr && hidden(context_.kinds.find(key.type))) {
-      unit.unread = "its target";
-    }
-    return unit;
+    const auto* kind = context_.kinds.find(key.type);
+    if (pending(feedOf(kind)) || poller_.coverage(key.ns) == Coverage::Pending) return true;
+    if (isScalable(kind) && (pending(&hpas_) || pending(scaledObjects_))) return true;
+    if (key.type == "Job.batch" && pending(cronJobs_)) return true;
+    // With `wake-after`, a neighbour of any kind may be one to wait for.
+    return !cache_.inventory().orderedIn(key.ns).empty() &&
+           std::ranges::any_of(feeds_, [&](const Feed& feed) { return &feed != pods_ && pending(&feed); });
   }
 
-  void coverageChanged(bool recovered) override {
-    // Rights tend to be granted together, and acting on half of them would wake what the other half puts down.
-    if (recovered) std::ranges::for_each(feeds_, &Feed::retryUnreadable);
-    if (recovered) log::info("access to the cluster has widened; reading it again");
-    if (namespaces_.empty() && feeds_.front().coverage("") == Coverage::Unreadable) {
-      cache.inventory().forEachRecord({}, [&](const Record& record) { wantNamespace(record); });
-    }
-    for (const auto& ns : namespaces_) poller_.want(Symbol(ns));
-    if (context_.watch && definitions_ == nullptr && std::ranges::any_of(feeds_, &Feed::absent)) watchDefinitions();
-    listener_.onCoverage();
+  /// A ScaledObject that cannot be read hides nothing, since KEDA's HPA gives it away.
+  [[nodiscard]] workload::Unread unreadOf(const workload::Unit& unit) const {
+    const auto& ns = unit.key.ns;
+    const auto* kind = unit.workload != nullptr ? unit.workload->kind : context_.kinds.find(unit.key.type);
+    const auto* feed = feedOf(kind);
+    const auto ofNamespace = poller_.coverage(ns);
+    const auto ofTarget = feed != nullptr ? feed->coverage(ns) : Coverage::Absent;
+    const auto ofHpas = isScalable(kind) ? hpas_.coverage(ns) : Coverage::Read;
+    const auto neverRead = [](Coverage coverage) {
+      return coverage == Coverage::Failing || coverage == Coverage::Forbidden;
+    };
+
+    if (unit.ns == nullptr) return {"its Namespace", true, ofNamespace != Coverage::Forbidden};
+    if (unit.workload == nullptr && (neverRead(ofTarget) || ofTarget == Coverage::Stale))
+      return {"its target", true, ofTarget != Coverage::Forbidden};
+    if (neverRead(ofHpas)) return {"its HPAs", true};
+    if (unit.key.type == "Job.batch" && cronJobs_ != nullptr && cronJobs_->coverage(ns) != Coverage::Read &&
+        unit.parent == nullptr && cronJobs_->coverage(ns) != Coverage::Forbidden)
+      return {"its CronJob", true};
+    if (ofNamespace != Coverage::Read) return {"changes to its Namespace"};
+    if (ofHpas == Coverage::Stale) return {"changes to its HPAs"};
+    return {podsAreUnread_ ? "pods" : ""};
   }
-
-  [[nodiscard]] bool serverAnswers() const override { return !feeds_.front().pending(); }
-  [[nodiscard]] bool watchesDefinitions() const override { return definitionsListed_; }
-
-  void report(const std::string& message, bool counts) override {
-    if (!quiet_) log::warning(message);
-    incomplete = incomplete || counts;
-  }
-
-  void reportOutage(const kube::Response& response, bool final) override {
-    if (final) throw unreachable(context_.client, response);
-    std::string message = unreachable(context_.client, response).what();
-    const auto now = kube::Steady::now();
-    if (!context_.watch || (message == lastOutage_ && now < lastOutageAt_ + std::chrono::minutes(5))) return;
-    log::warning(message + "; trying again");
-    lastOutage_ = std::move(message);
-    lastOutageAt_ = now;
-  }
-
-  Cache cache;
-  bool incomplete = false;
 
  private:
+  friend class Mirror;
+
+  static bool isScalable(const Kind* kind) { return kind == nullptr || kind->strategy == Strategy::Count; }
+
   const Feed& add(Kind& kind, Need need) {
-    const auto* feed = feedOf(&kind);
-    return feed != nullptr ? *feed : feeds_.emplace_back(context_, kind, need);
+    const auto [place, added] = feedsByKind_.try_emplace(&kind);
+    if (added) place->second = feeds_.emplace(feeds_.end(), context_, kind, namespaces_, need);
+    return *place->second;
   }
 
-  void wantNamespace(const Record& record) {
-    if (record.kind->strategy != Strategy::ReadOnly && filters_.scopeOf(record.key.ns.view()) != policy::Scope::Outside)
+  [[nodiscard]] bool isInScope(const Record& record) const {
+    return filters_.scopeOf(record.key.ns.view()) != policy::Scope::Outside;
+  }
+
+  void coverageChanged(const Symbol& ns) {
+    const auto& namespaceFeed = feeds_.front();
+    if (namespaceFeed.has(Coverage::Forbidden) || namespaceFeed.has(Coverage::Failing))
+      cache_.inventory().forEachRecord(ns, [this](const Record& record) { wantNamespaceOf(record); });
+    const bool podsAreUnread = pods_ != nullptr && (pods_->has(Coverage::Pending) || pods_->has(Coverage::Failing) ||
+                                                    pods_->has(Coverage::Stale));
+    listener_.onCoverage(std::exchange(podsAreUnread_, podsAreUnread) != podsAreUnread ? Symbol() : ns);
+  }
+
+  // Rights tend to be granted together, and acting on half of them would wake what the other half puts down.
+  void granted() {
+    log::info("access to the cluster has widened; reading it again");
+    for (auto& feed : feeds_) feed.forEachSlice(&Slice::retryIfForbidden);
+  }
+
+  void wantNamespaceOf(const Record& record) {
+    if (record.kind->strategy != Strategy::ReadOnly && feeds_.front().coverage(record.key.ns) != Coverage::Read &&
+        isInScope(record))
       poller_.want(record.key.ns);
   }
 
   void changed(const Record* before, const Record* after) {
-    if (after != nullptr && before == nullptr) wantNamespace(*after);
-    if (after != nullptr && after->managedByKeda) {
-      if (before == nullptr) lookAgainIn("keda.sh");
-    } else if (after != nullptr && after->kind->isAutoscaler() && after->included &&
-               filters_.scopeOf(after->key.ns.view()) != policy::Scope::Outside) {
-      // The target may be excluded, so it is read even if its kind is not included.
-      add(context_.kinds.rowForTarget(after->targetType), Need::Wanted);
+    if (after != nullptr) {
+      if (before == nullptr) wantNamespaceOf(*after);
+      if (before == nullptr && after->managedByKeda) lookForKeda();
+      if (needsTarget(*after)) readTargetsOf(after->targetType);
+      readDependenciesOf(*after);
     }
-    if (after != nullptr) readDependenciesOf(*after);
+    if (before != nullptr && needsTarget(*before)) releaseTargetsOf(before->targetType);
     listener_.onChange(before, after);
+  }
+
+  void lookForKeda() {
+    if (definitions_.known()) return;
+    for (auto& feed : feeds_) feed.definitionsChanged("keda.sh");
+  }
+
+  // The target may be excluded, so it is read even if its kind is not included.
+  [[nodiscard]] bool needsTarget(const Record& record) const {
+    return record.kind->isAutoscaler() && record.included && !record.managedByKeda && isInScope(record);
+  }
+
+  void readTargetsOf(const Symbol& type) {
+    ++autoscalersByTargetType_[type];
+    add(context_.kinds.ofTarget(type), Need::Wanted);
+  }
+
+  void releaseTargetsOf(const Symbol& type) {
+    // Not at once, since the cache is in the middle of a change.
+    if (--autoscalersByTargetType_.at(type) == 0) cleanUp_.after({}, [this] { forgetUnusedKinds(); });
+  }
+
+  void forgetUnusedKinds() {
+    for (const auto& [type, count] : std::exchange(autoscalersByTargetType_, {})) {
+      const auto discovered = context_.kinds.discovered().find(type);
+      if (count > 0) autoscalersByTargetType_.emplace(type, count);
+      if (count > 0 || discovered == context_.kinds.discovered().end()) continue;
+      const auto feed = feedsByKind_.extract(&discovered->second).mapped();
+      if (!feed->resource().version.empty()) cache_.sweep(discovered->second, {}, std::nullopt);
+      feeds_.erase(feed);
+      context_.kinds.forgetDiscovered(type);
+    }
   }
 
   // What a unit waits for is read even if its kind is not included.
   void readDependenciesOf(const Record& record) {
     const auto list = lookup(record.settings, workload::wakeAfterAnnotation);
-    if (!list || filters_.scopeOf(record.key.ns.view()) == policy::Scope::Outside) return;
+    if (!list || !isInScope(record)) return;
     try {
       for (const auto& reference : policy::parseReferences(*list)) {
         const auto* kind = context_.kinds.named(reference.kind);
@@ -157,43 +205,25 @@ class Mirror::Impl final : public FeedHost {
     }
   }
 
-  void lookAgainIn(std::string_view group) {
-    for (auto& feed : feeds_) {
-      if (feed.kind().group == group) feed.lookAgain();
-    }
-  }
-
-  void watchDefinitions() {
-    kube::Reflector::Handlers handlers{
-        .onObject =
-            [this](json::View definition) {
-              lookAgainIn(workload::groupOf(Symbol(definition["metadata"]["name"].text())));
-            },
-        .onListEnd = [this] { definitionsListed_ = true; },
-        .onFailure =
-            [this](kube::Verb, const kube::Response& response, unsigned) {
-              if (response.status != kube::status::forbidden) return;
-              definitionsListed_ = false;  // The feeds then ask discovery from time to time.
-              definitions_->stop();
-            }};
-    const kube::Collection collection{.path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-                                      .metadataOnly = true};
-    definitions_ =
-        std::make_unique<kube::Reflector>(context_.client, collection, std::move(handlers), kube::Reflector::Options{});
-    definitions_->start();
-  }
-
-  bool quiet_;
+  MirrorOptions options_;
+  Cache cache_;
+  ReadReporter reporter_;
   const policy::Filters& filters_;
-  std::set<std::string, std::less<>> namespaces_;
+  Namespaces namespaces_;
   Listener listener_;
+  kube::Discovery discovery_;
+  Definitions definitions_;
   FeedContext context_;
-  std::deque<Feed> feeds_;  // Namespaces first.
+  std::unordered_map<const Kind*, std::list<Feed>::iterator> feedsByKind_;
+  std::list<Feed> feeds_;  // Namespaces first.
   NamespacePoller poller_;
-  std::unique_ptr<kube::Reflector> definitions_;
-  bool definitionsListed_ = false;
-  std::string lastOutage_;
-  kube::Steady::time_point lastOutageAt_;
+  const Feed& hpas_;
+  const Feed* scaledObjects_ = nullptr;
+  const Feed* cronJobs_ = nullptr;
+  const Feed* pods_ = nullptr;
+  bool podsAreUnread_ = options_.podForceUptime;
+  std::map<Symbol, std::size_t> autoscalersByTargetType_;
+  net::Timer cleanUp_;
 };
 
 Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
@@ -201,11 +231,54 @@ Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Confi
     : impl_(std::make_unique<Impl>(client, kinds, config, options, std::move(listener))) {}
 Mirror::~Mirror() = default;
 
-bool Mirror::settled() const { return impl_->settled(); }
-bool Mirror::incomplete() const { return impl_->incomplete; }
-Cache& Mirror::cache() { return impl_->cache; }
-const workload::Inventory& Mirror::inventory() const { return impl_->cache.inventory(); }
-workload::Unit Mirror::unit(const workload::ObjectKey& key) const { return impl_->unit(key); }
+void Mirror::follow() {
+  for (auto& feed : impl_->feeds_) feed.forEachSlice(&Slice::follow);
+}
+
+bool Mirror::isPending(const ObjectKey& unit) const { return impl_->isPending(unit); }
+
+bool Mirror::synced() const {
+  const auto& feeds = impl_->feeds_;
+  const auto accountedFor = [](const Feed& feed) {
+    return feed.kind().included && (feed.has(Coverage::Read) || !feed.has(Coverage::Failing));
+  };
+  return !impl_->poller_.has(Coverage::Pending) && std::ranges::any_of(feeds, accountedFor) &&
+         std::ranges::none_of(feeds, [](const Feed& feed) { return feed.has(Coverage::Pending); });
+}
+
+std::vector<std::string> Mirror::failing() const {
+  std::vector<std::string> names;
+  for (const auto& feed : impl_->feeds_) {
+    if (feed.has(Coverage::Failing)) names.push_back(feed.kind().resource());
+  }
+  return names;
+}
+
+bool Mirror::finished() const {
+  if (const auto& outage = impl_->reporter_.outage()) throw ClusterError(*outage);
+  return impl_->poller_.finished() && std::ranges::all_of(impl_->feeds_, &Feed::finished);
+}
+
+bool Mirror::incomplete() const { return impl_->reporter_.incomplete(); }
+const Cache& Mirror::cache() const { return impl_->cache_; }
 const kube::Resource& Mirror::resourceOf(const Kind& kind) const { return impl_->feedOf(&kind)->resource(); }
+
+workload::Unit Mirror::unit(const ObjectKey& key) const {
+  auto unit = inventory().unit(key);
+  unit.unread = impl_->unreadOf(unit);
+  return unit;
+}
+
+Mirror::Stamp Mirror::stampOf(const Record& record) const {
+  return {record.key, record.resourceVersion, impl_->feedOf(record.kind)->sliceOf(record.key.ns)->listing()};
+}
+
+void Mirror::replied(const Stamp& stamp, std::optional<Record> record) {
+  // A list that began since is the truth, and the watch after it brings anything newer.
+  const auto* slice = impl_->sliceOf(stamp.key);
+  if (slice == nullptr || slice->listing() != stamp.listing) return;
+  record ? impl_->cache_.replied(std::move(*record), stamp.version, stamp.listing)
+         : impl_->cache_.listedMissing(stamp.key, stamp.version);
+}
 
 }  // namespace downscaler::controller

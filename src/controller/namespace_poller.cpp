@@ -1,59 +1,69 @@
 #include "namespace_poller.hpp"
 
-#include <fmt/core.h>
-
-#include <utility>
+#include <algorithm>
 
 namespace downscaler::controller {
 
-NamespacePoller::NamespacePoller(const FeedContext& context, const Feed& namespaces, Seconds interval)
-    : context_(context), feed_(namespaces), interval_(interval) {}
+bool NamespacePoller::isNeededFor(const Symbol& ns) const {
+  return feed_.coverage(ns) == Coverage::Forbidden || feed_.coverage(ns) == Coverage::Failing;
+}
+
+bool NamespacePoller::isInUse(const Symbol& ns) const {
+  bool found = false;
+  context_.cache.inventory().forEachUnitKey(ns, [&](const workload::ObjectKey&) { found = true; });
+  return found;
+}
 
 void NamespacePoller::want(const Symbol& ns) {
-  if (feed_.coverage(ns.view()) != Coverage::Unreadable || polls_.contains(ns)) return;
-  polls_[ns].timer = std::make_unique<kube::Timer>(context_.client.loop());
-  ++unanswered_;
-  fetch(ns);
+  if (isNeededFor(ns) && polls_.try_emplace(ns, context_, ns).second) fetch(ns);
+}
+
+Coverage NamespacePoller::coverage(const Symbol& ns) const {
+  const auto poll = isNeededFor(ns) ? polls_.find(ns) : polls_.end();
+  return poll != polls_.end() ? poll->second.gate.coverage() : feed_.coverage(ns);
+}
+
+bool NamespacePoller::has(Coverage coverage) const {
+  return std::ranges::any_of(polls_, [&](const auto& poll) { return poll.second.gate.coverage() == coverage; });
+}
+
+bool NamespacePoller::finished() const {
+  return std::ranges::all_of(polls_, [](const auto& poll) { return poll.second.step == nullptr; });
 }
 
 void NamespacePoller::fetch(const Symbol& ns) {
-  const workload::ObjectKey key{.ns = ns, .type = feed_.kind().type(), .name = ns.str()};
-  const auto* cached = context_.cache.inventory().find(key);
-  context_.client.send({.path = feed_.resource().path("", key.name)},
-                       [this, key, version = cached != nullptr ? cached->resourceVersion : ""](
-                           const kube::Response& response) { fetched(key, version, response); });
+  const auto* cached = context_.cache.inventory().findNamespace(ns);
+  auto& poll = polls_.at(ns);
+  poll.gate.began();
+  poll.step = context_.client.send({.path = feed_.resource().path("", ns.view())},
+                                   [this, ns, version = cached != nullptr ? cached->resourceVersion : ""](
+                                       const kube::Response& response) { fetched(ns, version, response); },
+                                   {.lane = "namespaces by name"});
 }
 
-void NamespacePoller::fetched(const workload::ObjectKey& key, const std::string& sentAtVersion,
-                              const kube::Response& response) {
-  auto& poll = polls_.at(key.ns);
-  const bool refused = response.status == kube::status::forbidden;
-  const bool missing = response.status == kube::status::notFound;
-  json::Parser parser;
-  if (const auto object = parser.tryParse(response.body); response.ok() && object.isObject()) {
-    context_.cache.replied(feed_.kind(), object, sentAtVersion);
-  } else if (refused || missing) {
-    context_.cache.repliedMissing(key, sentAtVersion);
+void NamespacePoller::fetched(const Symbol& ns, const std::string& sentAtVersion, const kube::Response& response) {
+  if (feed_.coverage(ns) == Coverage::Read || !isInUse(ns)) return void(polls_.erase(polls_.find(ns)));
+  auto& poll = polls_.at(ns);
+  auto& loop = context_.client.loop();
+  const auto what = "get namespaces/" + ns.str();
+  net::Millis pause = context_.options.namespacePollInterval;
+  bool again = context_.options.watch;
+  if (const auto object = context_.client.bodyOf(response); object["metadata"].isObject()) {
+    context_.cache.replied(context_.cache.decode(feed_.kind(), object), sentAtVersion, feed_.sliceOf(ns)->listing());
+    poll.failures = 0;
+    poll.gate.succeeded();
+  } else if (response.status == net::status::forbidden) {
+    context_.reporter.warn(poll.source,
+                           {Code::MissingPermission, "missing permission to " + what,
+                            "nothing there is put down, since it may be excluded"},
+                           true);
+    poll.gate.failed(response);
   } else {
-    context_.host.reportOutage(response, !context_.watch && kube::isFinal(response, poll.failures + 1));
-    return poll.timer->after(kube::backoff(++poll.failures, kube::Millis(400), Seconds(10)),
-                             [this, key] { fetch(key.ns); });
+    again = !context_.reporter.failed(poll.source, what, response, ++poll.failures);
+    pause = std::max<net::Millis>(response.retryAfter, loop.backoff(poll.failures, net::Millis(400), Seconds(10)));
+    again ? poll.gate.failed(response) : poll.gate.giveUp();
   }
-
-  poll.failures = 0;
-  if (!std::exchange(poll.refused, refused) && refused) {
-    context_.host.report(
-        fmt::format("missing permission to get namespaces/{}; nothing there is put down, since it may be excluded",
-                    key.name),
-        true);
-  }
-  const bool first = !std::exchange(poll.answered, true);
-  if (feed_.coverage(key.name) == Coverage::Read || (missing && context_.namespaces.empty())) {
-    polls_.erase(key.ns);
-  } else if (context_.watch) {
-    poll.timer->after(interval_, [this, key] { fetch(key.ns); });
-  }
-  if (first && --unanswered_ == 0) context_.host.coverageChanged(false);
+  poll.step = again ? loop.after(pause, [this, ns] { fetch(ns); }) : nullptr;
 }
 
 }  // namespace downscaler::controller

@@ -1,36 +1,40 @@
 #pragma once
 
-#include <map>
-
 #include "feed.hpp"
 
 namespace downscaler::controller {
 
-/// Fetches Namespaces by name where we may not list them, which is all that a Role can allow.
+/// Fetches Namespaces by name where they cannot be listed, which is all that a Role can allow.
 class NamespacePoller {
  public:
-  NamespacePoller(const FeedContext& context, const Feed& namespaces, Seconds interval);
+  NamespacePoller(const FeedContext& context, const Feed& namespaces) : context_(context), feed_(namespaces) {}
 
   /// Starts polling it, if the feed cannot read it.
   void want(const Symbol& ns);
-  [[nodiscard]] bool pending() const { return unanswered_ > 0; }
+  /// The feed's, where that reads it.
+  [[nodiscard]] Coverage coverage(const Symbol& ns) const;
+  [[nodiscard]] bool has(Coverage coverage) const;
+  [[nodiscard]] bool finished() const;
 
  private:
   struct Poll {
-    std::unique_ptr<kube::Timer> timer;
-    bool answered = false;
-    bool refused = false;
+    Poll(const FeedContext& context, const Symbol& ns)
+        : gate(context.client, [&context, ns] { context.onCoverage(ns); }) {}
+
+    Gate gate;
+    ReadReporter::Source source;
     unsigned failures = 0;
+    net::Handle step;
   };
 
+  [[nodiscard]] bool isNeededFor(const Symbol& ns) const;
+  [[nodiscard]] bool isInUse(const Symbol& ns) const;
   void fetch(const Symbol& ns);
-  void fetched(const workload::ObjectKey& key, const std::string& sentAtVersion, const kube::Response& response);
+  void fetched(const Symbol& ns, const std::string& sentAtVersion, const kube::Response& response);
 
-  FeedContext context_;
+  const FeedContext& context_;
   const Feed& feed_;
-  Seconds interval_;
   std::map<Symbol, Poll> polls_;
-  std::size_t unanswered_ = 0;
 };
 
 }  // namespace downscaler::controller

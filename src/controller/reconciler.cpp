@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "downscaler/kube/reflector.hpp"
 #include "downscaler/plan/savings.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -14,6 +15,9 @@ namespace {
 
 using workload::ObjectKey;
 using workload::Record;
+
+// About 3 ms of work, after which replies, probes and the lease get a turn.
+constexpr std::size_t unitsInASlice = 256;
 
 bool isReady(const Record& record) { return record.readyReplicas >= record.count(); }
 
@@ -38,58 +42,67 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
       planner_(planner),
       options_(options),
       hooks_(std::move(hooks)),
+      passTimer_(loop_),
+      backoffTimer_(loop_),
+      paceTimer_(loop_),
+      alarm_(
+          loop_, [this] { requestPass(); }, [this] { reconsiderAll(); }),
       mirror_(client, kinds, planner.resolver().config(), options.mirror,
               {.onChange = [this](const Record* before, const Record* after) { changed(before, after); },
                .onReadiness = [this](const Record& record) { readinessChanged(record); },
-               .onCoverage = [this] { reconsiderAll(); }}),
+               .onCoverage = [this](const Symbol& ns) { ns.empty() ? reconsiderAll() : markChangedIn(ns); }}),
       writer_(client, mirror_, [this] { pump(); }),
-      events_(
-          client, mirror_,
-          [this] { return nothingToWriteNow() && writer_.underWay() == 0 && !passRequested_ && hooks_.mayWrite(); }),
-      reporter_(options.events && !options.dryRun ? &events_ : nullptr),
-      alarm_(
-          loop_, [this] { ring(); }, [this] { reconsiderAll(); }),
-      backoffTimer_(loop_),
-      paceTimer_(loop_) {}
+      events_(client, mirror_,
+              [this] {
+                return nothingToWriteNow() && writer_.underWay() == 0 && !passTimer_.pending() && hooks_.mayWrite();
+              }),
+      reporter_(options.events && !options.dryRun ? &events_ : nullptr) {}
 
 bool Reconciler::idle() const {
-  return synced_ && !passRequested_ && !allDirty_ && dirty_.empty() && queue_.empty() && backoffs_.empty() &&
-         writer_.underWay() == 0 && events_.idle();
+  return !passTimer_.pending() && queue_.empty() && backoffs_.empty() && writer_.underWay() == 0 && events_.idle();
 }
 
 bool Reconciler::anyFailure() const {
   return mirror_.incomplete() || std::ranges::any_of(units_, [](const Tracked& unit) {
-           return unit.second.abandoned || unit.second.state == plan::State::Invalid;
+           const auto* standDown = unit.second.standDown();
+           return unit.second.abandoned || unit.second.state == plan::State::Invalid ||
+                  (standDown != nullptr && standDown->code == Code::Admission);
          });
+}
+
+bool Reconciler::anyWaiting() const {
+  return std::ranges::any_of(waiting_, [this](const ObjectKey& key) { return !units_.at(key).abandoned; });
 }
 
 Tracked& Reconciler::track(const ObjectKey& key) {
   const auto [unit, added] = units_.try_emplace(key);
-  if (added) unit->second.caughtUpAt = synced_ ? kube::wallNow() : started_;
+  if (added) unit->second.caughtUpAt = synced_ ? loop_.instant() : started_;
   return *unit;
 }
 
-void Reconciler::markDirty(Tracked& unit) {
-  if (!std::exchange(unit.second.dirty, true)) dirty_.push_back(&unit);
+void Reconciler::markChanged(Tracked& unit) {
+  if (!std::exchange(unit.second.changed, true)) changed_.push_back(&unit);
   requestPass();
 }
 
-void Reconciler::markDirtyIn(const Symbol& ns) {
-  mirror_.inventory().forEachUnitKey(ns, [this](const ObjectKey& key) { markDirty(track(key)); });
+void Reconciler::markChangedIn(const Symbol& ns) {
+  for (auto unit = units_.lower_bound({.ns = ns}); unit != units_.end() && unit->first.ns == ns; ++unit)
+    markChanged(*unit);
+  requestPass();
 }
 
 void Reconciler::markWaitingIn(const Symbol& ns) {
   for (auto key = waiting_.lower_bound({.ns = ns}); key != waiting_.end() && key->ns == ns; ++key)
-    markDirty(track(*key));
+    markChanged(track(*key));
 }
 
 void Reconciler::reconsiderAll() {
-  allDirty_ = true;
+  sweepWanted_ = true;
   requestPass();
 }
 
 void Reconciler::requestPass() {
-  if (!std::exchange(passRequested_, true)) loop_.post([this] { pass(); });
+  if (!passTimer_.pending()) passTimer_.after({}, [this] { pass(); });
 }
 
 void Reconciler::changed(const Record* before, const Record* after) {
@@ -101,18 +114,20 @@ void Reconciler::changed(const Record* before, const Record* after) {
   }
   markWaitingIn(record.key.ns);
   // Jobs may follow their CronJob.
-  if (synced_ && (record.key.type == "Namespace" || record.key.type == "CronJob.batch")) markDirtyIn(record.key.ns);
+  if (record.key.type == "Namespace" || record.key.type == "CronJob.batch") markChangedIn(record.key.ns);
   if (record.key.type == "Namespace") return;
 
+  const bool stays = before != nullptr && after != nullptr && after->unitKey() == before->unitKey();
   if (before != nullptr) {
     auto& unit = track(before->unitKey());
-    auto& tracker = unit.second;
-    plan::remember(tracker.rare().memory, *before,
-                   after != nullptr && after->unitKey() == unit.first ? after : nullptr);
-    if (tracker.rarities->empty()) tracker.rarities.reset();
-    markDirty(unit);
+    auto& memory = unit.second.openHistory().memory;
+    const bool wentBack =
+        stays && after->uid == before->uid && kube::isOlder(after->resourceVersion, before->resourceVersion);
+    wentBack ? plan::rewind(memory) : plan::remember(memory, *before, stays ? after : nullptr);
+    unit.second.closeHistoryIfEmpty();
+    markChanged(unit);
   }
-  if (after != nullptr) markDirty(track(after->unitKey()));
+  if (after != nullptr && !stays) markChanged(track(after->unitKey()));
 }
 
 void Reconciler::readinessChanged(const Record& record) {
@@ -120,67 +135,90 @@ void Reconciler::readinessChanged(const Record& record) {
   const auto unit = units_.find(record.key);
   if (unit == units_.end() || unit->second.readyBy == endOfTime || !isReady(record)) return;
   // Only one that is overdue has a warning to withdraw.
-  if (std::exchange(unit->second.readyBy, endOfTime) <= kube::wallNow()) markDirty(*unit);
-}
-
-void Reconciler::ring() {
-  for (const auto now = kube::wallNow(); !calendar_.empty() && calendar_.firstKey() <= now;) {
-    const auto edge = calendar_.firstKey();
-    auto& unit = calendar_.pop();
-    unit.second.edge = edge;
-    backoffs_.remove(unit);  // A back-off never outlasts an edge.
-    markDirty(unit);
-  }
-  requestPass();
+  if (std::exchange(unit->second.readyBy, endOfTime) <= loop_.instant()) markChanged(*unit);
 }
 
 void Reconciler::pass() {
-  if (!mirror_.settled()) {
-    passRequested_ = false;
-    return;
-  }
-  const auto began = kube::Steady::now();
-  if (std::exchange(allDirty_, false)) markDirtyIn({});
-  passRequested_ = false;
+  const auto began = loop_.now();
+  // Each source gets a slice, so that one change is not decided after a whole wave.
+  const std::array more{decideSlice(&Reconciler::nextChanged, dueByChange_),
+                        decideSlice(&Reconciler::nextAtEdge, dueAtEdge_),
+                        decideSlice(&Reconciler::nextInSweep, dueInSweep_)};
+  passTime_ += loop_.now() - began;
+  std::ranges::count(more, true) > 0 || sweepWanted_ ? requestPass() : passEnded();
+  pump();
+}
 
+Tracked* Reconciler::nextChanged() {
+  if (changed_.empty()) return nullptr;
+  auto* unit = changed_.front();
+  changed_.pop_front();
+  unit->second.changed = false;
+  return unit;
+}
+
+Tracked* Reconciler::nextAtEdge() {
+  if (calendar_.empty() || calendar_.firstKey() > loop_.instant()) return nullptr;
+  const auto edge = calendar_.firstKey();
+  auto& unit = calendar_.pop();
+  unit.second.edge = edge;
+  backoffs_.remove(unit);  // A back-off never outlasts an edge.
+  return &unit;
+}
+
+Tracked* Reconciler::nextInSweep() {
+  if (!sweptUpTo_ && !std::exchange(sweepWanted_, false)) return nullptr;
+  const auto unit = sweptUpTo_ ? units_.upper_bound(*sweptUpTo_) : units_.begin();
+  sweptUpTo_ = unit != units_.end() ? std::optional(unit->first) : std::nullopt;
+  return sweptUpTo_ ? &*unit : nullptr;
+}
+
+bool Reconciler::decideSlice(Tracked* (Reconciler::*next)(), std::size_t& dueSoFar) {
   std::vector<std::pair<Tracked*, Lane>> due;
-  for (auto* unit : std::exchange(dirty_, {})) {
-    unit->second.dirty = false;
+  std::size_t taken = 0;
+  for (Tracked* unit = nullptr; taken < unitsInASlice && (unit = (this->*next)()) != nullptr; ++taken) {
     if (unit->second.writing) continue;  // The reply brings it back.
     const auto decision = decide(*unit);
     if (!decision) continue;
     if (options_.dryRun) {
       showDryRun(*unit, *decision);
     } else if (!decision->patches.empty() && !backoffs_.has(*unit) && !unit->second.abandoned) {
-      due.emplace_back(
-          unit, Lane{.paced = pacedReplicas(*unit, *decision) > 0, .purpose = decision->patches.front().purpose});
+      due.emplace_back(unit, laneOf(*unit, *decision));
     }
   }
+  dueSoFar += due.size();
   for (auto& [unit, lane] : due) {
-    lane.crowd = crowdOf(due.size());
+    lane.crowd = crowdOf(dueSoFar);
     const auto present = queue_.keyOf(*unit);
     if (!present || lane < *present || lane.purpose != present->purpose || lane.paced != present->paced)
       queue_.put(*unit, lane);
   }
+  if (taken < unitsInASlice) dueSoFar = 0;
+  return taken == unitsInASlice;
+}
 
+void Reconciler::passEnded() {
   ++figures_.passes;
-  figures_.lastPassSeconds = std::chrono::duration<double>(kube::Steady::now() - began).count();
-  if (!std::exchange(synced_, true) && options_.mirror.watch) {
-    log::info(fmt::format("synced; watching {} units",
-                          std::ranges::count_if(units_, [](const Tracked& unit) { return unit.second.relevant; })));
-  }
-  pump();
+  figures_.lastPassSeconds = std::chrono::duration<double>(std::exchange(passTime_, {})).count();
+  if (synced_ || !mirror_.synced()) return;
+  synced_ = true;
+  if (!options_.mirror.watch) return;
+  const auto failing = mirror_.failing();
+  log::info(fmt::format("synced; watching {} units{}",
+                        std::ranges::count_if(units_, [](const Tracked& unit) { return unit.second.relevant; }),
+                        failing.empty() ? "" : ", and still trying to read " + text::join(failing, ", ")));
 }
 
 std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   auto& tracker = tracked.second;
+  if (mirror_.isPending(tracked.first)) return std::nullopt;  // Its gate brings it back.
   const auto unit = mirror_.unit(tracked.first);
   if (unit.empty()) {
     forget(tracked);
     return std::nullopt;
   }
-  const auto now = kube::wallNow();
-  auto decision = planner_.decide(unit, now, tracker.rarities != nullptr ? tracker.rarities->memory : plan::Memory{},
+  const auto now = loop_.instant();
+  auto decision = planner_.decide(unit, now, tracker.history != nullptr ? tracker.history->memory : plan::Memory{},
                                   tracker.caughtUpAt);
   ++figures_.decisions;
   tracker.state = decision.state;
@@ -188,11 +226,12 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   tracker.replicasFreed = static_cast<std::int32_t>(plan::replicasFreed(unit, decision.patches));
   decision.waitsUntil ? void(waiting_.insert(tracked.first)) : void(waiting_.erase(tracked.first));
   if (decision.patches.empty() || options_.dryRun) {
-    if (!decision.waitsUntil) tracker.caughtUpAt = now;
+    if (!decision.waitsUntil && unit.unread.what.empty()) tracker.caughtUpAt = now;
     tracker.edge = endOfTime;
     tracker.failures = tracker.writesInARow = 0;
     tracker.trouble = Trouble::None;
-    if (tracker.rarities != nullptr) tracker.rarities->writeError.clear();
+    tracker.rereadFirst = false;
+    if (tracker.history != nullptr) tracker.history->writeError.reset();
     queue_.remove(tracked);
     backoffs_.remove(tracked);
   }
@@ -211,24 +250,22 @@ void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Deci
   if (decision.state == plan::State::Down || (tracker.readyBy <= now && isReady(subject))) tracker.readyBy = endOfTime;
   if (tracker.readyBy <= now) {
     decision.warnings.push_back(
-        {.concern = plan::Concern::NotReady,
-         .object = subject.key,
-         .message = fmt::format("not ready {} after waking; look at its pods", formatDuration(options_.readyTimeout))});
+        {{Code::NotReady, fmt::format("not ready {} after waking", formatDuration(options_.readyTimeout)),
+          "look at its pods"},
+         subject.key});
   }
-  if (tracker.rarities == nullptr && decision.warnings.empty() && decision.memory.empty()) return;
+  if (tracker.history == nullptr && decision.warnings.empty() && decision.memory.empty()) return;
 
-  auto& rare = tracker.rare();
-  rare.memory = decision.memory;
-  if (!rare.writeError.empty())
-    decision.warnings.push_back(
-        {.concern = plan::Concern::WriteFailed, .object = subject.key, .message = rare.writeError});
-  if (hooks_.mayWrite()) reporter_.warn(rare.warnings, decision.warnings);
-  if (rare.empty()) tracker.rarities.reset();
+  auto& history = tracker.openHistory();
+  history.memory = decision.memory;
+  if (history.writeError) decision.warnings.push_back({*history.writeError, subject.key});
+  if (hooks_.mayWrite()) reporter_.warn(history.warnings, decision.warnings);
+  tracker.closeHistoryIfEmpty();
 }
 
 void Reconciler::forget(Tracked& tracked) {
-  if (tracked.second.dirty) return;  // The next pass holds a pointer to it.
-  if (tracked.second.rarities != nullptr) reporter_.warn(tracked.second.rarities->warnings, {});
+  if (tracked.second.changed) return;  // The next pass holds a pointer to it.
+  if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
   calendar_.remove(tracked);
   queue_.remove(tracked);
   backoffs_.remove(tracked);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "downscaler/controller/options.hpp"
 #include "downscaler/plan/planner.hpp"
 #include "tracker.hpp"
@@ -19,25 +21,25 @@ class Reconciler {
 
   struct Hooks {
     /// False while another instance leads, or we are stopping.
-    std::function<bool()> mayWrite = [] { return true; };
+    std::function<bool()> mayWrite;
     /// Seconds from a schedule edge to the write that it called for.
-    std::function<void(double)> onLateness = [](double) {};
+    std::function<void(double)> onLateness;
   };
 
   Reconciler(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options,
              Hooks hooks);
 
-  /// Decides every unit again.
   void reconsiderAll();
 
-  /// Nothing is left to do until something changes.
+  /// A write is under way, or a reply has yet to be acted on.
+  [[nodiscard]] bool busy() const { return writer_.underWay() > 0 || !changed_.empty(); }
   [[nodiscard]] bool idle() const;
   [[nodiscard]] bool synced() const { return synced_; }
-  /// Whether anything could not be read or written, or is invalid.
   [[nodiscard]] bool anyFailure() const;
-  [[nodiscard]] bool anyWaiting() const { return !waiting_.empty(); }
+  [[nodiscard]] bool anyWaiting() const;
 
   [[nodiscard]] const std::map<workload::ObjectKey, Tracker>& units() const { return units_; }
+  [[nodiscard]] Mirror& mirror() { return mirror_; }
   [[nodiscard]] const Mirror& mirror() const { return mirror_; }
   [[nodiscard]] const Writer& writer() const { return writer_; }
   [[nodiscard]] const Reporter& reporter() const { return reporter_; }
@@ -47,55 +49,67 @@ class Reconciler {
 
  private:
   Tracked& track(const workload::ObjectKey& key);
-  void markDirty(Tracked& unit);
-  void markDirtyIn(const Symbol& ns);
+  void markChanged(Tracked& unit);
+  void markChangedIn(const Symbol& ns);
   void markWaitingIn(const Symbol& ns);
   void requestPass();
   void changed(const workload::Record* before, const workload::Record* after);
   void readinessChanged(const workload::Record& record);
-  void ring();
 
   void pass();
-  /// Unset if the unit is gone, which ends its tracker too.
+  /// These give null when they have run out.
+  Tracked* nextChanged();
+  Tracked* nextAtEdge();
+  Tracked* nextInSweep();
+  /// Decides a slice of the units that `next` gives. `dueSoFar` counts those with writes, until it runs out.
+  bool decideSlice(Tracked* (Reconciler::*next)(), std::size_t& dueSoFar);
+  void passEnded();
+  /// Unset if the unit cannot be decided yet, or is gone, which ends its tracker too.
   std::optional<plan::Decision> decide(Tracked& tracked);
   void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, Instant now);
   void forget(Tracked& tracked);
 
+  [[nodiscard]] Lane laneOf(const Tracked& tracked, const plan::Decision& decision) const;
   /// The replicas that the decision counts against --wake-rate.
   [[nodiscard]] std::int64_t pacedReplicas(const Tracked& tracked, const plan::Decision& decision) const;
   [[nodiscard]] bool nothingToWriteNow() const;
   void pump();
-  void written(Tracked& tracked, const Write& write, const kube::Response& response);
-  void failed(Tracked& tracked, const Write& write, const kube::Response& response);
-  void backOff(Tracked& tracked, kube::Millis delay);
+  void send(Tracked& tracked, const plan::Decision& decision);
+  void written(Tracked& tracked, const Write& write);
+  void failed(Tracked& tracked, const Write& write, const WriteFailure& failure);
   void endBackoffs();
 
-  kube::Loop& loop_;
+  net::Loop& loop_;
   const plan::Planner& planner_;
   const Options& options_;
   Hooks hooks_;
+
+  std::map<workload::ObjectKey, Tracker> units_;
+  std::deque<Tracked*> changed_;
+  std::optional<workload::ObjectKey> sweptUpTo_;  // Set while all units are being decided again.
+  bool sweepWanted_ = false;
+  std::set<workload::ObjectKey> waiting_;  // For a neighbour.
+  Agenda<Instant> calendar_{&Tracker::onCalendar};
+  Agenda<Lane> queue_{&Tracker::inQueue};
+  Agenda<net::TimePoint> backoffs_{&Tracker::inBackoff};
+  std::size_t dueByChange_ = 0;
+  std::size_t dueAtEdge_ = 0;
+  std::size_t dueInSweep_ = 0;
+  net::Duration passTime_{};
+  net::TimePoint nextWake_;
+  Instant started_ = loop_.instant();
+  Figures figures_;
+  bool synced_ = false;
+  bool podForces_ = false;
+
+  net::Timer passTimer_;
+  net::Timer backoffTimer_;
+  net::Timer paceTimer_;
+  net::Alarm alarm_;
   Mirror mirror_;
   Writer writer_;
   Events events_;
   Reporter reporter_;
-  kube::Alarm alarm_;
-  kube::Timer backoffTimer_;
-  kube::Timer paceTimer_;
-  kube::Steady::time_point nextWake_;
-
-  std::map<workload::ObjectKey, Tracker> units_;
-  std::vector<Tracked*> dirty_;
-  std::set<workload::ObjectKey> waiting_;  // For a neighbour.
-  Agenda<Instant> calendar_{&Tracker::onCalendar};
-  Agenda<Lane> queue_{&Tracker::inQueue};
-  Agenda<kube::Steady::time_point> backoffs_{&Tracker::inBackoff};
-  Instant started_ = kube::wallNow();
-  Figures figures_;
-  unsigned unansweredInARow_ = 0;
-  bool allDirty_ = true;
-  bool passRequested_ = false;
-  bool synced_ = false;
-  bool podForces_ = false;
 };
 
 }  // namespace downscaler::controller

@@ -9,18 +9,35 @@
 namespace downscaler::controller {
 namespace {
 
-namespace status = kube::status;
-using kube::Millis;
+using net::Millis;
+using Cause = WriteFailure::Cause;
 
-// No unit needs more. Past it, something such as a mutating webhook is swallowing our change.
+// No unit needs more. Past it, something keeps undoing each write as it lands.
 constexpr std::uint8_t mostWritesInARow = 8;
-constexpr unsigned mostUnansweredInOnePass = 16;
 
 void countUp(std::uint8_t& counter) {
   if (counter < UINT8_MAX) ++counter;
 }
 
+bool isPassing(Cause cause) { return cause != Cause::Refused && cause != Cause::Ignored && cause != Cause::Altered; }
+
+Notice noticeOf(const Write& write, const WriteFailure& failure) {
+  const auto object = write.object == write.unit ? "" : fmt::format(" on {}", write.object.describe());
+  auto message = fmt::format("cannot write {}{}: {}", write.change, object, failure.detail);
+  if (failure.cause == Cause::Ignored || failure.cause == Cause::Altered)
+    return {Code::Admission, std::move(message), std::string(plan::mendForAdmission)};
+  return {Code::WriteFailed, std::move(message),
+          failure.cause == Cause::Refused ? "check the downscaler's rights and the cluster's admission policies"
+                                          : "look at the API server and its webhooks, if this lasts"};
+}
+
 }  // namespace
+
+Lane Reconciler::laneOf(const Tracked& tracked, const plan::Decision& decision) const {
+  return {.routine = !decision.memory.altered,
+          .paced = pacedReplicas(tracked, decision) > 0,
+          .purpose = decision.patches.front().purpose};
+}
 
 std::int64_t Reconciler::pacedReplicas(const Tracked& tracked, const plan::Decision& decision) const {
   // A unit pays once, before the first of its writes.
@@ -29,90 +46,87 @@ std::int64_t Reconciler::pacedReplicas(const Tracked& tracked, const plan::Decis
 }
 
 bool Reconciler::nothingToWriteNow() const {
-  return queue_.empty() || (queue_.firstKey().paced && kube::Steady::now() < nextWake_);
+  return queue_.empty() || (queue_.firstKey().paced && loop_.now() < nextWake_);
 }
 
 void Reconciler::pump() {
-  // A pending pass may bring something more urgent, and pumps when it is done.
-  while (!passRequested_ && !nothingToWriteNow() && mirror_.settled() && hooks_.mayWrite() && writer_.hasRoom()) {
+  // Only we know what admission took from our write, so we mend that even if we no longer lead.
+  while (!nothingToWriteNow() && (!queue_.firstKey().routine || hooks_.mayWrite()) && writer_.hasRoom()) {
     auto& tracked = queue_.pop();
     const auto decision = decide(tracked);
-    if (!decision || decision->patches.empty()) continue;
-    if (const auto replicas = pacedReplicas(tracked, *decision); replicas > 0) {
-      const std::chrono::duration<double, std::ratio<60>> minutes(
-          std::min(static_cast<double>(replicas) / options_.wakeRate, 60.0));
-      nextWake_ = std::max(nextWake_, kube::Steady::now()) + std::chrono::ceil<Millis>(minutes);
-      paceTimer_.after(nextWake_ - kube::Steady::now(), [this] { pump(); });
-    }
-    const auto& patch = decision->patches.front();
-    tracked.second.writing = true;
-    writer_.send(
-        patch, [this, &tracked, write = Write(patch, tracked.first, decision->reason)](const kube::Response& response) {
-          tracked.second.writing = false;
-          response.ok() ? written(tracked, write, response) : failed(tracked, write, response);
-          markDirty(tracked);
-        });
+    if (decision && !decision->patches.empty() && (decision->memory.altered || hooks_.mayWrite()))
+      send(tracked, *decision);
   }
-  if (options_.mirror.watch) alarm_.set(calendar_.empty() ? endOfTime : calendar_.firstKey());
+  alarm_.set(calendar_.empty() ? endOfTime : calendar_.firstKey());
   events_.pump();
 }
 
-void Reconciler::written(Tracked& tracked, const Write& write, const kube::Response& response) {
+void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
+  if (const auto replicas = pacedReplicas(tracked, decision); replicas > 0) {
+    const std::chrono::duration<double, std::ratio<60>> minutes(
+        std::min(static_cast<double>(replicas) / options_.wakeRate, 60.0));
+    nextWake_ = std::max(nextWake_, loop_.now()) + std::chrono::ceil<Millis>(minutes);
+    paceTimer_.after(nextWake_ - loop_.now(), [this] { pump(); });
+  }
+  auto& tracker = tracked.second;
+  const auto& patch = decision.patches.front();
+  if (!patch.changes.empty() && (patch.saved.hasOriginals() || patch.object->saved.hasOriginals()))
+    tracker.openHistory().memory.attempt.emplace(patch);
+  tracker.writing = true;
+  writer_.send(patch, tracker.rereadFirst,
+               [this, &tracked, write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
+                 tracked.second.writing = false;
+                 tracked.second.rereadFirst = result.rereadFirst;
+                 if (const auto& altered = result.altered)
+                   plan::rememberAlteration(tracked.second.openHistory().memory, altered->first, altered->second);
+                 result.failure ? failed(tracked, write, *result.failure) : written(tracked, write);
+                 markChanged(tracked);
+               });
+}
+
+void Reconciler::written(Tracked& tracked, const Write& write) {
   auto& tracker = tracked.second;
   reporter_.wrote(write);
   ++figures_.writes;
-  unansweredInARow_ = 0;
-  if (const auto edge = std::exchange(tracker.edge, endOfTime); edge != endOfTime) {
-    hooks_.onLateness(std::chrono::duration<double>(std::chrono::system_clock::now() - edge).count());
-  }
-  const auto* workload = mirror_.inventory().find(tracked.first);
-  if (write.purpose != plan::Purpose::Sleep && write.scales && workload != nullptr && workload->kind->reportsReady &&
-      options_.mirror.watch) {
-    tracker.readyBy = kube::wallNow() + options_.readyTimeout;
+  if (const auto edge = std::exchange(tracker.edge, endOfTime); edge != endOfTime)
+    hooks_.onLateness(std::chrono::duration<double>(loop_.wallTime() - edge).count());
+  if (write.purpose != plan::Purpose::Sleep && write.scales && options_.mirror.watch) {
+    const auto* workload = mirror_.inventory().find(tracked.first);
+    if (workload != nullptr && workload->kind->reportsReady) tracker.readyBy = loop_.instant() + options_.readyTimeout;
   }
   countUp(tracker.writesInARow);
   if (tracker.writesInARow > mostWritesInARow) {
-    failed(tracked, write,
-           {.status = response.status, .body = "the server accepts the patch, but the object does not keep it"});
+    failed(tracked, write, {Cause::Ignored, "the server accepts the patch, but the object does not keep it"});
   } else {
     tracker.failures = 0;
   }
 }
 
-void Reconciler::failed(Tracked& tracked, const Write& write, const kube::Response& response) {
+void Reconciler::failed(Tracked& tracked, const Write& write, const WriteFailure& failure) {
   auto& tracker = tracked.second;
+  const bool conflict = failure.cause == Cause::Conflict;
+  const bool altered = failure.cause == Cause::Altered;
   countUp(tracker.failures);
-  const bool conflict = response.status == status::conflict || response.status == status::notFound;
-  const bool throttled = response.status == status::tooManyRequests;
-  const bool passing = conflict || response.overloaded() || response.status >= status::serverError;
+  if (altered) countUp(tracker.writesInARow);
   tracker.trouble = conflict ? Trouble::Conflict : Trouble::Error;
 
-  if (!options_.mirror.watch) {
-    unansweredInARow_ = response.error.empty() ? 0 : unansweredInARow_ + 1;
-    if (unansweredInARow_ > mostUnansweredInOnePass)
-      throw ClusterError("the API server has stopped answering: " + response.describe());
-    unsigned tries = passing ? 3 : 1;
-    if (conflict || throttled) tries = conflict ? options_.triesOnConflict : options_.triesOnThrottling;
-    tracker.abandoned = tracker.failures >= tries;
-  }
-  if (tracker.abandoned || !passing || tracker.failures >= 5) {
-    const auto object = write.object == write.unit ? "" : fmt::format(" on {}", write.object.describe());
-    tracker.rare().writeError = fmt::format("cannot write {}{}: {}", write.change, object, response.describe());
-  }
-  if (tracker.abandoned || (conflict && tracker.failures <= 2)) return;
-  const auto longest = Seconds(passing ? 10 : 30);
-  backOff(tracked, std::max<Millis>(response.retryAfter,
-                                    kube::backoff(tracker.failures, conflict ? Millis(20) : Millis(500), longest)));
-}
+  // The saved size may now be only in our memory, so the next write cannot wait. At night it brings its own warning.
+  const bool mustMend = altered && tracker.writesInARow <= mostWritesInARow;
+  tracker.abandoned = !mustMend && !options_.triesAgain(failure, tracker.failures);
+  const bool worthAWarning = tracker.abandoned || !isPassing(failure.cause) || tracker.failures >= 5;
+  if (worthAWarning && !(mustMend && write.purpose == plan::Purpose::Sleep))
+    tracker.openHistory().writeError = noticeOf(write, failure);
+  if (tracker.abandoned || mustMend || (conflict && tracker.failures <= 2)) return;
 
-void Reconciler::backOff(Tracked& tracked, Millis delay) {
-  backoffs_.put(tracked, kube::Steady::now() + delay);
+  const auto delay =
+      loop_.backoff(tracker.failures, Millis(conflict ? 20 : 500), Seconds(isPassing(failure.cause) ? 10 : 30));
+  backoffs_.put(tracked, loop_.now() + std::max<Millis>(failure.retryAfter, delay));
   endBackoffs();
 }
 
 void Reconciler::endBackoffs() {
-  const auto now = kube::Steady::now();
-  while (!backoffs_.empty() && backoffs_.firstKey() <= now) markDirty(backoffs_.pop());
+  const auto now = loop_.now();
+  while (!backoffs_.empty() && backoffs_.firstKey() <= now) markChanged(backoffs_.pop());
   if (!backoffs_.empty()) backoffTimer_.after(backoffs_.firstKey() - now, [this] { endBackoffs(); });
 }
 

@@ -9,7 +9,6 @@
 namespace downscaler::controller {
 namespace {
 
-using plan::Concern;
 using plan::Purpose;
 
 log::Fields fieldsOf(const workload::ObjectKey& object) {
@@ -24,27 +23,6 @@ void logWrite(const Write& write, std::string_view prefix) {
   auto fields = fieldsOf(write.object);
   fields.insert(fields.end(), {{"action", action}, {"change", write.change}, {"reason", write.reason}});
   (write.purpose == Purpose::Disown ? log::debug : log::info)(message, fields);
-}
-
-std::string_view eventReasonOf(Concern concern) {
-  switch (concern) {
-    case Concern::Invalid:
-    case Concern::UnreadableState:
-      return "InvalidConfiguration";
-    case Concern::Advice:
-      return "SuspiciousConfiguration";
-    case Concern::Refusal:
-      return "ScaleRefused";
-    case Concern::Fight:
-      return "StandingDown";
-    case Concern::WriteFailed:
-      return "ScaleFailed";
-    case Concern::NotReady:
-      return "NotReady";
-    case Concern::Stranded:
-      break;  // It is outside our scope, where we write nothing, Events included.
-  }
-  return "";
 }
 
 }  // namespace
@@ -62,8 +40,7 @@ void Reporter::wrote(const Write& write) {
   if (events_ == nullptr || !write.scales) return;
   events_->add({.object = write.object,
                 .reason = write.purpose == Purpose::Sleep ? "ScaleDown" : "ScaleUp",
-                .message = Symbol(fmt::format("{}: {}", write.change, write.reason)),
-                .time = kube::wallNow()});
+                .message = Symbol(fmt::format("{}: {}", write.change, write.reason))});
 }
 
 void Reporter::wouldWrite(const Write& write) { logWrite(write, "dry run: would "); }
@@ -80,14 +57,12 @@ void Reporter::warn(Standing& standing, const std::vector<plan::Warning>& warnin
 }
 
 void Reporter::announce(const plan::Warning& warning) {
-  log::warning(warning.describe(), fieldsOf(warning.object));
-  if (warning.concern == Concern::Fight) ++fights_[warning.object.ns.str()];
-  if (const auto reason = eventReasonOf(warning.concern); events_ != nullptr && !reason.empty()) {
-    events_->add({.object = warning.object,
-                  .reason = reason,
-                  .message = Symbol(warning.describe()),
-                  .time = kube::wallNow(),
-                  .warning = true});
+  auto fields = fieldsOf(warning.object);
+  fields.insert(fields.end(), {{"code", nameOf(warning.code)}, {"fix", warning.fix}});
+  log::warning(warning.describe(), fields);
+  if (warning.code == Code::Fight) ++fights_[warning.object.ns.str()];
+  if (const auto reason = eventReasonOf(warning.code); events_ != nullptr && !reason.empty()) {
+    events_->add({.object = warning.object, .reason = reason, .message = Symbol(warning.describe()), .warning = true});
   }
 }
 

@@ -52,7 +52,8 @@ class Agenda {
 /// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
 struct Lane {
   enum class Crowd : std::uint8_t { Single, Few, Wave };
-  bool paced = false;  ///< By --wake-rate, which must not hold up the rest.
+  bool routine = true;  ///< False for mending what admission altered, which goes before all else.
+  bool paced = false;   ///< By --wake-rate, which must not hold up the rest.
   Crowd crowd = Crowd::Single;
   plan::Purpose purpose = plan::Purpose::Wake;
   auto operator<=>(const Lane&) const = default;
@@ -60,21 +61,18 @@ struct Lane {
 
 enum class Trouble : std::uint8_t { None, Conflict, Error };
 
-/// What few units have, kept apart so that the rest stay small.
-struct Rarities {
+struct UnitHistory {
   plan::Memory memory;
   Reporter::Standing warnings;
-  std::string writeError;
-
-  [[nodiscard]] bool empty() const { return memory.empty() && warnings.empty() && writeError.empty(); }
+  std::optional<Notice> writeError;
 };
 
 /// The controller's own state for one unit.
 struct Tracker {
   Agenda<Instant>::Place onCalendar;
   Agenda<Lane>::Place inQueue;
-  Agenda<kube::Steady::time_point>::Place inBackoff;
-  std::unique_ptr<Rarities> rarities;
+  Agenda<net::TimePoint>::Place inBackoff;
+  std::unique_ptr<UnitHistory> history;  ///< Null for most units, so that they stay small.
 
   Instant caughtUpAt;
   Instant edge = endOfTime;     ///< The schedule edge that made it due, until its first write.
@@ -86,13 +84,21 @@ struct Tracker {
   std::uint8_t failures = 0;
   std::uint8_t writesInARow = 0;
   bool relevant = false;
-  bool dirty = false;
+  bool changed = false;
   bool writing = false;
-  bool abandoned = false;  ///< A single pass has given up on it.
+  bool rereadFirst = false;
+  bool abandoned = false;  ///< The driver has given up on it.
 
-  Rarities& rare() {
-    if (rarities == nullptr) rarities = std::make_unique<Rarities>();
-    return *rarities;
+  UnitHistory& openHistory() {
+    if (history == nullptr) history = std::make_unique<UnitHistory>();
+    return *history;
+  }
+  void closeHistoryIfEmpty() {
+    if (history->memory.empty() && history->warnings.empty() && !history->writeError) history.reset();
+  }
+  /// Null unless we are standing down.
+  [[nodiscard]] const plan::Warning* standDown() const {
+    return history != nullptr && history->memory.standDown ? &history->memory.standDown->warning : nullptr;
   }
 };
 

@@ -2,67 +2,173 @@
 
 #include <fmt/core.h>
 
+#include "downscaler/kube/reflector.hpp"
+#include "downscaler/net/url.hpp"
 #include "downscaler/support/error.hpp"
+#include "guarded_patch.hpp"
 
 namespace downscaler::controller {
+namespace {
 
-Writer::Writer(kube::Client& client, Mirror& mirror, kube::Task onRoom)
-    : client_(client), mirror_(mirror), onRoom_(std::move(onRoom)), pause_(client.loop()) {}
+namespace status = net::status;
+using Cause = WriteFailure::Cause;
+using workload::Record;
+
+constexpr unsigned mostAtOnce = 8;
+constexpr std::string_view jsonPatch = "application/json-patch+json";
+
+Cause causeOf(const kube::Response& response, bool hasTests) {
+  // A test that fails is refused as unprocessable.
+  if (response.status == status::conflict || response.status == status::notFound ||
+      (response.status == status::unprocessable && hasTests)) {
+    return Cause::Conflict;
+  }
+  if (response.status == status::tooManyRequests) return Cause::Throttled;
+  if (!response.error.empty()) return Cause::Unanswered;
+  return response.status >= status::serverError ? Cause::ServerError : Cause::Refused;
+}
+
+std::optional<WriteFailure> failureOf(const plan::Attempt& attempt, const Record& result) {
+  const auto effect = attempt.effectOn(result);
+  const bool ignored = attempt.before != attempt.wanted && attempt.before == plan::Attempt::Snapshot::of(result);
+  if (effect == plan::Effect::AsAsked && !ignored) return std::nullopt;
+  const bool firstDiffers = result.field.value != attempt.wanted.first;
+  std::string detail = "admission does not keep our annotations as we write them";
+  if (effect != plan::Effect::StateDropped && (firstDiffers || result.second.value != attempt.wanted.second)) {
+    detail = fmt::format("admission made {} {}",
+                         text::join(firstDiffers ? result.kind->field : result.kind->secondField, "."),
+                         workload::toJson((firstDiffers ? result.field : result.second).value));
+  }
+  return WriteFailure{.cause = ignored ? Cause::Ignored : Cause::Altered, .detail = std::move(detail)};
+}
+
+}  // namespace
+
+/// One patch, from its first request to its last.
+class Writer::Job {
+ public:
+  Job(Writer& writer, const plan::Patch& patch, Done done)
+      : writer_(writer),
+        client_(writer.client_),
+        mirror_(writer.mirror_),
+        attempt_(patch),
+        stamp_(mirror_.stampOf(*patch.object)),
+        path_(mirror_.resourceOf(*patch.object->kind).path(stamp_.key.ns.view(), stamp_.key.name)),
+        contentType_(patch.contentType()),
+        body_(patch.body()),
+        done_(std::move(done)) {}
+
+  void patch() {
+    request_ = client_.send({.method = "PATCH",
+                             .path = fmt::format("{}?fieldManager={}", path_, workload::ownManager),
+                             .contentType = std::string(contentType_),
+                             .body = std::move(body_)},
+                            [this](const kube::Response& response) { patched(response); });
+  }
+
+  void reread(const workload::Facts& decidedFrom) {
+    request_ = client_.send({.path = path_}, [this, decidedFrom](const kube::Response& response) {
+      if (response.status == status::notFound) return listByName();
+      const auto object = client_.bodyOf(response);
+      auto fresh = decode(object);
+      // With its version it is still safe.
+      if (!fresh) return patch();
+      const bool holds = static_cast<const workload::Facts&>(*fresh) == decidedFrom;
+      if (holds && contentType_ != jsonPatch) {
+        body_ = guardedPatch(body_, object, *fresh->kind, mirror_.cache().decodeOptions());
+        contentType_ = jsonPatch;
+        guarded_ = true;
+      }
+      auto version = fresh->resourceVersion;
+      mirror_.replied(stamp_, std::move(fresh));
+      stamp_.version = std::move(version);
+      holds ? patch() : finish({.failure = WriteFailure{Cause::Conflict, "the object keeps changing"}});
+    });
+  }
+
+ private:
+  /// Unset for anything but our object.
+  [[nodiscard]] std::optional<Record> decode(json::View object) const {
+    const auto* kind = mirror_.inventory().kinds().find(stamp_.key.type);
+    if (kind == nullptr || object["metadata"]["name"].text() != stamp_.key.name) return std::nullopt;
+    try {
+      return mirror_.cache().decode(*kind, object);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+
+  /// A 404 proves nothing, and there may be no watch to say that the object is gone.
+  void listByName() {
+    const auto path = fmt::format("{}?fieldSelector={}", path_.substr(0, path_.rfind('/')),
+                                  net::escape("metadata.name=" + stamp_.key.name));
+    request_ = client_.send({.path = path}, [this](const kube::Response& response) {
+      const auto list = client_.bodyOf(response);
+      const bool gone = list["kind"].text().ends_with("List") && list["items"].items().empty() &&
+                        !kube::isOlder(list["metadata"]["resourceVersion"].text(), stamp_.version);
+      if (!gone) return patch();
+      mirror_.replied(stamp_, std::nullopt);
+      finish({.failure = WriteFailure{Cause::Conflict, "the object is gone"}});
+    });
+  }
+
+  void patched(const kube::Response& response) {
+    auto result = decode(client_.bodyOf(response));
+    if (!result) return refused(response.ok() ? kube::unreadable("it is not the object") : response);
+    writer_.throttle_.succeeded();
+    Result outcome{.failure = failureOf(attempt_, *result)};
+    if (outcome.failure && outcome.failure->cause == Cause::Altered) outcome.altered.emplace(attempt_, *result);
+    mirror_.replied(stamp_, std::move(result));
+    finish(outcome);
+  }
+
+  void refused(const kube::Response& response) {
+    if (response.overloaded()) writer_.throttle_.overloaded(client_.loop(), response.retryAfter);
+    const auto cause = causeOf(response, contentType_ == jsonPatch);
+    // Should the server refuse our tests themselves, every other try is a plain one.
+    finish({.failure = WriteFailure{cause, response.describe(), response.retryAfter},
+            .rereadFirst = cause == Cause::Conflict && !guarded_});
+  }
+
+  void finish(const Result& result) {
+    const auto done = std::move(done_);
+    writer_.jobs_.remove_if([this](const Job& job) { return &job == this; });
+    done(result);
+  }
+
+  Writer& writer_;
+  kube::Client& client_;
+  Mirror& mirror_;
+  plan::Attempt attempt_;
+  Mirror::Stamp stamp_;
+  std::string path_;
+  std::string_view contentType_;
+  std::string body_;
+  bool guarded_ = false;
+  Done done_;
+  net::Handle request_;
+};
+
+Writer::Writer(kube::Client& client, Mirror& mirror, net::Task onRoom)
+    : client_(client), mirror_(mirror), onRoom_(std::move(onRoom)), pause_(client.loop()), throttle_(mostAtOnce) {}
+
+Writer::~Writer() = default;
+
+std::size_t Writer::underWay() const { return jobs_.size(); }
 
 bool Writer::hasRoom() {
-  if (underWay_ >= throttle_.limit()) return false;
-  // Waiting here, not in the client's queue, lets a more urgent write go first and keeps decisions fresh.
-  const auto now = kube::Steady::now();
+  if (jobs_.size() >= throttle_.limit()) return false;
+  // Waiting here, not in the client, lets a more urgent write go first and keeps decisions fresh.
+  const auto now = client_.loop().now();
   const auto wait = std::max(throttle_.pausedUntil() - now, client_.rateLimit().untilOne(now));
-  if (wait <= kube::Steady::duration(0)) return true;
+  if (wait <= net::Duration::zero()) return true;
   pause_.after(wait, onRoom_);
   return false;
 }
 
-void Writer::send(const plan::Patch& patch, Done done) {
-  const auto& object = *patch.object;
-  const Target target{.kind = object.kind,
-                      .key = object.key,
-                      .path = mirror_.resourceOf(*object.kind).path(object.key.ns.view(), object.key.name),
-                      .version = object.resourceVersion};
-  ++underWay_;
-  client_.send(
-      {.method = "PATCH",
-       .path = fmt::format("{}?fieldManager={}", target.path, workload::ownManager),
-       .contentType = std::string(patch.contentType()),
-       .body = patch.body()},
-      [this, target, done = std::move(done)](const kube::Response& response) { patched(target, response, done); });
-}
-
-kube::Response Writer::absorb(const Target& target, const kube::Response& response) {
-  try {
-    if (response.ok()) mirror_.cache().replied(*target.kind, client_.parse(response.body), target.version);
-  } catch (const InputError& error) {
-    return {.error = fmt::format("unreadable reply: {}", error.what())};
-  }
-  if (response.status == kube::status::notFound) mirror_.cache().repliedMissing(target.key, target.version);
-  return response;
-}
-
-void Writer::patched(const Target& target, const kube::Response& response, const Done& done) {
-  const auto outcome = absorb(target, response);
-  if (outcome.overloaded()) throttle_.overloaded(kube::Steady::now(), outcome.retryAfter);
-  if (outcome.ok()) throttle_.succeeded();
-  const auto finish = [this, done](const kube::Response& result) {
-    --underWay_;
-    done(result);
-  };
-
-  // A JSON patch by index that has gone stale is refused as unprocessable before its version is compared.
-  const auto* cached = mirror_.inventory().find(target.key);
-  const bool overtaken = cached == nullptr || cached->resourceVersion != target.version;
-  if (outcome.status == kube::status::unprocessable && overtaken)
-    return finish({.status = kube::status::conflict, .body = outcome.body});
-  if (outcome.status != kube::status::conflict || overtaken) return finish(outcome);
-  client_.send({.path = target.path}, [this, target, outcome, finish](const kube::Response& fresh) {
-    absorb(target, fresh);
-    finish(outcome);
-  });
+void Writer::send(const plan::Patch& patch, bool rereadFirst, Done done) {
+  auto& job = jobs_.emplace_back(*this, patch, std::move(done));
+  rereadFirst ? job.reread(*patch.object) : job.patch();
 }
 
 }  // namespace downscaler::controller

@@ -1,44 +1,46 @@
 #pragma once
 
-#include "reporter.hpp"
+#include <list>
+
+#include "downscaler/controller/mirror.hpp"
+#include "downscaler/controller/write_failure.hpp"
+#include "downscaler/plan/patch.hpp"
 
 namespace downscaler::controller {
 
 /// Sends patches, no faster than the server and the rate limit allow, and keeps the cache abreast of them.
 class Writer {
  public:
-  using Done = std::function<void(const kube::Response&)>;
+  struct Result {
+    std::optional<WriteFailure> failure;  ///< Unset if the reply shows the write's effect.
+    std::optional<std::pair<plan::Attempt, workload::Record>> altered;  ///< What we asked for, and what came of it.
+    bool rereadFirst = false;                                           ///< For the next try.
+  };
+  using Done = std::function<void(const Result&)>;
 
   /// `onRoom` runs when a pause has ended.
-  Writer(kube::Client& client, Mirror& mirror, kube::Task onRoom);
+  Writer(kube::Client& client, Mirror& mirror, net::Task onRoom);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer();
 
   /// If there is none for now, a reply or `onRoom` follows.
   bool hasRoom();
-  [[nodiscard]] unsigned underWay() const { return underWay_; }
+  [[nodiscard]] std::size_t underWay() const;
   [[nodiscard]] unsigned limit() const { return throttle_.limit(); }
 
-  /// By the time of `done`, the cache holds the result of the patch or, after a conflict, the fresh object.
-  void send(const plan::Patch& patch, Done done);
+  /// `rereadFirst` is for after a conflict. If what we decided from still holds then, only that guards the patch.
+  void send(const plan::Patch& patch, bool rereadFirst, Done done);
 
  private:
-  struct Target {
-    const workload::Kind* kind;
-    workload::ObjectKey key;
-    std::string path;
-    std::string version;
-  };
-
-  void patched(const Target& target, const kube::Response& response, const Done& done);
-  kube::Response absorb(const Target& target, const kube::Response& response);
-
-  static constexpr unsigned mostAtOnce = 8;
+  class Job;
 
   kube::Client& client_;
   Mirror& mirror_;
-  kube::Task onRoom_;
-  kube::Timer pause_;
-  kube::Throttle throttle_{mostAtOnce};
-  unsigned underWay_ = 0;
+  net::Task onRoom_;
+  net::Timer pause_;
+  kube::Throttle throttle_;
+  std::list<Job> jobs_;
 };
 
 }  // namespace downscaler::controller

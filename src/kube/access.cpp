@@ -6,7 +6,7 @@
 #include <deque>
 #include <filesystem>
 
-#include "downscaler/kube/url.hpp"
+#include "downscaler/net/url.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/json.hpp"
 #include "downscaler/support/json_writer.hpp"
@@ -29,9 +29,9 @@ bool runsInPod(const Environment& environment) {
 }
 
 Access inCluster(const Environment& environment) {
-  Address address{.host = variable(environment, "KUBERNETES_SERVICE_HOST"),
-                  .port = variable(environment, "KUBERNETES_SERVICE_PORT")};
-  Access access{.endpoint = parseEndpoint(address.authority(), "", environment),
+  net::Address address{.host = variable(environment, "KUBERNETES_SERVICE_HOST"),
+                       .port = variable(environment, "KUBERNETES_SERVICE_PORT")};
+  Access access{.endpoint = net::parseEndpoint(address.authority(), "", environment),
                 .authorityFile = fmt::format("{}/ca.crt", serviceAccount),
                 .tokenFile = fmt::format("{}/token", serviceAccount)};
   if (auto ns = podNamespace(environment); !ns.empty()) access.ns = std::move(ns);
@@ -56,7 +56,7 @@ struct Entry {
   [[nodiscard]] std::string pem(const std::string& key) const {
     const auto data = body[key + "-data"].text();
     try {
-      if (!data.empty()) return decodeBase64(data);
+      if (!data.empty()) return net::decodeBase64(data);
       return body[key].text().empty() ? "" : readFile(resolve(body[key].text()), fileLimit);
     } catch (const InputError& error) {
       refuse(fmt::format("{}{}: {}", key, data.empty() ? "" : "-data", error.what()));
@@ -106,7 +106,7 @@ class Kubeconfig {
 
 void readCluster(const Entry& cluster, const Environment& environment, Access& access) {
   try {
-    access.endpoint = parseEndpoint(cluster.body["server"].text(), cluster.body["proxy-url"].text(), environment);
+    access.endpoint = net::parseEndpoint(cluster.body["server"].text(), cluster.body["proxy-url"].text(), environment);
   } catch (const InputError& error) {
     cluster.refuse(error.what());
   }
@@ -118,7 +118,7 @@ void readCluster(const Entry& cluster, const Environment& environment, Access& a
 }
 
 json::Node describeCluster(const Entry& cluster, const Access& access) {
-  auto info = json::Node::object({{"certificate-authority-data", encodeBase64(access.authority)}});
+  auto info = json::Node::object({{"certificate-authority-data", net::encodeBase64(access.authority)}});
   for (const auto* key : {"server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url"}) {
     if (cluster.body[key].exists()) info.set(key, json::Node::parse(cluster.body[key].dump()));
   }
@@ -131,11 +131,11 @@ json::Node describeCluster(const Entry& cluster, const Access& access) {
 
 ExecPlugin readExec(const Entry& user, const json::Node& clusterInfo, const Environment& environment) {
   const auto exec = user.body["exec"];
-  ExecPlugin plugin{.command = exec["command"].str(),
-                    .environment = environment,
-                    .apiVersion = exec["apiVersion"].str(),
-                    .installHint = exec["installHint"].str(),
-                    .interactive = exec["interactiveMode"].text() != "Never" && ::isatty(STDIN_FILENO) == 1};
+  ExecPlugin plugin{{.command = exec["command"].str(),
+                     .environment = environment,
+                     .interactive = exec["interactiveMode"].text() != "Never" && ::isatty(STDIN_FILENO) == 1},
+                    exec["apiVersion"].str(),
+                    exec["installHint"].str()};
   if (plugin.command.empty()) user.refuse("exec has no command");
   if (plugin.apiVersion != "client.authentication.k8s.io/v1" &&
       plugin.apiVersion != "client.authentication.k8s.io/v1beta1") {

@@ -2,199 +2,103 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-#include <list>
 #include <utility>
 
-#include "connection.hpp"
-#include "credentials.hpp"
-#include "downscaler/support/error.hpp"
 #include "downscaler/support/log.hpp"
 
 namespace downscaler::kube {
 namespace {
 
-// The server closes idle connections at 90 s, and middleboxes forget them in silence.
-constexpr Seconds longestIdle{45};
-constexpr Seconds authorityLifetime{300};
-constexpr std::size_t mostAtOnce = 16;
+namespace status = net::status;
+using net::Millis;
+
+constexpr std::size_t laneWidth = 8;
+constexpr Seconds longestUrgentWait{4};
 // Twice what the API server accepts, so that no object of one team's can make a whole list unreadable.
 constexpr std::size_t deepestReply = 20'000;
 
 }  // namespace
 
-class Client::Impl {
+class Client::Call final : public net::Pending {
  public:
-  Impl(Loop& eventLoop, Access clusterAccess, ClientOptions clientOptions)
-      : loop(eventLoop),
-        access(std::move(clusterAccess)),
-        options(std::move(clientOptions)),
-        bucket(options.qps, options.burst) {
-    refreshTls();
+  Call(Client& client, Request request, net::Transport::Done done, const Turn& turn)
+      : client_(client), request_(std::move(request)), done_(std::move(done)), urgent_(turn.urgent) {
+    request_.timeout = urgent_ ? std::min(client.options_.timeout, longestUrgentWait) : client.options_.timeout;
+    if (!turn.lane.empty()) {
+      lane_ = client.lanes_.try_emplace(turn.lane).first;
+      place_ = (*lane_)->second.insert((*lane_)->second.end(), this);
+    }
+    if (!lane_ || (*lane_)->second.size() <= laneWidth) takeTurn();
   }
 
-  void send(Request request, Done done) {
-    auto call = std::make_shared<Call>(Call{.request = std::move(request), .done = std::move(done)});
-    if (call->request.urgent) return begin(call);
-    call->notBefore = Steady::now() + bucket.reserve(Steady::now());
-    queue_.push_back(std::move(call));
-    pump();
-  }
-
-  Loop& loop;
-  const Access access;
-  const ClientOptions options;
-  TokenBucket bucket;
-  json::Parser parser{deepestReply};
-  std::map<int, std::uint64_t> statusCounts;
+  ~Call() override { leaveLane(); }
 
  private:
-  struct Call {
-    Request request;
-    Done done;
-    Steady::time_point notBefore;
-    std::uint64_t credentialGeneration = 0;
-    bool reauthenticated = false;
-    bool counted = false;
-  };
-  using CallPtr = std::shared_ptr<Call>;
-
-  struct Idle {
-    std::shared_ptr<Connection> connection;
-    Steady::time_point since;
-  };
-
-  void pump() {
-    while (!queue_.empty() && underWay_ < mostAtOnce) {
-      if (const auto wait = queue_.front()->notBefore - Steady::now(); wait > Steady::duration(0))
-        return pacer_.after(wait, [this] { pump(); });
-      const auto call = std::move(queue_.front());
-      queue_.pop_front();
-      call->counted = !call->request.onBytes;
-      underWay_ += call->counted ? 1 : 0;
-      begin(call);
-    }
+  void takeTurn() {
+    const auto wait = urgent_ ? net::Duration{} : client_.bucket_.reserve(client_.loop_.now());
+    if (wait <= net::Duration::zero()) return transmit();
+    step_ = client_.loop_.after(wait, [this] { transmit(); });
   }
 
-  void begin(const CallPtr& call) {
-    credentials_.ensure([this, call](std::string error) {
-      try {
-        if (error.empty()) return exchange(call);
-      } catch (const InputError& unusable) {
-        error = unusable.what();
-      }
-      loop.post([this, call, error] { complete(call, {.error = error}); });
+  void transmit() {
+    step_ = client_.transport_.send(request_, [this](const Response& response) {
+      ++client_.statusCounts_[response.status];
+      if (log::debugging())
+        log::debug(fmt::format("{} {}: {} {}", request_.method, request_.path, response.status, response.error));
+      leaveLane();
+      std::exchange(done_, nullptr)(response);
     });
   }
 
-  void refreshTls() {
-    const bool newCertificate = certificate_ != credentials_.certificate();
-    const bool authorityIsOld = !access.authorityFile.empty() && Steady::now() > tlsMade_ + authorityLifetime;
-    if (tls_ != nullptr && !newCertificate && !authorityIsOld) return;
-    tls_ = makeTlsContext(access, credentials_.certificate());
-    tlsMade_ = Steady::now();
-    certificate_ = credentials_.certificate();
-    idle_.clear();
-  }
-
-  [[nodiscard]] std::string serialize(const Request& request) const {
-    auto bytes = fmt::format("{} {}{} HTTP/1.1\r\n", request.method, access.endpoint.basePath, request.path);
-    const auto header = [&](std::string_view name, std::string_view value) {
-      if (value.find_first_of("\r\n") != std::string_view::npos)
-        throw InputError(fmt::format("the value for the {} header has a line break", name));
-      bytes.append(name).append(": ").append(value).append("\r\n");
-    };
-    header("Host", access.endpoint.address.authority());
-    header("User-Agent", options.userAgent);
-    header("Accept", request.accept);
-    if (!credentials_.token().empty()) header("Authorization", "Bearer " + credentials_.token());
-    for (const auto& [name, value] : access.impersonation) header(name, value);
-    if (!request.body.empty()) {
-      header("Content-Type", request.contentType);
-      header("Content-Length", std::to_string(request.body.size()));
+  void leaveLane() {
+    if (!lane_) return;
+    const auto lane = *std::exchange(lane_, std::nullopt);
+    auto& calls = lane->second;
+    calls.erase(place_);
+    if (calls.empty()) return void(client_.lanes_.erase(lane));
+    // Not at once: its owner may be about to be destroyed along with ours.
+    if (auto* next = calls.size() >= laneWidth ? *std::next(calls.begin(), laneWidth - 1) : nullptr;
+        next != nullptr && next->step_ == nullptr) {
+      next->step_ = client_.loop_.after({}, [next] { next->takeTurn(); });
     }
-    return bytes.append("\r\n").append(request.body);
   }
 
-  void exchange(const CallPtr& call) {
-    refreshTls();
-    auto bytes = serialize(call->request);
-    std::erase_if(idle_, [oldest = Steady::now() - longestIdle](const Idle& idle) { return idle.since < oldest; });
-    const bool reused = !idle_.empty();
-    auto connection = reused ? idle_.back().connection : std::make_shared<Connection>(loop, access.endpoint, tls_);
-    if (reused) idle_.pop_back();
-    call->credentialGeneration = credentials_.generation();
-    // An urgent request has to leave time for another try.
-    const auto timeout = call->request.urgent ? std::min(options.timeout, Seconds(4)) : options.timeout;
-    // The callback must not own the connection, which owns the callback.
-    const auto place = busy_.insert(busy_.end(), connection);
-    connection->start({.bytes = std::move(bytes),
-                       .onBytes = call->request.onBytes,
-                       .timeout = timeout,
-                       .silenceLimit = std::max(timeout, call->request.silenceLimit),
-                       .done = [this, call, place, reused, tls = tls_](const Response& response) {
-                         if ((*place)->reusable() && tls == tls_)
-                           idle_.push_back({.connection = *place, .since = Steady::now()});
-                         busy_.erase(place);
-                         exchanged(call, response, reused);
-                       }});
-  }
-
-  void exchanged(const CallPtr& call, const Response& response, bool reused) {
-    // What broke one connection has probably broken the others.
-    if (!response.error.empty()) idle_.clear();
-    if (reused && response.status == 0 && !response.timedOut) return begin(call);
-    if (response.status == status::unauthorized && !std::exchange(call->reauthenticated, true) &&
-        credentials_.refused(call->credentialGeneration)) {
-      return begin(call);
-    }
-    complete(call, response);
-  }
-
-  void complete(const CallPtr& call, const Response& response) {
-    ++statusCounts[response.status];
-    if (log::debugging())
-      log::debug(
-          fmt::format("{} {}: {} {}", call->request.method, call->request.path, response.status, response.error));
-    underWay_ -= call->counted ? 1 : 0;
-    pump();
-    call->done(response);
-  }
-
-  Credentials credentials_{loop, access};
-  Timer pacer_{loop};
-  TlsContext tls_;
-  Steady::time_point tlsMade_;
-  ClientCertificate certificate_;
-  std::deque<CallPtr> queue_;
-  std::vector<Idle> idle_;
-  std::list<std::shared_ptr<Connection>> busy_;
-  std::size_t underWay_ = 0;
+  Client& client_;
+  Request request_;
+  net::Transport::Done done_;
+  bool urgent_;
+  std::optional<decltype(lanes_)::iterator> lane_;
+  std::list<Call*>::iterator place_;
+  net::Handle step_;
 };
 
-Client::Client(Loop& loop, Access access, ClientOptions options)
-    : impl_(std::make_unique<Impl>(loop, std::move(access), std::move(options))) {}
-Client::~Client() = default;
+Client::Client(net::Loop& loop, net::Transport& transport, ClientOptions options)
+    : loop_(loop),
+      transport_(transport),
+      options_(std::move(options)),
+      bucket_(options_.qps, options_.burst),
+      parser_(deepestReply) {}
 
-void Client::send(Request request, Done done) { impl_->send(std::move(request), std::move(done)); }
+net::Handle Client::send(Request request, net::Transport::Done done, const Turn& turn) {
+  return std::make_unique<Call>(*this, std::move(request), std::move(done), turn);
+}
 
 Response Client::fetch(const Request& request) {
   constexpr unsigned mostTries = 3;
   for (unsigned tries = 1;; ++tries) {
     std::optional<Response> reply;
-    send(request, [&](const Response& response) { reply = response; });
-    loop().runUntil([&] { return reply.has_value(); });
-    auto response = std::move(reply).value_or(Response{});
-    if (!response.overloaded() || response.timedOut || tries == mostTries) return response;
-    loop().pause(std::max<Millis>(response.retryAfter, backoff(tries, Millis(200), Seconds(2))));
+    const auto call = send(request, [&](const Response& response) { reply = response; });
+    loop_.runUntil([&] { return reply.has_value(); });
+    if (!reply->overloaded() || reply->timedOut || tries == mostTries) return std::move(*reply);
+    loop_.runFor(std::max<Millis>(reply->retryAfter, loop_.backoff(tries, Millis(200), Seconds(2))));
   }
 }
 
-json::View Client::parse(std::string_view text) { return impl_->parser.parse(text); }
-Loop& Client::loop() const { return impl_->loop; }
-const Access& Client::access() const { return impl_->access; }
-const ClientOptions& Client::options() const { return impl_->options; }
-const TokenBucket& Client::rateLimit() const { return impl_->bucket; }
-const std::map<int, std::uint64_t>& Client::statusCounts() const { return impl_->statusCounts; }
+Response unreadable(std::string_view why) { return {.status = 200, .error = fmt::format("unreadable reply: {}", why)}; }
+
+bool isFinal(const Response& response, unsigned failures) {
+  const bool refused = response.status == status::forbidden || response.status == status::unauthorized;
+  return refused || response.timedOut || failures >= (response.status == status::tooManyRequests ? 10U : 3U);
+}
 
 }  // namespace downscaler::kube

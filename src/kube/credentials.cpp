@@ -9,21 +9,29 @@
 
 namespace downscaler::kube {
 
-void Credentials::ensure(Ready ready) {
-  if (wallNow() < goodUntil_) return ready("");
-  if (!access_.exec) return ready(access_.tokenFile.empty() ? "" : readTokenFile());
-  waiting_.push_back(std::move(ready));
-  if (waiting_.size() > 1) return;
-  runPlugin(loop_, *access_.exec, [this, &plugin = *access_.exec](const ProcessResult& result) {
-    auto error = accept(plugin, result);
-    if (!error.empty()) error = fmt::format("the credential plugin {} {}", plugin.command, text::trim(error));
-    for (const auto& waiter : std::exchange(waiting_, {})) waiter(error);
+net::Handle Credentials::renew(std::function<void(const std::string&)> done) {
+  if (renewal_ == nullptr)
+    renewal_ = access_.exec ? runPlugin(*access_.exec) : loop_.after({}, [this] { renewed(readTokenFile()); });
+  return waiters_.add(std::move(done));
+}
+
+net::Handle Credentials::runPlugin(const ExecPlugin& plugin) {
+  // Someone at a terminal may have to log in first.
+  const Seconds patience(plugin.interactive ? 600 : 60);
+  return net::runProgram(loop_, plugin, patience, [this, &plugin](const net::ProcessResult& result) {
+    const auto error = accept(plugin, result);
+    renewed(error.empty() ? "" : fmt::format("the credential plugin {} {}", plugin.command, text::trim(error)));
   });
+}
+
+void Credentials::renewed(const std::string& error) {
+  renewal_.reset();
+  waiters_.notify(error);
 }
 
 bool Credentials::refused(std::uint64_t generation) {
   if (generation == generation_) goodUntil_ = {};
-  return access_.exec || !access_.tokenFile.empty();
+  return canBeRenewed();
 }
 
 std::string Credentials::readTokenFile() {
@@ -32,7 +40,7 @@ std::string Credentials::readTokenFile() {
     if (text::trim(content).empty()) throw InputError(access_.tokenFile + ": the token file is empty");
     token_ = text::trim(content);
     ++generation_;
-    goodUntil_ = wallNow() + std::chrono::minutes(1);
+    goodUntil_ = loop_.instant() + std::chrono::minutes(1);
   } catch (const InputError& error) {
     // It may be in the middle of being replaced.
     if (token_.empty()) return error.what();
@@ -40,8 +48,8 @@ std::string Credentials::readTokenFile() {
   return "";
 }
 
-std::string Credentials::accept(const ExecPlugin& plugin, const ProcessResult& result) {
-  if (!result.error.empty()) return result.error;
+std::string Credentials::accept(const ExecPlugin& plugin, const net::ProcessResult& result) {
+  if (!result.error.empty()) return result.started ? result.error : result.error + " " + plugin.installHint;
   json::Parser parser;
   const auto root = parser.tryParse(result.output);
   if (root["apiVersion"].text() != plugin.apiVersion)

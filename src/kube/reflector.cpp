@@ -3,41 +3,36 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <utility>
 
-#include "downscaler/kube/url.hpp"
+#include "downscaler/net/url.hpp"
 #include "downscaler/support/error.hpp"
 
 namespace downscaler::kube {
 namespace {
 
-// Bookmarks come about once a minute. They are not promised, so silence only costs a quiet resume.
-constexpr Seconds longestSilence{100};
+namespace status = net::status;
+using net::escape;
+using net::Millis;
 
-Response unreadable(const InputError& error) { return {.error = fmt::format("unreadable reply: {}", error.what())}; }
+// Too short for anyone to stop the API servers, restore etcd and start them again.
+constexpr Seconds longestSafeGap{5};
 
 }  // namespace
 
 Reflector::Reflector(Client& client, Collection collection, Handlers handlers, Options options)
     : client_(client),
+      loop_(client.loop()),
       collection_(std::move(collection)),
       handlers_(std::move(handlers)),
-      options_(options),
-      retry_(client.loop()) {}
-
-void Reflector::start() {
-  stop();
+      options_(options) {
   list();
-}
-
-void Reflector::stop() {
-  ++run_;
-  retry_.cancel();
 }
 
 Request Reflector::requestFor(std::string query, std::string_view metadataKind) const {
   if (!collection_.fieldSelector.empty()) query += "&fieldSelector=" + escape(collection_.fieldSelector);
   if (!collection_.labelSelector.empty()) query += "&labelSelector=" + escape(collection_.labelSelector);
-  Request request{.path = fmt::format("{}?{}", collection_.path, query)};
+  Request request{.path = fmt::format("{}?{}", collection_.resource.path(collection_.ns), query)};
   if (collection_.metadataOnly)
     request.accept = fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", metadataKind);
   return request;
@@ -48,13 +43,16 @@ void Reflector::list() {
   requestPage("");
 }
 
+void Reflector::follow() {
+  if (!std::exchange(options_.watch, true) && step_ == nullptr) resume();
+}
+
 void Reflector::requestPage(const std::string& token) {
   auto query = fmt::format("limit={}", collection_.pageSize);
   if (!token.empty()) query += "&continue=" + escape(token);
   if (token.empty() && collection_.fromServerCache) query += "&resourceVersion=0";
-  client_.send(requestFor(query, "PartialObjectMetadataList"), [this, run = run_](const Response& response) {
-    if (run == run_) readPage(response);
-  });
+  step_ = client_.send(requestFor(query, "PartialObjectMetadataList"),
+                       [this](const Response& response) { readPage(response); }, {.lane = collection_.resource.path()});
 }
 
 void Reflector::readPage(const Response& response) {
@@ -70,33 +68,41 @@ void Reflector::readPage(const Response& response) {
     token = page["metadata"]["continue"].text();
     for (const auto item : page["items"].items()) handlers_.onObject(item);
   } catch (const InputError& error) {
-    return fail(Verb::List, unreadable(error), &Reflector::list);
+    return fail(Verb::List, unreadable(error.what()), &Reflector::list);
   }
-  if (!token.empty()) return requestPage(token);
-  failures_ = 0;
-  if (options_.watch) watch();
-  handlers_.onListEnd();
+  if (!token.empty()) {
+    requestPage(token);
+    return handlers_.onPage();
+  }
+  listFailures_ = 0;
+  currentAt_ = loop_.now();
+  options_.watch ? watch() : stop();
+  const auto onListEnd = handlers_.onListEnd;  // It may destroy us.
+  onListEnd();
 }
+
+void Reflector::resume() { !resourceVersion_.empty() && loop_.now() < currentAt_ + longestSafeGap ? watch() : list(); }
 
 void Reflector::watch() {
   const auto shortest = static_cast<std::uint64_t>(client_.options().watchTimeout.count());
-  const Seconds timeout(shortest + randomBelow(shortest));
+  const Seconds timeout(shortest + loop_.randomBelow(shortest));
   auto request = requestFor(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                                         timeout.count(), escape(resourceVersion_)),
                             "PartialObjectMetadata");
-  request.silenceLimit = std::min(longestSilence, timeout + client_.options().timeout);
-  request.onBytes = [this, run = run_](std::string_view bytes) {
+  // HTTP/1.1 has no pings, so the server's ending the watch on time is what shows that the connection still works.
+  request.silenceLimit = timeout + client_.options().timeout;
+  request.onBytes = [this](std::string_view bytes) {
     try {
-      return run == run_ && lines_.feed(bytes, [&](std::string_view line) { return readEvent(line) && run == run_; });
+      return lines_.feed(bytes, [this](std::string_view line) { return readEvent(line); });
     } catch (const InputError& error) {
-      errorEvent_ = unreadable(error);
+      errorEvent_ = unreadable(error.what());
       return false;
     }
   };
-  lines_ = LineSplitter();
+  lines_ = net::LineSplitter();
   errorEvent_.reset();
-  client_.send(std::move(request), [this, run = run_, began = Steady::now()](const Response& response) {
-    if (run == run_) watchEnded(response, Steady::now() - began);
+  step_ = client_.send(std::move(request), [this, began = loop_.now()](const Response& response) {
+    watchEnded(errorEvent_.value_or(response), loop_.now() - began);
   });
 }
 
@@ -117,32 +123,33 @@ bool Reflector::readEvent(std::string_view line) {
   return true;
 }
 
-void Reflector::watchEnded(const Response& response, Steady::duration lasted) {
-  const auto& outcome = errorEvent_ ? *errorEvent_ : response;
-  const bool ranWell = response.status == 200 && lasted >= Seconds(1);
-  if (ranWell) watchFailures_ = 0;
-  if (ranWell && !errorEvent_) return watch();
-  if (outcome.status == status::gone)
-    return retry_.after(backoff(++watchFailures_, Millis(100), Seconds(10)), [this] { list(); });
-  if (outcome.ok()) return retry_.after(backoff(++watchFailures_, Millis(500), Seconds(10)), [this] { watch(); });
-  // Our place in the stream survives the server being away or busy. After anything else, a list is the safe way on.
-  const bool resumable = outcome.status == status::tooManyRequests || (!errorEvent_ && outcome.overloaded());
-  fail(Verb::Watch, outcome, resumable ? &Reflector::watch : &Reflector::list);
+void Reflector::watchEnded(const Response& response, net::Duration lasted) {
+  const bool ran = lasted >= Seconds(1) && (response.status == 200 || errorEvent_);
+  if (ran) watchFailures_ = 0;
+  if (ran && response.ok()) {
+    currentAt_ = loop_.now();
+    return watch();
+  }
+  if (response.ok()) return later(loop_.backoff(++watchFailures_, Millis(500), Seconds(10)), &Reflector::resume);
+  if (response.status == status::gone)
+    return later(loop_.backoff(++watchFailures_, Millis(100), Seconds(10)), &Reflector::list);
+  // A list would only add to the load of a busy server.
+  fail(Verb::Watch, response, response.status == status::tooManyRequests ? &Reflector::resume : &Reflector::list);
+}
+
+void Reflector::later(net::Duration delay, void (Reflector::*next)()) {
+  step_ = loop_.after(delay, [this, next] { (this->*next)(); });
 }
 
 void Reflector::fail(Verb verb, const Response& response, void (Reflector::*retry)()) {
-  const auto failures = ++(verb == Verb::List ? failures_ : watchFailures_);
-  const auto longest = response.status == status::forbidden ? options_.longestWaitWhenForbidden : Seconds(10);
-  const auto first = response.status == status::forbidden ? longest / 10 : Millis(400);
-  retry_.after(std::max<Millis>(response.retryAfter, backoff(failures, first, longest)),
-               [this, retry] { (this->*retry)(); });
-  handlers_.onFailure(verb, response, failures);
-}
-
-bool isFinal(const Response& response, unsigned failures) {
-  const bool refused = response.status == status::forbidden || response.status == status::notFound ||
-                       response.status == status::unauthorized;
-  return refused || response.timedOut || failures >= (response.status == status::tooManyRequests ? 10U : 3U);
+  const auto failures = ++(verb == Verb::List ? listFailures_ : watchFailures_);
+  // A right that has worked is worth asking for again soon.
+  const bool forbidden = response.status == status::forbidden && (verb == Verb::Watch || resourceVersion_.empty());
+  const Millis longest = forbidden ? options_.longestWaitWhenForbidden : Seconds(10);
+  later(std::max<Millis>(response.retryAfter, loop_.backoff(failures, forbidden ? longest / 10 : Millis(400), longest)),
+        retry);
+  const auto onFailure = handlers_.onFailure;  // It may destroy us.
+  onFailure(verb, response, failures);
 }
 
 void listAll(Client& client, const std::vector<Listing>& listings) {
@@ -150,16 +157,22 @@ void listAll(Client& client, const std::vector<Listing>& listings) {
   auto unfinished = listings.size();
   for (std::size_t index = 0; index < listings.size(); ++index) {
     const auto onFailure = [&, index](Verb, const Response& response, unsigned failures) {
-      if (!isFinal(response, failures)) return;
+      const bool notInstalled =
+          response.status == status::notFound && !isBuiltInGroup(listings[index].collection.resource.group);
+      if (!notInstalled && !isFinal(response, failures)) return;
       listings[index].onGiveUp(response);
       reflectors[index].stop();
       --unfinished;
     };
     const Reflector::Handlers handlers{
         .onObject = listings[index].onObject, .onListEnd = [&] { --unfinished; }, .onFailure = onFailure};
-    reflectors.emplace_back(client, listings[index].collection, handlers, Reflector::Options{.watch = false}).start();
+    reflectors.emplace_back(client, listings[index].collection, handlers, Reflector::Options{.watch = false});
   }
   client.loop().runUntil([&] { return unfinished == 0; });
+}
+
+bool isOlder(std::string_view version, std::string_view than) {
+  return std::pair(version.size(), version) < std::pair(than.size(), than);
 }
 
 }  // namespace downscaler::kube

@@ -18,9 +18,7 @@ std::string mendForFight(const workload::Record& record, std::string_view manage
   }
   std::vector<std::string> pointers;
   for (const auto* path : {&kind.field, &kind.secondField}) {
-    std::string pointer;
-    for (const auto& key : *path) pointer += "/" + text::replaceAll(text::replaceAll(key, "~", "~0"), "/", "~1");
-    if (!pointer.empty()) pointers.push_back('"' + pointer + '"');
+    if (!path->empty()) pointers.push_back('"' + workload::pointerTo(*path) + '"');
   }
   const auto ignored = fmt::format("{{paths: [{}], target: {{kind: {}}}}}", text::join(pointers, ", "), kind.name);
   if (manager == "helm-controller")
@@ -40,45 +38,57 @@ std::string mendForFight(const workload::Record& record, std::string_view manage
 
 namespace {
 
-void adviseOnDown(const Assessment& assessment, const Stance& stance, Instant now, std::vector<Warning>& warnings) {
-  const auto warn = [&](const policy::Entry& entry, std::string_view what) {
-    warnings.push_back(warningOf(policy::problemWith(entry, what, false), *assessment.unit));
+void adviseOnDown(const Assessment& assessment, const DesiredState& desired, Instant now,
+                  std::vector<Warning>& warnings) {
+  const auto warn = [&](const policy::Entry& entry, const Notice& notice) {
+    warnings.push_back(warningOf(policy::problemWith(entry, notice), *assessment.unit));
   };
   const auto& policy = assessment.policy;
-  if (const auto* spans = stance.verdict.spans; spans != nullptr && stance.verdict.rule == policy::Rule::Inside) {
+  if (const auto* spans = desired.verdict.spans; spans != nullptr && desired.verdict.rule == policy::Rule::Inside) {
     if (spans->key == Key::ForceDowntime && spans->source.level < policy::Level::Namespace) {
       warn(*spans,
-           "this puts it down, though py-kube-downscaler reads the key only on a Namespace; remove it if that is not "
-           "meant");
+           {Code::DiffersFromPeer, "this puts it down, though py-kube-downscaler reads the key only on a Namespace",
+            "remove it if that is not meant"});
     }
     if (std::ranges::any_of(spans->schedule->weekly,
                             [&](const auto& span) { return span.overnight && span.contains(now); })) {
-      warn(*spans,
-           "this overnight span puts it down, though py-kube-downscaler never matches one; it covers both ends of each "
-           "listed day");
+      warn(*spans, {Code::DiffersFromPeer,
+                    "this overnight span, which covers both ends of each listed day, puts it down, though "
+                    "py-kube-downscaler never matches one",
+                    "remove it if that is not meant"});
     }
   }
   const auto* member =
-      stance.workload.allows(Access::Manage) ? stance.workload.member : &assessment.autoscalers.front();
+      desired.workload.allows(Access::Manage) ? desired.workload.member : &assessment.autoscalers.front();
   for (const auto& spans : member->exclusion) {
     if (spans.key == Key::Exclude && !spans.schedule->isNever()) {
       warn(spans,
-           "outside this span it goes down, though py-kube-downscaler excludes at all times; write \"true\" for that");
+           {Code::DiffersFromPeer, "outside this span it goes down, though py-kube-downscaler excludes at all times",
+            "write \"true\" for that"});
     }
   }
   if (policy.maxReplicas && *policy.maxReplicas < policy.replicas.number && !assessment.autoscalers.empty()) {
-    warn(*policy.entry(Key::DowntimeMaxReplicas), "it is below downtime-replicas, which is used in its place");
+    warn(*policy.entry(Key::DowntimeMaxReplicas),
+         {Code::IgnoredSetting, "it is below downtime-replicas, which is used in its place", "raise or remove it"});
   }
 }
 
 }  // namespace
 
 Warning fightWarning(const workload::Record& record, std::string_view manager) {
-  return {.concern = Concern::Fight,
-          .object = record.key,
-          .message =
-              fmt::format("standing down until this window ends: the manager {} has undone our change three times; {}",
-                          text::quote(manager), mendForFight(record, manager))};
+  return {{Code::Fight,
+           fmt::format("standing down until this window ends: the manager {} has undone our change three times",
+                       text::quote(manager)),
+           mendForFight(record, manager)},
+          record.key};
+}
+
+Warning admissionWarning(const Memory::Altered& altered) {
+  const auto* message = altered.effect == Effect::StateDropped
+                            ? "admission dropped the saved state from our patch, so we undo the change and leave it up "
+                              "until this window ends"
+                            : "admission changed the value that we wrote, so it stays as it is until this window ends";
+  return {{Code::Admission, message, std::string(mendForAdmission)}, altered.object};
 }
 
 std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t> cap, bool hpasIncluded) {
@@ -90,26 +100,25 @@ std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t
                                  : ", since its target is excluded");
 }
 
-void advise(const Assessment& assessment, const Stance& stance, Instant now, std::vector<Warning>& warnings) {
-  if (stance.state == State::Down) adviseOnDown(assessment, stance, now, warnings);
-  if (stance.state == State::Hold && stance.verdict.rule == policy::Rule::BothPeriods) {
+void advise(const Assessment& assessment, const DesiredState& desired, Instant now, std::vector<Warning>& warnings) {
+  if (desired.state == State::Down) adviseOnDown(assessment, desired, now, warnings);
+  if (desired.state == State::Hold && desired.verdict.rule == policy::Rule::BothPeriods) {
     warnings.push_back(
-        {.object = assessment.unit->subject().key,
-         .message = "upscale-period and downscale-period both match, so nothing is changed; make them not overlap"});
+        {{Code::OverlappingPeriods, "upscale-period and downscale-period both match, so nothing is changed",
+          "make them not overlap"},
+         assessment.unit->subject().key});
   }
   const auto warnIfStranded = [&](const Permit& permit) {
     if (permit.member == nullptr || permit.allows(Access::Restore) || !permit.record().saved.hasOriginals()) return;
     if (permit.record().saved.unreadableKey(*permit.record().kind)) return;
     const auto why = permit.access == Access::None ? permit.reason() : "its kind is not in --include-resources";
     warnings.push_back(
-        {.concern = Concern::Stranded,
-         .object = permit.record().key,
-         .message = fmt::format("it has saved state that this instance will not restore ({}); unless another instance "
-                                "looks after it, run `downscaler restore` with flags that include it",
-                                why)});
+        {{Code::Stranded, fmt::format("it has saved state that this instance will not restore ({})", why),
+          "unless another instance looks after it, run `downscaler restore` with flags that include it"},
+         permit.record().key});
   };
-  warnIfStranded(stance.workload);
-  std::ranges::for_each(stance.autoscalers, warnIfStranded);
+  warnIfStranded(desired.workload);
+  std::ranges::for_each(desired.autoscalers, warnIfStranded);
 }
 
 }  // namespace downscaler::plan

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stance.hpp"
+#include "desired_state.hpp"
 
 // What we tell people beside the decision itself.
 namespace downscaler::plan {
@@ -8,10 +8,12 @@ namespace downscaler::plan {
 /// Names the manager, or the owner, and how to end the fight.
 Warning fightWarning(const workload::Record& record, std::string_view manager);
 
+Warning admissionWarning(const Memory::Altered& altered);
+
 /// A clause for the reason that says what becomes of an HPA's max, and why.
 std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t> cap, bool hpasIncluded);
 
 /// Warns of settings that may surprise, and of saved state that we may not restore.
-void advise(const Assessment& assessment, const Stance& stance, Instant now, std::vector<Warning>& warnings);
+void advise(const Assessment& assessment, const DesiredState& desired, Instant now, std::vector<Warning>& warnings);
 
 }  // namespace downscaler::plan

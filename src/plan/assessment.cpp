@@ -120,7 +120,7 @@ class Assessor {
     applyNameFlags(member, record);
     applyLabels(member, record);
     if (!record.ownerType.empty() && record.kind->strategy == workload::Strategy::Bounds) applyOwner(member);
-    if (unit_.workload == nullptr && !record.included && unit_.unread.empty()) {
+    if (unit_.workload == nullptr && !record.included && !unit_.unread.lacksObjects) {
       restrict(member, Access::Restore,
                fmt::format("its target, {} {}, was not found", unit_.key.kind(), unit_.key.name));
     }
@@ -132,16 +132,16 @@ class Assessor {
   void checkAmount() {
     auto& policy = result_.policy;
     if (!policy.replicas.percent || unit_.subject().kind->strategy == workload::Strategy::Budget) return;
-    policy.problems.push_back(policy::problemWith(*policy.entry(policy::Key::DowntimeReplicas),
-                                                  "only a PodDisruptionBudget takes a percentage; write a whole number",
-                                                  true));
+    policy.problems.push_back(policy::problemWith(
+        *policy.entry(policy::Key::DowntimeReplicas),
+        {Code::InvalidValue, "only a PodDisruptionBudget takes a percentage", "write a whole number"}));
   }
 
   void checkPeak() {
     auto& policy = result_.policy;
     if (policy.peak.source.level >= Level::Namespace || policy.entry(policy::Key::PeakReplicas) != nullptr) return;
-    policy.problems.push_back(
-        policy::problemWith(policy.peak, "it has no effect without downscaler/peak-replicas", false));
+    policy.problems.push_back(policy::problemWith(
+        policy.peak, {Code::IgnoredSetting, "it has no effect without downscaler/peak-replicas", "set that too"}));
   }
 
   void findGraceEnd() {
@@ -156,7 +156,7 @@ class Assessor {
         start = std::max(start, parseTimestamp(*deployed));
       } catch (const InputError& error) {
         result_.warnings.push_back(
-            {.object = record->key, .message = fmt::format("{} is ignored: {}", key, error.what())});
+            {{Code::IgnoredSetting, fmt::format("{} is ignored: {}", key, error.problem()), error.fix()}, record->key});
       }
     }
     result_.graceEnd = start + result_.policy.gracePeriod;
@@ -169,11 +169,9 @@ class Assessor {
     }
     for (const auto& problem : result_.policy.problems) {
       auto warning = warningOf(problem, unit_);
-      if (problem.invalidates && result_.invalid.empty()) result_.invalid = warning.describe();
-      const auto same = [&](const Warning& other) {
-        return other.object == warning.object && other.message == warning.message;
-      };
-      if (std::ranges::none_of(result_.warnings, same)) result_.warnings.push_back(std::move(warning));
+      if (problem.invalidates() && result_.invalid.empty()) result_.invalid = warning.describe();
+      if (std::ranges::find(result_.warnings, warning) == result_.warnings.end())
+        result_.warnings.push_back(std::move(warning));
     }
   }
 
@@ -182,12 +180,11 @@ class Assessor {
     if (!member.writable || member.limit == Access::None) return;
     const auto key = record.saved.unreadableKey(*record.kind);
     if (!key) return;
-    result_.warnings.push_back(
-        {.concern = Concern::UnreadableState,
-         .object = record.key,
-         .message = fmt::format("{} {}: this saved state cannot be read, so the object is left as it is; write the "
-                                "value it should wake to, or remove the annotation",
-                                *key, text::quote(record.saved.get(*key).value_or("")))});
+    result_.warnings.push_back({{Code::UnreadableState,
+                                 fmt::format("{} {}: this saved state cannot be read, so the object is left as it is",
+                                             *key, text::quote(record.saved.get(*key).value_or(""))),
+                                 "write the value it should wake to, or remove the annotation"},
+                                record.key});
     result_.invalid = result_.warnings.back().describe();
     member.writable = false;
   }
@@ -201,9 +198,7 @@ class Assessor {
 }  // namespace
 
 Warning warningOf(const policy::Problem& problem, const Unit& unit) {
-  Warning warning{.concern = problem.invalidates ? Concern::Invalid : Concern::Advice,
-                  .object = unit.subject().key,
-                  .message = problem.message};
+  Warning warning{static_cast<const Notice&>(problem), unit.subject().key};
   auto records = unit.autoscalers;
   records.insert(records.end(), {unit.workload, unit.parent, unit.ns});
   for (const auto* record : records) {

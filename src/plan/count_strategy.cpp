@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "strategies.hpp"
 
 namespace downscaler::plan {
@@ -37,13 +35,13 @@ std::optional<Count> replicasOf(const Draft& draft, std::int64_t limit) {
   return count;
 }
 
-std::optional<std::string> lowerWorkload(Draft& draft, policy::Amount replicas) {
+std::optional<Notice> lowerWorkload(Draft& draft, policy::Amount replicas) {
   const auto& kind = *draft.record().kind;
   if (kind.strategy != workload::Strategy::Count) return lowerValue(draft, replicas);
   const auto count = replicasOf(draft, replicas.number);
   if (!count) {
-    return fmt::format("it has no number at {}; set one, or name the right field in --kinds-file",
-                       text::join(kind.field, "."));
+    return Notice{Code::UnusableField, "it has no number at " + text::join(kind.field, "."),
+                  "set one, or name the right field in --kinds-file"};
   }
   const auto value = count->atDowntime();
   draft.setCount(Slot::First, *count, value);

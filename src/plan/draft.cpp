@@ -64,11 +64,13 @@ Draft::Outcome Draft::finish(Purpose purpose, std::uint64_t podTemplate, std::ui
   patch.purpose = purpose;
   patch.saved = saved_;
   if (!saved_.hasOriginals()) {
-    patch.saved = {};
+    const bool unproven = purpose == Purpose::Wake && applied_ && applied_->overruled && !patch.changes.empty();
+    patch.saved = unproven ? before_ : workload::SavedState{};
   } else if (!patch.changes.empty() || saved_ != before_) {
     auto next = next_;
     const bool redeployed = applied_ && applied_->podTemplate != shortPrint(podTemplate);
     if (redeployed || next.policy != shortPrint(policy)) next.reverts.clear();
+    next.overruled = false;
     next.podTemplate = shortPrint(podTemplate);
     next.policy = shortPrint(policy);
     const bool counts = reverted_ && !redeployed && purpose != Purpose::Wake;

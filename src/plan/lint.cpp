@@ -35,8 +35,11 @@ class Linter {
     }
     checkPolicy(policy, unit);
     if (const auto key = record.saved.unreadableKey(*record.kind)) {
-      remarks.insert({Severity::Error, record.key, std::string(*key),
-                      fmt::format("{} is saved state that cannot be read; remove it", *key)});
+      remarks.insert(
+          {Severity::Error,
+           record.key,
+           std::string(*key),
+           {Code::UnreadableState, fmt::format("{} is saved state that cannot be read", *key), "remove it"}});
     }
   }
 
@@ -53,17 +56,19 @@ class Linter {
  private:
   void add(Severity severity, const policy::Problem& problem, const Unit& unit) {
     if (problem.source.isAnnotation())
-      remarks.insert({severity, warningOf(problem, unit).object, problem.annotation, problem.message});
+      remarks.insert(
+          {severity, warningOf(problem, unit).object, problem.annotation, static_cast<const Notice&>(problem)});
   }
 
-  void add(Severity severity, const Entry& entry, std::string_view what, const Unit& unit) {
-    add(severity, policy::problemWith(entry, what, false), unit);
+  void add(Severity severity, const Entry& entry, const Notice& notice, const Unit& unit) {
+    add(severity, policy::problemWith(entry, notice), unit);
   }
 
   void checkSpans(const Spans& spans, const Unit& unit) {
     const auto& schedule = *spans.schedule;
     if (std::ranges::any_of(schedule.absolute, [&](auto span) { return span.start < span.end && span.end <= now_; })) {
-      add(Severity::Warning, spans, "a span is in the past and never matches again; remove it", unit);
+      add(Severity::Warning, spans, {Code::PastSpan, "a span is in the past and never matches again", "remove it"},
+          unit);
     }
     for (const auto& span : schedule.weekly) {
       // Each day has two stretches, the morning first. With all seven days there is no first or last.
@@ -71,17 +76,18 @@ class Linter {
       const auto first = static_cast<int>(span.stretches.front().start / schedule::oneDay);
       const auto last = static_cast<int>(span.stretches.back().start / schedule::oneDay);
       add(Severity::Warning, spans,
-          fmt::format(
-              "an overnight span covers both ends of each listed day, so {} morning is in and {} morning is not; "
-              "for whole nights, write spans across days like \"Fri 20:00-Mon 08:00 UTC\"",
-              schedule::dayName(first), schedule::dayName(last + 1)),
+          {Code::OvernightSpan,
+           fmt::format(
+               "an overnight span covers both ends of each listed day, so {} morning is in and {} morning is not",
+               schedule::dayName(first), schedule::dayName(last + 1)),
+           "for whole nights, write spans across days like \"Fri 20:00-Mon 08:00 UTC\""},
           unit);
     }
   }
 
   void checkPolicy(const Policy& policy, const Unit& unit) {
     for (const auto& problem : policy.problems) {
-      add(problem.invalidates || !policy::keyOf(problem.annotation) ? Severity::Error : Severity::Warning, problem,
+      add(problem.invalidates() || !policy::keyOf(problem.annotation) ? Severity::Error : Severity::Warning, problem,
           unit);
     }
     const auto& uptime = *policy.uptime.schedule;
@@ -94,8 +100,8 @@ class Linter {
     if (schedule::Moment moment(now_); !uptimeComes || isUp(moment) != 0 || schedule::firstChange(now_, isUp)) return;
     const bool blameUptime = policy.uptime.source.level <= policy.downtime.source.level;
     add(Severity::Error, blameUptime ? policy.uptime : policy.downtime,
-        fmt::format("the downtime covers the whole uptime, so nothing ever wakes; see {}",
-                    (blameUptime ? policy.downtime : policy.uptime).describe()),
+        {Code::NeverWakes, "the downtime covers the whole uptime, so nothing ever wakes",
+         "see " + (blameUptime ? policy.downtime : policy.uptime).describe()},
         unit);
   }
 
@@ -106,11 +112,13 @@ class Linter {
       for (const auto& theirs : target.settings) {
         if (!key || key != policy::keyOf(theirs.key.view()) || plain(ours.value) == plain(theirs.value)) continue;
         const bool perObject = key == policy::Key::Exclude || key == policy::Key::ExcludeUntil;
-        remarks.insert(
-            {Severity::Warning, autoscaler.key, ours.key.str(),
-             fmt::format("{} {} disagrees with {} on {}; {}", ours.key.view(), text::quote(ours.value.view()),
-                         text::quote(theirs.value.view()), target.key.describe(),
-                         perObject ? "each applies to its own object" : "the autoscaler's wins, so remove one")});
+        remarks.insert({Severity::Warning,
+                        autoscaler.key,
+                        ours.key.str(),
+                        {Code::ConflictingSettings,
+                         fmt::format("{} {} disagrees with {} on {}", ours.key.view(), text::quote(ours.value.view()),
+                                     text::quote(theirs.value.view()), target.key.describe()),
+                         perObject ? "each applies to its own object" : "the autoscaler's wins, so remove one"}});
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "downscaler/plan/decision.hpp"
+#include "downscaler/plan/memory.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -14,11 +14,55 @@ void rememberLeaving(Memory& memory, const Record& gone) {
   }
 }
 
+/// Whether nobody but us can have made the field what it is.
+bool isOurDoing(const workload::Field& before, const workload::Field& after) {
+  return after.writer.manager == workload::ownManager ||
+         (after.value == before.value && after.writer.manager == before.writer.manager);
+}
+
+/// Whether the change can only be our latest write, as admission left it. Its reply may be late, or never come.
+bool showsAlteration(const Attempt& attempt, const Record& before, const Record& after) {
+  if (!isOurDoing(before.field, after.field) || !isOurDoing(before.second, after.second) || after.saved.hasOriginals())
+    return false;
+  const auto holds = [&](const Attempt::Snapshot& values) {
+    return after.field.value == values.first && after.second.value == values.second;
+  };
+  if (holds(attempt.before) == holds(attempt.wanted)) return false;
+  return attempt.wanted.saved.hasOriginals() ? holds(attempt.wanted) : holds(attempt.before);
+}
+
+void rememberAdmission(Memory& memory, const Record& before, const Record& after) {
+  if (Attempt::Snapshot::of(before) == Attempt::Snapshot::of(after)) return;
+  if (memory.altered && memory.altered->object == after.key && after.saved != before.saved) memory.altered.reset();
+  if (!memory.attempt || memory.attempt->object != after.key) return;
+  showsAlteration(*memory.attempt, before, after) ? rememberAlteration(memory, *memory.attempt, after)
+                                                  : memory.attempt.reset();
+}
+
 }  // namespace
+
+void rememberAlteration(Memory& memory, const Attempt& attempt, const Record& result) {
+  const auto effect = attempt.effectOn(result);
+  auto saved = attempt.wanted.saved.hasOriginals() ? attempt.wanted.saved : attempt.before.saved;
+  if (effect == Effect::AsAsked || !saved.hasOriginals()) return;
+  auto applied = saved.applied().value_or(workload::Applied{});
+  applied.value = result.field.value;
+  applied.second = result.second.value;
+  applied.overruled = effect == Effect::ValueChanged && attempt.purpose == Purpose::Wake;
+  saved.setApplied(applied);
+  memory.altered = Memory::Altered{{result.key, std::move(saved)}, effect, attempt.purpose};
+}
+
+void rewind(Memory& memory) {
+  memory.undone.reset();
+  memory.erased.reset();
+  memory.altered.reset();
+}
 
 void remember(Memory& memory, const Record& before, const Record* after) {
   if (before.managedByKeda) return;
   if (after == nullptr || after->uid != before.uid) return rememberLeaving(memory, before);
+  rememberAdmission(memory, before, *after);
   if (after->saved == before.saved) return;
 
   const bool sameValues = after->field.value == before.field.value && after->second.value == before.second.value;

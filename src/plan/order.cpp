@@ -45,8 +45,10 @@ std::vector<ObjectKey> Order::dependenciesOf(const Assessment& assessment, std::
     if (record != nullptr && kind->strategy != workload::Strategy::ReadOnly) {
       keys.push_back(record->unitKey());
     } else if (warnings != nullptr) {
-      const auto what = fmt::format("{}/{} was not found, so it is not waited for", reference.kind, reference.name);
-      warnings->push_back(warningOf(policy::problemWith(*entry, what, false), *assessment.unit));
+      const Notice notice{Code::MissingDependency,
+                          fmt::format("{}/{} was not found, so it is not waited for", reference.kind, reference.name),
+                          "correct or remove the name"};
+      warnings->push_back(warningOf(policy::problemWith(*entry, notice), *assessment.unit));
     }
   }
   // A namespace's list is for everything else in it.
@@ -109,9 +111,9 @@ void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout
   const auto deadline = since.value_or(now) + timeout;
   if (deadline <= now) {
     decision.warnings.push_back(
-        {.concern = Concern::NotReady,
-         .object = unit_.subject().key,
-         .message = fmt::format("going ahead after waiting {} for {}", formatDuration(timeout), forWhat)});
+        {{Code::WaitTimedOut, fmt::format("going ahead after waiting {} for {}", formatDuration(timeout), forWhat),
+          "look at its pods, or raise downscaler/wake-after-timeout"},
+         unit_.subject().key});
     return;
   }
   std::erase_if(decision.patches, [](const Patch& patch) { return patch.purpose != Purpose::Disown; });
@@ -127,12 +129,14 @@ void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout
 }
 
 void Order::impose(Decision& decision, Instant now) const {
-  if (unit_.inventory == nullptr || decision.state == State::Excluded || decision.state == State::Invalid) return;
+  if (unit_.inventory == nullptr || decision.state == State::Excluded || decision.state == State::Invalid ||
+      decision.memory.altered)
+    return;
   auto dependencies = dependenciesOf(assessment_, &decision.warnings);
   if (isInCycle(assessment_)) {
-    const auto problem =
-        policy::problemWith(*assessment_.policy.entry(Key::WakeAfter),
-                            "it leads back to this workload, so nothing is waited for; break the cycle", false);
+    const auto problem = policy::problemWith(
+        *assessment_.policy.entry(Key::WakeAfter),
+        {Code::DependencyCycle, "it leads back to this workload, so nothing is waited for", "break the cycle"});
     decision.warnings.push_back(warningOf(problem, unit_));
     dependencies.clear();
   }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "stance.hpp"
+#include "desired_state.hpp"
 
 namespace downscaler::plan {
 

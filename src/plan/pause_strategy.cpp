@@ -52,13 +52,13 @@ void restoreFloor(Draft& draft, std::int64_t replicas) {
 
 }  // namespace
 
-std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas,
-                                             std::optional<std::int64_t> targetCount) {
+std::optional<Notice> pauseScaledObject(Draft& draft, std::int64_t replicas, std::optional<std::int64_t> targetCount) {
   const auto pause = pauseOf(draft, replicas);
   const auto earlier = text::parseInteger(workload::textOf(pause.daytime));
   if (!earlier && !workload::isAbsent(pause.daytime)) {
-    return fmt::format("its paused-replicas {} is not a number; mend or remove it",
-                       text::quote(workload::textOf(pause.daytime)));
+    return Notice{Code::UnusableField,
+                  fmt::format("its paused-replicas {} is not a number", text::quote(workload::textOf(pause.daytime))),
+                  "mend or remove it"};
   }
   if (earlier && *earlier <= replicas) {
     resumeScaledObject(draft, replicas);

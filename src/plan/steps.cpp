@@ -16,25 +16,56 @@ bool isHpa(const Permit& permit) { return permit.record().kind->strategy == Stra
 
 }  // namespace
 
-Steps::Steps(const Assessment& assessment, const Stance& stance, Decision& decision)
+Steps::Steps(const Assessment& assessment, const DesiredState& desired, Decision& decision)
     : assessment_(assessment),
       policy_(assessment.policy),
-      stance_(stance),
-      workload_(stance.workload),
+      desired_(desired),
+      workload_(desired.workload),
       decision_(decision),
       memory_(decision.memory),
-      policyPrint_(policy_.fingerprint() + (stance.peak ? 1 : 0)) {
-  const bool insisting = stance.state == State::Down || stance.peak;
+      policyPrint_(policy_.fingerprint() + (desired.peak ? 1 : 0)) {
+  const bool insisting = desired.state == State::Down || desired.peak || desired.delay == Delay::Unread;
   if (!insisting) memory_.erased.reset();
   if (!insisting || (memory_.standDown && memory_.standDown->policy != policyPrint_)) memory_.standDown.reset();
+  // Each further try would restart its pods, to the same end.
+  const auto& altered = memory_.altered;
+  if (insisting && altered && (altered->effect == Effect::StateDropped || altered->purpose == Purpose::Sleep))
+    memory_.standDown = {.warning = admissionWarning(*altered), .policy = policyPrint_};
+}
+
+void Steps::take() {
+  if (memory_.altered && memory_.altered->effect == Effect::StateDropped) {
+    restore();
+    standDown(decision_.patches.size());
+  } else if (desired_.action == Action::Lower) {
+    lower();
+  } else if (desired_.action == Action::Raise) {
+    raise();
+  } else if (desired_.action == Action::Restore) {
+    restore();
+  } else if (desired_.action == Action::RestoreOnlyExcluded) {
+    restoreOnlyExcluded();
+  }
+  mendAltered();
+  tidy();
+}
+
+void Steps::mendAltered() {
+  if (!memory_.altered) return;
+  const auto* record = assessment_.unit->inventory->find(memory_.altered->object);
+  if (record != nullptr && memory_.altered->effect == Effect::ValueChanged && !hasPatchFor(*record) &&
+      memory_.standDown)
+    commit(Draft(*record, memory_.altered->saved), Purpose::Wake);
+  if (record == nullptr || !hasPatchFor(*record)) memory_.altered.reset();
 }
 
 Draft Steps::draftOf(const Permit& permit) const {
   const auto& record = permit.record();
+  if (memory_.altered && memory_.altered->object == record.key) return {record, memory_.altered->saved};
   if (memory_.erased && memory_.erased->object == record.key) return {record, memory_.erased->saved};
   if (&permit != &workload_) return {record, record.saved};
   auto saved = memory_.undone.value_or(record.saved);
-  const bool orphaned = stance_.autoscalers.empty() && !saved.hasOriginals() && record.count() > 0;
+  const bool orphaned = desired_.autoscalers.empty() && !saved.hasOriginals() && record.count() > 0;
   if (orphaned && memory_.orphanedCount > record.count()) saved.setCount(state::original, memory_.orphanedCount);
   return {record, std::move(saved)};
 }
@@ -63,22 +94,18 @@ void Steps::commit(const Draft& draft, Purpose purpose) {
   }
 }
 
-void Steps::refuse(const workload::Record& record, const std::string& why) {
-  decision_.warnings.push_back({.concern = Concern::Refusal,
-                                .object = record.key,
-                                .message = (stance_.peak ? "not raised for its peak: " : "not put down: ") + why});
+void Steps::refuse(const workload::Record& record, Notice why) {
+  why.message.insert(0, desired_.peak ? "not raised for its peak: " : "not put down: ");
+  decision_.warnings.push_back({std::move(why), record.key});
 }
-
-void Steps::restore() { restoreWhere(false); }
-void Steps::hold() { restoreWhere(true); }
 
 void Steps::restoreWhere(bool excludedOnly) {
   const auto due = [&](const Permit& permit) {
     return permit.allows(Access::Restore) && !(excludedOnly && permit.allows(Access::Manage));
   };
   std::optional<Bounds> bounds;
-  if (stance_.autoscalers.size() == 1 && isHpa(stance_.autoscalers.front())) {
-    bounds = daytimeBounds(draftOf(stance_.autoscalers.front()), limitsFor(stance_.autoscalers.front()));
+  if (desired_.autoscalers.size() == 1 && isHpa(desired_.autoscalers.front())) {
+    bounds = daytimeBounds(draftOf(desired_.autoscalers.front()), limitsFor(desired_.autoscalers.front()));
   }
   const auto wakeWorkload = [&] {
     if (!due(workload_)) return;
@@ -90,8 +117,8 @@ void Steps::restoreWhere(bool excludedOnly) {
   // A lowered max would cut the restored count, so the HPA goes first. But a min of 0 goes back last.
   const bool workloadFirst = bounds && bounds->min == 0;
   if (workloadFirst) wakeWorkload();
-  for (const auto& autoscaler : stance_.autoscalers) {
-    if (!due(autoscaler) || autoscaler.record().saved.empty()) continue;
+  for (const auto& autoscaler : desired_.autoscalers) {
+    if (!due(autoscaler) || (autoscaler.record().saved.empty() && draftOf(autoscaler).before().empty())) continue;
     if (isHpa(autoscaler)) {
       auto draft = draftOf(autoscaler);
       restoreBounds(draft, limitsFor(autoscaler));
@@ -119,43 +146,49 @@ void Steps::restoreKeda(const Permit& scaledObject) {
   commit(wake, Purpose::Wake);
 }
 
-std::optional<std::string> Steps::obstacle() const {
-  const auto& autoscalers = stance_.autoscalers;
+std::optional<Notice> Steps::obstacle() const {
+  const auto& autoscalers = desired_.autoscalers;
   if (autoscalers.size() > 1) {
-    return fmt::format("both {} and {} scale it; remove one", autoscalers[0].record().key.describe(),
-                       autoscalers[1].record().key.describe());
+    return Notice{Code::TwoAutoscalers,
+                  fmt::format("both {} and {} scale it", autoscalers[0].record().key.describe(),
+                              autoscalers[1].record().key.describe()),
+                  "remove one"};
   }
   if (assessment_.kedaHpa && (autoscalers.empty() || isHpa(autoscalers.front()))) {
-    return "KEDA scales it, and its ScaledObject was not found; let the downscaler list, watch and patch "
-           "scaledobjects.keda.sh";
+    return Notice{Code::MissingScaledObject, "KEDA scales it, and its ScaledObject was not found",
+                  "let the downscaler list, watch and patch scaledobjects.keda.sh"};
   }
   const auto* target = assessment_.unit->workload;
   const bool wouldShrink =
-      target != nullptr && (target->count() > policy_.replicas.number || !autoscalers.empty() || stance_.peak);
+      target != nullptr && (target->count() > policy_.replicas.number || !autoscalers.empty() || desired_.peak);
   if (wouldShrink && target->deletesVolumes && !policy_.allowVolumeDeletion) {
-    return "with persistentVolumeClaimRetentionPolicy.whenScaled: Delete, fewer replicas would delete its volumes; set "
-           "that to "
-           "Retain, or annotate it downscaler/allow-volume-deletion: \"true\"";
+    return Notice{
+        Code::DeletesVolumes,
+        "with persistentVolumeClaimRetentionPolicy.whenScaled: Delete, fewer replicas would delete its volumes",
+        "set that to Retain, or annotate it downscaler/allow-volume-deletion: \"true\""};
   }
   if (autoscalers.empty()) return std::nullopt;
   const auto& autoscaler = autoscalers.front();
-  if (stance_.peak && !isHpa(autoscaler)) return "KEDA scales it; give its ScaledObject a cron trigger instead";
+  if (desired_.peak && !isHpa(autoscaler))
+    return Notice{Code::PeakUnderKeda, "KEDA scales it", "give its ScaledObject a cron trigger instead"};
   if (autoscaler.allows(Access::Manage)) return std::nullopt;
-  if (isHpa(autoscaler) && !stance_.peak && policy_.replicas.number == 0 &&
+  if (isHpa(autoscaler) && !desired_.peak && policy_.replicas.number == 0 &&
       daytimeBounds(draftOf(autoscaler), {}).min > 0)
     return std::nullopt;
-  return fmt::format("{} would scale it back and is excluded ({}); include both, or exclude both",
-                     autoscaler.record().key.describe(), autoscaler.reason());
+  return Notice{Code::ExcludedAutoscaler,
+                fmt::format("{} would scale it back and is excluded ({})", autoscaler.record().key.describe(),
+                            autoscaler.reason()),
+                "include both, or exclude both"};
 }
 
 void Steps::lower() {
-  hold();
+  restoreOnlyExcluded();
   const auto restored = decision_.patches.size();
   if (const auto why = obstacle()) {
     refuse(assessment_.unit->subject(), *why);
-  } else if (stance_.autoscalers.empty() || !stance_.autoscalers.front().allows(Access::Manage)) {
+  } else if (desired_.autoscalers.empty() || !desired_.autoscalers.front().allows(Access::Manage)) {
     lowerAlone();
-  } else if (const auto& autoscaler = stance_.autoscalers.front(); !isHpa(autoscaler)) {
+  } else if (const auto& autoscaler = desired_.autoscalers.front(); !isHpa(autoscaler)) {
     lowerThroughKeda(autoscaler);
   } else if (policy_.replicas.number == 0 && workload_.allows(Access::Manage)) {
     lowerToZeroUnder(autoscaler);
@@ -170,12 +203,12 @@ void Steps::raise() {
     refuse(assessment_.unit->subject(), *why);
     return restore();
   }
-  if (stance_.autoscalers.empty()) {
+  if (desired_.autoscalers.empty()) {
     auto draft = draftOf(workload_);
     raiseWorkload(draft, policy_.replicas, policy_.peakReplicas);
     commit(draft, draft.saved().hasOriginals() ? Purpose::Peak : Purpose::Wake);
   } else {
-    const auto& hpa = stance_.autoscalers.front();
+    const auto& hpa = desired_.autoscalers.front();
     auto bounds = draftOf(hpa);
     const auto raised = raiseBounds(bounds, limitsFor(hpa), policy_.peakReplicas);
     if (workload_.member != nullptr) bounds.noteTarget(workload_.record());
@@ -193,7 +226,8 @@ void Steps::standDown(std::size_t firstPatch) {
   if (!memory_.standDown) return;
   decision_.patches.resize(firstPatch);
   decision_.warnings.push_back(memory_.standDown->warning);
-  decision_.reason += "; standing down from a fight";
+  decision_.reason +=
+      memory_.standDown->warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch";
 }
 
 void Steps::lowerAlone() {
@@ -266,7 +300,7 @@ void Steps::tidy() {
     memory_.orphanedCount.reset();
   }
   const auto disown = [&](const Permit& permit) {
-    const bool wroteTarget = &permit == &workload_ && !stance_.autoscalers.empty() && permit.member != nullptr &&
+    const bool wroteTarget = &permit == &workload_ && !desired_.autoscalers.empty() && permit.member != nullptr &&
                              permit.access != Access::None;
     if ((permit.allows(Access::Restore) || wroteTarget) && permit.record().conflictingEntry &&
         !hasPatchFor(permit.record())) {
@@ -274,7 +308,7 @@ void Steps::tidy() {
     }
   };
   disown(workload_);
-  std::ranges::for_each(stance_.autoscalers, disown);
+  std::ranges::for_each(desired_.autoscalers, disown);
 }
 
 }  // namespace downscaler::plan

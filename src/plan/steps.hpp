@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stance.hpp"
+#include "desired_state.hpp"
 #include "strategies.hpp"
 
 namespace downscaler::plan {
@@ -9,26 +9,28 @@ namespace downscaler::plan {
 class Steps {
  public:
   /// Adds patches and warnings to the decision, and updates its memory.
-  Steps(const Assessment& assessment, const Stance& stance, Decision& decision);
+  Steps(const Assessment& assessment, const DesiredState& desired, Decision& decision);
 
-  void lower();
-  void restore();
-  /// For a peak.
-  void raise();
-  /// Changes only what is excluded, which is restored.
-  void hold();
-  /// Last: what must be written whatever the schedule says.
-  void tidy();
+  /// Carries the desired action out.
+  void take();
 
  private:
+  void lower();
+  void raise();
+  void restore() { restoreWhere(false); }
+  void restoreOnlyExcluded() { restoreWhere(true); }
+  /// What must be written whatever the schedule says.
+  void tidy();
+  void mendAltered();
+
   [[nodiscard]] Draft draftOf(const Permit& permit) const;
   [[nodiscard]] Limits limitsFor(const Permit& hpa) const;
   [[nodiscard]] bool keepsMax(const Permit& hpa) const;
-  [[nodiscard]] std::optional<std::string> obstacle() const;
+  [[nodiscard]] std::optional<Notice> obstacle() const;
   [[nodiscard]] bool hasPatchFor(const workload::Record& record) const;
 
   void commit(const Draft& draft, Purpose purpose);
-  void refuse(const workload::Record& record, const std::string& why);
+  void refuse(const workload::Record& record, Notice why);
   /// Withdraws the patches from that index on, if we are in a fight.
   void standDown(std::size_t firstPatch);
   void restoreWhere(bool excludedOnly);
@@ -40,7 +42,7 @@ class Steps {
 
   const Assessment& assessment_;
   const policy::Policy& policy_;
-  const Stance& stance_;
+  const DesiredState& desired_;
   const Permit& workload_;
   Decision& decision_;
   Memory& memory_;

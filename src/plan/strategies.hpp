@@ -13,7 +13,7 @@ struct Bounds {
 };
 
 /// Any workload. Returns why it cannot go down, if that needs saying.
-std::optional<std::string> lowerWorkload(Draft& draft, policy::Amount replicas);
+std::optional<Notice> lowerWorkload(Draft& draft, policy::Amount replicas);
 /// A saved count is clamped to `bounds`.
 void restoreWorkload(Draft& draft, policy::Amount replicas, std::optional<Bounds> bounds);
 
@@ -21,7 +21,7 @@ void restoreWorkload(Draft& draft, policy::Amount replicas, std::optional<Bounds
 void raiseWorkload(Draft& draft, policy::Amount replicas, std::int64_t least);
 /// The count of a workload whose strategy is Count.
 std::optional<Count> replicasOf(const Draft& draft, std::int64_t limit);
-std::optional<std::string> lowerValue(Draft& draft, policy::Amount replicas);
+std::optional<Notice> lowerValue(Draft& draft, policy::Amount replicas);
 void restoreValue(Draft& draft, policy::Amount replicas);
 
 /// The limits of an HPA for the night; an unset one leaves that bound at its daytime value.
@@ -38,8 +38,7 @@ void restoreBounds(Draft& hpa, Limits limits);
 Bounds raiseBounds(Draft& hpa, Limits limits, std::int64_t least);
 
 /// `targetCount` is the size of the ScaledObject's target by day.
-std::optional<std::string> pauseScaledObject(Draft& draft, std::int64_t replicas,
-                                             std::optional<std::int64_t> targetCount);
+std::optional<Notice> pauseScaledObject(Draft& draft, std::int64_t replicas, std::optional<std::int64_t> targetCount);
 void lowerScaledObjectFloor(Draft& draft, std::int64_t replicas);
 /// Leaves the target's saved count in place. Returns whether a pause of someone else's holds afterwards.
 bool resumeScaledObject(Draft& draft, std::int64_t replicas);

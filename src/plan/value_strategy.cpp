@@ -95,12 +95,13 @@ void putBackCompanions(Draft& draft) {
 
 }  // namespace
 
-std::optional<std::string> lowerValue(Draft& draft, Amount replicas) {
+std::optional<Notice> lowerValue(Draft& draft, Amount replicas) {
   const auto& kind = *draft.record().kind;
   const auto setting = settingOf(draft, replicas);
   if (setting.slot == Slot::Second) return std::nullopt;
   if (kind.strategy == Strategy::Swap && !kind.savesJson && isAbsent(kind.onlyFrom) && isAbsent(setting.daytime)) {
-    return fmt::format("it has no {} to put back in the morning; set one", text::join(kind.field, "."));
+    return Notice{Code::UnusableField,
+                  fmt::format("it has no {} to put back in the morning", text::join(kind.field, ".")), "set one"};
   }
   const auto night = nightValue(kind, setting.daytime, replicas);
   if (!night) {

@@ -53,6 +53,15 @@ std::optional<Key> keyOf(std::string_view annotation) {
   return std::nullopt;
 }
 
+std::vector<std::string_view> allAnnotations() {
+  std::vector<std::string_view> annotations;
+  for (const auto& row : rows) {
+    annotations.push_back(row.annotation);
+    if (row.alias) annotations.push_back(*row.alias);
+  }
+  return annotations;
+}
+
 std::string_view nearestAnnotation(std::string_view unknown) {
   std::vector<std::string_view> annotations;
   std::ranges::transform(rows, std::back_inserter(annotations), &Row::annotation);

@@ -30,7 +30,7 @@ const Entry* Policy::entry(Key key) const {
 }
 
 const Problem* Policy::firstInvalid() const {
-  const auto found = std::ranges::find(problems, true, &Problem::invalidates);
+  const auto found = std::ranges::find_if(problems, &Problem::invalidates);
   return found == problems.end() ? nullptr : &*found;
 }
 

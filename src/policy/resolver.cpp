@@ -23,9 +23,14 @@ std::optional<Entry> findIn(const Layer& layer, Key key) {
   return std::nullopt;
 }
 
+Problem invalid(const Entry& entry, const InputError& error) {
+  return problemWith(entry,
+                     {Code::InvalidValue, error.problem(), error.fix().empty() ? "correct the value" : error.fix()});
+}
+
 bool requireBoolean(std::string_view text) {
   const auto value = text::parseBoolean(text);
-  if (!value) throw InputError(R"(write "true" or "false")");
+  if (!value) throw InputError("it is not a switch", R"(write "true" or "false")");
   return *value;
 }
 
@@ -33,7 +38,7 @@ void readMaxReplicas(std::string_view text, Policy& policy) {
   policy.keepMaxReplicas = text::equalsIgnoringCase(text, "keep");
   if (policy.keepMaxReplicas) return;
   policy.maxReplicas = text::parseInteger(text);
-  if (policy.maxReplicas.value_or(-1) < 0) throw InputError("write a whole number, or \"keep\"");
+  if (policy.maxReplicas.value_or(-1) < 0) throw InputError("it is not a count", "write a whole number, or \"keep\"");
 }
 
 /// A time as the span until it. Adds to `problems` if it is none.
@@ -42,7 +47,7 @@ std::optional<Spans> readUntil(const Entry& entry, std::vector<Problem>& problem
     const schedule::Schedule until{.absolute = {{.end = parseTimestamp(entry.text)}}};
     return Spans{entry, std::make_shared<const schedule::Schedule>(until)};
   } catch (const InputError& error) {
-    problems.push_back(problemWith(entry, error.what(), true));
+    problems.push_back(invalid(entry, error));
     return std::nullopt;
   }
 }
@@ -60,10 +65,9 @@ void readRequests(const Layer& layer, Policy& policy) {
 void warnOfUnknownKeys(const Layer& layer, const Config& config, Policy& policy) {
   for (const auto& tag : *layer.annotations) {
     if (keyOf(tag.key.view()) || tag.key == config.deploymentTimeAnnotation) continue;
-    policy.problems.push_back({.source = layer.source,
-                               .annotation = tag.key.str(),
-                               .message = fmt::format("{} is not a setting and is ignored; the nearest is {}",
-                                                      text::quote(tag.key.view()), nearestAnnotation(tag.key.view()))});
+    const Notice notice{Code::UnknownKey, text::quote(tag.key.view()) + " is not a setting and is ignored",
+                        fmt::format("the nearest is {}", nearestAnnotation(tag.key.view()))};
+    policy.problems.push_back({notice, layer.source, tag.key.str()});
   }
 }
 
@@ -72,10 +76,9 @@ void warnOfOverriddenSchedule(Policy& policy) {
   const auto& period = policy.downscalePeriod.schedule->isNever() ? policy.upscalePeriod : policy.downscalePeriod;
   for (const auto* spans : {&policy.uptime, &policy.downtime}) {
     if (spans->source.isAnnotation() && spans->source.level <= period.source.level) {
-      policy.problems.push_back(problemWith(
-          *spans,
-          fmt::format("it is ignored because of {}; set the periods to \"never\" here to use it", period.describe()),
-          false));
+      policy.problems.push_back(
+          problemWith(*spans, {Code::IgnoredSetting, "it is ignored because of " + period.describe(),
+                               "set the periods to \"never\" here to use it"}));
     }
   }
 }
@@ -86,7 +89,7 @@ Amount parseAmount(std::string_view text) {
   const bool percent = text.ends_with('%');
   const auto number = text::parseInteger(percent ? text.substr(0, text.size() - 1) : text);
   if (!number || *number < 0 || *number > (percent ? 100 : std::numeric_limits<std::int32_t>::max())) {
-    throw InputError("write a whole number from 0 up or, for a PodDisruptionBudget, a percentage");
+    throw InputError("it is not a count", "write a whole number from 0 up or, for a PodDisruptionBudget, a percentage");
   }
   return {.number = *number, .percent = percent};
 }
@@ -99,24 +102,24 @@ std::vector<Reference> parseReferences(std::string_view text) {
     if (item == "none" || item == "never") continue;
     const auto parts = text::split(item, '/');
     if (parts.size() != 2 || parts.back().find(' ') != std::string_view::npos) {
-      throw InputError("write workloads of this namespace as kind/name, like statefulset/db, with commas between them");
+      throw InputError("it is not a list of workloads",
+                       "write workloads of this namespace as kind/name, like statefulset/db, with commas between them");
     }
     references.push_back({.kind = std::string(parts.front()), .name = std::string(parts.back())});
   }
   return references;
 }
 
-Problem problemWith(const Entry& entry, std::string_view what, bool invalidates) {
+Problem problemWith(const Entry& entry, const Notice& notice) {
   const auto name = entry.source.isAnnotation() ? entry.annotation : entry.source.name;
-  return {.source = entry.source,
-          .annotation = std::string(entry.annotation),
-          .message = fmt::format("{} {}: {}", name, text::quote(entry.text), what),
-          .invalidates = invalidates};
+  return {{notice.code, fmt::format("{} {}: {}", name, text::quote(entry.text), notice.message), notice.fix},
+          entry.source,
+          std::string(entry.annotation)};
 }
 
 Resolver::Resolver(Config config) : config_(std::move(config)) {
   const auto policy = resolve({});
-  if (const auto* problem = policy.firstInvalid()) throw InputError(problem->message);
+  if (const auto* problem = policy.firstInvalid()) throw InputError(problem->text());
 }
 
 std::optional<Entry> Resolver::find(Layers layers, Key key) const {
@@ -141,10 +144,10 @@ std::shared_ptr<const Result> Resolver::Shared<Result>::get(std::string_view tex
     try {
       found->second.result = std::make_shared<const Result>(parse(text));
     } catch (const InputError& error) {
-      found->second.error = error.what();
+      found->second.error = error;
     }
   }
-  if (found->second.result == nullptr) throw InputError(found->second.error);
+  if (found->second.result == nullptr) throw InputError(*found->second.error);
   return found->second.result;
 }
 
@@ -165,7 +168,7 @@ void Resolver::read(Layers layers, Key key, Policy& policy, Read readText) const
   try {
     readText(*entry);
   } catch (const InputError& error) {
-    policy.problems.push_back(problemWith(*entry, error.what(), true));
+    policy.problems.push_back(invalid(*entry, error));
   }
 }
 
@@ -175,8 +178,8 @@ Spans Resolver::resolveSpans(Layers layers, Key key, std::string_view byDefault,
     auto parsed = scheduleOf(entry.text);
     spans = {entry, std::move(parsed)};
     if (spans.schedule->hasEmptySpan()) {
-      policy.problems.push_back(
-          problemWith(entry, "a span with equal start and end never matches; a whole day is 00:00-24:00", false));
+      policy.problems.push_back(problemWith(
+          entry, {Code::EmptySpan, "a span with equal start and end never matches", "a whole day is 00:00-24:00"}));
     }
   });
   return spans;
@@ -192,10 +195,8 @@ void Resolver::resolveGracePeriod(Layers layers, Policy& policy) const {
       policy.gracePeriod = wanted;
     } else {
       policy.problems.push_back(
-          problemWith(entry,
-                      fmt::format("it is ignored; it must be above 0 and at most --grace-period, {}",
-                                  formatDuration(policy.gracePeriod)),
-                      false));
+          problemWith(entry, {Code::IgnoredSetting, "it is ignored",
+                              "it must be above 0 and at most --grace-period, " + formatDuration(policy.gracePeriod)}));
     }
   });
 }
@@ -228,7 +229,7 @@ void Resolver::resolveMornings(Layers layers, Policy& policy) const {
   read(layers, Key::PeakReplicas, policy, [&](const Entry& entry) {
     const auto number = text::parseInteger(entry.text);
     if (!number || *number < 0 || *number > std::numeric_limits<std::int32_t>::max())
-      throw InputError("write a whole number");
+      throw InputError("it is not a count", "write a whole number");
     policy.peakReplicas = *number;
   });
 }
@@ -266,12 +267,14 @@ Spans Resolver::excludeSpans(const Entry& entry, std::vector<Problem>& problems)
     if (auto parsed = scheduleOf(entry.text); !parsed->isNever()) return {entry, std::move(parsed)};
   } catch (const InputError& error) {
     if (entry.text.find(':') != std::string_view::npos) {
-      problems.push_back(problemWith(entry, fmt::format("it excludes at all times, since {}", error.what()), false));
+      problems.push_back(problemWith(entry, {Code::AlwaysExcluded, "it excludes at all times, since " + error.problem(),
+                                             error.fix().empty() ? "correct the span" : error.fix()}));
       return {entry, scheduleOf("always")};
     }
   }
   if (!entry.text.empty()) {
-    problems.push_back(problemWith(entry, R"(it excludes at all times; write "true" to mean that, or "false")", false));
+    problems.push_back(problemWith(
+        entry, {Code::AlwaysExcluded, "it excludes at all times", R"(write "true" to mean that, or "false")"}));
   }
   return {entry, scheduleOf("always")};
 }

@@ -17,7 +17,7 @@ constexpr std::string_view forms = "write dates like 2027-01-04, 12-25 (month-da
 Day parseDay(std::string_view text) {
   text::Scanner scanner(text);
   const auto date = scanDate(scanner);
-  if (!scanner.done()) throw InputError(fmt::format("{} is not a date; {}", text::quote(text), forms));
+  if (!scanner.done()) throw InputError(text::quote(text) + " is not a date", std::string(forms));
   return Day(date);
 }
 
@@ -26,8 +26,7 @@ chrono::month_day parseYearly(std::string_view text) {
   const auto month = scanner.number(1, 2);
   const auto day = scanner.take("-") ? scanner.number(1, 2) : std::nullopt;
   const auto date = chrono::month(static_cast<unsigned>(month.value_or(0))) / day.value_or(0);
-  if (!date.ok() || !scanner.done())
-    throw InputError(fmt::format("{} is not a yearly date; {}", text::quote(text), forms));
+  if (!date.ok() || !scanner.done()) throw InputError(text::quote(text) + " is not a yearly date", std::string(forms));
   return date;
 }
 
@@ -43,9 +42,10 @@ const Calendar& calendarNamed(std::string_view name, const Calendars& calendars)
   if (const auto found = calendars.find(text::lower(name)); found != calendars.end()) return found->second;
   std::vector<std::string> names;
   for (const auto& entry : calendars) names.push_back(entry.first);
-  throw InputError(fmt::format(
-      "{} is not a date or a calendar; {}, or {}", text::quote(name), forms,
-      names.empty() ? "give the daemon --calendar NAME=FILE.ics" : "name one of " + text::join(names, ", ")));
+  throw InputError(text::quote(name) + " is not a date or a calendar",
+                   fmt::format("{}, or {}", forms,
+                               names.empty() ? "give the daemon --calendar NAME=FILE.ics"
+                                             : "name one of " + text::join(names, ", ")));
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ void Holidays::add(std::string_view item, const Calendars& calendars) {
   if (digits != 4) return addEachYear(holidays_, parseYearly(first), parseYearly(last));
   holidays_.push_back({.first = parseDay(first), .last = parseDay(last)});
   if (holidays_.back().last < holidays_.back().first) {
-    throw InputError(fmt::format("{} ends before it starts; put the earlier date first", text::quote(item)));
+    throw InputError(text::quote(item) + " ends before it starts", "put the earlier date first");
   }
 }
 

@@ -10,7 +10,8 @@
 
 #include "downscaler/support/error.hpp"
 
-// libical counts days with ICU, whose 30 MB of locale data the Gregorian calendar does not need. This takes its place.
+// Debian's libical counts days with ICU, whose locale data the Gregorian calendar does not need. Linking that data
+// adds 31 MB to an image of 19 MB, which is to stay under 25 MB. This takes its place, as ICU's own stub would.
 extern "C" {
 alignas(16) extern const std::array<char, 64> U_ICUDATA_ENTRY_POINT{};
 }

@@ -21,8 +21,8 @@ std::string formatClock(Seconds time) {
 }
 
 [[noreturn]] void refuse(std::string_view problem) {
-  throw InputError(
-      fmt::format("{}; write spans like \"Mon-Fri 08:00-18:00 Europe/Berlin\", with commas between them", problem));
+  throw InputError(std::string(problem),
+                   "write spans like \"Mon-Fri 08:00-18:00 Europe/Berlin\", with commas between them");
 }
 
 [[noreturn]] void expected(std::string_view what, Scanner at) {
@@ -59,7 +59,7 @@ Seconds scanClock(Scanner& scanner) {
     expected("a 24-hour time HH:MM", start);
   const auto time = std::chrono::hours(*hour) + std::chrono::minutes(*minute);
   if (*minute > 59 || time > oneDay) {
-    throw InputError(fmt::format("{:02}:{:02} is not a time of day; write one from 00:00 to 24:00", *hour, *minute));
+    throw InputError(fmt::format("{:02}:{:02} is not a time of day", *hour, *minute), "write one from 00:00 to 24:00");
   }
   return time;
 }
@@ -71,7 +71,7 @@ Zone zoneOf(Scanner scanner, const Defaults& defaults) {
   }
   if (!name.empty()) return Zone::named(name);
   if (!defaults.zone)
-    throw InputError("a span has no time zone; add one such as UTC or Europe/Berlin, or set DEFAULT_TIMEZONE");
+    throw InputError("a span has no time zone", "add one such as UTC or Europe/Berlin, or set DEFAULT_TIMEZONE");
   return *defaults.zone;
 }
 
@@ -88,9 +88,10 @@ void addEachDay(WeeklySpan& span, Days days, Seconds start, Seconds end) {
   if (end < start && end == Seconds(0)) end = oneDay;
   span.overnight = end < start;
   if (span.overnight && days.bare) {
-    throw InputError(fmt::format(
-        "it is not clear whether {0} is on {1} or the day after; for the day after write \"{1} {2}-{3} {0}\"",
-        formatClock(end), shortName(days.first), formatClock(start), shortName(days.first + 1)));
+    throw InputError(
+        fmt::format("it is not clear whether {} is on {} or the day after", formatClock(end), shortName(days.first)),
+        fmt::format("for the day after write \"{} {}-{} {}\"", shortName(days.first), formatClock(start),
+                    shortName(days.first + 1), formatClock(end)));
   }
   for (int day = days.first;; day = (day + 1) % 7) {
     const auto midnight = day * oneDay;
@@ -115,7 +116,7 @@ WeeklySpan parseWeekly(Scanner scanner, const Defaults& defaults) {
   } else if (const auto days = written ? written : defaults.days) {
     addEachDay(span, *days, start, end);
   } else {
-    throw InputError("a span has no days; add them, like Mon-Fri, or set DEFAULT_WEEKFRAME");
+    throw InputError("a span has no days", "add them, like Mon-Fri, or set DEFAULT_WEEKFRAME");
   }
   return span;
 }
@@ -143,7 +144,7 @@ std::optional<AbsoluteSpan> parseAbsolute(Scanner scanner) {
     return std::nullopt;
   }
   if (!scanner.done()) expected("a comma", scanner);
-  if (span.end < span.start) throw InputError("a span ends before it starts; put the earlier time first");
+  if (span.end < span.start) throw InputError("a span ends before it starts", "put the earlier time first");
   return span;
 }
 
@@ -160,7 +161,7 @@ Days parseDays(std::string_view text) {
   const auto plain = text::plainPunctuation(text);
   Scanner scanner(plain);
   const auto days = scanDays(scanner);
-  if (!days || !scanner.done()) throw InputError("it is not a range of days; write one like Mon-Fri");
+  if (!days || !scanner.done()) throw InputError("it is not a range of days", "write one like Mon-Fri");
   return *days;
 }
 

@@ -3,23 +3,14 @@
 #include <date/tz.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "downscaler/support/error.hpp"
+#include "zone_names.hpp"
 
 namespace downscaler::schedule {
 namespace {
-
-struct Name {
-  std::string_view name;
-  std::string_view zones;
-};
-
-constexpr auto zoneNames = std::to_array<Name>({
-#include <algorithm>
-
-#include "zone_names.inc"
-});
 
 constexpr auto abbreviations = std::to_array<Name>({
     {"PST PDT PT", "America/Los_Angeles"},
@@ -89,7 +80,7 @@ Zone Zone::named(std::string_view name) {
   const auto* row =
       std::ranges::find_if(zoneNames, [&](auto entry) { return text::equalsIgnoringCase(entry.name, name); });
   if (row == zoneNames.end()) {
-    throw InputError(fmt::format("{} is not an IANA time zone; {}", text::quote(name), adviceOn(name)));
+    throw InputError(text::quote(name) + " is not an IANA time zone", adviceOn(name));
   }
   Zone zone;
   if (row->zones == "Etc/UTC") return zone;
@@ -98,13 +89,12 @@ Zone Zone::named(std::string_view name) {
     zone.zone_ = date::locate_zone(row->zones);
     slim = databaseIsSlim();
   } catch (const std::runtime_error&) {
-    throw InputError(
-        fmt::format("this host has no zone file for {}; install or update its tzdata package", row->zones));
+    throw InputError(fmt::format("this host has no zone file for {}", row->zones),
+                     "install or update its tzdata package");
   }
   if (slim) {
-    throw InputError(
-        "this host's zone files are slim: they list no future clock changes; rebuild /usr/share/zoneinfo with "
-        "`zic -b fat`, or use the image");
+    throw InputError("this host's zone files are slim: they list no future clock changes",
+                     "rebuild /usr/share/zoneinfo with `zic -b fat`, or use the image");
   }
   return zone;
 }

@@ -19,9 +19,9 @@ std::string readFile(const std::string& path, std::size_t limitBytes) {
     file.read(block.data(), block.size());
     content.append(block.data(), static_cast<std::size_t>(file.gcount()));
     if (content.size() > limitBytes)
-      throw InputError(fmt::format("{}: larger than the limit of {} MiB", path, limitBytes / mebibyte));
+      throw FileError(path, 0, fmt::format("larger than the limit of {} MiB", limitBytes / mebibyte));
   }
-  if (!file.eof()) throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
+  if (!file.eof()) throw FileError(path, 0, std::generic_category().message(errno));
   return content;
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
-#include <bit>
+#include <deque>
 
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/text.hpp"
@@ -12,40 +12,38 @@ namespace downscaler::json {
 
 using Element = simdjson::dom::element;
 
-struct ViewAccess {
-  static View wrap(Element element) {
-    View view;
-    view.element_ = std::bit_cast<decltype(view.element_)>(element);
-    view.exists_ = !element.is_null();
-    return view;
-  }
+/// Keeps the elements that views point at, so that one file alone compiles simdjson's large header.
+struct Document {
+  simdjson::dom::parser parser;
+  simdjson::error_code error = simdjson::SUCCESS;
+  std::deque<Element> visited;
 
-  static Element unwrap(View view) { return std::bit_cast<Element>(view.element_); }
-
-  template <typename T>
-  static std::optional<T> as(View view) {
-    T value{};
-    if (!view.exists_ || unwrap(view).get(value) != simdjson::SUCCESS) return std::nullopt;
-    return value;
-  }
+  View viewOf(Element element) { return element.is_null() ? View{} : View(this, &visited.emplace_back(element)); }
 };
 
 namespace {
 
-void addContent(text::Fingerprint& print, View view, std::string_view ignoredKey, std::size_t depth) {
+template <typename T>
+std::optional<T> as(const Element* element) {
+  T value{};
+  if (element == nullptr || element->get(value) != simdjson::SUCCESS) return std::nullopt;
+  return value;
+}
+
+void addContent(text::Fingerprint& print, Element element, std::string_view ignoredKey, std::size_t depth) {
   if (depth > maxDepth) return;
-  if (const auto string = ViewAccess::as<std::string_view>(view)) {
+  if (const auto string = as<std::string_view>(&element)) {
     print.add(*string);
-  } else if (const auto object = ViewAccess::as<simdjson::dom::object>(view)) {
+  } else if (const auto object = as<simdjson::dom::object>(&element)) {
     for (const auto member : *object) {
       if (member.key == ignoredKey) continue;
       print.add(member.key);
-      addContent(print, ViewAccess::wrap(member.value), ignoredKey, depth + 1);
+      addContent(print, member.value, ignoredKey, depth + 1);
     }
-  } else if (const auto array = ViewAccess::as<simdjson::dom::array>(view)) {
-    for (const auto item : *array) addContent(print, ViewAccess::wrap(item), ignoredKey, depth + 1);
+  } else if (const auto array = as<simdjson::dom::array>(&element)) {
+    for (const auto item : *array) addContent(print, item, ignoredKey, depth + 1);
   } else {
-    print.add(view.dump());
+    print.add(simdjson::minify(element));
   }
 }
 
@@ -53,8 +51,8 @@ void addContent(text::Fingerprint& print, View view, std::string_view ignoredKey
 
 View View::operator[](std::string_view key) const {
   Element member;
-  if (!exists_ || ViewAccess::unwrap(*this).at_key(key).get(member) != simdjson::SUCCESS) return {};
-  return ViewAccess::wrap(member);
+  if (element_ == nullptr || element_->at_key(key).get(member) != simdjson::SUCCESS) return {};
+  return document_->viewOf(member);
 }
 
 View View::at(const std::vector<std::string>& path) const {
@@ -63,60 +61,56 @@ View View::at(const std::vector<std::string>& path) const {
   return view;
 }
 
-bool View::isObject() const { return exists_ && ViewAccess::unwrap(*this).is_object(); }
-bool View::isArray() const { return exists_ && ViewAccess::unwrap(*this).is_array(); }
-bool View::isString() const { return exists_ && ViewAccess::unwrap(*this).is_string(); }
-std::string_view View::text() const { return ViewAccess::as<std::string_view>(*this).value_or(""); }
-std::optional<std::int64_t> View::integer() const { return ViewAccess::as<std::int64_t>(*this); }
-std::optional<bool> View::boolean() const { return ViewAccess::as<bool>(*this); }
-std::string View::scalar() const { return isString() || !exists_ ? str() : dump(); }
-std::string View::dump() const { return exists_ ? simdjson::minify(ViewAccess::unwrap(*this)) : "null"; }
+bool View::isObject() const { return exists() && element_->is_object(); }
+bool View::isArray() const { return exists() && element_->is_array(); }
+bool View::isString() const { return exists() && element_->is_string(); }
+std::string_view View::text() const { return as<std::string_view>(element_).value_or(""); }
+std::optional<std::int64_t> View::integer() const { return as<std::int64_t>(element_); }
+std::optional<bool> View::boolean() const { return as<bool>(element_); }
+std::string View::scalar() const { return isString() || !exists() ? str() : dump(); }
+std::string View::dump() const { return exists() ? simdjson::minify(*element_) : "null"; }
 
 std::vector<View> View::items() const {
   std::vector<View> result;
-  if (const auto array = ViewAccess::as<simdjson::dom::array>(*this)) {
+  if (const auto array = as<simdjson::dom::array>(element_)) {
     result.reserve(array->size());
-    for (const auto item : *array) result.push_back(ViewAccess::wrap(item));
+    for (const auto item : *array) result.push_back(document_->viewOf(item));
   }
   return result;
 }
 
 void View::forEachMember(const std::function<void(std::string_view, View)>& visit) const {
-  if (const auto object = ViewAccess::as<simdjson::dom::object>(*this)) {
-    for (const auto member : *object) visit(member.key, ViewAccess::wrap(member.value));
+  if (const auto object = as<simdjson::dom::object>(element_)) {
+    for (const auto member : *object) visit(member.key, document_->viewOf(member.value));
   }
 }
 
 std::uint64_t View::fingerprint(std::string_view ignoredKey) const {
   text::Fingerprint print;
-  addContent(print, *this, ignoredKey, 0);
+  exists() ? addContent(print, *element_, ignoredKey, 0) : print.add(dump());
   return print.value();
 }
 
-struct Parser::State {
-  simdjson::dom::parser parser;
-  simdjson::error_code error = simdjson::SUCCESS;
-};
-
-Parser::Parser(std::size_t depthLimit) : state_(std::make_unique<State>()) {
-  if (state_->parser.allocate(256, depthLimit) != simdjson::SUCCESS) throw std::bad_alloc();
+Parser::Parser(std::size_t depthLimit) : document_(std::make_unique<Document>()) {
+  if (document_->parser.allocate(256, depthLimit) != simdjson::SUCCESS) throw std::bad_alloc();
 }
 
 Parser::~Parser() = default;
 
 View Parser::tryParse(std::string_view text) {
+  auto& [parser, error, visited] = *document_;
+  visited.clear();
   Element root;
-  state_->error = text.empty() ? simdjson::EMPTY : state_->parser.parse(text.data(), text.size()).get(root);
-  return state_->error == simdjson::SUCCESS ? ViewAccess::wrap(root) : View{};
+  error = text.empty() ? simdjson::EMPTY : parser.parse(text.data(), text.size()).get(root);
+  return error == simdjson::SUCCESS ? document_->viewOf(root) : View{};
 }
 
 View Parser::parse(std::string_view text) {
   const View root = tryParse(text);
-  if (state_->error == simdjson::DEPTH_ERROR)
-    throw InputError(fmt::format("nested deeper than {} levels", state_->parser.max_depth()));
-  if (state_->error != simdjson::SUCCESS) {
-    throw InputError(fmt::format("not JSON: {}", simdjson::error_message(state_->error)));
-  }
+  if (document_->error == simdjson::DEPTH_ERROR)
+    throw InputError(fmt::format("nested deeper than {} levels", document_->parser.max_depth()));
+  if (document_->error != simdjson::SUCCESS)
+    throw InputError(fmt::format("not JSON: {}", simdjson::error_message(document_->error)));
   return root;
 }
 

@@ -12,6 +12,7 @@ namespace {
 struct Output {
   spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_st>()};
   Format format = Format::Terse;
+  std::function<void(std::string_view, std::string_view)> sink;
 };
 
 Output& output() {
@@ -20,8 +21,9 @@ Output& output() {
 }
 
 void write(spdlog::level::level_enum level, std::string_view severity, std::string_view message, const Fields& fields) {
-  auto& [logger, format] = output();
+  auto& [logger, format, sink] = output();
   if (!logger.should_log(level)) return;
+  if (sink) return sink(severity, message);
   if (format != Format::Json) {
     logger.log(level, "{}: {}", format == Format::Terse ? text::lower(severity) : std::string(severity),
                text::printable(message));
@@ -45,6 +47,8 @@ void configure(Format format, bool withDebug) {
     logger.set_pattern(format == Format::Text ? "%Y-%m-%d %H:%M:%S,%e %v" : "%v");
   }
 }
+
+void redirect(std::function<void(std::string_view, std::string_view)> sink) { output().sink = std::move(sink); }
 
 bool debugging() { return output().logger.should_log(spdlog::level::debug); }
 void debug(std::string_view message, const Fields& fields) { write(spdlog::level::debug, "DEBUG", message, fields); }

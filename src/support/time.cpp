@@ -15,7 +15,7 @@ namespace {
 namespace chrono = std::chrono;
 
 [[noreturn]] void refuseTimestamp(std::string_view text) {
-  throw InputError(fmt::format("{} is not a time; write one like 2027-01-31T08:00:00Z", text::quote(text)));
+  throw InputError(text::quote(text) + " is not a time", "write one like 2027-01-31T08:00:00Z");
 }
 
 std::optional<Seconds> scanTimeOfDay(text::Scanner& scanner) {
@@ -54,12 +54,11 @@ chrono::year_month_day scanDate(text::Scanner& scanner) {
   const auto month = scanner.take("-") ? scanner.number(1, 2) : std::nullopt;
   const auto day = scanner.take("-") ? scanner.number(1, 2) : std::nullopt;
   if (!year || !month || !day) {
-    throw InputError(
-        fmt::format("{} does not start with a date; write year-month-day, like 2027-01-31", text::quote(whole)));
+    throw InputError(text::quote(whole) + " does not start with a date", "write year-month-day, like 2027-01-31");
   }
   const auto date = chrono::year(*year) / *month / *day;
   if (!date.ok())
-    throw InputError(fmt::format("there is no date {}-{:02}-{:02}; write year-month-day", *year, *month, *day));
+    throw InputError(fmt::format("there is no date {}-{:02}-{:02}", *year, *month, *day), "write year-month-day");
   return date;
 }
 
@@ -97,7 +96,7 @@ Seconds parseDuration(std::string_view text) {
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
     const bool unitMissing = unit.empty() && !(first && scanner.done());
     if (error != std::errc{} || end != digits.end() || row == secondsByUnit.end() || unitMissing) {
-      throw InputError("it is not a duration; write seconds, or units like 90s, 15m or 1h30m");
+      throw InputError("it is not a duration", "write seconds, or units like 90s, 15m or 1h30m");
     }
     total += number * row->second;
   }

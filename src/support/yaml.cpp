@@ -131,9 +131,9 @@ std::vector<Document> parse(const std::string& text, std::string_view name, std:
     }
     return documents;
   } catch (const YAML::DeepRecursion& error) {
-    throw InputError(fmt::format("{}:{}: {}", name, error.mark.line + 1, tooDeep()));
+    throw FileError(name, error.mark.line + 1, tooDeep());
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}:{}: not valid YAML: {}", name, error.mark.line + 1, error.msg));
+    throw FileError(name, error.mark.line + 1, "not valid YAML: " + error.msg);
   }
 }
 

@@ -8,7 +8,6 @@
 namespace downscaler::survey {
 namespace {
 
-using plan::Concern;
 using workload::Record;
 
 std::vector<const Record*> withSavedState(const workload::Unit& unit) {
@@ -20,11 +19,8 @@ std::vector<const Record*> withSavedState(const workload::Unit& unit) {
   return records;
 }
 
-/// A warning ends with its mend.
 Finding findingOf(Severity severity, std::string_view check, const plan::Warning& warning) {
-  const auto split = std::min(warning.message.find("; "), warning.message.size());
-  return {severity, check, warning.object, warning.message.substr(0, split),
-          warning.message.substr(std::min(split + 2, warning.message.size()))};
+  return {severity, check, warning.object, warning.message, warning.fix};
 }
 
 class SleepChecker {
@@ -52,8 +48,8 @@ class SleepChecker {
 
   void checkStranded(const Record& record, const plan::Decision& decision) {
     for (const auto& warning : decision.warnings) {
-      const bool unreadable = warning.concern == Concern::UnreadableState;
-      if (unreadable || (warning.concern == Concern::Stranded && daemon_ != DaemonState::Unknown))
+      const bool unreadable = warning.code == Code::UnreadableState;
+      if (unreadable || (warning.code == Code::Stranded && daemon_ != DaemonState::Unknown))
         return add(findingOf(Severity::Error, "stranded", warning));
     }
     if (daemon_ == DaemonState::Stopped) {
@@ -79,13 +75,17 @@ class SleepChecker {
   }
 
   void checkFight(const std::vector<const Record*>& records, const plan::Decision& decision) {
-    const auto fight = std::ranges::find(decision.warnings, Concern::Fight, &plan::Warning::concern);
+    const auto fight = std::ranges::find(decision.warnings, Code::Fight, &plan::Warning::code);
     if (fight != decision.warnings.end()) return add(findingOf(Severity::Error, "fight", *fight));
     for (const auto* record : records) {
       const auto applied = record->saved.applied().value_or(workload::Applied{});
       const auto* event = census_.latestEvent(record->key, "StandingDown", now_ - recently);
       if (event != nullptr && applied.value != record->field.value) {
-        return add(findingOf(Severity::Error, "fight", {.object = record->key, .message = event->message}));
+        const auto manager = record->field.writer.manager.view();
+        return add(
+            {Severity::Error, "fight", record->key,
+             fmt::format("the daemon is standing down: the manager {} keeps undoing its change", text::quote(manager)),
+             plan::mendForFight(*record, manager)});
       }
       for (const auto& [manager, count] : applied.reverts) {
         if (count < 2) continue;

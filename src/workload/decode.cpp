@@ -135,6 +135,21 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   return record;
 }
 
+std::vector<Path> decidingFields(const Kind& kind, const DecodeOptions& options) {
+  std::vector<Path> fields{{"metadata", "uid"}, {"metadata", "ownerReferences"}, kind.field};
+  if (!kind.secondField.empty()) fields.push_back(kind.secondField);
+  if (options.keepLabels) fields.push_back({"metadata", "labels"});
+  if (kind.subset) fields.push_back({"metadata", "annotations", kind.subset->annotation});
+  if (!options.deploymentTimeAnnotation.empty())
+    fields.push_back({"metadata", "annotations", options.deploymentTimeAnnotation});
+  for (const auto* name : {"scaleTargetRef", "idleReplicaCount", "persistentVolumeClaimRetentionPolicy", "autoscaler",
+                           "horizontalPodAutoscaler"}) {
+    fields.push_back({"spec", name});
+  }
+  for (const auto& name : kind.companions) fields.push_back({"spec", name});
+  return fields;
+}
+
 bool forcesUptime(const Record& pod) {
   return !pod.finished &&
          text::equalsIgnoringCase(text::trim(lookup(pod.settings, "downscaler/force-uptime").value_or("")), "true");

@@ -100,10 +100,11 @@ Kind& Kinds::define(Kind kind) {
   return *known = std::move(kind);
 }
 
-Kind& Kinds::rowForTarget(const Symbol& type) {
+Kind& Kinds::ofTarget(const Symbol& type) {
   const auto known = std::ranges::find(rows_, type, &Kind::type);
   if (known != rows_.end()) return *known;
-  return rows_.emplace_back(Kind{.name = std::string(kindNameOf(type)), .group = std::string(groupOf(type))});
+  return discovered_.try_emplace(type, Kind{.name = std::string(kindNameOf(type)), .group = std::string(groupOf(type))})
+      .first->second;
 }
 
 void Kinds::learnName(std::string_view group, std::string_view kindName) {
@@ -135,7 +136,9 @@ const Kind* Kinds::find(const Symbol& type) const {
   const auto found = std::ranges::find_if(rows_, [name = kindNameOf(type), group = groupOf(type)](const Kind& kind) {
     return kind.name == name && kind.group == group;
   });
-  return found == rows_.end() ? nullptr : &*found;
+  if (found != rows_.end()) return &*found;
+  const auto other = discovered_.find(type);
+  return other == discovered_.end() ? nullptr : &other->second;
 }
 
 const Kind* Kinds::named(std::string_view name) const {

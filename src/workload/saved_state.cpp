@@ -62,6 +62,11 @@ void SavedState::setCount(std::string_view key, std::optional<std::int64_t> coun
 
 bool SavedState::hasOriginals() const { return std::ranges::any_of(tags_, isOriginal); }
 
+bool SavedState::hasOriginalsOf(const SavedState& other) const {
+  return std::ranges::all_of(
+      other.tags_, [&](const Tag& tag) { return !isOriginal(tag) || get(tag.key.view()) == tag.value.view(); });
+}
+
 bool SavedState::isRaised() const {
   const auto original = count(state::original);
   const auto written = applied();
@@ -79,7 +84,8 @@ std::optional<Applied> SavedState::applied() const {
                   .podTemplate = root["template"].str(),
                   .policy = root["policy"].str(),
                   .target = root["target"].str(),
-                  .targetReplicas = parseCount(root["targetReplicas"].scalar())};
+                  .targetReplicas = parseCount(root["targetReplicas"].scalar()),
+                  .overruled = root["overruled"].boolean() == true};
   root["reverts"].forEachMember([&](std::string_view manager, json::View count) {
     applied.reverts.emplace(manager, std::clamp<std::int64_t>(count.integer().value_or(0), 0, mostReverts));
   });
@@ -93,6 +99,7 @@ void SavedState::setApplied(const Applied& applied) {
   for (const auto& [manager, count] : applied.reverts) root.setAt({"reverts", manager}, count);
   if (!applied.reverts.empty()) root.set("policy", applied.policy);
   if (applied.targetReplicas) root.set("target", applied.target).set("targetReplicas", *applied.targetReplicas);
+  if (applied.overruled) root.set("overruled", true);
   set(state::applied, root.dump());
 }
 

@@ -32,6 +32,12 @@ Value valueOf(json::View view) {
   return Symbol(view.scalar());
 }
 
+std::string pointerTo(const Path& path) {
+  std::string pointer;
+  for (const auto& key : path) pointer += "/" + text::replaceAll(text::replaceAll(key, "~", "~0"), "/", "~1");
+  return pointer;
+}
+
 Path parsePath(std::string_view text) {
   Path path;
   for (auto rest = text::trim(text); !rest.empty();) {

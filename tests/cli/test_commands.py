@@ -85,6 +85,23 @@ def test_lint_goes_on_past_a_broken_file_and_sees_each_definition(tmp_path):
     assert [(os.path.basename(finding["file"]), finding["severity"]) for finding in findings] == [
         ("a.yaml", "error"), ("b.yaml", "error"), ("c.yaml", "warning")]
     assert findings[0]["line"] == 2 and "disagrees" in findings[2]["message"]
+    assert [finding["code"] for finding in findings] == ["unreadable-file", "invalid-value", "conflicting-settings"]
+
+
+@pytest.mark.parametrize("arguments, warning", [
+    ("status --once --leader-election --dry-run", "--once, --leader-election have no effect on status"),
+    ("lint --namespace=shop", "--namespace has no effect on lint"), ("plan --wake-rate=5", "--wake-rate has no effect on plan"),
+    ("explain deploy/web --context=prod", "--context has no effect on files"),
+    ("report --currency=EUR", "--currency has no effect without --cpu-price or --memory-price")])
+def test_a_flag_that_is_taken_and_has_no_effect_says_so(arguments, warning):
+    done = run(*arguments.split(), *EXAMPLES)
+    assert done.returncode == 0 and done.stderr.splitlines()[0] == f"warning: {warning}"
+
+
+@pytest.mark.parametrize("arguments", ["-ojson -n shop status", "status --output json --namespace=shop --explicit-include false",
+                                       "-o=json status --exclude-deployments= --qps -1 -dry-run"])
+def test_flags_may_stand_anywhere_and_be_spelt_as_for_the_peers(arguments):
+    assert {item["state"] for item in json.loads(run(*arguments.split(), *EXAMPLES).stdout)["items"]} == {"down"}
 
 
 def test_colour_only_on_a_terminal():
@@ -114,7 +131,8 @@ def test_it_is_a_kubectl_plugin_with_completion(tmp_path):
     ("wake ns/shop", "one of --for"), ("sleep ns/shop --for=1h --cancel", "one of --for"), ("wake --for=1h", "namespace/NAME"),
     ("wake ns/shop --until=2020-01-01", "not in the future"), ("status -f - -l a=b=c", "selector"),
     ("plan --calendar=office", "NAME=FILE"), (f"plan --calendar=office={ROOT}/README.md", "README.md: it has no BEGIN"),
-    ("plan --holidays=office", "--calendar"), ("--wake-rate=-1", "from 0 up")])
+    ("plan --holidays=office", "--calendar"), ("--wake-rate=-1", "from 0 up"),
+    ("status --for=1h", "not a flag of status"), ("--default-uptime --once", "needs a value"), ("--uptme always", "not a flag")])
 def test_wrong_usage(arguments, message):
     done = run(*arguments.split())
     assert done.returncode == 2 and message in done.stderr

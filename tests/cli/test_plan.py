@@ -78,6 +78,21 @@ def test_an_invalid_value_exits_1_and_stays_text():
     assert done.returncode == 1 and "\x1b" not in done.stdout + done.stderr and len(done.stdout.splitlines()) == 2
 
 
+def test_the_deployment_time_annotation_delays_sleep():
+    body = deployment(downtime="always")
+    body["metadata"]["annotations"]["example.com/deployed"] = "2027-01-08T18:55:00Z"
+    assert plan(stdin=json.dumps(body))[0]["state"] == "down"
+    item, = plan("--deployment-time-annotation=example.com/deployed", stdin=json.dumps(body))
+    assert (item["state"], item["nextChange"]) == ("hold", "2027-01-08T19:10:00Z")
+
+
+def test_a_warning_has_a_code_and_a_fix():
+    item, = plan(stdin=json.dumps(deployment(downtimes="always")))
+    assert item["warningDetails"] == [{
+        "kind": "Deployment", "namespace": "default", "name": "web", "code": "unknown-key",
+        "message": '"downscaler/downtimes" is not a setting and is ignored', "fix": "the nearest is downscaler/downtime"}]
+
+
 def test_flags_beat_variables():
     bare = json.dumps(deployment())
     variables = {"DEFAULT_UPTIME": "08:00-18:00", "DEFAULT_TIMEZONE": "UTC", "DEFAULT_WEEKFRAME": "Mon-Fri", "DOWNTIME_REPLICAS": "2"}

@@ -1,5 +1,5 @@
 // However a reply is cut into reads, it must give the same events.
-#include "../../src/kube/reply_parser.hpp"
+#include "downscaler/net/reply_parser.hpp"
 #include "target.hpp"
 
 using namespace downscaler;  // NOLINT(google-build-using-namespace)
@@ -8,10 +8,10 @@ namespace {
 
 std::vector<std::string> eventsOf(std::string_view reply, std::size_t readSize) {
   std::vector<std::string> events;
-  kube::Response response;
-  kube::LineSplitter lines;
+  net::Response response;
+  net::LineSplitter lines;
   const auto onLine = [&](std::string_view line) { return !events.emplace_back(line).empty(); };
-  kube::ReplyParser parser(response, [&](std::string_view bytes) { return lines.feed(bytes, onLine); }, false);
+  net::ReplyParser parser(response, [&](std::string_view bytes) { return lines.feed(bytes, onLine); }, false);
   bool over = false;
   for (std::size_t start = 0; start < reply.size() && !over; start += readSize)
     over = parser.feed(reply.substr(start, readSize));

@@ -1,9 +1,10 @@
-#include "../../src/kube/reply_parser.hpp"
 #include "downscaler/kube/pacing.hpp"
-#include "downscaler/kube/url.hpp"
+#include "downscaler/net/reply_parser.hpp"
+#include "downscaler/net/url.hpp"
 #include "helpers.hpp"
+#include "virtual_loop.hpp"
 
-namespace downscaler::kube {
+namespace downscaler::net {
 namespace {
 
 TEST(Watch, EventsSurviveAnyChunking) {
@@ -60,26 +61,28 @@ TEST(Url, FindsTheProxyAndKeepsPasswordsOutOfErrors) {
 }
 
 TEST(Pacing, TheBucketGivesItsBurstAndThenItsRate) {
-  TokenBucket bucket(10, 2);
-  const Steady::time_point now(std::chrono::hours(1));
+  kube::TokenBucket bucket(10, 2);
+  const TimePoint now(std::chrono::hours(1));
   for (const int wait : {0, 0, 100, 200}) EXPECT_EQ(std::chrono::round<Millis>(bucket.reserve(now)).count(), wait);
 }
 
 TEST(Pacing, OverloadHalvesConcurrencyAndSuccessWinsItBack) {
-  Throttle throttle(8);
-  const Steady::time_point now(std::chrono::hours(1));
-  throttle.overloaded(now, Seconds(2));
+  kube::Throttle throttle(8);
+  simulator::VirtualLoop loop(1, {});
+  throttle.overloaded(loop, Seconds(2));
   EXPECT_EQ(throttle.limit(), 4);
-  EXPECT_GE(throttle.pausedUntil(), now + Seconds(2));
+  EXPECT_GE(throttle.pausedUntil(), loop.now() + Seconds(2));
   for (int count = 0; count < 1000; ++count) throttle.succeeded();
   EXPECT_EQ(throttle.limit(), 8);
 }
 
 TEST(Pacing, BackOffIsBounded) {
+  simulator::VirtualLoop loop(1, {});
   for (const unsigned failures : {8U, 64U, 100'000U}) {
-    EXPECT_THAT(backoff(failures, Millis(100), Seconds(10)), AllOf(testing::Ge(Seconds(5)), testing::Le(Seconds(10))));
+    EXPECT_THAT(loop.backoff(failures, Millis(100), Seconds(10)),
+                AllOf(testing::Ge(Seconds(5)), testing::Le(Seconds(10))));
   }
 }
 
 }  // namespace
-}  // namespace downscaler::kube
+}  // namespace downscaler::net

@@ -24,6 +24,7 @@ void check(std::initializer_list<Case> cases, const policy::Config& config = {})
     world.annotate("ns/shop", item.ns);
     world.deployment(3, item.workload);
     EXPECT_EQ(world.outcome(fridayNight), item.outcome);
+    ASSERT_FALSE(item.mentions.empty());
     EXPECT_THAT(world.decide(fridayNight).reason + world.warnings(fridayNight), HasSubstr(item.mentions));
   }
 }
@@ -43,26 +44,26 @@ TEST(Policy, DecidesInOrder) {
       {{}, {{"downscale-period", evening}}, goesDown, "inside downscale-period"},
       {night, {{"downscale-period", "Mon 10:00-11:00 UTC"}}, "hold", "between"},
       {{}, {{"downscale-period", evening}, {"upscale-period", evening}}, "hold", "both match"},
-      {night, {{"downtime-replicas", "2"}, {"downscale-replicas", "1"}}, "down: replicas 3 -> 2", ""},
-      {night, {{"downscale-replicas", "1"}}, "down: replicas 3 -> 1", ""},
-      {night, {{"downtime-replicas", "5"}}, "down", ""},
+      {night, {{"downtime-replicas", "2"}, {"downscale-replicas", "1"}}, "down: replicas 3 -> 2", "outside uptime"},
+      {night, {{"downscale-replicas", "1"}}, "down: replicas 3 -> 1", "outside uptime"},
+      {night, {{"downtime-replicas", "5"}}, "down", "outside uptime"},
   });
 }
 
 TEST(Policy, Excludes) {
   const Settings night{{"downtime", "always"}};
   check({
-      {night, {{"exclude", ""}}, "excluded", ""},
+      {night, {{"exclude", ""}}, "excluded", R"(exclude "", from Deployment web)"},
       {night, {{"exclude", "never"}}, "excluded", "excludes at all times"},
-      {night, {{"exclude", "False"}}, goesDown, ""},
-      {night, {{"exclude", evening}}, "excluded", ""},
+      {night, {{"exclude", "False"}}, goesDown, "inside downtime always"},
+      {night, {{"exclude", evening}}, "excluded", "exclude Mon-Sun 18:30-19:30 UTC"},
       {{{"downtime", "always"}, {"exclude", "true"}}, {{"exclude", "false"}}, "excluded", "namespace shop"},
       {night, {{"exclude-until", "2027-01-09"}}, "excluded", "exclude-until"},
-      {night, {{"exclude-until", "2027-01-08 19:00"}}, goesDown, ""},
+      {night, {{"exclude-until", "2027-01-08 19:00"}}, goesDown, "inside downtime always"},
   });
   check({{night, {}, "excluded", "--explicit-include"},
-         {night, {{"exclude", "false"}}, goesDown, ""},
-         {{{"downtime", "always"}, {"exclude", "true"}}, {{"exclude", "false"}}, goesDown, ""}},
+         {night, {{"exclude", "false"}}, goesDown, "inside downtime always"},
+         {{{"downtime", "always"}, {"exclude", "true"}}, {{"exclude", "false"}}, goesDown, "inside downtime always"}},
         {.explicitInclude = true});
 }
 
@@ -73,7 +74,7 @@ TEST(Policy, WarnsAndNeverPutsDownOnABadValue) {
       {night, {{"downtime-replicas", "-1"}}, "invalid", "whole number"},
       {night, {{"downtime-replicas", "50%"}}, "invalid", "PodDisruptionBudget"},
       {{{"downtime", "soon"}}, {}, "invalid", "Namespace shop"},
-      {{{"downtime", "soon"}}, night, goesDown, ""},
+      {{{"downtime", "soon"}}, night, goesDown, "from Deployment web"},
       {{}, {{"downtimePeriod", "always"}}, "up", "the nearest is downscaler/down"},
       {{}, {{"downtime", "Mon-Fri 20:00-20:00 UTC"}}, "up", "never matches"},
       {{}, {{"force-downtime", "true"}}, goesDown, "py-kube-downscaler"},
@@ -84,13 +85,15 @@ TEST(Policy, WarnsAndNeverPutsDownOnABadValue) {
 
 TEST(Policy, FlagsComeAfterAnnotationsAndMustBeValid) {
   const policy::Config config{.globals = {{Key::Downtime, {.text = "always", .name = "--default-downtime"}}}};
-  check({{{}, {}, goesDown, "from --default-downtime"}, {{{"downtime", "never"}}, {}, "up", ""}}, config);
+  check({{{}, {}, goesDown, "from --default-downtime"},
+         {{{"downtime", "never"}}, {}, "up", "outside downtime never, from namespace shop"}},
+        config);
   EXPECT_THAT(errorOf([] { World({.globals = {{Key::Uptime, {.text = "soon", .name = "--default-uptime"}}}}); }),
               HasSubstr("--default-uptime \"soon\""));
 }
 
 TEST(Policy, GraceDelaysSleepButNotWaking) {
-  World world({.deploymentTimeAnnotation = "downscaler/deployed"});
+  World world;
   world.deployment(3, {{"downtime", "always"}, {"grace-period", "9999"}});
   world.apply("deploy/web", "metadata: {creationTimestamp: '2027-01-08T18:50:00Z'}");
   EXPECT_EQ(world.outcome(fridayNight), "hold");
@@ -99,6 +102,34 @@ TEST(Policy, GraceDelaysSleepButNotWaking) {
   EXPECT_EQ(world.outcome(fridayNight), goesDown);
   world.deployment(0, {{"downtime", "never"}, {"original-replicas", "3"}, {"grace-period", "900"}});
   EXPECT_EQ(world.outcome(fridayNight), "up: replicas 0 -> 3");
+}
+
+TEST(Policy, TheDeploymentTimeAnnotationStartsTheGracePeriodAgain) {
+  World world({.deploymentTimeAnnotation = "example.com/deployed"});
+  const auto deployedAt = [&](const std::string& time) {
+    world.apply("deploy/web", "metadata: {annotations: {example.com/deployed: '" + time + "'}}");
+  };
+  world.deployment(3, {{"downtime", "always"}});
+  EXPECT_EQ(world.outcome(fridayNight), goesDown);
+  deployedAt("2027-01-08T18:55:00Z");
+  EXPECT_EQ(world.outcome(fridayNight), "hold");
+  EXPECT_EQ(world.nextChange(fridayNight), "2027-01-08T19:10:00Z");
+  deployedAt("2027-01-08T18:45:00Z");
+  EXPECT_EQ(world.outcome(fridayNight), goesDown);
+  deployedAt("lately");
+  EXPECT_EQ(world.outcome(fridayNight), goesDown);
+  EXPECT_THAT(world.warnings(fridayNight), HasSubstr("example.com/deployed is ignored"));
+}
+
+TEST(Policy, AWarningHasACodeAMessageAndAFix) {
+  World world;
+  world.deployment(3, {{"uptime", "Mon-Fri 08:00-18:00 PST; or so"}, {"downtime", "Mon-Fri 08:00-18:00 PST"}});
+  const auto warnings = world.decide(fridayNight).warnings;
+  ASSERT_EQ(warnings.size(), 2);
+  EXPECT_THAT(warnings[0].message, HasSubstr("PST; or so"));
+  EXPECT_EQ(warnings[1].code, Code::InvalidValue);
+  EXPECT_THAT(warnings[1].message, testing::EndsWith("is not an IANA time zone"));
+  EXPECT_EQ(warnings[1].fix, "write America/Los_Angeles");
 }
 
 TEST(Policy, ExclusionRestoresUnlessUpscaleTargetOnly) {

@@ -18,15 +18,21 @@ class Cache {
 
   [[nodiscard]] const workload::Inventory& inventory() const { return inventory_; }
 
-  /// From a list or a watch; `listing` numbers the latest list.
+  [[nodiscard]] const workload::DecodeOptions& decodeOptions() const { return options_; }
+  /// Throws InputError.
+  [[nodiscard]] workload::Record decode(const workload::Kind& kind, json::View object) const {
+    return workload::decode(object, kind, options_);
+  }
+
+  /// From a list or a watch; `listing` numbers the latest list, which overrules all that was known before it began.
   void seen(const workload::Kind& kind, json::View object, std::uint16_t listing);
   void seenDeleted(const workload::Kind& kind, json::View object);
-  /// Drops what the list with that number did not have. An empty namespace is all of them.
-  void sweep(const workload::Kind& kind, const Symbol& ns, std::uint16_t listing);
+  /// Drops what the list with that number did not have, or with none everything. An empty namespace is all of them.
+  void sweep(const workload::Kind& kind, const Symbol& ns, std::optional<std::uint16_t> listing);
 
   /// From the reply to a request that was sent when the cache held `sentAtVersion`; empty if it held nothing.
-  void replied(const workload::Kind& kind, json::View object, std::string_view sentAtVersion);
-  void repliedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion);
+  void replied(workload::Record record, std::string_view sentAtVersion, std::uint16_t listing);
+  void listedMissing(const workload::ObjectKey& key, std::string_view sentAtVersion);
 
  private:
   void store(workload::Record record);

@@ -1,20 +1,24 @@
 #pragma once
 
-#include "downscaler/controller/options.hpp"
-#include "downscaler/plan/planner.hpp"
+#include "downscaler/controller/calendar_file.hpp"
+#include "downscaler/controller/controller.hpp"
+#include "downscaler/net/system_loop.hpp"
 
 namespace downscaler::controller {
 
-/// Runs until SIGTERM or SIGINT. Throws std::runtime_error if it cannot start.
-void runDaemon(kube::Client& client, workload::Kinds& kinds, plan::Planner& planner, const Options& options);
-
-struct PassResult {
-  bool failed = false;  ///< Something could not be read or written, or is invalid.
-  bool interrupted = false;
-  std::uint64_t writes = 0;
+struct Port {
+  std::uint16_t number = 0;  ///< 0 serves nothing.
+  bool chosen = false;       ///< By a flag, so that it being busy is an error.
 };
 
-/// Lists once and carries out every decision; again only while a unit waits for a neighbour. Throws ClusterError.
-PassResult runOnce(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, Options options);
+struct DaemonOptions {
+  std::vector<CalendarFile> calendars;
+  std::string bindAddress;  ///< Empty for all.
+  Port healthPort{.number = 8081};
+  Port metricsPort{.number = 8085};
+};
+
+/// Drives a Controller until SIGTERM or SIGINT. Throws std::runtime_error if it cannot start.
+void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& planner, const DaemonOptions& options);
 
 }  // namespace downscaler::controller

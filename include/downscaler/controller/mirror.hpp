@@ -4,11 +4,12 @@
 #include <stdexcept>
 
 #include "downscaler/controller/cache.hpp"
-#include "downscaler/kube/client.hpp"
 #include "downscaler/kube/discovery.hpp"
 #include "downscaler/policy/policy.hpp"
 
 namespace downscaler::controller {
+
+using Namespaces = std::set<std::string, std::less<>>;
 
 /// A command cannot go on, because the API server cannot be reached or refuses it.
 class ClusterError : public std::runtime_error {
@@ -19,7 +20,7 @@ class ClusterError : public std::runtime_error {
 ClusterError unreachable(const kube::Client& client, const kube::Response& response);
 
 struct MirrorOptions {
-  /// False lists everything once; an outage then throws ClusterError out of the loop.
+  /// False is for commands: everything is listed once, and what keeps failing is given up.
   bool watch = true;
   bool podForceUptime = true;
   bool keepLabels = false;
@@ -29,7 +30,7 @@ struct MirrorOptions {
   std::set<std::string> alsoRead;
   bool alsoReadQuietly = false;
   /// Read only these, whatever the filters let in.
-  std::set<std::string, std::less<>> namespaces;
+  Namespaces namespaces;
 };
 
 /// Keeps the cache equal to the parts of the cluster that decisions depend on, and knows what it could not read.
@@ -38,8 +39,15 @@ class Mirror {
   struct Listener {
     Cache::OnChange onChange = [](const workload::Record*, const workload::Record*) {};
     Cache::OnReadiness onReadiness = [](const workload::Record&) {};
-    /// What can be read has changed, so any unit's decision may have.
-    std::function<void()> onCoverage = [] {};
+    /// What can be read has changed in that namespace, or with an empty one in all, so decisions may have.
+    std::function<void(const Symbol&)> onCoverage = [](const Symbol&) {};
+  };
+
+  /// What the cache held of an object when a request about it was sent.
+  struct Stamp {
+    workload::ObjectKey key;
+    std::string version;
+    std::uint16_t listing = 0;
   };
 
   Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
@@ -48,15 +56,28 @@ class Mirror {
   Mirror& operator=(const Mirror&) = delete;
   ~Mirror();
 
-  /// Whether every kind has been read, or is known to be out of reach. Until then, nothing may be decided.
-  [[nodiscard]] bool settled() const;
+  /// For a command that has listed, and now waits for changes.
+  void follow();
+
+  /// Whether the unit's own objects or its policy are still coming in, so that it must not be decided yet.
+  [[nodiscard]] bool isPending(const workload::ObjectKey& unit) const;
+  /// Whether nothing holds decisions back any more, and some included kind is accounted for.
+  [[nodiscard]] bool synced() const;
+  /// The resources that were never read, for another cause than a missing right.
+  [[nodiscard]] std::vector<std::string> failing() const;
+  /// For a command: whether everything is listed or given up. Throws ClusterError if the server is out of reach.
+  [[nodiscard]] bool finished() const;
   /// Whether something that was asked for could not be read.
   [[nodiscard]] bool incomplete() const;
 
-  [[nodiscard]] Cache& cache();
-  [[nodiscard]] const workload::Inventory& inventory() const;
+  [[nodiscard]] const Cache& cache() const;
+  [[nodiscard]] const workload::Inventory& inventory() const { return cache().inventory(); }
   [[nodiscard]] workload::Unit unit(const workload::ObjectKey& key) const;
   [[nodiscard]] const kube::Resource& resourceOf(const workload::Kind& kind) const;
+
+  [[nodiscard]] Stamp stampOf(const workload::Record& record) const;
+  /// Takes in the object of a reply, unless something newer is known; unset for one that a list by name lacks.
+  void replied(const Stamp& stamp, std::optional<workload::Record> record);
 
  private:
   class Impl;

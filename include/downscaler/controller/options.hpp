@@ -4,30 +4,22 @@
 #include <optional>
 #include <string>
 
-#include "downscaler/controller/calendar_file.hpp"
 #include "downscaler/controller/mirror.hpp"
+#include "downscaler/controller/write_failure.hpp"
+#include "downscaler/kube/lease.hpp"
 
 namespace downscaler::controller {
-
-struct Port {
-  std::uint16_t number = 0;  ///< 0 serves nothing.
-  bool chosen = false;       ///< By a flag, so that it being busy is an error.
-};
 
 struct Options {
   MirrorOptions mirror;
   bool dryRun = false;
   bool events = false;
-  bool leaderElection = false;
-  /// For a single pass. The daemon never gives up.
-  unsigned triesOnConflict = 10;
-  unsigned triesOnThrottling = 10;
+  /// Set for leader election. A random part is added to its identity.
+  std::optional<kube::LeaseOptions> lease;
   Seconds readyTimeout{600};
   double wakeRate = 0;  ///< Replicas a minute; 0 for no limit.
-  std::vector<CalendarFile> calendars;
-  std::string bindAddress;  ///< Empty for all.
-  Port healthPort{.number = 8081};
-  Port metricsPort{.number = 8085};
+  /// Asked after each failed write, with the unit's failures in a row.
+  std::function<bool(const WriteFailure&, unsigned)> triesAgain = [](const WriteFailure&, unsigned) { return true; };
 };
 
 }  // namespace downscaler::controller

@@ -4,60 +4,28 @@
 #include <string>
 #include <vector>
 
-#include "downscaler/support/files.hpp"
+#include "downscaler/net/http_client.hpp"
+#include "downscaler/net/process.hpp"
 
 namespace downscaler::kube {
 
-struct Address {
-  std::string host;  ///< An IPv6 address has no brackets.
-  std::string port;
-
-  [[nodiscard]] std::string authority() const;
-};
-
-struct Proxy {
-  Address address;
-  std::string authorization;
-};
-
-struct Endpoint {
-  Address address;
-  bool tls = true;
-  std::string basePath;
-  std::string serverName;  ///< The name that the certificate must have.
-  std::optional<Proxy> proxy;
-
-  [[nodiscard]] std::string url() const;
-};
-
-struct ExecPlugin {
-  std::string command;
-  std::vector<std::string> arguments;
-  Environment environment;  ///< Whole, with KUBERNETES_EXEC_INFO.
+struct ExecPlugin : net::Program {
   std::string apiVersion;
   std::string installHint;
-  bool interactive = false;
-};
-
-/// PEM.
-struct ClientCertificate {
-  std::string certificate;
-  std::string key;
-  bool operator==(const ClientCertificate&) const = default;
 };
 
 /// How to reach an API server, and who to be there.
 struct Access {
-  Endpoint endpoint;
+  net::Endpoint endpoint;
   std::string authority;      ///< PEM. With no file either, the system's authorities are trusted.
   std::string authorityFile;  ///< Read again from time to time, since it rotates.
   bool insecure = false;
 
   std::string token;
   std::string tokenFile;
-  ClientCertificate certificate;
+  net::ClientCertificate certificate;
   std::optional<ExecPlugin> exec;
-  std::vector<std::pair<std::string, std::string>> impersonation;  ///< Headers.
+  net::Headers impersonation;
 
   std::string ns = "default";  ///< The pod's or the context's.
 };

@@ -18,14 +18,13 @@ struct LeaseOptions {
 class Election {
  public:
   /// `onChange` runs when `leading` has changed.
-  Election(Client& client, LeaseOptions options, Task onChange);
+  Election(Client& client, LeaseOptions options, net::Task onChange);
 
-  void start() { attempt(); }
   /// Hands the lease back, if we hold it, and takes no further part.
-  void resign(Task done);
+  void resign(net::Task done);
 
   /// Turns false at the renew deadline, whether or not the loop has had a turn since.
-  [[nodiscard]] bool leading() const { return Steady::now() < leadingUntil_; }
+  [[nodiscard]] bool leading() const { return loop_.now() < leadingUntil_; }
 
  private:
   void attempt();
@@ -39,17 +38,19 @@ class Election {
   void announce();
 
   Client& client_;
+  net::Loop& loop_;
   LeaseOptions options_;
-  Task onChange_;
-  Task onResigned_;
-  Timer timer_;
-  Timer deadline_;
+  net::Task onChange_;
+  net::Task onResigned_;
+  net::Timer timer_;
+  net::Timer deadline_;
+  net::Handle request_;
   std::string lease_;  // As last read; empty if there is none.
   std::string record_;
   std::string holder_;
   std::int64_t transitions_ = 0;
-  Steady::time_point expiry_;  // Counted from when we saw the record change; its own times are another clock's.
-  Steady::time_point leadingUntil_;
+  net::TimePoint expiry_;  // Counted from when we saw the record change; its own times are another clock's.
+  net::TimePoint leadingUntil_;
   bool announcedLeading_ = false;
   bool busy_ = false;
   std::string lastError_;

@@ -13,7 +13,7 @@ struct Remark {
   Severity severity = Severity::Warning;
   workload::ObjectKey object;
   std::string annotation;
-  std::string message;
+  Notice notice;
 
   auto operator<=>(const Remark&) const = default;
 };

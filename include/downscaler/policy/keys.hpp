@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace downscaler::policy {
 
@@ -38,6 +39,8 @@ std::string_view annotationOf(Key key);
 /// GoKubeDownscaler's name for the key, where that is another.
 std::optional<std::string_view> aliasOf(Key key);
 std::optional<Key> keyOf(std::string_view annotation);
+/// With the aliases.
+std::vector<std::string_view> allAnnotations();
 std::string_view nearestAnnotation(std::string_view unknown);
 
 }  // namespace downscaler::policy

@@ -10,6 +10,7 @@
 #include "downscaler/policy/keys.hpp"
 #include "downscaler/schedule/holidays.hpp"
 #include "downscaler/schedule/parse.hpp"
+#include "downscaler/support/notice.hpp"
 #include "downscaler/support/tags.hpp"
 
 namespace downscaler::policy {
@@ -53,11 +54,12 @@ struct Reference {
   std::string name;
 };
 
-struct Problem {
+/// Its message names the key and the value.
+struct Problem : Notice {
   Source source;
   std::string annotation;
-  std::string message;  ///< Names the key, the value and the mend.
-  bool invalidates = false;
+
+  [[nodiscard]] bool invalidates() const { return code == Code::InvalidValue; }
 };
 
 /// What every unit starts from: the flags and the environment.

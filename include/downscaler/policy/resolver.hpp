@@ -3,6 +3,7 @@
 #include <span>
 
 #include "downscaler/policy/policy.hpp"
+#include "downscaler/support/error.hpp"
 
 namespace downscaler::policy {
 
@@ -42,7 +43,7 @@ class Resolver {
    private:
     struct Parsed {
       std::shared_ptr<const Result> result;
-      std::string error;
+      std::optional<InputError> error;
     };
     std::map<std::string, Parsed, std::less<>> byText_;
   };
@@ -70,6 +71,6 @@ Amount parseAmount(std::string_view text);
 std::vector<Reference> parseReferences(std::string_view text);
 
 /// Like `downscaler/uptime "Mon": <what is wrong>`.
-Problem problemWith(const Entry& entry, std::string_view what, bool invalidates);
+Problem problemWith(const Entry& entry, const Notice& notice);
 
 }  // namespace downscaler::policy

@@ -8,7 +8,7 @@ namespace downscaler {
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
-/// The whole file; `-` is standard input. Throws InputError, also if it is larger than the limit.
+/// The whole file; `-` is standard input. Throws FileError, also if it is larger than the limit.
 std::string readFile(const std::string& path, std::size_t limitBytes);
 
 /// A kinds file or a calendar.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,7 +8,13 @@
 #include <string_view>
 #include <vector>
 
+namespace simdjson::dom {
+class element;
+}
+
 namespace downscaler::json {
+
+struct Document;
 
 /// For what people write.
 inline constexpr std::size_t maxDepth = 100;
@@ -23,7 +28,7 @@ class View {
   View operator[](std::string_view key) const;
   [[nodiscard]] View at(const std::vector<std::string>& path) const;
 
-  [[nodiscard]] bool exists() const { return exists_; }
+  [[nodiscard]] bool exists() const { return element_ != nullptr; }
   [[nodiscard]] bool isObject() const;
   [[nodiscard]] bool isArray() const;
   [[nodiscard]] bool isString() const;
@@ -42,10 +47,11 @@ class View {
   [[nodiscard]] std::uint64_t fingerprint(std::string_view ignoredKey) const;
 
  private:
-  friend struct ViewAccess;
-  // The parser's own handle, kept opaque so that one file alone compiles its large header.
-  std::array<std::uintptr_t, 2> element_{};
-  bool exists_ = false;
+  friend struct Document;
+  View(Document* document, const simdjson::dom::element* element) : document_(document), element_(element) {}
+
+  Document* document_ = nullptr;
+  const simdjson::dom::element* element_ = nullptr;
 };
 
 /// Keeps its buffers from one document to the next.
@@ -62,8 +68,7 @@ class Parser {
   View tryParse(std::string_view text);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Document> document_;
 };
 
 }  // namespace downscaler::json

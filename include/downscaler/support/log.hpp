@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -18,6 +19,8 @@ enum class Format : std::uint8_t {
 using Fields = std::vector<std::pair<std::string_view, std::string_view>>;
 
 void configure(Format format, bool withDebug);
+/// Gives messages to `sink` instead, until it is replaced by an empty one.
+void redirect(std::function<void(std::string_view severity, std::string_view message)> sink);
 
 [[nodiscard]] bool debugging();
 void debug(std::string_view message, const Fields& fields = {});

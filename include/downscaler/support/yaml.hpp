@@ -16,8 +16,7 @@ struct Document {
   [[nodiscard]] int lineOf(std::string_view path) const;
 };
 
-/// Every document that is not empty, as JSON. Lines are noted down to `lineDepth` levels. Throws InputError,
-/// which starts with `name` and the line.
+/// Every document that is not empty, as JSON. Lines are noted down to `lineDepth` levels. Throws FileError.
 std::vector<Document> parse(const std::string& text, std::string_view name, std::size_t lineDepth = 0);
 
 }  // namespace downscaler::yaml

@@ -13,6 +13,9 @@ struct DecodeOptions {
 /// creation time is old.
 Record decode(json::View object, const Kind& kind, const DecodeOptions& options);
 
+/// Where `decode` finds what a write's safety rests on, apart from our own annotations.
+std::vector<Path> decidingFields(const Kind& kind, const DecodeOptions& options);
+
 /// The type that an autoscaler's `scaleTargetRef` names.
 Symbol targetTypeOf(json::View reference);
 

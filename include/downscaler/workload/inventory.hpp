@@ -11,6 +11,13 @@ namespace downscaler::workload {
 
 class Inventory;
 
+/// What could not be read and may hide a reason to stay up.
+struct Unread {
+  std::string_view what;       ///< Like `its Namespace`; empty if all is known.
+  bool lacksObjects = false;   ///< Not even an earlier state of one of the unit's own objects is known.
+  bool lacksSchedule = false;  ///< That may be the one with the schedule, and it should be readable soon.
+};
+
 /// A workload with whatever autoscales it. It points into the Inventory and lasts until that changes.
 struct Unit {
   ObjectKey key;
@@ -21,8 +28,7 @@ struct Unit {
   const Record* forcingPod = nullptr;
   const Inventory* inventory = nullptr;  ///< For its neighbours.
   bool kindIncluded = false;
-  /// Like `its Namespace`: something that could not be read and may hide an exclusion.
-  std::string_view unread;
+  Unread unread;
 
   [[nodiscard]] bool empty() const { return workload == nullptr && autoscalers.empty(); }
   /// The object that stands for the unit in logs and plans.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -66,11 +67,13 @@ std::string_view groupOf(const Symbol& type);
 /// `apps` for `apps/v1`; empty for `v1`.
 std::string_view groupOfApiVersion(std::string_view apiVersion);
 
-/// The table of kinds. Rows never move, since records point at them.
+/// The table of configured kinds, and beside it those that autoscalers turn out to name. None ever moves, since
+/// records point at them.
 class Kinds {
  public:
   Kinds();
   Kinds(const Kinds&) = delete;
+  Kinds(Kinds&&) = default;
   Kinds& operator=(const Kinds&) = delete;
 
   /// Takes one name of `--include-resources`. Throws InputError with the nearest valid name.
@@ -79,8 +82,10 @@ class Kinds {
   Kind& addByName(std::string_view name);
   /// Includes a kind of the user's, in place of any row for the same resource. Throws InputError.
   Kind& define(Kind kind);
-  /// The row of an autoscaler's target, added as not included if the table lacks it.
-  Kind& rowForTarget(const Symbol& type);
+  /// The kind of an autoscaler's target: its row, or else a discovered kind, which is never included.
+  Kind& ofTarget(const Symbol& type);
+  /// No record may point at it any more.
+  void forgetDiscovered(const Symbol& type) { discovered_.erase(type); }
   /// Names the user's kind after an object in a file, going by the usual English plurals.
   void learnName(std::string_view group, std::string_view kindName);
   /// Takes the kind's name and the field behind its scale subresource from a CustomResourceDefinition.
@@ -93,11 +98,13 @@ class Kinds {
   [[nodiscard]] std::string_view nearestName(std::string_view unknown) const;
   [[nodiscard]] std::deque<Kind>& rows() { return rows_; }
   [[nodiscard]] const std::deque<Kind>& rows() const { return rows_; }
+  [[nodiscard]] const std::map<Symbol, Kind>& discovered() const { return discovered_; }
   /// The row for one of the built-in plurals.
   [[nodiscard]] Kind& row(std::string_view plural);
 
  private:
   std::deque<Kind> rows_;
+  std::map<Symbol, Kind> discovered_;
 };
 
 /// The built-in rows.

@@ -79,7 +79,7 @@ struct Record : Facts {
   std::string resourceVersion;
   std::int32_t readyReplicas = 0;
   /// The cache's marks: which list last saw it, and whether it came from a reply that the watch has yet to repeat.
-  mutable std::uint16_t listing = 0;
+  std::uint16_t listing = 0;
   bool aheadOfWatch = false;
 
   /// The number in the kind's field, or what its absence stands for.

@@ -38,6 +38,8 @@ struct Applied {
   /// On an HPA: its target, and that target's count when we lowered the bounds.
   std::string target;
   std::optional<std::int64_t> targetReplicas;
+  /// Admission changed the morning's write, so the state stays until the object shows its daytime value.
+  bool overruled = false;
 };
 
 /// The state annotations of one object, as they are written.
@@ -54,6 +56,7 @@ class SavedState {
 
   [[nodiscard]] bool empty() const { return tags_.empty(); }
   [[nodiscard]] bool hasOriginals() const;
+  [[nodiscard]] bool hasOriginalsOf(const SavedState& other) const;
   /// Whether we set the count above its original, for a peak.
   [[nodiscard]] bool isRaised() const;
   /// The first key whose value is not one that we or a peer would write on this kind.

@@ -24,6 +24,9 @@ std::string textOf(const Value& value);
 std::string toJson(const Value& value);
 Value valueOf(json::View view);
 
+/// RFC 6901, like `/spec/replicas`.
+std::string pointerTo(const Path& path);
+
 /// Reads `spec.size` or `metadata.annotations["example.com/off"]`. Throws InputError.
 Path parsePath(std::string_view text);
 

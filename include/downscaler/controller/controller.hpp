@@ -1,0 +1,40 @@
+#pragma once
+
+#include "downscaler/controller/options.hpp"
+#include "downscaler/plan/planner.hpp"
+
+namespace downscaler::controller {
+
+/// One instance of the downscaler: it reads, decides and writes, while it leads. All that it knows of time, chance and
+/// the cluster comes through the client, and destroying it at any moment is the same as a kill.
+class Controller {
+ public:
+  Controller(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, Options options);
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
+  ~Controller();
+
+  /// Decides every unit again.
+  void reconsiderAll();
+  /// Lets the writes under way end and hands the lease back, each for a moment at most.
+  void stop(net::Task done);
+
+  [[nodiscard]] Mirror& mirror();
+  [[nodiscard]] bool synced() const;
+  [[nodiscard]] bool leading() const;
+  /// Nothing is left to do until something changes.
+  [[nodiscard]] bool idle() const;
+  /// Whether a unit that has not been given up waits for a neighbour.
+  [[nodiscard]] bool anyWaiting() const;
+  /// Whether anything could not be read or written, or is invalid.
+  [[nodiscard]] bool anyFailure() const;
+  [[nodiscard]] std::uint64_t writes() const;
+  /// The page for Prometheus.
+  [[nodiscard]] std::string metrics() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace downscaler::controller

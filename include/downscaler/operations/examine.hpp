@@ -1,0 +1,34 @@
+#pragma once
+
+#include "downscaler/operations/lookup.hpp"
+
+namespace downscaler::operations {
+
+struct SurveyOptions {
+  Instant at;
+  Instant firstHour;  ///< The start of the reader's hour that `at` is in.
+  double nodeThreshold = 0.5;
+};
+
+/// All that `doctor` and `report` find out.
+struct Survey {
+  struct SleeplessWorkload {
+    workload::ObjectKey key;
+    workload::Resources requests;
+    std::string reason;
+  };
+
+  std::string settingsFrom;
+  survey::Diagnosis diagnosis;
+  Instant start;
+  Instant firstHour;
+  Instant quietest;
+  std::map<Symbol, survey::NamespaceOutlook> namespaces;
+  std::vector<SleeplessWorkload> sleepless;               ///< The largest first.
+  std::optional<std::vector<survey::NodeOutlook>> nodes;  ///< Unset where they, or some pods, are not known.
+};
+
+/// It only reads. Throws InputError or ClusterError.
+Survey examine(Lookup& lookup, const SurveyOptions& options);
+
+}  // namespace downscaler::operations

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "downscaler/operations/settings.hpp"
+
+namespace downscaler::operations {
+
+/// A daemon's Deployment, as the command line and files that its container gets.
+struct Installed {
+  std::string name;  ///< Like `downscaler/downscaler`.
+  std::vector<std::string> arguments;
+  Environment environment;
+  std::vector<std::string> secretVariables;  ///< Their values are not read.
+  std::map<std::string, std::string> files;  ///< By path: what is mounted from ConfigMaps.
+  bool stopped = false;
+};
+
+struct Installations {
+  std::vector<Installed> daemons;
+  bool complete = true;  ///< False if we were not allowed to look everywhere.
+};
+
+/// `wanted` is NAMESPACE/NAME, or empty for any. Without cluster-wide rights, looks in `namespaces` and the usual ones.
+Installations findDaemons(kube::Client& client, std::string_view wanted, const Namespaces& namespaces);
+Installations findDaemons(const Manifests& manifests, std::string_view wanted);
+
+}  // namespace downscaler::operations

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "downscaler/operations/examine.hpp"
+#include "downscaler/operations/lint.hpp"
+#include "downscaler/operations/request.hpp"
+#include "downscaler/operations/status.hpp"
+#include "downscaler/support/json_writer.hpp"
+
+// What `-o json` prints. Members may be added, but none is ever changed or removed.
+namespace downscaler::operations {
+
+json::Node toJson(const Plan& plan);
+json::Node toJson(const Answer<UnitStatus>& status);
+json::Node toJson(const Answer<Explanation>& explanations);
+json::Node toJson(const std::set<LintFinding>& findings);
+json::Node toJson(const Request& request, const std::vector<Annotated>& objects);
+/// With `findings`, `notChecked` and `settingsFrom`.
+json::Node findingsAsJson(const Survey& survey);
+
+}  // namespace downscaler::operations

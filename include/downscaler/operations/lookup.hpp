@@ -1,0 +1,61 @@
+#pragma once
+
+#include "downscaler/operations/snapshot.hpp"
+#include "downscaler/workload/selector.hpp"
+
+namespace downscaler::operations {
+
+/// An operand, like `deploy/web`. With no name it is every object of the kind.
+struct Target {
+  std::string kind;
+  std::string name;
+
+  [[nodiscard]] bool isNamespace() const { return kind == "ns" || kind == "namespace" || kind == "namespaces"; }
+};
+
+/// What someone asks about, chosen as kubectl would.
+struct Selection {
+  std::vector<Target> targets;
+  std::optional<workload::Selector> selector;
+  Namespaces namespaces;  ///< Empty for all.
+
+  [[nodiscard]] bool namesWorkloads() const { return !targets.empty() && !targets.front().isNamespace(); }
+};
+
+/// A unit, and the settings of the daemon that looks after it.
+struct Choice {
+  workload::Unit unit;
+  const Settings* settings = nullptr;
+};
+
+/// Finds the units of a selection.
+class Lookup {
+ public:
+  /// Throws InputError for a target of an unknown kind.
+  Lookup(Source source, Selection selection, SettingsInForce settings);
+
+  /// Reads afresh. `adjust` may change what is read. Throws InputError or ClusterError.
+  void read(const std::function<void(Settings&)>& adjust = nullptr);
+  /// Keeps what was read up to date, while the loop runs.
+  void follow();
+  /// They last until the loop runs again.
+  [[nodiscard]] std::vector<Choice> choices() const;
+  /// Throws std::runtime_error if a target that has a name is not among them.
+  void requireTargets(const std::vector<Choice>& choices) const;
+
+  [[nodiscard]] const workload::Kind& kindOf(const Target& target) const;
+  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  [[nodiscard]] const SettingsInForce& settings() const { return settings_; }
+  [[nodiscard]] bool incomplete() const;
+
+ private:
+  [[nodiscard]] bool isChosen(const workload::Unit& unit) const;
+
+  Source source_;
+  Selection selection_;
+  SettingsInForce settings_;
+  std::list<Snapshot> snapshots_;  // One for each daemon.
+};
+
+}  // namespace downscaler::operations

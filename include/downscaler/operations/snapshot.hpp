@@ -1,0 +1,35 @@
+#pragma once
+
+#include "downscaler/operations/settings.hpp"
+
+namespace downscaler::operations {
+
+/// The units of a cluster or of some files, read once.
+class Snapshot {
+ public:
+  /// Throws InputError or ClusterError.
+  Snapshot(const Source& source, Settings& settings);
+
+  /// Keeps a cluster's units up to date, while the loop runs.
+  void follow();
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  /// By namespace, kind and name.
+  void forEachUnit(const std::function<void(const workload::Unit&)>& visit) const;
+  [[nodiscard]] bool incomplete() const { return mirror_ != nullptr && mirror_->incomplete(); }
+
+ private:
+  void readFiles(const Manifests& manifests);
+
+  Settings& settings_;
+  std::unique_ptr<controller::Mirror> mirror_;
+  workload::Inventory fromFiles_;
+};
+
+/// Reads an object of a kind in the table; unset for any other. Throws InputError.
+std::optional<workload::Record> recordOf(const Manifest& manifest, const Settings& settings);
+
+/// Teaches the table the names of users' kinds and of autoscalers' targets.
+void learnKinds(const Manifests& manifests, workload::Kinds& kinds);
+
+}  // namespace downscaler::operations

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "downscaler/operations/lookup.hpp"
+
+namespace downscaler::operations {
+
+struct FieldChange {
+  workload::ObjectKey object;
+  std::string field;
+  workload::Value from;
+  workload::Value to;
+};
+
+struct AutoscalerStatus {
+  struct Bounds {
+    std::optional<std::int64_t> min;
+    std::optional<std::int64_t> max;
+  };
+
+  workload::ObjectKey key;
+  std::optional<Bounds> bounds;  ///< Of an HPA that is not KEDA's.
+  std::optional<Bounds> saved;   ///< With a max only if we changed that.
+};
+
+/// One unit's decision, and its size.
+struct UnitStatus {
+  workload::ObjectKey key;
+  plan::State state = plan::State::Excluded;
+  bool peak = false;
+  bool asleep = false;
+  std::string reason;
+  std::optional<Instant> nextChange;
+  std::vector<FieldChange> changes;
+  std::string stillToDo;  ///< The coming writes, for people; empty if there are none.
+  std::vector<plan::Warning> warnings;
+  std::optional<std::int64_t> replicas;  ///< Unset for a kind with no count.
+  std::optional<std::int64_t> savedReplicas;
+  std::vector<AutoscalerStatus> autoscalers;
+};
+
+struct Explanation : UnitStatus {
+  struct Setting {
+    std::string key;
+    std::string value;
+    std::string source;
+    bool isDefault = false;
+  };
+
+  std::vector<Setting> settings;
+  std::vector<plan::Phase> week;
+};
+
+template <typename Item>
+struct Answer {
+  Instant at;
+  std::string settingsFrom;
+  std::vector<Item> items;
+  bool failed = false;  ///< Something could not be read, or is invalid.
+};
+
+struct Plan : Answer<UnitStatus> {
+  std::set<std::string> annotatedButLeftOut;  ///< Resources with settings that are not included.
+};
+
+/// These throw InputError, ClusterError, or std::runtime_error for a name that is not found.
+Answer<UnitStatus> status(Lookup& lookup, Instant at);
+Answer<Explanation> explain(Lookup& lookup, Instant at);
+Plan planOf(const Source& source, Settings& settings, Instant at);
+
+}  // namespace downscaler::operations

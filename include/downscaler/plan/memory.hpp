@@ -1,0 +1,55 @@
+#pragma once
+
+#include "downscaler/plan/patch.hpp"
+#include "downscaler/support/notice.hpp"
+
+namespace downscaler::plan {
+
+enum class State : std::uint8_t { Up, Down, Hold, Excluded, Invalid };
+
+struct Warning : Notice {
+  workload::ObjectKey object;
+
+  [[nodiscard]] std::string describe() const { return object.describe() + ": " + text(); }
+  bool operator==(const Warning&) const = default;
+};
+
+/// The little that the cluster does not hold. Losing it, as a restart does, breaks no other rule.
+struct Memory {
+  struct Erased {
+    workload::ObjectKey object;
+    workload::SavedState saved;
+  };
+  /// Admission changed our write. `saved` is the state that fits what the object holds now.
+  struct Altered : Erased {
+    Effect effect = Effect::AsAsked;
+    Purpose purpose = Purpose::Wake;
+  };
+  struct StandDown {
+    Warning warning;
+    std::uint64_t policy = 0;
+  };
+
+  std::optional<workload::SavedState> undone;  ///< The workload's, from before `kubectl rollout undo`.
+  std::optional<Erased> erased;                ///< Wiped by a manager that replaces the whole object.
+  std::optional<std::int64_t> orphanedCount;   ///< The workload's size by day, whose HPA left at night.
+  std::optional<StandDown> standDown;
+  std::optional<State> requested;  ///< By a `wake` or `sleep` under periods, until its end is carried out.
+  std::optional<Attempt> attempt;  ///< Our latest write, until its object changes. Its reply may never come.
+  std::optional<Altered> altered;
+
+  [[nodiscard]] bool empty() const {
+    return !undone && !erased && !orphanedCount && !standDown && !requested && !attempt && !altered;
+  }
+};
+
+/// Notes what a change to one of the unit's objects took away. `after` is null if it left the unit.
+void remember(Memory& memory, const workload::Record& before, const workload::Record* after);
+
+/// Notes what admission made of a write.
+void rememberAlteration(Memory& memory, const Attempt& attempt, const workload::Record& result);
+
+/// An object has gone back to an earlier version, so what was taken from the later ones is no longer missing.
+void rewind(Memory& memory);
+
+}  // namespace downscaler::plan

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "downscaler/workload/record.hpp"
+
+namespace downscaler::plan {
+
+struct Change {
+  const workload::Path* field = nullptr;
+  workload::Value from;
+  workload::Value to;
+
+  [[nodiscard]] std::string fieldName() const;
+  /// Like `spec.replicas 3 -> 0`.
+  [[nodiscard]] std::string describe() const;
+};
+
+enum class Purpose : std::uint8_t {
+  Wake,
+  Peak,
+  Sleep,
+  Disown,  ///< Drops our entry from `managedFields`, so that the next server-side apply meets no conflict.
+};
+
+/// One atomic write.
+struct Patch {
+  const workload::Record* object = nullptr;
+  Purpose purpose = Purpose::Sleep;
+  std::vector<Change> changes;
+  workload::SavedState saved;  ///< As it is to be afterwards.
+  std::string companions;      ///< JSON to merge into `spec`.
+
+  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string_view contentType() const;
+  /// Holds only what changes, and the resourceVersion that it was decided from.
+  [[nodiscard]] std::string body() const;
+};
+
+/// What admission made of a patch that the API server accepted.
+enum class Effect : std::uint8_t { AsAsked, StateDropped, ValueChanged };
+
+/// A patch as it was sent, to hold against the object that results.
+struct Attempt {
+  struct Snapshot {
+    workload::Value first;
+    workload::Value second;
+    workload::SavedState saved;
+
+    static Snapshot of(const workload::Record& record) {
+      return {record.field.value, record.second.value, record.saved};
+    }
+    bool operator==(const Snapshot&) const = default;
+  };
+
+  explicit Attempt(const Patch& patch);
+
+  [[nodiscard]] Effect effectOn(const workload::Record& result) const;
+
+  workload::ObjectKey object;
+  Purpose purpose;
+  Snapshot before;
+  Snapshot wanted;
+};
+
+}  // namespace downscaler::plan

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace downscaler {
+
+/// What a warning is about. The names are in JSON output, so they never change.
+enum class Code : std::uint8_t {
+  InvalidValue,
+  UnreadableState,
+
+  UnknownKey,
+  IgnoredSetting,
+  EmptySpan,
+  AlwaysExcluded,
+  DiffersFromPeer,
+  OverlappingPeriods,
+  MissingDependency,
+  DependencyCycle,
+
+  TwoAutoscalers,
+  MissingScaledObject,
+  ExcludedAutoscaler,
+  DeletesVolumes,
+  PeakUnderKeda,
+  UnusableField,
+
+  Fight,
+  Admission,
+  WriteFailed,
+  NotReady,
+  WaitTimedOut,
+  Stranded,
+
+  MissingPermission,
+  MissingKind,
+  ReadFailed,
+
+  UnreadableFile,
+  MisplacedSetting,
+  UnquotedValue,
+  PastSpan,
+  OvernightSpan,
+  NeverWakes,
+  ConflictingSettings,
+};
+
+/// Like `invalid-value`.
+std::string_view nameOf(Code code);
+/// The reason of its Event; empty if it gets none.
+std::string_view eventReasonOf(Code code);
+
+/// Something that a person should know, and what they can do about it.
+struct Notice {
+  Code code = Code::InvalidValue;
+  std::string message;
+  std::string fix;
+
+  /// The message and the fix as one sentence.
+  [[nodiscard]] std::string text() const { return fix.empty() ? message : message + "; " + fix; }
+  auto operator<=>(const Notice&) const = default;
+};
+
+}  // namespace downscaler

@@ -1,0 +1,99 @@
+#include "commands/commands.hpp"
+
+#include <array>
+
+namespace downscaler::cli {
+namespace {
+
+constexpr unsigned talking = group::cluster | group::debug;
+constexpr unsigned looking = group::selection | group::adoption | group::output | talking;
+// A command that writes nothing is a dry run anyway.
+constexpr unsigned overrides = group::policy | group::dryRun;
+
+constexpr auto commands = std::to_array<Command>({
+    {.summary = "Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size. With no command "
+                "it is the daemon",
+     .examples = "  downscaler --default-uptime='Mon-Fri 07:30-20:30 Europe/Berlin'\n"
+                 "  downscaler --dry-run --once --namespace=shop --include-resources=deployments,statefulsets\n"
+                 "  downscaler plan -f manifests/ --at 2027-01-08T19:00:00Z",
+     .groups = group::scope | group::policy | group::daemon | talking,
+     .run = runDaemon},
+    {.name = "status",
+     .operands = "[KIND[/NAME]...]",
+     .summary = "Show what is up or down, its saved size and its next change",
+     .examples = "  downscaler status -n shop\n"
+                 "  downscaler status -A -l team=checkout -o json",
+     .groups = looking | group::files | group::time,
+     .hiddenGroups = overrides,
+     .run = runStatus},
+    {.name = "explain",
+     .operands = "KIND/NAME...",
+     .summary = "Show a workload's settings, where each came from, and its coming week",
+     .examples = "  downscaler explain deploy/web -n shop\n"
+                 "  downscaler explain deploy/web -f manifests/ --at 2027-01-08T19:00:00Z",
+     .groups = looking | group::files | group::time,
+     .hiddenGroups = overrides,
+     .run = runExplain},
+    {.name = "wake",
+     .operands = "namespace/NAME | KIND/NAME...",
+     .summary = "Keep a namespace or workload up for a while",
+     .examples = "  downscaler wake namespace/shop --for 2h --wait\n"
+                 "  downscaler wake deploy/web -n shop --cancel",
+     .groups = looking | group::dryRun | group::request | group::wait,
+     .hiddenGroups = overrides,
+     .run = runWake},
+    {.name = "sleep",
+     .operands = "namespace/NAME | KIND/NAME...",
+     .summary = "Put a namespace or workload down for a while",
+     .examples = "  downscaler sleep namespace/shop --until '2027-01-11 08:00'\n"
+                 "  downscaler sleep -n shop -l tier=batch --for 12h",
+     .groups = looking | group::dryRun | group::request,
+     .hiddenGroups = overrides,
+     .run = runSleep},
+    {.name = "lint",
+     .operands = "[PATH...]",
+     .summary = "Check the annotations in manifests; exit 1 on errors",
+     .examples = "  downscaler lint -f manifests/\n"
+                 "  helm template . | downscaler lint -f - --default-timezone=Europe/Berlin",
+     .groups = group::files | group::time | group::output | group::adoption | group::policy,
+     .hiddenGroups = group::dryRun | talking,
+     .run = runLint},
+    {.name = "plan",
+     .summary = "Print what the daemon would do, from the cluster or from files",
+     .examples = "  downscaler plan --default-uptime='Mon-Fri 08:00-18:00 UTC'\n"
+                 "  helm template . | downscaler plan -f - --at 2027-01-08T19:00:00Z -o json",
+     .groups = group::files | group::time | group::output | group::scope | group::policy | talking,
+     .hiddenGroups = group::dryRun,
+     .run = runPlan},
+    {.name = "doctor",
+     .summary = "Find why an HPA misbehaves, a workload stays down or a node stays up; exit 1 on errors",
+     .examples = "  downscaler doctor\n"
+                 "  kubectl get -A -o yaml ns,deploy,sts,rs,hpa,pods,nodes,pdb,events | downscaler doctor -f -",
+     .groups = looking | group::files | group::time | group::survey,
+     .hiddenGroups = overrides | group::readiness,
+     .run = runDoctor},
+    {.name = "report",
+     .summary = "Show what sleeping frees in the coming week, by namespace",
+     .examples = "  downscaler report --cpu-price 0.04 --memory-price 0.005 --currency EUR\n"
+                 "  downscaler report --html week.html --default-uptime='Mon-Fri 08:00-18:00 UTC'",
+     .groups = looking | group::files | group::time | group::survey | group::report,
+     .hiddenGroups = overrides | group::readiness,
+     .run = runReport},
+    {.name = "restore",
+     .summary = "Put everything back and remove all saved state; stop the daemon first",
+     .examples = "  downscaler restore --dry-run\n"
+                 "  downscaler restore --namespace=shop --include-resources=deployments,cronjobs",
+     .groups = group::scope | group::filter | group::dryRun | group::writing | talking,
+     .run = runRestore},
+    {.name = "completion",
+     .operands = "bash|zsh|fish",
+     .summary = "Print the script for shell completion",
+     .examples = "  source <(downscaler completion bash)",
+     .run = runCompletion},
+});
+
+}  // namespace
+
+std::span<const Command> allCommands() { return commands; }
+
+}  // namespace downscaler::cli

@@ -1,0 +1,34 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "downscaler/operations/json.hpp"
+#include "input/inquiry.hpp"
+
+namespace downscaler::cli {
+
+int runDoctor(const Arguments& arguments) {
+  const auto output = outputOf(arguments, {"text", "json"});
+  const auto result = surveyFor(arguments);
+  const auto& findings = result.diagnosis.findings;
+  const auto errors =
+      static_cast<std::size_t>(std::ranges::count(findings, plan::Severity::Error, &survey::Finding::severity));
+  if (output == "json") {
+    printJson(operations::findingsAsJson(result));
+  } else {
+    const Terminal terminal(arguments.environment);
+    for (const auto& finding : findings) {
+      print(fmt::format("\n{} {}  {}\n  {}\n  Fix: {}\n",
+                        terminal.paint(plan::nameOf(finding.severity), colourOf(finding.severity)), finding.check,
+                        terminal.paint(finding.object.describe(), Colour::Bold), text::printable(finding.message),
+                        text::printable(finding.fix)));
+    }
+    print(findings.empty() ? "No findings.\n"
+                           : fmt::format("\n{}, {}\n", text::counted(errors, "error"),
+                                         text::counted(findings.size() - errors, "warning")));
+  }
+  return exitCodeOf(errors > 0);
+}
+
+}  // namespace downscaler::cli

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "downscaler/operations/json.hpp"
+#include "input/inquiry.hpp"
+#include "output/local_time.hpp"
+#include "output/units.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+using plan::Phase;
+
+constexpr Seconds cellLength = std::chrono::minutes(30);
+
+Cell cellOf(const Phase& phase) {
+  if (phase.asleep) return {"\u00b7", Colour::Blue};
+  if (phase.peak) return {"\u25b2", Colour::Yellow};
+  if (phase.state == plan::State::Invalid) return {"!", Colour::Red};
+  if (phase.state == plan::State::Excluded) return {"\u2591", Colour::Dim};
+  return {"\u2588", Colour::Green};
+}
+
+/// Each cell shows the phase that has most of its time.
+Cell cellAt(const std::vector<Phase>& week, Instant start) {
+  const auto share = [&](const Phase& phase) {
+    return std::min(phase.end, start + cellLength) - std::max(phase.start, start);
+  };
+  const auto longest = std::ranges::max_element(week, {}, share);
+  return share(*longest) > Seconds(0) ? cellOf(*longest) : Cell{" "};
+}
+
+void printWeek(const std::vector<Phase>& week, Instant at, const Terminal& terminal) {
+  std::string out = fmt::format("\nThe coming week, in {}:\n{:13}", formatLocal(at, "%Z"), "");
+  for (int hour = 0; hour < 24; hour += 3) out += fmt::format("{:<6}", hour);
+  for (int day = 0; localTime(at, day, Seconds(0)) < week.back().end; ++day) {
+    out += formatLocal(localTime(at, day, std::chrono::hours(12)), "\n  %a %d %b ");
+    for (Seconds time(0); time < schedule::oneDay; time += cellLength) {
+      const auto cell = cellAt(week, localTime(at, day, time));
+      out += terminal.paint(cell.text, cell.colour);
+    }
+  }
+  print(out + "\n  \u2588 up  \u00b7 asleep  \u25b2 peak  \u2591 excluded  ! invalid\n");
+}
+
+std::string describeAutoscaler(const operations::AutoscalerStatus& autoscaler) {
+  if (!autoscaler.bounds) return autoscaler.key.describe();
+  const auto& [min, max] = *autoscaler.bounds;
+  return fmt::format("{}, {}-{} replicas{}", autoscaler.key.describe(), min.value_or(1),
+                     max ? std::to_string(*max) : "",
+                     autoscaler.saved ? ", saved " + describeSavedBounds(autoscaler) : "");
+}
+
+void printText(const operations::Explanation& unit, const Terminal& terminal) {
+  const auto line = [&](std::string_view label, const std::string& value, Colour colour = Colour::None) {
+    print(fmt::format("{:<13}{}\n", label, terminal.paint(value, colour)));
+  };
+  print(terminal.paint(unit.key.describe(), Colour::Bold) + "\n");
+  line("State:", describeState(unit), colourOf(unit.state));
+  line("Because:", unit.reason);
+  if (unit.replicas)
+    line("Replicas:", unit.savedReplicas ? fmt::format("{}, saved {}", *unit.replicas, *unit.savedReplicas)
+                                         : std::to_string(*unit.replicas));
+  if (unit.autoscalers.empty()) line("Autoscaler:", "none");
+  for (const auto& autoscaler : unit.autoscalers) line("Autoscaler:", describeAutoscaler(autoscaler));
+  if (!unit.stillToDo.empty()) line("Still to do:", unit.stillToDo);
+  line("Next change:", unit.nextChange ? formatLocal(*unit.nextChange) : "none");
+  for (const auto& warning : unit.warnings) line("Warning:", warning.describe(), Colour::Yellow);
+  std::vector<std::vector<Cell>> rows;
+  rows.reserve(unit.settings.size());
+  for (const auto& [key, value, source, isDefault] : unit.settings) {
+    const auto colour = isDefault ? Colour::Dim : Colour::None;
+    rows.push_back({{key, colour}, {std::string(text::prefix(value, 200)), colour}, {source, colour}});
+  }
+  print("\n");
+  terminal.table({"SETTING", "VALUE", "FROM"}, std::move(rows));
+}
+
+}  // namespace
+
+int runExplain(const Arguments& arguments) {
+  const auto at = timeOf(arguments);
+  const auto output = outputOf(arguments, {"text", "json"});
+  if (arguments.operands.empty() && arguments.find("selector") == nullptr)
+    throw UsageError("name a workload, like deploy/web");
+  const auto answer = operations::explain(Inquiry(arguments, Inquiry::Breadth::OwnNamespace).lookup(), at);
+  tell("Settings: " + answer.settingsFrom);
+  if (output == "json") {
+    printJson(operations::toJson(answer));
+    return exitCodeOf(answer.failed);
+  }
+  const Terminal terminal(arguments.environment);
+  for (const auto& unit : answer.items) {
+    if (&unit != &answer.items.front()) print("\n");
+    printText(unit, terminal);
+    printWeek(unit.week, at, terminal);
+  }
+  return exitCodeOf(answer.failed);
+}
+
+}  // namespace downscaler::cli

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "commands/commands.hpp"
+#include "downscaler/support/log.hpp"
+#include "input/inquiry.hpp"
+#include "output/local_time.hpp"
+#include "output/report_page.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+using operations::Report;
+
+std::string figure(double value) { return fmt::format("{}", operations::rounded(value, value < 100 ? 100 : 1)); }
+
+void printNamespaces(const Report& report, const Terminal& terminal) {
+  std::vector<std::string> heading{"NAMESPACE"};
+  std::vector<std::vector<Cell>> rows;
+  rows.reserve(report.survey.namespaces.size() + 1);
+  for (const auto& entry : report.survey.namespaces) rows.push_back({{entry.first.str()}});
+  rows.push_back({{"total", Colour::Bold}});
+  for (const auto& column : report.columns) {
+    const auto shown = [&](double value) {
+      return column.key == "money" ? fmt::format("{:.2f}", value) : figure(value);
+    };
+    heading.push_back(text::upper(column.title));
+    for (auto row = rows.begin(); const auto value : column.values) (row++)->push_back({shown(value)});
+    rows.back().push_back({column.total ? shown(*column.total) : "", Colour::Bold});
+  }
+  terminal.table(heading, std::move(rows));
+}
+
+void printReport(const Report& report, const Terminal& terminal) {
+  const auto& survey = report.survey;
+  print(fmt::format("The week from {}\n\n", formatLocal(survey.start)));
+  printNamespaces(report, terminal);
+  if (survey.nodes) {
+    const auto& names = report.emptiableNodes;
+    print(fmt::format("\nNodes that could empty, an estimate: {} of {}{}{}\n{}\n", names.size(), survey.nodes->size(),
+                      names.empty() ? "" : ": ", text::printable(text::join(names, ", ")),
+                      terminal.paint(survey::nodeEstimateMethod, Colour::Dim)));
+  }
+  if (!survey.sleepless.empty()) {
+    print("\nThe largest workloads that never sleep\n");
+    std::vector<std::vector<Cell>> rows;
+    rows.reserve(survey.sleepless.size());
+    for (const auto& [key, requests, reason] : survey.sleepless)
+      rows.push_back(
+          {{key.describe()}, {figure(requests.cores)}, {figure(requests.bytes / operations::gibibyte)}, {reason}});
+    terminal.table({"WORKLOAD", "CORES", "GIB", "WHY"}, std::move(rows));
+  }
+  if (const auto count = survey.diagnosis.findings.size(); count > 0)
+    print(fmt::format("\n`doctor` has {}.\n", text::counted(count, "finding")));
+}
+
+}  // namespace
+
+int runReport(const Arguments& arguments) {
+  const auto output = outputOf(arguments, {"table", "json", "csv"});
+  const operations::Prices prices{.coreHour = arguments.read("cpu-price", parseNonNegative),
+                                  .gibHour = arguments.read("memory-price", parseNonNegative),
+                                  .currency = arguments.text("currency")};
+  if (!prices.currency.empty() && !prices.given())
+    log::warning("--currency has no effect without --cpu-price or --memory-price");
+  const auto report = operations::reportOn(surveyFor(arguments), prices);
+  const auto path = arguments.text("html");
+  if (path == "-") {
+    print(toHtml(report));
+  } else if (!path.empty()) {
+    if (std::ofstream file(path); !(file << toHtml(report) << std::flush)) {
+      throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)));
+    }
+    tell("Wrote " + path);
+  }
+  if (output == "json") printJson(operations::toJson(report));
+  if (output == "csv") print(operations::toCsv(report));
+  if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment));
+  return exit_code::done;
+}
+
+}  // namespace downscaler::cli

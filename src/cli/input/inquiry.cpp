@@ -1,0 +1,88 @@
+#include "input/inquiry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "output/local_time.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+using operations::Target;
+
+// Takes `deploy/web sts/db` or `deploy web api`.
+std::vector<Target> targetsOf(const std::vector<std::string>& operands) {
+  std::vector<Target> targets;
+  const bool oneKind = operands.size() > 1 && operands.front().find('/') == std::string::npos;
+  for (const auto& operand : std::span(operands).subspan(oneKind ? 1 : 0)) {
+    const auto word = text::lower(oneKind ? fmt::format("{}/{}", operands.front(), operand) : operand);
+    const auto parts = text::split(word, '/');
+    if (parts.empty() || parts.size() > 2)
+      throw UsageError(fmt::format("{}: write KIND/NAME, like deploy/web", text::quote(operand)));
+    targets.push_back({.kind = std::string(parts.front()), .name = std::string(parts.size() == 2 ? parts.back() : "")});
+  }
+  if (std::ranges::any_of(targets, &Target::isNamespace) && !std::ranges::all_of(targets, &Target::isNamespace)) {
+    throw UsageError("name either namespaces or workloads, not both");
+  }
+  return targets;
+}
+
+operations::Selection selectionOf(const Arguments& arguments, const std::string& defaultNamespace) {
+  operations::Selection selection{.targets = targetsOf(arguments.operands),
+                                  .selector = arguments.read("selector", workload::Selector::parse)};
+  auto& names = selection.namespaces;
+  for (const auto& target : selection.targets) {
+    if (target.isNamespace() && !target.name.empty()) names.insert(target.name);
+  }
+  if (!names.empty() || arguments.isOn("all-namespaces")) return selection;
+  if (!defaultNamespace.empty()) names.insert(defaultNamespace);
+  names = arguments.read("namespace", parseNamespaces).value_or(names);
+  return selection;
+}
+
+double parseThreshold(std::string_view value) {
+  const bool percent = value.ends_with('%');
+  const auto share =
+      parseNonNegative(text::trim(value.substr(0, value.size() - (percent ? 1 : 0)))) / (percent ? 100 : 1);
+  if (share > 1) throw InputError("write a share like 0.5 or 50%");
+  return share;
+}
+
+}  // namespace
+
+OpenSource::OpenSource(const Arguments& arguments) {
+  source_.onObjectRead = [this] { progress_.count(); };
+  const auto files = arguments.all("filename");
+  if (files.empty()) {
+    source_.client = &cluster_.emplace(arguments).client;
+    return;
+  }
+  source_.manifests = &manifests_.emplace(files);
+  warnOfUnusedCluster(arguments);
+}
+
+Inquiry::Inquiry(const Arguments& arguments, Breadth breadth) : OpenSource(arguments) {
+  auto selection = selectionOf(arguments, breadth == Breadth::OwnNamespace ? ownNamespace() : "");
+  auto settings = settingsInForce(arguments, source(), selection.namespaces);
+  try {
+    lookup_.emplace(source(), std::move(selection), std::move(settings));
+  } catch (const InputError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+operations::Survey surveyFor(const Arguments& arguments) {
+  const auto at = timeOf(arguments);
+  const Seconds intoHour((std::stoi(formatLocal(at, "%M")) * 60) + std::stoi(formatLocal(at, "%S")));
+  const operations::SurveyOptions options{
+      .at = at,
+      .firstHour = at - intoHour,
+      .nodeThreshold = arguments.read("node-threshold", parseThreshold).value_or(0.5)};
+  auto survey = operations::examine(Inquiry(arguments, Inquiry::Breadth::Everything).lookup(), options);
+  tell("Settings: " + survey.settingsFrom);
+  for (const auto& note : survey.diagnosis.notChecked) tell("Not checked: " + note);
+  return survey;
+}
+
+}  // namespace downscaler::cli

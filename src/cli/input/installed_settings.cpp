@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/commands.hpp"
+#include "downscaler/operations/installed.hpp"
+#include "downscaler/support/log.hpp"
+#include "input/inquiry.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+using operations::Installations;
+using operations::Installed;
+
+bool isSetting(const std::pair<const std::string, Arguments::Given>& flag) {
+  return (std::ranges::find(allFlags(), flag.first, &Flag::name)->group & (group::policy | group::daemon)) != 0;
+}
+
+Installations search(const Arguments& arguments, const operations::Source& source, const Namespaces& namespaces) {
+  const auto choice = text::lower(arguments.text("daemon"));
+  if (choice == "none") return {};
+  const auto wanted = choice == "auto" ? "" : choice;
+  auto found = source.client != nullptr ? operations::findDaemons(*source.client, wanted, namespaces)
+                                        : operations::findDaemons(*source.manifests, wanted);
+  if (found.daemons.empty() && source.client == nullptr && !choice.empty()) {
+    Cluster cluster(arguments);
+    found = operations::findDaemons(cluster.client, wanted, namespaces);
+  }
+  if (found.daemons.empty() && !wanted.empty()) {
+    throw std::runtime_error(
+        fmt::format("--daemon: cannot find Deployment {}; write NAMESPACE/NAME, auto or none", text::quote(wanted)));
+  }
+  return found;
+}
+
+/// Unset, with a warning, if they are not ours. This machine's variables have no say.
+std::optional<Arguments> argumentsOf(const Installed& daemon) {
+  for (const auto& name : daemon.secretVariables) {
+    if (std::ranges::find(allFlags(), name, &Flag::variable) != allFlags().end())
+      log::warning(fmt::format("the daemon's {} is in a Secret, which is not read", name));
+  }
+  try {
+    return parseArguments(allCommands(), daemon.arguments, daemon.environment);
+  } catch (const UsageError& error) {
+    log::warning(fmt::format("cannot use the settings of Deployment {}: {}", daemon.name, error.what()));
+    return std::nullopt;
+  }
+}
+
+void addSettings(std::list<operations::Settings>& list, const Installed& daemon, Arguments arguments,
+                 const Arguments& typed) {
+  for (const auto& flag : typed.flags) {
+    if (isSetting(flag) && flag.second.wasTyped()) arguments.flags[flag.first] = flag.second;
+  }
+  const auto reader = [&](std::string_view flag, const std::string& path) -> std::optional<std::string> {
+    if (typed.find(flag) != nullptr) return readSettingsFile(path);
+    if (const auto found = daemon.files.find(path); found != daemon.files.end()) return found->second;
+    log::warning(fmt::format("the daemon's {} is in no ConfigMap that can be read; give a copy with --{}", path, flag));
+    return std::nullopt;
+  };
+  try {
+    list.push_back(settingsOf(arguments, plan::Goal::FollowSchedules, reader));
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{} (with the settings of Deployment {})", error.what(), daemon.name));
+  }
+}
+
+}  // namespace
+
+operations::SettingsInForce settingsInForce(const Arguments& arguments, const operations::Source& source,
+                                            const Namespaces& namespaces) {
+  using enum survey::DaemonState;
+  const auto found = search(arguments, source, namespaces);
+  operations::SettingsInForce result{.state = found.complete ? Absent : Unknown};
+  auto& settings = result.daemons;
+  std::vector<std::string> sources;
+  for (const auto& daemon : found.daemons) {
+    auto own = argumentsOf(daemon);
+    if (!own) continue;
+    result.state = daemon.stopped && result.state != Running ? Stopped : Running;
+    addSettings(settings, daemon, std::move(*own), arguments);
+    const auto covers = [&](const std::string& ns) {
+      return settings.back().config().filters.scopeOf(ns) != policy::Scope::Outside;
+    };
+    const bool lastResort = sources.empty() && &daemon == &found.daemons.back();
+    if (namespaces.empty() || lastResort || std::ranges::any_of(namespaces, covers)) {
+      sources.push_back("Deployment " + daemon.name);
+    } else {
+      settings.pop_back();
+    }
+  }
+  auto own = arguments;
+  std::erase_if(own.flags, [](const auto& flag) { return !isSetting(flag); });
+  const bool fromDaemon = !settings.empty();
+  if (!fromDaemon) {
+    settings.push_back(settingsOf(own));
+    const auto* why = found.complete ? " (no daemon was found)" : " (no daemon was found where we may look)";
+    sources.push_back(
+        fmt::format("the defaults{}", text::equalsIgnoringCase(arguments.text("daemon"), "none") ? "" : why));
+  }
+  for (const auto& [flag, given] : own.flags) {
+    if (!fromDaemon || given.wasTyped()) sources.push_back(given.origin);
+  }
+  result.origin = text::join(sources, ", ");
+  return result;
+}
+
+}  // namespace downscaler::cli

@@ -1,0 +1,292 @@
+#include "input/settings.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "downscaler/support/log.hpp"
+#include "downscaler/workload/kinds_file.hpp"
+#include "output/local_time.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+using policy::Key;
+
+constexpr auto keysByFlag = std::to_array<std::pair<std::string_view, Key>>({
+    {"default-uptime", Key::Uptime},
+    {"default-downtime", Key::Downtime},
+    {"upscale-period", Key::UpscalePeriod},
+    {"downscale-period", Key::DownscalePeriod},
+    {"force-uptime", Key::ForceUptime},
+    {"force-downtime", Key::ForceDowntime},
+    {"downtime-replicas", Key::DowntimeReplicas},
+    {"downtime-max-replicas", Key::DowntimeMaxReplicas},
+    {"grace-period", Key::GracePeriod},
+    {"upscale-excluded", Key::UpscaleExcluded},
+    {"scale-children", Key::ScaleChildren},
+    {"holidays", Key::Holidays},
+    {"wake-ahead", Key::WakeAhead},
+    {"wake-after-timeout", Key::WakeAfterTimeout},
+});
+
+auto wholeNumberUpTo(unsigned most) {
+  return [most](std::string_view value) {
+    const auto number = text::parseInteger(value);
+    if (!number || *number < 0 || *number > most)
+      throw InputError(fmt::format("write a whole number from 0 to {}", most));
+    return static_cast<unsigned>(*number);
+  };
+}
+
+Seconds atLeastASecond(std::string_view value) { return std::max(parseDuration(value), Seconds(1)); }
+
+policy::Patterns parsePatterns(std::string_view value) { return policy::Patterns(value); }
+
+std::vector<controller::CalendarFile> calendarFilesOf(const Arguments& arguments) {
+  std::vector<controller::CalendarFile> files;
+  for (const auto& value : arguments.all("calendar")) {
+    const auto equals = value.find('=');
+    const auto name = text::lower(text::trim(value.substr(0, equals)));
+    if (equals == std::string::npos || name.empty() || name.find(',') != std::string::npos) {
+      throw UsageError(fmt::format("--calendar {}: write NAME=FILE.ics", text::quote(value)));
+    }
+    if (std::ranges::find(files, name, &controller::CalendarFile::name) != files.end()) {
+      throw UsageError(
+          fmt::format("--calendar: {} is given twice; give each file a name of its own", text::quote(name)));
+    }
+    files.push_back({.name = name, .path = std::string(text::trim(value).substr(text::trim(value).find('=') + 1))});
+  }
+  return files;
+}
+
+schedule::Calendars readCalendars(const std::vector<controller::CalendarFile>& files, const FileReader& reader) {
+  schedule::Calendars calendars;
+  try {
+    for (const auto& file : files) {
+      const auto content = reader("calendar", file.path);
+      calendars[file.name] = content ? controller::parseCalendarFile(file, *content) : schedule::Calendar{};
+    }
+  } catch (const InputError& error) {
+    throw UsageError(fmt::format("--calendar: {}", error.what()));
+  }
+  return calendars;
+}
+
+policy::Filters filtersOf(const Arguments& arguments) {
+  policy::Filters filters;
+  if (!arguments.isOn("all-namespaces"))
+    filters.namespaces = arguments.read("namespace", parseNamespaces).value_or(filters.namespaces);
+  const auto patterns = [&](std::string_view flag) {
+    return arguments.read(flag, parsePatterns).value_or(policy::Patterns());
+  };
+  if (arguments.find("exclude-namespaces") != nullptr) filters.excludedNamespaces = patterns("exclude-namespaces");
+  filters.allowKubeSystem = arguments.isOn("allow-kube-system");
+  filters.excludedNames = arguments.find("exclude-deployments") != nullptr
+                              ? patterns("exclude-deployments")
+                              : policy::Patterns("py-kube-downscaler,kube-downscaler,downscaler");
+  filters.matchingLabels = patterns("matching-labels");
+  filters.ownNamespace = kube::podNamespace(arguments.environment);
+  filters.ownPod = variable(arguments.environment, "POD_NAME");
+  if (filters.ownPod.empty()) filters.ownPod = kube::hostName();
+  return filters;
+}
+
+plan::Planner plannerOf(const Arguments& arguments, plan::Goal goal, schedule::Calendars calendars) {
+  policy::Config config{.spanDefaults = {.days = arguments.read("default-weekframe", schedule::parseDays),
+                                         .zone = arguments.read("default-timezone", schedule::Zone::named)},
+                        .calendars = std::move(calendars),
+                        .filters = filtersOf(arguments),
+                        .explicitInclude = arguments.isOn("explicit-include"),
+                        .deploymentTimeAnnotation = arguments.text("deployment-time-annotation")};
+  for (const auto& [flag, key] : keysByFlag) {
+    const auto* given = arguments.find(flag);
+    if (given == nullptr) continue;
+    const auto level = given->wasTyped() ? policy::Level::Flag : policy::Level::Environment;
+    config.globals[key] = {.text = given->values.back(), .level = level, .name = given->origin};
+  }
+  if (arguments.isOn("upscale-target-only"))
+    config.globals.insert({Key::UpscaleExcluded, {.text = "false", .name = "--upscale-target-only"}});
+  try {
+    return plan::Planner(std::move(config), goal);
+  } catch (const InputError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+std::string parseIpAddress(std::string_view value) {
+  std::string address(value);
+  in6_addr parsed{};
+  if (::inet_pton(AF_INET, address.c_str(), &parsed) != 1 && ::inet_pton(AF_INET6, address.c_str(), &parsed) != 1) {
+    throw InputError("write an IP address, such as 127.0.0.1");
+  }
+  return address;
+}
+
+controller::Options optionsOf(const Arguments& arguments) {
+  controller::Options options;
+  options.mirror.podForceUptime = arguments.isOn("pod-force-uptime", true);
+  options.mirror.namespacePollInterval =
+      arguments.read("interval", atLeastASecond).value_or(options.mirror.namespacePollInterval);
+  options.dryRun = arguments.isOn("dry-run");
+  options.events = arguments.isOn("enable-events", arguments.command->name.empty() && !arguments.isOn("once"));
+  options.readyTimeout = arguments.read("ready-timeout", atLeastASecond).value_or(options.readyTimeout);
+  options.wakeRate = arguments.read("wake-rate", parseNonNegative).value_or(0);
+  return options;
+}
+
+kube::ClientOptions clientOptionsOf(const Arguments& arguments, const kube::Access& access) {
+  constexpr double goDefaultQps = 500;
+  kube::ClientOptions options{.server = access.endpoint.url()};
+  options.timeout = arguments.read("api-server-timeout", atLeastASecond).value_or(options.timeout);
+  options.watchTimeout = arguments.read("watch-timeout", atLeastASecond).value_or(options.watchTimeout);
+  const auto burst = arguments.read("burst", wholeNumberUpTo(INT32_MAX)).value_or(0);
+  options.qps = arguments.read("qps", parseNumber).value_or(burst > 0 ? goDefaultQps : 0);
+  options.burst = burst > 0 ? burst : std::max(std::ceil(options.qps), 1.0);
+  return options;
+}
+
+}  // namespace
+
+double parseNumber(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || !std::isfinite(number))
+    throw InputError("write a number, with a point before any decimals");
+  return number;
+}
+
+double parseNonNegative(std::string_view text) {
+  const auto number = parseNumber(text);
+  if (number < 0) throw InputError("write a number from 0 up");
+  return number;
+}
+
+Namespaces parseNamespaces(std::string_view value) {
+  Namespaces names;
+  for (const auto item : text::split(value, ',')) {
+    const auto name = text::lower(item);
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+      throw InputError(
+          fmt::format("{} is not a namespace; write exact names with commas between them", text::quote(item)));
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+std::optional<std::string> readLocalFile(std::string_view /*flag*/, const std::string& path) {
+  return readSettingsFile(path);
+}
+
+controller::DaemonOptions daemonOptionsOf(const Arguments& arguments) {
+  controller::DaemonOptions options{.calendars = calendarFilesOf(arguments),
+                                    .bindAddress = arguments.read("bind-address", parseIpAddress).value_or("")};
+  for (const auto& [flag, port] :
+       {std::pair("health-port", &options.healthPort), std::pair("metrics-port", &options.metricsPort)}) {
+    if (const auto number = arguments.read(flag, wholeNumberUpTo(UINT16_MAX)))
+      *port = {.number = static_cast<std::uint16_t>(*number), .chosen = true};
+  }
+  if (!arguments.isOn("metrics", true)) options.metricsPort = {};
+  return options;
+}
+
+controller::Tries triesOf(const Arguments& arguments) {
+  controller::Tries tries;
+  for (const auto& [flag, count] : {std::pair("max-retries-on-conflict", &tries.onConflict),
+                                    std::pair("max-retries-on-throttling", &tries.onThrottling)}) {
+    *count = std::clamp<unsigned>(arguments.read(flag, wholeNumberUpTo(INT32_MAX)).value_or(0) + 1, *count, UINT8_MAX);
+  }
+  return tries;
+}
+
+operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, const FileReader& reader) {
+  operations::Settings settings(plannerOf(arguments, goal, readCalendars(calendarFilesOf(arguments), reader)));
+  settings.options = optionsOf(arguments);
+  auto& kinds = settings.kinds;
+  const auto include = [&](std::string_view list) {
+    for (const auto name : text::split(list, ',')) kinds.include(name);
+    return true;
+  };
+  if (!arguments.read("include-resources", include)) include("deployments");
+  if (const auto path = arguments.text("kinds-file"); !path.empty()) {
+    try {
+      workload::readKindsFile(reader("kinds-file", path).value_or(""), path, kinds);
+    } catch (const InputError& error) {
+      throw UsageError(fmt::format("--kinds-file: {}", error.what()));
+    }
+  }
+  const auto controller = text::lower(arguments.text("admission-controller"));
+  if (!controller.empty() && controller != "kyverno" && controller != "gatekeeper") {
+    throw UsageError(fmt::format("--admission-controller {}: write kyverno or gatekeeper, or leave it out",
+                                 text::quote(controller)));
+  }
+  return settings;
+}
+
+void announce(const operations::Settings& settings, const Arguments& arguments) {
+  const auto& [kinds, options, planner] = settings;
+  const auto policy = planner.resolver().resolve({});
+  std::vector<std::string> names;
+  for (const auto& kind : kinds.rows()) {
+    if (kind.included) names.push_back(kind.resource());
+  }
+  const auto& filters = settings.config().filters;
+  const std::vector<std::string> namespaces(filters.namespaces.begin(), filters.namespaces.end());
+  log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, options.dryRun ? ", dry run" : "",
+                        text::join(names, ", "), namespaces.empty() ? "all namespaces" : text::join(namespaces, ", ")));
+  for (const auto& entry : policy.entries) log::info(entry.describe());
+  if (policy.entry(Key::DowntimeMaxReplicas) == nullptr) {
+    log::info(kinds.named("hpa")->included
+                  ? "downtime-max-replicas defaults to keep, since --include-resources names horizontalpodautoscalers"
+                  : "downtime-max-replicas defaults to downtime-replicas: an HPA's max is lowered with its min");
+  }
+
+  for (const auto& problem : policy.problems) log::warning(problem.text(), {{"code", nameOf(problem.code)}});
+  if (policy.usesPeriods() && !(policy.uptime.schedule->isAlways() && policy.downtime.schedule->isNever())) {
+    log::warning(
+        "a period is set, so the default uptime and downtime apply only where both periods are annotated \"never\"");
+  }
+  for (const auto& ns : namespaces) {
+    if (filters.scopeOf(ns) == policy::Scope::Inside) continue;
+    log::warning(
+        fmt::format("namespace {} is in --namespace and also in --exclude-namespaces; nothing there is put down", ns));
+  }
+  if (!arguments.text("admission-controller").empty()) {
+    log::warning("--admission-controller creates no policy: where jobs are included, they are suspended instead");
+  }
+}
+
+Cluster::Cluster(const Arguments& arguments)
+    : transport(loop,
+                kube::findAccess({.kubeconfig = arguments.text("kubeconfig"), .context = arguments.text("context")},
+                                 arguments.environment),
+                "downscaler/" DOWNSCALER_VERSION),
+      client(loop, transport, clientOptionsOf(arguments, transport.access())) {}
+
+void warnOfUnusedCluster(const Arguments& arguments) {
+  const auto daemon = text::lower(arguments.text("daemon"));
+  if (daemon.empty() || daemon == "none") arguments.warnOfIgnored(group::cluster, "on files");
+}
+
+Instant wallClock() { return std::chrono::floor<Seconds>(std::chrono::system_clock::now()); }
+
+Instant timeOf(const Arguments& arguments) {
+  const auto now = wallClock();
+  return arguments.read("at", [&](std::string_view value) { return parseLocalTime(value, now); }).value_or(now);
+}
+
+std::string outputOf(const Arguments& arguments, const std::vector<std::string>& formats) {
+  const auto parse = [&](std::string_view value) {
+    auto format = text::lower(value);
+    if (std::ranges::find(formats, format) == formats.end())
+      throw InputError("write one of " + text::join(formats, ", "));
+    return format;
+  };
+  return arguments.read("output", parse).value_or(formats.front());
+}
+
+}  // namespace downscaler::cli

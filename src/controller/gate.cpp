@@ -1,0 +1,59 @@
+#include "gate.hpp"
+
+#include <utility>
+
+namespace downscaler::controller {
+namespace {
+
+constexpr Seconds patience{3};
+
+}  // namespace
+
+Gate::Gate(kube::Client& client, net::Task onChange)
+    : client_(client), onChange_(std::move(onChange)), patience_(client.loop()) {
+  wait();
+}
+
+void Gate::wait() {
+  patience_.after(patience, [this] {
+    const bool heldByOurOwnLimit = !hasFailed_ && client_.rateLimit().untilOne(client_.loop().now()) > net::Duration{};
+    heldByOurOwnLimit ? wait() : giveUp();
+  });
+}
+
+void Gate::began() {
+  if (coverage_ == Coverage::Read && !patience_.pending()) wait();
+}
+
+void Gate::progressed() {
+  if (patience_.pending() && !hasFailed_) wait();
+}
+
+void Gate::succeeded() {
+  hasFailed_ = false;
+  become(Coverage::Read);
+}
+
+void Gate::failed(const kube::Response& response) {
+  hasFailed_ = true;
+  if (coverage_ == Coverage::Read || coverage_ == Coverage::Stale) return;
+  if (response.status == net::status::forbidden) become(Coverage::Forbidden);
+}
+
+void Gate::giveUp() {
+  if (coverage_ == Coverage::Pending) become(Coverage::Failing);
+  if (coverage_ == Coverage::Read) become(Coverage::Stale);
+}
+
+void Gate::reopen() {
+  hasFailed_ = false;
+  become(Coverage::Pending);
+  wait();
+}
+
+void Gate::become(Coverage coverage) {
+  patience_.cancel();
+  if (std::exchange(coverage_, coverage) != coverage) onChange_();
+}
+
+}  // namespace downscaler::controller

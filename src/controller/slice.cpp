@@ -1,0 +1,104 @@
+#include "slice.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::controller {
+namespace {
+
+bool isNamespaces(const workload::Kind& kind) { return kind.plural == "namespaces"; }
+
+std::string_view consequenceOf(const workload::Kind& kind) {
+  if (kind.plural == "pods") return "force-uptime on pods has no effect (--pod-force-uptime=false ends this warning)";
+  if (kind.strategy == workload::Strategy::Bounds) return "no replicas are put down there, since an HPA may be hidden";
+  return kind.included ? "they are left alone" : "what depends on them is not put down";
+}
+
+}  // namespace
+
+Slice::Slice(const FeedContext& context, const workload::Kind& kind, Symbol ns, Need need, net::Task onNotFound)
+    : context_(context),
+      kind_(kind),
+      ns_(std::move(ns)),
+      onNotFound_(std::move(onNotFound)),
+      source_{.need = need},
+      gate_(context.client, [this] { context_.onCoverage(ns_); }) {}
+
+void Slice::read(const kube::Resource& resource) {
+  kube::Collection collection{
+      .resource = resource, .ns = ns_.str(), .metadataOnly = kind_.strategy == workload::Strategy::ReadOnly};
+  if (isNamespaces(kind_) && !ns_.empty()) collection.fieldSelector = "metadata.name=" + ns_.str();
+  if (kind_.plural == "pods") collection.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
+  kube::Reflector::Handlers handlers{
+      .onListBegin =
+          [this] {
+            ++listing_;
+            gate_.began();
+          },
+      .onObject = [this](json::View object) { context_.cache.seen(kind_, object, listing_); },
+      .onDelete = [this](json::View object) { context_.cache.seenDeleted(kind_, object); },
+      .onPage = [this] { gate_.progressed(); },
+      .onListEnd = [this] { listed(); },
+      .onFailure = [this](kube::Verb verb, const kube::Response& response,
+                          unsigned failures) { failed(verb, response, failures); }};
+  kube::Reflector::Options options{.watch = context_.options.watch};
+  if (!options.watch) {
+    options.longestWaitWhenForbidden = Seconds(3);  // Someone is waiting.
+  } else if (source_.need != Need::Required || isNamespaces(kind_)) {
+    options.longestWaitWhenForbidden = Seconds(300);
+  }
+  resourceName_ = workload::typeOf(resource.group, resource.plural);
+  gate_.progressed();
+  reflector_.emplace(context_.client, std::move(collection), std::move(handlers), options);
+}
+
+void Slice::lookupFailed(bool final) {
+  if (reflector_) return;
+  gate_.failed({});
+  gaveUp_ = final;
+  if (final) gate_.giveUp();
+}
+
+void Slice::follow() {
+  if (reflector_ && !gaveUp_) reflector_->follow();
+}
+
+void Slice::retryIfForbidden() {
+  if (coverage() != Coverage::Forbidden || gaveUp_) return;
+  gate_.reopen();
+  reflector_->list();
+}
+
+void Slice::listed() {
+  const auto before = coverage();
+  context_.cache.sweep(kind_, ns_, listing_);
+  if (before != Coverage::Read) source_.lastWarning.clear();
+  gate_.succeeded();
+  if (before == Coverage::Forbidden) context_.onGranted();
+}
+
+void Slice::failed(kube::Verb verb, const kube::Response& response, unsigned failures) {
+  const bool listing = verb == kube::Verb::List;
+  const auto what = fmt::format("{} {} in {}", listing ? "list" : "watch", resourceName_.view(),
+                                ns_.empty() ? "all namespaces" : "namespace " + ns_.str());
+  if (listing) gate_.failed(response);
+  if (response.status == net::status::notFound && !kube::isBuiltInGroup(kind_.group)) onNotFound_();
+  const bool forbidden = response.status == net::status::forbidden;
+  if (forbidden) refused(verb, what);
+  const bool final = forbidden ? !context_.options.watch : context_.reporter.failed(source_, what, response, failures);
+  if (!final || !listing) return;
+  gaveUp_ = true;
+  reflector_->stop();
+  gate_.giveUp();
+}
+
+void Slice::refused(kube::Verb verb, const std::string& what) {
+  const bool listing = verb == kube::Verb::List;
+  // Namespaces are then fetched one by one, which has warnings of its own.
+  if (isNamespaces(kind_) || (!listing && !context_.options.watch)) return;
+  auto consequence = listing ? consequenceOf(kind_) : "they are listed again from time to time";
+  if (listing && coverage() != Coverage::Forbidden) consequence = "what depends on them is not put down";
+  context_.reporter.warn(source_, {Code::MissingPermission, "missing permission to " + what, std::string(consequence)},
+                         source_.need == Need::Required);
+}
+
+}  // namespace downscaler::controller

@@ -1,0 +1,104 @@
+#include "downscaler/operations/lint.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "downscaler/operations/snapshot.hpp"
+
+namespace downscaler::operations {
+namespace {
+
+std::optional<Notice> checkAnnotation(std::string_view key, json::View value) {
+  if (policy::keyOf(key)) {
+    if (value.isString() || !value.exists()) return std::nullopt;
+    return Notice{Code::UnquotedValue, "has a value that is not a string, which the API server refuses",
+                  "put it in quotes"};
+  }
+  const auto word = text::lower(key);
+  const auto nearest = policy::nearestAnnotation(word.substr(std::min(word.find("scaler"), word.size())));
+  const bool wrongPrefix = !word.starts_with(policy::keyPrefix) && word.find("scaler") != std::string::npos &&
+                           word.find("autoscaler") == std::string::npos &&
+                           word.ends_with(nearest.substr(policy::keyPrefix.size()));
+  if (!wrongPrefix) return std::nullopt;
+  return Notice{Code::UnknownKey, "is not a setting and is ignored", fmt::format("the nearest is {}", nearest)};
+}
+
+std::optional<Notice> checkLabel(std::string_view key, json::View /*value*/) {
+  if (!policy::keyOf(key)) return std::nullopt;
+  return Notice{Code::MisplacedSetting, "is a label, where it has no effect", "make it an annotation"};
+}
+
+std::optional<Notice> checkPodAnnotation(std::string_view key, json::View /*value*/) {
+  if (!policy::keyOf(key) || policy::keyOf(key) == policy::Key::ForceUptime) return std::nullopt;
+  return Notice{Code::MisplacedSetting, "is on the pod template, where it has no effect",
+                "move it to the workload's own annotations"};
+}
+
+/// Settings that the daemon would never see, or that the API server would refuse.
+void checkPlacement(const Manifest& manifest, const workload::Record& record, std::set<LintFinding>& findings) {
+  const auto check = [&](const workload::Path& path, auto problemOf) {
+    manifest.object.at(path).forEachMember([&](std::string_view key, json::View value) {
+      auto notice = problemOf(key, value);
+      if (!notice) return;
+      notice->message.insert(0, text::quote(key) + " ");
+      findings.insert({.file = std::string(manifest.file),
+                       .line = manifest.lineOf(fmt::format("/{}/{}", text::join(path, "/"), key)),
+                       .object = record.key.describe(),
+                       .notice = std::move(*notice)});
+    });
+  };
+  check({"metadata", "annotations"}, checkAnnotation);
+  check({"metadata", "labels"}, checkLabel);
+  check({"spec", "template", "metadata", "annotations"}, checkPodAnnotation);
+}
+
+}  // namespace
+
+// One file may define again what another has, as overlays do, so each definition gets a turn in the inventory.
+std::set<LintFinding> lint(const Manifests& manifests, Settings& settings, Instant now) {
+  struct Definition {
+    workload::Record record;
+    Manifest place;
+  };
+  std::set<LintFinding> findings;
+  for (const auto& [file, error] : manifests.unreadable())
+    findings.insert(
+        {.file = file, .line = std::max(error.line(), 1), .notice = {Code::UnreadableFile, error.detail()}});
+  learnKinds(manifests, settings.kinds);
+  std::map<workload::ObjectKey, std::vector<Definition>> definitions;
+  std::size_t turns = 0;
+  manifests.forEach([&](const Manifest& manifest) {
+    try {
+      auto record = recordOf(manifest, settings);
+      if (!record) return;
+      checkPlacement(manifest, *record, findings);
+      auto& all = definitions[record->key];
+      all.push_back({.record = std::move(*record),
+                     .place = {.file = manifest.file, .document = manifest.document, .path = manifest.path}});
+      turns = std::max(turns, all.size());
+    } catch (const InputError& error) {
+      findings.insert({.file = std::string(manifest.file),
+                       .line = manifest.lineOf(""),
+                       .notice = {Code::InvalidValue, error.problem(), error.fix()}});
+    }
+  });
+  for (std::size_t turn = 0; turn < turns; ++turn) {
+    const auto inTurn = [&](const std::vector<Definition>& all) -> const Definition& {
+      return all[std::min(turn, all.size() - 1)];
+    };
+    workload::Inventory inventory(settings.kinds);
+    for (const auto& entry : definitions) inventory.put(inTurn(entry.second).record);
+    for (const auto& remark : plan::lint(inventory, settings.planner.resolver(), now)) {
+      const auto& place = inTurn(definitions.at(remark.object)).place;
+      findings.insert({.file = std::string(place.file),
+                       .line = place.lineOf("/metadata/annotations/" + remark.annotation),
+                       .severity = remark.severity,
+                       .object = remark.object.describe(),
+                       .notice = remark.notice});
+    }
+  }
+  return findings;
+}
+
+}  // namespace downscaler::operations

@@ -1,0 +1,93 @@
+#include "downscaler/operations/lookup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace downscaler::operations {
+namespace {
+
+bool isTarget(const workload::Unit& unit, const Target& target) {
+  auto records = unit.autoscalers;
+  records.push_back(unit.workload);
+  const auto* kind = unit.inventory->kinds().named(target.kind);
+  return target.isNamespace() || std::ranges::any_of(records, [&](const workload::Record* record) {
+           return record != nullptr && record->kind == kind && (target.name.empty() || record->key.name == target.name);
+         });
+}
+
+bool looksAfter(const Choice& choice) {
+  const auto& unit = choice.unit;
+  return choice.settings->config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Outside &&
+         (unit.kindIncluded || unit.subject().included ||
+          std::ranges::any_of(unit.autoscalers, &workload::Record::included));
+}
+
+}  // namespace
+
+Lookup::Lookup(Source source, Selection selection, SettingsInForce settings)
+    : source_(std::move(source)), selection_(std::move(selection)), settings_(std::move(settings)) {
+  for (auto& daemon : settings_.daemons) {
+    auto& options = daemon.options.mirror;
+    options.namespaces = selection_.namespaces;
+    options.keepLabels = selection_.selector.has_value();
+    for (const auto& target : selection_.targets) {
+      const auto* kind = daemon.kinds.named(target.kind);
+      options.alsoRead.insert((kind != nullptr ? *kind : daemon.kinds.addByName(target.kind)).plural);
+    }
+  }
+}
+
+const workload::Kind& Lookup::kindOf(const Target& target) const {
+  return *settings_.daemons.front().kinds.named(target.kind);
+}
+
+bool Lookup::isChosen(const workload::Unit& unit) const {
+  const auto& [targets, selector, namespaces] = selection_;
+  return (!selector || selector->matches(unit.subject().labels)) &&
+         (targets.empty() ||
+          std::ranges::any_of(targets, [&](const Target& target) { return isTarget(unit, target); }));
+}
+
+void Lookup::read(const std::function<void(Settings&)>& adjust) {
+  snapshots_.clear();
+  for (auto& daemon : settings_.daemons) {
+    const auto usual = daemon.options.mirror;
+    if (adjust) adjust(daemon);
+    snapshots_.emplace_back(source_, daemon);
+    daemon.options.mirror = usual;
+  }
+}
+
+void Lookup::follow() { std::ranges::for_each(snapshots_, &Snapshot::follow); }
+
+std::vector<Choice> Lookup::choices() const {
+  std::map<workload::ObjectKey, Choice> chosen;
+  for (const auto& snapshot : snapshots_) {
+    snapshot.forEachUnit([&](const workload::Unit& unit) {
+      if (!isChosen(unit)) return;
+      const Choice choice{.unit = unit, .settings = &snapshot.settings()};
+      if (auto& earlier = chosen.try_emplace(unit.key, choice).first->second;
+          !looksAfter(earlier) && looksAfter(choice))
+        earlier = choice;
+    });
+  }
+  std::vector<Choice> choices;
+  choices.reserve(chosen.size());
+  for (auto& entry : chosen) choices.push_back(std::move(entry.second));
+  return choices;
+}
+
+void Lookup::requireTargets(const std::vector<Choice>& choices) const {
+  for (const auto& target : selection_.targets) {
+    const auto matches = [&](const Choice& choice) { return isTarget(choice.unit, target); };
+    if (target.isNamespace() || target.name.empty() || std::ranges::any_of(choices, matches)) continue;
+    const auto where = text::join({selection_.namespaces.begin(), selection_.namespaces.end()}, ", ");
+    throw std::runtime_error(
+        fmt::format("{}/{} was not found{}", target.kind, target.name, where.empty() ? "" : " in namespace " + where));
+  }
+}
+
+bool Lookup::incomplete() const { return std::ranges::any_of(snapshots_, &Snapshot::incomplete); }
+
+}  // namespace downscaler::operations

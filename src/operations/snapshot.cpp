@@ -1,0 +1,119 @@
+#include "downscaler/operations/snapshot.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::operations {
+namespace {
+
+bool looksLikeAnObject(json::View object) { return object["metadata"].isObject() || object["spec"].isObject(); }
+
+/// A file may spell a count `"2"` or `2.0`.
+void readAsCount(workload::Value& value, const workload::Path& field) {
+  if (workload::isAbsent(value) || workload::integerOf(value)) return;
+  const auto written = workload::textOf(value);
+  const auto count = text::parseInteger(written.ends_with(".0") ? written.substr(0, written.size() - 2) : written);
+  if (!count)
+    throw InputError(fmt::format("{} {} is not a whole number", text::join(field, "."), text::quote(written)));
+  value = *count;
+}
+
+const workload::Kind* kindOf(const Manifest& manifest, const workload::Kinds& kinds) {
+  const bool groupKnown =
+      (manifest.object["apiVersion"].exists() || !manifest.group.empty()) && manifest.group != "extensions";
+  const auto fits = [&](const workload::Kind& kind) {
+    return !kind.name.empty() && text::equalsIgnoringCase(kind.name, manifest.kind) &&
+           (!groupKnown || text::equalsIgnoringCase(kind.group, manifest.group));
+  };
+  if (const auto row = std::ranges::find_if(kinds.rows(), fits); row != kinds.rows().end()) return &*row;
+  const auto other = std::ranges::find_if(kinds.discovered(), [&](const auto& entry) { return fits(entry.second); });
+  return other != kinds.discovered().end() ? &other->second : nullptr;
+}
+
+// Such an object would pair with nothing, and inherit nothing.
+void warnOfBadNames(const Manifest& manifest) {
+  for (const auto* field : {"name", "namespace"}) {
+    const auto name = manifest.object["metadata"][field].scalar();
+    if (workload::isValidName(name)) continue;
+    log::warning(fmt::format("{}:{}: Kubernetes refuses the {} {}; use lower-case letters, digits, - and .",
+                             manifest.file, manifest.lineOf(""), field, text::quote(name)));
+  }
+}
+
+}  // namespace
+
+void learnKinds(const Manifests& manifests, workload::Kinds& kinds) {
+  std::set<Symbol> targets;
+  manifests.forEach([&](const Manifest& manifest) {
+    if (manifest.kind == "CustomResourceDefinition") kinds.learnDefinition(manifest.object);
+    kinds.learnName(manifest.group, manifest.kind);
+    if (const auto reference = manifest.object["spec"]["scaleTargetRef"]; reference.exists())
+      targets.insert(workload::targetTypeOf(reference));
+  });
+  for (const auto& type : targets) kinds.ofTarget(type);
+}
+
+std::optional<workload::Record> recordOf(const Manifest& manifest, const Settings& settings) {
+  const auto object = manifest.object;
+  if (manifest.kind.empty() && looksLikeAnObject(object)) throw InputError("an object has no kind");
+  const auto* kind = kindOf(manifest, settings.kinds);
+  if (kind == nullptr) return std::nullopt;
+  auto record = workload::decode(
+      object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
+  if (record.key.name.empty()) record.key.name = object["metadata"]["generateName"].scalar();
+  if (record.key.name.empty()) throw InputError(fmt::format("a {} has no metadata.name", kind->name));
+  warnOfBadNames(manifest);
+  if (kind->strategy == workload::Strategy::Count || kind->strategy == workload::Strategy::Bounds)
+    readAsCount(record.field.value, kind->field);
+  if (kind->isAutoscaler()) readAsCount(record.second.value, kind->secondField);
+  return record;
+}
+
+Snapshot::Snapshot(const Source& source, Settings& settings) : settings_(settings), fromFiles_(settings.kinds) {
+  if (source.manifests != nullptr) {
+    readFiles(*source.manifests);
+    return;
+  }
+  auto options = settings.options.mirror;
+  options.watch = false;
+  const auto count = [onObjectRead = source.onObjectRead](const workload::Record* before, const workload::Record*) {
+    if (before == nullptr) onObjectRead();
+  };
+  mirror_ = std::make_unique<controller::Mirror>(*source.client, settings.kinds, settings.config(), options,
+                                                 controller::Mirror::Listener{.onChange = count});
+  source.client->loop().runUntil([this] { return mirror_->finished(); });
+}
+
+void Snapshot::follow() {
+  if (mirror_ != nullptr) mirror_->follow();
+}
+
+void Snapshot::readFiles(const Manifests& manifests) {
+  learnKinds(manifests, settings_.kinds);
+  const auto& mirror = settings_.options.mirror;
+  const auto& namespaces = mirror.namespaces.empty() ? settings_.config().filters.namespaces : mirror.namespaces;
+  manifests.forEach([&](const Manifest& manifest) {
+    if (!manifest.object.isObject()) throw InputError("this is not a Kubernetes object");
+    auto record = recordOf(manifest, settings_);
+    if (!record || (!namespaces.empty() && !namespaces.contains(record->key.ns.view()))) return;
+    if (record->key.type == "Pod" && !mirror.podForceUptime) return;
+    const auto later = *record;
+    const auto earlier = fromFiles_.put(std::move(*record));
+    if (earlier && static_cast<const workload::Facts&>(*earlier) != static_cast<const workload::Facts&>(later)) {
+      log::warning(fmt::format("{}:{}: {} is defined again, and the later one counts", manifest.file,
+                               manifest.lineOf(""), later.key.describe()));
+    }
+  });
+}
+
+void Snapshot::forEachUnit(const std::function<void(const workload::Unit&)>& visit) const {
+  const auto& inventory = mirror_ != nullptr ? mirror_->inventory() : fromFiles_;
+  inventory.forEachUnitKey({}, [&](const workload::ObjectKey& key) {
+    visit(mirror_ != nullptr ? mirror_->unit(key) : inventory.unit(key));
+  });
+}
+
+}  // namespace downscaler::operations

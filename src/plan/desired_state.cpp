@@ -1,0 +1,141 @@
+#include "desired_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace downscaler::plan {
+namespace {
+
+Permit permitOf(const Member& member, const policy::Policy& policy, schedule::Moment& moment) {
+  Permit permit{.member = &member, .access = member.limit, .limitedBy = &member};
+  if (member.limit == Access::None) return permit;
+  permit.excludedBy = policy::matching(member.exclusion, moment);
+  if (permit.excludedBy != nullptr) permit.access = policy.upscaleExcluded ? Access::Restore : Access::None;
+  return permit;
+}
+
+void shield(Permit& autoscaler, const Permit& workload) {
+  if (workload.member == nullptr || autoscaler.member->hasOwnSettings || workload.access >= autoscaler.access) return;
+  autoscaler.access = workload.access;
+  autoscaler.limitedBy = workload.limitedBy;
+  autoscaler.excludedBy = workload.excludedBy;
+}
+
+State stateOf(policy::Direction direction) {
+  if (direction == policy::Direction::Neither) return State::Hold;
+  return direction == policy::Direction::Up ? State::Up : State::Down;
+}
+
+bool isAtPeak(const DesiredState& desired, const Assessment& assessment, schedule::Moment& moment) {
+  const auto& policy = assessment.policy;
+  if (policy.peakReplicas == 0 || assessment.unit->unread.lacksObjects || !moment.in(*policy.peak.schedule))
+    return false;
+  return desired.state == State::Up || policy::latestPeriod(policy, moment.now()).direction != policy::Direction::Down;
+}
+
+DesiredState bySchedules(const Assessment& assessment, schedule::Moment& moment) {
+  const auto& policy = assessment.policy;
+  DesiredState desired;
+  if (assessment.workload) desired.workload = permitOf(*assessment.workload, policy, moment);
+  for (const auto& member : assessment.autoscalers) {
+    shield(desired.autoscalers.emplace_back(permitOf(member, policy, moment)), desired.workload);
+  }
+
+  const bool invalid = !assessment.invalid.empty();
+  const auto managed = [&](const Permit& permit) {
+    return permit.allows(Access::Manage) || (invalid && permit.access == Access::Manage);
+  };
+  if (!assessment.relevant || (!managed(desired.workload) && std::ranges::none_of(desired.autoscalers, managed)))
+    return desired;
+  if (invalid || moment.now() >= schedule::zoneHorizon) {
+    desired.state = State::Invalid;
+    return desired;
+  }
+
+  desired.verdict = policy::judge(policy, assessment.unit->forcingPod != nullptr, moment);
+  desired.state = stateOf(desired.verdict.direction);
+  if (desired.state != State::Down) {
+    desired.peak = isAtPeak(desired, assessment, moment);
+    return desired;
+  }
+  if (!assessment.unit->unread.what.empty()) {
+    desired.delay = Delay::Unread;
+  } else if (desired.verdict.rule != policy::Rule::Requested && moment.before(assessment.graceEnd)) {
+    desired.delay = Delay::Grace;
+  }
+  if (desired.delay != Delay::None) desired.state = State::Hold;
+  return desired;
+}
+
+/// Whether it would wake only because nothing that we have seen says otherwise.
+bool isUpByDefault(const DesiredState& desired) {
+  const auto* spans = desired.verdict.spans;
+  if (desired.state == State::Up) return spans != nullptr && spans->source.level == policy::Level::Default;
+  const auto* exclusion =
+      (desired.workload.member != nullptr || desired.autoscalers.empty() ? desired.workload
+                                                                         : desired.autoscalers.front())
+          .excludedBy;
+  return desired.state == State::Excluded && exclusion != nullptr && !exclusion->source.isAnnotation();
+}
+
+Action actionFor(const DesiredState& desired) {
+  if (desired.state == State::Down) return Action::Lower;
+  if (desired.peak) return Action::Raise;
+  return desired.state == State::Hold ? Action::RestoreOnlyExcluded : Action::Restore;
+}
+
+}  // namespace
+
+std::string_view nameOf(State state) {
+  static constexpr std::array<std::string_view, 5> names{"up", "down", "hold", "excluded", "invalid"};
+  return names.at(static_cast<std::size_t>(state));
+}
+
+std::string Permit::reason() const { return excludedBy != nullptr ? excludedBy->describe() : limitedBy->limitReason; }
+
+DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment) {
+  auto desired = bySchedules(assessment, moment);
+  desired.action = actionFor(desired);
+  if (assessment.unit->unread.lacksSchedule && isUpByDefault(desired)) {
+    desired.state = State::Hold;
+    desired.action = Action::None;
+    desired.delay = Delay::Unread;
+  }
+  return desired;
+}
+
+DesiredState everythingUp(const Assessment& assessment) {
+  const auto permitOf = [](const Member& member) {
+    return Permit{.member = &member, .access = member.limit, .limitedBy = &member};
+  };
+  DesiredState desired{.state = State::Up};
+  if (assessment.workload) desired.workload = permitOf(*assessment.workload);
+  std::ranges::transform(assessment.autoscalers, std::back_inserter(desired.autoscalers), permitOf);
+  return desired;
+}
+
+std::string reasonFor(const DesiredState& desired, const Assessment& assessment) {
+  const auto& unit = *assessment.unit;
+  if (!assessment.relevant) return "its kind is not in --include-resources";
+  if (desired.action == Action::None)
+    return fmt::format("{} could not be read and may hold its schedule", unit.unread.what);
+  if (desired.state == State::Invalid) {
+    return assessment.invalid.empty() ? "the clock is past 2037, where the time zone files end" : assessment.invalid;
+  }
+  if (desired.state == State::Excluded) {
+    const bool byWorkload = desired.workload.member != nullptr && desired.workload.access != Access::Manage;
+    return (byWorkload || desired.autoscalers.empty() ? desired.workload : desired.autoscalers.front()).reason();
+  }
+  const auto pod =
+      unit.forcingPod != nullptr ? fmt::format("{}/{}", unit.forcingPod->key.ns.view(), unit.forcingPod->key.name) : "";
+  auto reason = policy::describe(desired.verdict, assessment.policy, pod);
+  if (desired.peak) reason += "; inside " + assessment.policy.peak.describe();
+  if (desired.delay == Delay::Grace)
+    reason += fmt::format(", but in its grace period until {}", formatTimestamp(assessment.graceEnd));
+  if (desired.delay == Delay::Unread)
+    reason += fmt::format(", but {} could not be read and may hold an exclusion", unit.unread.what);
+  return reason.append(desired.note);
+}
+
+}  // namespace downscaler::plan

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "assessment.hpp"
+#include "downscaler/policy/verdict.hpp"
+
+namespace downscaler::plan {
+
+/// What may be done to one member at an instant.
+struct Permit {
+  const Member* member = nullptr;
+  Access access = Access::None;
+  const Member* limitedBy = nullptr;          ///< Itself, or the workload that shields it.
+  const policy::Spans* excludedBy = nullptr;  ///< Set where an annotation is the cause.
+
+  [[nodiscard]] const workload::Record& record() const { return *member->record; }
+  [[nodiscard]] bool allows(Access wanted) const { return member != nullptr && member->writable && access >= wanted; }
+  [[nodiscard]] std::string reason() const;
+};
+
+enum class Delay : std::uint8_t { None, Grace, Unread };
+
+enum class Action : std::uint8_t { Lower, Raise, Restore, RestoreOnlyExcluded, None };
+
+/// What a unit is meant to be at an instant, why, and what may be done about it.
+struct DesiredState {
+  State state = State::Excluded;
+  Action action = Action::Restore;
+  policy::Verdict verdict;
+  bool peak = false;
+  Delay delay = Delay::None;  ///< Why it is held where the schedules would change it.
+  std::string_view note;      ///< Ends the reason.
+  Permit workload;            ///< With no member where there is no workload.
+  std::vector<Permit> autoscalers;
+
+  [[nodiscard]] bool isBetweenPeriods() const {
+    return state == State::Hold && delay == Delay::None && verdict.rule == policy::Rule::BetweenPeriods;
+  }
+};
+
+DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment);
+
+/// For `restore`: whatever the name and namespace flags let us touch, excluded or not.
+DesiredState everythingUp(const Assessment& assessment);
+
+std::string reasonFor(const DesiredState& desired, const Assessment& assessment);
+
+}  // namespace downscaler::plan

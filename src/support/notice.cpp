@@ -1,0 +1,58 @@
+#include "downscaler/support/notice.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace downscaler {
+namespace {
+
+struct Row {
+  Code code;
+  std::string_view name;
+  std::string_view eventReason;
+};
+
+constexpr auto rows = std::to_array<Row>({
+    {Code::InvalidValue, "invalid-value", "InvalidConfiguration"},
+    {Code::UnreadableState, "unreadable-state", "InvalidConfiguration"},
+    {Code::UnknownKey, "unknown-key", "SuspiciousConfiguration"},
+    {Code::IgnoredSetting, "ignored-setting", "SuspiciousConfiguration"},
+    {Code::EmptySpan, "empty-span", "SuspiciousConfiguration"},
+    {Code::AlwaysExcluded, "always-excluded", "SuspiciousConfiguration"},
+    {Code::DiffersFromPeer, "differs-from-peer", "SuspiciousConfiguration"},
+    {Code::OverlappingPeriods, "overlapping-periods", "SuspiciousConfiguration"},
+    {Code::MissingDependency, "missing-dependency", "SuspiciousConfiguration"},
+    {Code::DependencyCycle, "dependency-cycle", "SuspiciousConfiguration"},
+    {Code::TwoAutoscalers, "two-autoscalers", "ScaleRefused"},
+    {Code::MissingScaledObject, "missing-scaled-object", "ScaleRefused"},
+    {Code::ExcludedAutoscaler, "excluded-autoscaler", "ScaleRefused"},
+    {Code::DeletesVolumes, "deletes-volumes", "ScaleRefused"},
+    {Code::PeakUnderKeda, "peak-under-keda", "ScaleRefused"},
+    {Code::UnusableField, "unusable-field", "ScaleRefused"},
+    {Code::Fight, "fight", "StandingDown"},
+    {Code::Admission, "admission", "ScaleFailed"},
+    {Code::WriteFailed, "write-failed", "ScaleFailed"},
+    {Code::NotReady, "not-ready", "NotReady"},
+    {Code::WaitTimedOut, "wait-timed-out", "NotReady"},
+    {Code::Stranded, "stranded"},  // It is outside our scope, where we write nothing, Events included.
+    {Code::MissingPermission, "missing-permission"},
+    {Code::MissingKind, "missing-kind"},
+    {Code::ReadFailed, "read-failed"},
+    {Code::UnreadableFile, "unreadable-file"},
+    {Code::MisplacedSetting, "misplaced-setting"},
+    {Code::UnquotedValue, "unquoted-value"},
+    {Code::PastSpan, "past-span"},
+    {Code::OvernightSpan, "overnight-span"},
+    {Code::NeverWakes, "never-wakes"},
+    {Code::ConflictingSettings, "conflicting-settings"},
+});
+static_assert(rows.size() == static_cast<std::size_t>(Code::ConflictingSettings) + 1);
+
+const Row& rowOf(Code code) { return *std::ranges::find(rows, code, &Row::code); }
+
+}  // namespace
+
+std::string_view nameOf(Code code) { return rowOf(code).name; }
+std::string_view eventReasonOf(Code code) { return rowOf(code).eventReason; }
+
+}  // namespace downscaler

@@ -1,0 +1,143 @@
+#include "judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace downscaler::simulator {
+namespace {
+
+using Trait = Unit::Trait;
+using Number = std::optional<std::int64_t>;
+
+struct Expected {
+  Bounds replicas;
+  std::optional<Bounds> hpa;
+  std::optional<Unit::Keda> keda;
+  bool mayHaveState = true;
+};
+
+Bounds exactly(std::int64_t count) { return {count, count}; }
+
+Expected under(const Unit& unit, Bounds bounds) {
+  return {.replicas = exactly(std::clamp(unit.load.value_or(unit.size), bounds.min, bounds.max)), .hpa = bounds};
+}
+
+Expected under(const Unit& unit, Unit::Keda keda) {
+  return {.replicas = exactly(keda.pause.value_or(std::max(*unit.load, keda.floor))), .keda = keda};
+}
+
+Expected byDay(const Unit& unit) {
+  Expected expected{.replicas = unit.lostItsHpa ? Bounds{2, 14} : exactly(unit.size)};
+  if (unit.hpa) expected = under(unit, *unit.hpa);
+  if (unit.keda) expected = under(unit, *unit.keda);
+  expected.mayHaveState = false;
+  return expected;
+}
+
+Expected atPeak(const Unit& unit) {
+  if (unit.hpa) return under(unit, Bounds{std::max(unit.hpa->min, unit.peak), std::max(unit.hpa->max, unit.peak)});
+  return {.replicas = exactly(std::max(unit.size, unit.peak))};
+}
+
+Expected atNight(const Unit& unit) {
+  if (unit.trait == Trait::Enforced) return {.replicas = exactly(unit.size)};
+  if (unit.keda && unit.keepsMax) return under(unit, Unit::Keda{.floor = std::min(unit.keda->floor, unit.night)});
+  if (unit.keda) return under(unit, Unit::Keda{.floor = unit.keda->floor, .pause = unit.night});
+  if (!unit.hpa) return {.replicas = exactly(std::min(unit.size, unit.night))};
+  const auto [min, max] = *unit.hpa;
+  if (unit.trait == Trait::OnlyHpa) return under(unit, Bounds{1, max});
+  if (unit.night == 0) return {.replicas = exactly(0), .hpa = Bounds{std::max<std::int64_t>(min, 1), max}};
+  return under(unit, Bounds{std::min(min, unit.night), unit.keepsMax ? max : unit.cap.value_or(unit.night)});
+}
+
+Expected expectedOf(const Unit& unit, Phase phase) {
+  if (unit.trait == Trait::Untouchable || unit.excluded) return byDay(unit);
+  if (phase == Phase::Night) return atNight(unit);
+  return phase == Phase::Peak && unit.peak > 0 ? atPeak(unit) : byDay(unit);
+}
+
+/// A CronJob counts as one while it runs.
+Number sizeOf(const Object& workload) {
+  const auto suspend = workload.get(field::suspend);
+  return suspend.empty() ? workload.number(field::replicas) : Number(suspend == "true" ? 0 : 1);
+}
+
+std::string shown(Number number) { return number ? std::to_string(*number) : "unset"; }
+
+std::string wrongIn(const Simulation& simulation, const Unit& unit, const Expected& expected) {
+  std::string wrong;
+  const auto compare = [&](std::string_view what, Number found, Number wanted) {
+    if (found != wanted) wrong += fmt::format("{} is {}, not {}; ", what, shown(found), shown(wanted));
+  };
+  const auto inspect = [&](const Id& id) -> const Object& {
+    const auto& object = simulation.object(id);
+    if (!expected.mayHaveState && hasSavedState(object)) wrong += id + " still has saved state; ";
+    return object;
+  };
+  const auto size = sizeOf(inspect(unit.id()));
+  compare("its size", size, std::clamp(size.value_or(0), expected.replicas.min, expected.replicas.max));
+  if (expected.hpa) {
+    const auto& hpa = inspect(unit.hpaId());
+    compare("the HPA's min", hpa.number(field::min), expected.hpa->min);
+    compare("the HPA's max", hpa.number(field::max), expected.hpa->max);
+  }
+  if (expected.keda) {
+    const auto& scaledObject = inspect(unit.scaledObjectId());
+    compare("KEDA's floor", scaledObject.number(field::floor), expected.keda->floor);
+    compare("KEDA's pause", scaledObject.number(field::pause), expected.keda->pause);
+  }
+  return wrong;
+}
+
+bool keepsOriginals(const Unit& unit, const Stored& stored) {
+  const auto& object = stored.object;
+  const auto holds = [&](Number present, std::string_view savedAt, Number wanted) {
+    return present == wanted || object.number(savedAt) == wanted;
+  };
+  if (stored.id == unit.hpaId()) {
+    return !unit.hpa || (holds(object.number(field::min), field::original, unit.hpa->min) &&
+                         holds(object.number(field::max), field::originalMax, unit.hpa->max));
+  }
+  if (stored.id == unit.scaledObjectId()) {
+    const auto pause = object.number(field::pause);
+    return holds(object.number(field::floor), field::originalFloor, unit.keda->floor) &&
+           (pause == unit.keda->pause || object.number(field::original) == unit.keda->pause.value_or(-1));
+  }
+  // Where metrics choose the size, any will do but a zero that nothing would end.
+  if (unit.load) return sizeOf(object) > 0 || object.number(field::original) > 0 || unit.load == 0 || unit.keda;
+  return holds(sizeOf(object), field::original, unit.size);
+}
+
+}  // namespace
+
+void judgePatch(const Unit& unit, const Stored& before, const Stored& after) {
+  const bool isWorkload = after.id == unit.id();
+  const bool foreign = !isWorkload && after.id != unit.hpaId() && after.id != unit.scaledObjectId();
+  if (foreign || unit.trait == Trait::Untouchable || unit.trait == (isWorkload ? Trait::OnlyHpa : Trait::OnlyWorkload))
+    throw Violation(unit.name, after.id + " was written, though it must be left alone");
+  if (!before.object.get(field::exclude).empty() && sizeOf(after.object) < sizeOf(before.object))
+    throw Violation(unit.name, after.id + " was put down, though it is excluded");
+  if (!keepsOriginals(unit, after)) throw Violation(unit.name, after.id + " has lost an original");
+}
+
+std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Phase phase) {
+  if (world.forcedUp && phase == Phase::Night) phase = Phase::Day;
+  for (const auto& unit : world.units) {
+    if (phase == Phase::Night && unit.leftUp) continue;
+    const auto wrong = wrongIn(simulation, unit, expectedOf(unit, phase));
+    if (!wrong.empty()) return Violation(unit.name, wrong.substr(0, wrong.size() - 2));
+  }
+  return std::nullopt;
+}
+
+Instant berlinTime(std::chrono::sys_days day, int hour) {
+  namespace chrono = std::chrono;
+  const auto lastSundayOf = [year = chrono::year_month_day(day).year()](chrono::month month) {
+    return chrono::sys_days(year / month / chrono::Sunday[chrono::last]);
+  };
+  const bool summer = day >= lastSundayOf(chrono::March) && day < lastSundayOf(chrono::October);
+  return day + chrono::hours(hour - (summer ? 2 : 1));
+}
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "world.hpp"
+
+namespace downscaler::simulator {
+
+/// A promise was broken.
+class Violation : public std::runtime_error {
+ public:
+  Violation(const std::string& unitName, const std::string& what)
+      : std::runtime_error(unitName.empty() ? what : unitName + ": " + what), nameSize_(unitName.size()) {}
+
+  /// Empty if it is about no one unit.
+  [[nodiscard]] std::string unitName() const { return {what(), nameSize_}; }
+
+ private:
+  std::size_t nameSize_;
+};
+
+// The judge knows the manual and the owners' intent. It shares no code with the planner.
+
+/// Throws Violation if a patch of the downscaler's has touched what is excluded, or lost an original.
+void judgePatch(const Unit& unit, const Stored& before, const Stored& after);
+
+/// The first thing that is not as it should be in that phase.
+std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Phase phase);
+
+/// That hour of the day in Berlin, by the European Union's rule for summer time.
+Instant berlinTime(std::chrono::sys_days day, int hour);
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,104 @@
+#include "neighbours.hpp"
+
+#include <algorithm>
+
+namespace downscaler::simulator {
+namespace {
+
+constexpr std::string_view targetName = "spec|scaleTargetRef|name";
+
+Id targetOf(const Object& autoscaler) {
+  const bool stateful = autoscaler.text("spec|scaleTargetRef|kind") == "StatefulSet";
+  return idOf(stateful ? "statefulsets" : "deployments", autoscaler.text("metadata|namespace"),
+              autoscaler.text(targetName));
+}
+
+}  // namespace
+
+Neighbours::Neighbours(VirtualLoop& loop, Store& store) : loop_(loop), store_(store) {
+  store.observe([this](const Store::Event& event) { changed(*event.after); });
+}
+
+void Neighbours::setLoad(const Id& workload, std::optional<std::int64_t> replicas) {
+  load_[workload] = replicas;
+  syncSoon(workload);
+}
+
+void Neighbours::resync() {
+  ++restarts_;
+  for (const auto& entry : store_.snapshot().objects) changed(*entry.second);
+}
+
+void Neighbours::changed(const Stored& stored) {
+  if (stored.object.number(field::replicas)) return syncSoon(stored.id);
+  if (stored.object.get(targetName).empty()) return;
+  autoscalers_[targetOf(stored.object)].insert(stored.id);
+  syncSoon(targetOf(stored.object));
+}
+
+void Neighbours::syncSoon(const Id& workload) {
+  if (due_.insert(workload).second)
+    loop_.spawn(loop_.upTo(Seconds(loop_.oneIn(4) ? 15 : 2)), [this, workload] { sync(workload); });
+}
+
+void Neighbours::sync(const Id& workload) {
+  const auto stored = store_.find(workload);
+  if (stored != nullptr && stored->object.number(field::ready) != stored->object.number(field::replicas))
+    store_.change(workload, [](Object& object) { object.set(field::ready, std::string(object.get(field::replicas))); });
+  due_.erase(workload);
+  if (stored == nullptr) return;
+  if (const auto enforced = enforced_.find(workload); enforced != enforced_.end()) {
+    store_.change(workload, [&](Object& object) {
+      object.set(field::replicas, std::to_string(enforced->second), {Symbol("argocd-controller")});
+    });
+  }
+  for (const auto& id : std::set(autoscalers_[workload])) {
+    const auto autoscaler = store_.find(id);
+    if (autoscaler == nullptr || targetOf(autoscaler->object) != workload) continue;
+    id.starts_with("scaledobjects") ? syncKeda(*stored, *autoscaler) : syncHpa(*stored, autoscaler->object);
+  }
+}
+
+void Neighbours::syncHpa(const Stored& workload, const Object& hpa) {
+  const auto current = workload.object.number(field::replicas).value_or(1);
+  const auto min = hpa.number(field::min).value_or(1);
+  const auto max = hpa.number(field::max).value_or(min);
+  if (current == 0 && min != 0) return;
+  const auto wanted =
+      std::clamp(current < min || current > max ? current : load_[workload.id].value_or(current), min, max);
+  if (wanted != current) scale(workload.id, wanted, "kube-controller-manager");
+}
+
+void Neighbours::syncKeda(const Stored& workload, const Stored& scaledObject) {
+  const auto& object = scaledObject.object;
+  const auto hpaId = idOf("horizontalpodautoscalers", object.text("metadata|namespace"),
+                          "keda-hpa-" + std::string(object.text("metadata|name")));
+  const auto current = workload.object.number(field::replicas);
+  if (const auto pause = object.number(field::pause)) {
+    store_.erase(hpaId);
+    if (current != pause) scale(workload.id, *pause, "keda");
+    return;
+  }
+  const auto floor = object.number(field::floor).value_or(0);
+  const auto present = store_.find(hpaId);
+  auto hpa = present != nullptr ? present->object : Object();
+  hpa.set("metadata|labels|app.kubernetes.io/managed-by", R"("keda-operator")");
+  hpa.set(targetName, std::string(object.get(targetName)));
+  hpa.set(field::min, std::to_string(std::max<std::int64_t>(floor, 1)));
+  hpa.set(field::max, "100");
+  store_.put(hpaId, std::move(hpa));
+  if (current == 0 && floor > 0) scale(workload.id, floor, "keda");
+}
+
+// As in Kubernetes 1.34, a sync that is in flight does not look again before it writes.
+void Neighbours::scale(const Id& workload, std::int64_t replicas, std::string_view manager) {
+  ++inFlight_;
+  loop_.spawn(loop_.upTo(Seconds(1)), [this, workload, replicas, writer = Manager{Symbol(manager), true},
+                                       restarts = restarts_] {
+    --inFlight_;
+    if (restarts == restarts_)
+      store_.change(workload, [&](Object& object) { object.set(field::replicas, std::to_string(replicas), writer); });
+  });
+}
+
+}  // namespace downscaler::simulator

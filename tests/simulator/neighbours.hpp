@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+
+#include "store.hpp"
+#include "virtual_loop.hpp"
+
+namespace downscaler::simulator {
+
+/// The other controllers of the cluster: the HPA's, KEDA, the pods' readiness, and a tool that heals drift.
+class Neighbours {
+ public:
+  Neighbours(VirtualLoop& loop, Store& store);
+  Neighbours(const Neighbours&) = delete;
+  Neighbours& operator=(const Neighbours&) = delete;
+
+  /// The replicas that a workload's metrics ask for. With none, an HPA only keeps it within its bounds.
+  void setLoad(const Id& workload, std::optional<std::int64_t> replicas);
+  /// Has the count set back through the object whenever it differs.
+  void enforce(const Id& workload, std::int64_t replicas) { enforced_[workload] = replicas; }
+  /// After a restart, each looks at everything.
+  void resync();
+  [[nodiscard]] bool idle() const { return due_.empty() && inFlight_ == 0; }
+
+ private:
+  void changed(const Stored& stored);
+  void syncSoon(const Id& workload);
+  void sync(const Id& workload);
+  void syncHpa(const Stored& workload, const Object& hpa);
+  void syncKeda(const Stored& workload, const Stored& scaledObject);
+  void scale(const Id& workload, std::int64_t replicas, std::string_view manager);
+
+  VirtualLoop& loop_;
+  Store& store_;
+  std::map<Id, std::set<Id>> autoscalers_;  // By workload; some may have left since.
+  std::map<Id, std::optional<std::int64_t>> load_;
+  std::map<Id, std::int64_t> enforced_;
+  std::set<Id> due_;
+  unsigned inFlight_ = 0;
+  unsigned restarts_ = 0;
+};
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,258 @@
+#include "nights.hpp"
+
+#include <fmt/core.h>
+
+#include "people.hpp"
+#include "storm.hpp"
+
+namespace downscaler::simulator {
+namespace {
+
+namespace chrono = std::chrono;
+
+constexpr Seconds lead{10};  // A storm begins this long before its edge.
+constexpr Seconds stormLength{30};
+constexpr int nightsInAWorld = 4;
+
+/// The first days of half the worlds have a change of Berlin's clocks.
+chrono::sys_days firstDayOf(std::uint64_t seed) {
+  const chrono::sys_days spring = chrono::year(2027) / 3 / 26;
+  const chrono::sys_days autumn = chrono::year(2027) / 10 / 29;
+  return (seed % 2 == 0 ? spring : autumn) + chrono::days(seed % 4 < 2 ? 0 : seed % 300);
+}
+
+class Nights {
+ public:
+  Nights(std::uint64_t seed, bool withStory, Outcome& outcome)
+      : day_(firstDayOf(seed)), simulation_(seed, berlinTime(day_, 15)), outcome_(outcome) {
+    if (withStory) simulation_.keepStory();
+    world_ = createWorld(simulation_);
+    for (std::size_t index = 0; index < world_.units.size(); ++index) indexByName_[world_.units[index].name] = index;
+    simulation_.server.onOurPatch = [this](const Stored& before, const Stored& after, bool altered) {
+      patched(before, after, altered);
+    };
+    // A lease that is renewed all night would cost more than all the rest.
+    skipsQuietHours_ = simulation_.flags.options.lease || !chance_.oneIn(20);
+  }
+  Nights(const Nights&) = delete;
+  Nights& operator=(const Nights&) = delete;
+  ~Nights() { outcome_.story = std::move(simulation_.story); }
+
+  void live() {
+    startAll();
+    chance_.runFor(Seconds(5));
+    watches_ = simulation_.network.healthyWatches();
+    settle();
+    for (int night = 0; night < nightsInAWorld; ++night) {
+      dusk();
+      day_ += chrono::days(1);
+      if (chance_.oneIn(2)) smallHours();
+      dawn();
+      if (chance_.oneIn(4)) {
+        weather(berlinTime(day_, 12), Phase::Peak, chooseWeather());
+        weather(berlinTime(day_, 13), Phase::Day, chooseWeather());
+      }
+      outcome_.unitNights += world_.units.size();
+    }
+  }
+
+ private:
+  struct Weather {
+    bool calm = false;
+    bool attended = true;
+  };
+
+  Weather chooseWeather() {
+    const bool calm = chance_.oneIn(3);
+    return {.calm = calm, .attended = calm || chance_.oneIn(2)};
+  }
+
+  Unit& unitOf(const Stored& stored) {
+    const auto name = stored.object.text("metadata|name");
+    return world_.units.at(indexByName_.at(std::string(name.substr(name.find('u'), 4))));
+  }
+
+  void patched(const Stored& before, const Stored& after, bool altered) {
+    ++outcome_.patches;
+    lastPatch_ = chance_.now();
+    auto& unit = unitOf(after);
+    if (settled_) throw Violation(unit.name, after.id + " was written when there was nothing to do");
+    if (storm_) storm_->notePatch();
+    unit.leftUp = unit.leftUp || (altered && dropsState_);
+    if (!altered && !unit.leftUp) judgePatch(unit, before, after);
+    const auto scaled = [&](std::string_view path) { return before.object.get(path) != after.object.get(path); };
+    if (std::ranges::any_of(
+            std::array{field::replicas, field::min, field::max, field::suspend, field::floor, field::pause}, scaled))
+      ++scalings_;
+    if (calm_ && unit.trait == Unit::Trait::Waits && before.object.number(field::replicas) == 0 &&
+        scaled(field::replicas) &&
+        simulation_.object(std::prev(&unit)->id()).number(field::ready) != std::prev(&unit)->size) {
+      throw Violation(unit.name, "it woke before what it waits for was ready");
+    }
+  }
+
+  void dusk() {
+    quietUntil(berlinTime(day_, 19));
+    settled_ = false;
+    people_.workByDay();
+    settle();
+    const auto chosen = chooseWeather();
+    weather(berlinTime(day_, 20), Phase::Night, chosen, [&] {
+      chance_.spawn(chosen.calm ? lead : Seconds(0), [this] { people_.actAtDusk(stormLength / 2); });
+      dropsState_ = chosen.attended && chance_.oneIn(6);
+      if (dropsState_) admit([](const Stored&, Object& object) { dropSavedState(object); });
+    });
+  }
+
+  void smallHours() {
+    const auto chosen = chooseWeather();
+    weather(day_ + chrono::minutes(55), Phase::Night, chosen, [&] {
+      if (!chance_.oneIn(10)) return people_.actAtNight(stormLength / 2, chosen.attended, chosen.calm);
+      world_.forcedUp = true;
+      simulation_.apply("pods/shop/batch", R"({"metadata":{"annotations":{"downscaler/force-uptime":"true"}}})");
+    });
+  }
+
+  void dawn() {
+    const auto chosen = chooseWeather();
+    weather(berlinTime(day_, 8), Phase::Day, chosen, [&] {
+      if (chosen.attended && chance_.oneIn(6)) {
+        admit([](const Stored& before, Object& object) {
+          if (before.object.number(field::replicas) == 0) object.set(field::replicas, "0");
+        });
+      } else if (!world_.forcedUp && chosen.calm && chance_.oneIn(4)) {
+        for (std::size_t instance = 0; instance < world_.instances; ++instance) simulation_.kill(instance);
+        people_.actUnseen();
+      }
+    });
+    if (std::exchange(world_.forcedUp, false)) simulation_.store.erase("pods/shop/batch");
+  }
+
+  /// For one unit in eight, until the storm is over.
+  void admit(std::function<void(const Stored&, Object&)> webhook) {
+    simulation_.tell("a webhook is installed");
+    simulation_.server.admit = [this, webhook = std::move(webhook), share = chance_.randomBelow(8)](
+                                   const Stored& before, Object& object) {
+      if (indexByName_.at(unitOf(before).name) % 8 == share) webhook(before, object);
+    };
+  }
+
+  /// Runs up to an edge, through whatever happens around it, and on until all has settled.
+  void weather(Instant edge, Phase phase, Weather chosen, const net::Task& begin = [] {}) {
+    quietUntil(edge - lead);
+    const auto snapshot = simulation_.store.snapshot();
+    const auto intent = world_;
+    simulation_.tell(chosen.calm ? "== a calm spell begins" : "== a storm begins");
+    settled_ = false;
+    calm_ = chosen.calm;
+    if (!chosen.calm) storm_.emplace(simulation_, world_.instances, stormLength, chosen.attended);
+    if (chance_.oneIn(40)) chance_.spawn(lead - Seconds(1), [this] { people_.churn(Seconds(3)); });
+    begin();
+    if (chosen.calm && phase != phase_ && simulation_.daemon() != nullptr) {
+      chance_.runFor(lead - Millis(1));
+      requireRight("before its time");
+    }
+    chance_.runFor(edge - lead + stormLength - chance_.trueTime());
+    storm_.reset();
+    simulation_.server.admit = nullptr;
+    dropsState_ = false;
+    phase_ = phase;
+    simulation_.tell("== the faults stop");
+    startAll();
+    settle();
+    if (chance_.oneIn(25)) restoreEtcd(snapshot, intent);
+  }
+
+  void restoreEtcd(const Store::Snapshot& snapshot, World intent) {
+    settled_ = calm_ = false;
+    for (std::size_t index = 0; index < intent.units.size(); ++index) {
+      auto& unit = intent.units[index];
+      unit.leftUp = world_.units[index].leftUp;
+      simulation_.neighbours.setLoad(unit.id(), unit.load);
+    }
+    world_ = std::move(intent);
+    simulation_.restoreEtcd(snapshot, Seconds(10) + chance_.upTo(Seconds(30)),
+                            chance_.oneIn(2) ? 0 : chance_.randomBelow(2000));
+    settle();
+  }
+
+  void startAll() {
+    for (std::size_t instance = 0; instance < world_.instances; ++instance) simulation_.start(instance);
+  }
+
+  void settle() {
+    constexpr Seconds step{5};
+    // Longer than a late request is on its way.
+    const Seconds quiet(calm_ ? 5 : 25);
+    const auto began = chance_.now();
+    std::optional<net::TimePoint> rightSince;
+    for (;; chance_.runFor(step)) {
+      const auto wrong = firstWrong(simulation_, world_, phase_);
+      rightSince = wrong ? std::nullopt : std::optional(rightSince.value_or(chance_.now()));
+      const bool still =
+          chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
+      if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
+      if (chance_.now() < began + settlingBound) continue;
+      throw Violation(wrong.value_or(
+          Violation("", still ? "the daemons do not watch everything again" : "the writes do not cease")));
+    }
+    outcome_.longestSettling = std::max(outcome_.longestSettling, *rightSince - began);
+    if (simulation_.scalingsLogged > scalings_) throw Violation("", "the log tells of a scaling that did not happen");
+    settled_ = true;
+    simulation_.tell("== all is right");
+  }
+
+  [[nodiscard]] bool hasLeader() const {
+    return simulation_.daemon(0)->controller->leading() ||
+           (world_.instances > 1 && simulation_.daemon(1)->controller->leading());
+  }
+
+  void requireRight(std::string_view when) const {
+    if (const auto wrong = firstWrong(simulation_, world_, phase_))
+      throw Violation(wrong->unitName(), fmt::format("{}: {}", when, wrong->what()));
+  }
+
+  void quietUntil(Instant time) {
+    // A peak that is not skipped over has to be lived through.
+    if (const auto noon = berlinTime(day_, 12); !skipsQuietHours_ && chance_.trueTime() < noon - lead && time > noon) {
+      weather(noon, Phase::Peak, {.calm = true});
+      weather(berlinTime(day_, 13), Phase::Day, {.calm = true});
+    }
+    if (skipsQuietHours_) chance_.skipTo(time - Seconds(6));
+    chance_.runFor(time - chance_.trueTime());
+    requireRight("after a quiet spell");
+  }
+
+  chrono::sys_days day_;
+  Simulation simulation_;
+  VirtualLoop& chance_ = simulation_.loop;
+  Outcome& outcome_;
+  World world_;
+  People people_{simulation_, world_};
+  std::map<std::string, std::size_t> indexByName_;
+  std::optional<Storm> storm_;
+  Phase phase_ = Phase::Day;
+  bool skipsQuietHours_ = true;
+  bool calm_ = true;
+  bool settled_ = false;
+  bool dropsState_ = false;
+  std::size_t watches_ = 0;
+  std::uint64_t scalings_ = 0;
+  net::TimePoint lastPatch_;
+};
+
+}  // namespace
+
+Outcome liveThrough(std::uint64_t seed, bool withStory) {
+  Outcome outcome;
+  try {
+    Nights(seed, withStory, outcome).live();
+  } catch (const Violation& violation) {
+    outcome.violation = violation;
+  } catch (const std::exception& error) {
+    outcome.violation = Violation("", error.what());
+  }
+  return outcome;
+}
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "judge.hpp"
+
+namespace downscaler::simulator {
+
+/// Once faults stop, everything must be right and quiet within this.
+inline constexpr Seconds settlingBound = std::chrono::minutes(10);
+
+struct Outcome {
+  std::uint64_t unitNights = 0;
+  std::uint64_t patches = 0;
+  Duration longestSettling{};  ///< Until everything was right.
+  std::optional<Violation> violation;
+  std::vector<std::string> story;
+};
+
+/// Lives through a few days and nights of the seed's world. The same seed always gives the same outcome.
+Outcome liveThrough(std::uint64_t seed, bool withStory);
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,135 @@
+#include "people.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::simulator {
+namespace {
+
+bool isOrdinary(const Unit& unit) {
+  return unit.trait == Unit::Trait::None && !unit.isCronJob() && !unit.keda && !unit.excluded && !unit.leftUp &&
+         unit.size >= 3;
+}
+
+}  // namespace
+
+void People::sometimes(std::uint64_t oneIn, Millis span, const std::function<void(Unit&)>& act) {
+  for (std::size_t index = 0; index < world_.units.size(); ++index) {
+    if (!chance_.oneIn(oneIn)) continue;
+    chance_.spawn(chance_.upTo(span), [this, index, act] {
+      if (isOrdinary(world_.units[index])) act(world_.units[index]);
+    });
+  }
+}
+
+void People::scaleByHand(const Unit& unit, std::int64_t replicas) {
+  simulation_.tell(fmt::format("someone scales {} to {}", unit.name, replicas));
+  simulation_.apply(unit.id(), fmt::format(R"({{"spec":{{"replicas":{}}}}})", replicas), {Symbol("kubectl"), true});
+}
+
+void People::deploy(Unit& unit, std::optional<std::int64_t> replicas) {
+  simulation_.tell(fmt::format("someone deploys {}", unit.name));
+  const auto count = replicas ? fmt::format(R"("replicas":{},)", unit.size = *replicas) : "";
+  simulation_.apply(unit.id(), fmt::format(R"({{"spec":{{{}"template":{{"image":"{}"}}}}}})", count, ++releases_));
+}
+
+void People::workByDay() {
+  for (auto& unit : world_.units) {
+    unit.leftUp = false;
+    if (std::exchange(unit.excluded, false)) annotate(simulation_, unit.id(), "exclude", std::nullopt);
+    if (std::exchange(unit.lostItsHpa, false)) {
+      unit.hpa = {2, 10};
+      applyHpa(simulation_, unit);
+    }
+    if (isOrdinary(unit) && !unit.hpa && chance_.oneIn(20)) scaleByHand(unit, unit.size = chance_.between(3, 9));
+  }
+  if (!chance_.oneIn(4)) return;
+  auto& unit = world_.units[chance_.randomBelow(world_.units.size())];
+  if (!isOrdinary(unit)) return;
+  simulation_.tell(fmt::format("someone deletes {} and makes it again", unit.name));
+  auto object = simulation_.object(unit.id());
+  simulation_.store.erase(unit.id());
+  simulation_.store.put(unit.id(), std::move(object));
+}
+
+void People::actAtDusk(Millis span) {
+  sometimes(10, span, [this](Unit& unit) {
+    if (unit.hpa && unit.load) simulation_.neighbours.setLoad(unit.id(), unit.load = chance_.between(3, 9));
+    if (unit.hpa || !chance_.oneIn(2)) return;
+    unit.excluded = true;
+    annotate(simulation_, unit.id(), "exclude", "true");
+  });
+}
+
+void People::actAtNight(Millis span, bool attended, bool calm) {
+  sometimes(8, span, [=, this](Unit& unit) {
+    unit.hpa&& unit.load ? changeHpaAtNight(unit, attended) : changeAloneAtNight(unit, attended, calm);
+  });
+}
+
+void People::changeNightSize(Unit& unit) {
+  unit.night = unit.night == 0 ? 1 : 0;
+  annotate(simulation_, unit.id(), "downtime-replicas", std::to_string(unit.night));
+}
+
+void People::changeAloneAtNight(Unit& unit, bool attended, bool calm) {
+  const auto deed = chance_.between(0, 5);
+  // Under faults the daemon may wake it early, and then the larger count rightly stays.
+  if (deed == 0) scaleByHand(unit, chance_.between(3, calm ? 9 : unit.size));
+  if (deed == 1) deploy(unit, chance_.between(3, 9));
+  if (deed == 2) deploy(unit, std::nullopt);
+  if (deed == 3 && !unit.hpa) changeNightSize(unit);
+  if (deed == 4 && attended) {
+    simulation_.tell(fmt::format("someone runs rollout undo on {}", unit.name));
+    simulation_.store.change(unit.id(), [this](Object& object) {
+      dropSavedState(object);
+      object.set("spec|template|image", fmt::format(R"("{}")", ++releases_), {Symbol("kubectl")});
+    });
+  }
+  if (deed == 5 && !unit.hpa && unit.night <= 1 && unit.peak == 0) {
+    unit.hpa = {2, 10};
+    simulation_.neighbours.setLoad(unit.id(), unit.load = unit.size);
+    applyHpa(simulation_, unit);
+  }
+}
+
+void People::changeHpaAtNight(Unit& unit, bool attended) {
+  if (unit.hpa->min == 0) return;
+  const auto deed = chance_.between(0, 4);
+  if (deed == 0) scaleByHand(unit, chance_.between(3, 9));
+  if (deed == 1) changeNightSize(unit);
+  if (deed == 2) {
+    unit.hpa = {chance_.between(2, 3), chance_.between(9, 12)};
+    applyHpa(simulation_, unit);
+  }
+  if (deed < 3 || !attended || unit.peak > 0) return;
+  unit.hpa.reset();
+  unit.lostItsHpa = true;
+  if (deed == 3) return simulation_.store.erase(unit.hpaId());
+  simulation_.apply(unit.hpaId(), R"({"spec":{"scaleTargetRef":{"name":"elsewhere"}}})");
+}
+
+void People::actUnseen() {
+  for (auto& unit : world_.units) {
+    if (!isOrdinary(unit) || unit.load || !chance_.oneIn(8)) continue;
+    const auto replicas = chance_.between(3, 9);
+    if (chance_.oneIn(2)) {
+      deploy(unit, replicas);
+    } else {
+      scaleByHand(unit, replicas);
+      unit.size = std::max(unit.size, replicas);
+    }
+  }
+}
+
+void People::churn(Millis span) {
+  const auto id = world_.units[chance_.randomBelow(world_.units.size())].id();
+  simulation_.tell("someone keeps editing " + id);
+  for (Millis time(0); time < span; time += Millis(12)) {
+    chance_.spawn(time, [this, id] {
+      simulation_.apply(id,
+                        fmt::format(R"({{"metadata":{{"annotations":{{"example.com/beat":"{}"}}}}}})", ++releases_));
+    });
+  }
+}
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "world.hpp"
+
+namespace downscaler::simulator {
+
+/// What the owners do to their units. Each deed changes the cluster and the world's intent together.
+class People {
+ public:
+  People(Simulation& simulation, World& world) : simulation_(simulation), chance_(simulation.loop), world_(world) {}
+
+  /// At once: resizes, and tidying up after the night.
+  void workByDay();
+  /// The rest happen at random within `span`.
+  void actAtDusk(Millis span);
+  /// `attended` says that no daemon ends meanwhile, which a few repairs need. `calm` says that there is no fault.
+  void actAtNight(Millis span, bool attended, bool calm);
+  /// At once, while no daemon runs until the morning.
+  void actUnseen();
+  /// Edits an annotation that is none of our business, 80 times a second.
+  void churn(Millis span);
+
+ private:
+  void sometimes(std::uint64_t oneIn, Millis span, const std::function<void(Unit&)>& act);
+  void scaleByHand(const Unit& unit, std::int64_t replicas);
+  void deploy(Unit& unit, std::optional<std::int64_t> replicas);
+  void changeAloneAtNight(Unit& unit, bool attended, bool calm);
+  void changeHpaAtNight(Unit& unit, bool attended);
+  void changeNightSize(Unit& unit);
+
+  Simulation& simulation_;
+  VirtualLoop& chance_;
+  World& world_;
+  unsigned releases_ = 0;
+};
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,101 @@
+#include "simulation.hpp"
+
+#include <fmt/core.h>
+
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::simulator {
+namespace {
+
+std::string describe(const Object& object) {
+  std::string words;
+  for (const auto path : {field::replicas, field::ready, field::min, field::max, field::suspend, field::floor,
+                          field::pause, field::exclude, field::original, field::originalMax, field::originalFloor,
+                          field::statePrefixes[1], field::statePrefixes[2]}) {
+    if (!object.get(path).empty())
+      words += fmt::format(" {}={}", path.substr(path.find_last_of("|/") + 1), object.text(path));
+  }
+  return words;
+}
+
+}  // namespace
+
+Daemon::Daemon(VirtualLoop& loop, Network& network, const Flags& flags)
+    : planner(flags.config), client(loop, network, flags.client) {
+  for (const auto name : text::split(flags.included, ',')) kinds.include(name);
+}
+
+Simulation::Simulation(std::uint64_t seed, Instant start) : loop(seed, start) {
+  log::configure(log::Format::Text, false);
+  log::redirect([this](std::string_view severity, std::string_view message) {
+    if (message.starts_with("scale ")) ++scalingsLogged;
+    if (keepsStory_) tell(fmt::format("{}: {}", severity, message));
+  });
+}
+
+Simulation::~Simulation() { log::redirect(nullptr); }
+
+void Simulation::start(std::size_t instance) {
+  if (exits_.at(instance) != nullptr) kill(instance);
+  auto& daemon = daemons_.at(instance);
+  if (daemon != nullptr) return;
+  tell(fmt::format("daemon {} starts", instance));
+  daemon = std::make_unique<Daemon>(loop, network, flags);
+  daemon->controller.emplace(daemon->client, daemon->kinds, daemon->planner, flags.options);
+}
+
+void Simulation::kill(std::size_t instance) {
+  if (daemons_.at(instance) != nullptr) tell(fmt::format("daemon {} ends", instance));
+  exits_.at(instance).reset();
+  daemons_.at(instance).reset();
+}
+
+void Simulation::stop(std::size_t instance) {
+  if (daemons_.at(instance) == nullptr || exits_.at(instance) != nullptr) return;
+  tell(fmt::format("daemon {} gets SIGTERM", instance));
+  const auto exitAfter = [this, instance](Duration delay) {
+    exits_.at(instance) = loop.after(delay, [this, instance] { kill(instance); });
+  };
+  exitAfter(Seconds(30));
+  daemons_.at(instance)->controller->stop([exitAfter] { exitAfter({}); });
+}
+
+void Simulation::apply(const Id& id, std::string_view json, const Manager& manager) {
+  auto changed = object(id);
+  changed.merge(parser_.parse(json), manager);
+  store.put(id, std::move(changed));
+}
+
+const Object& Simulation::object(std::string_view id) const {
+  static const Object none;
+  const auto stored = store.find(id);
+  return stored != nullptr ? stored->object : none;
+}
+
+void Simulation::restoreEtcd(const Store::Snapshot& snapshot, Duration outage, std::uint64_t laterWrites) {
+  tell(fmt::format("etcd is restored from version {} to version {}", store.version(), snapshot.version + laterWrites));
+  network.setDown(true);
+  store.restore(snapshot, laterWrites);
+  neighbours.resync();
+  loop.runFor(outage);
+  network.setDown(false);
+}
+
+void Simulation::tell(std::string_view line) {
+  if (!keepsStory_) return;
+  const auto second = std::chrono::floor<Seconds>(loop.trueTime());
+  story.push_back(
+      fmt::format("{}.{:03} {}", formatTimestamp(second).substr(0, 19), (loop.trueTime() - second) / Millis(1), line));
+}
+
+void Simulation::keepStory() {
+  keepsStory_ = true;
+  store.observe([this](const Store::Event& event) {
+    const auto& [id, version, now, json] = *event.after;
+    const auto state = event.deleted ? " is deleted" : describe(now);
+    if (event.before == nullptr || state != describe(event.before->object))
+      tell(fmt::format("v{} {}{}", version, id, state));
+  });
+}
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "downscaler/controller/controller.hpp"
+#include "neighbours.hpp"
+#include "network.hpp"
+
+namespace downscaler::simulator {
+
+/// How the daemons are started.
+struct Flags {
+  policy::Config config{.globals = {{policy::Key::GracePeriod, {.text = "0", .name = "--grace-period"}}}};
+  std::string included = "deployments,statefulsets,cronjobs";
+  controller::Options options{.events = true};
+  kube::ClientOptions client{.server = "https://simulated"};
+};
+
+/// The production code, with all that it needs to run.
+struct Daemon {
+  Daemon(VirtualLoop& loop, Network& network, const Flags& flags);
+
+  workload::Kinds kinds;
+  plan::Planner planner;
+  kube::Client client;
+  std::optional<controller::Controller> controller;  ///< Not yet started if unset.
+};
+
+/// A cluster and its downscalers, on virtual time. There can be one at a time, since it takes the log.
+class Simulation {
+ public:
+  Simulation(std::uint64_t seed, Instant start);
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation();
+
+  /// Each does nothing if that is already so.
+  void start(std::size_t instance = 0);
+  void kill(std::size_t instance = 0);
+  void stop(std::size_t instance = 0);
+  /// Null if it does not run.
+  [[nodiscard]] Daemon* daemon(std::size_t instance = 0) const { return daemons_.at(instance).get(); }
+
+  /// Makes the object, or merges the JSON into it, as someone with kubectl would.
+  void apply(const Id& id, std::string_view json, const Manager& manager = {Symbol("kubectl-edit")});
+  /// An empty one if it is gone.
+  [[nodiscard]] const Object& object(std::string_view id) const;
+  /// Takes the API server away for that long, and brings it back with the snapshot.
+  void restoreEtcd(const Store::Snapshot& snapshot, Duration outage, std::uint64_t laterWrites);
+
+  /// Adds a line to the story, if that is kept.
+  void tell(std::string_view line);
+  void keepStory();
+  [[nodiscard]] bool keepsStory() const { return keepsStory_; }
+
+  VirtualLoop loop;
+  Store store;
+  ApiServer server{store};
+  Network network{loop, server};
+  Neighbours neighbours{loop, store};
+  Flags flags;
+  std::vector<std::string> story;
+  std::uint64_t scalingsLogged = 0;
+
+ private:
+  json::Parser parser_;
+  bool keepsStory_ = false;
+  std::array<net::Handle, 2> exits_;
+  std::array<std::unique_ptr<Daemon>, 2> daemons_;
+};
+
+}  // namespace downscaler::simulator

@@ -1,0 +1,194 @@
+#include "world.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::simulator {
+namespace {
+
+using Trait = Unit::Trait;
+
+constexpr const char* openingHours = "Mon-Sun 08:00-20:00 Europe/Berlin";
+
+enum class Place : std::uint8_t { Flag, Namespace, Object };
+
+class Builder {
+ public:
+  explicit Builder(Simulation& simulation) : simulation_(simulation), chance_(simulation.loop) {}
+
+  World build() && {
+    auto& flags = simulation_.flags;
+    world_.instances = chance_.oneIn(3) ? 2 : 1;
+    if (world_.instances == 2 && !chance_.oneIn(3)) flags.options.lease = {.ns = "downscaler", .identity = "pod"};
+    if (chance_.oneIn(8)) flags.options.wakeRate = 600;
+    if (chance_.oneIn(8)) flags.client.burst = flags.client.qps = 20;
+    if (chance_.oneIn(2)) simulation_.server.pageSize = 25;
+    hasKeda_ = !chance_.oneIn(4);
+    if (hasKeda_) simulation_.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
+    const bool byFlag = chance_.oneIn(2);
+    if (byFlag) flags.config.globals[policy::Key::Uptime] = {.text = openingHours, .name = "--default-uptime"};
+
+    fill("shop", Place::Namespace);
+    fill("lab", byFlag ? Place::Flag : Place::Object);
+    fillExcluded("vault");
+    fillExcluded("kube-system");
+    annotate(simulation_, "namespaces//vault", "exclude", "true");
+    if (chance_.oneIn(4)) flags.config.filters.namespaces = {"shop", "lab", "vault"};
+    return std::move(world_);
+  }
+
+ private:
+  void fill(const std::string& ns, Place place) {
+    simulation_.apply(idOf("namespaces", "", ns), "{}");
+    if (place == Place::Namespace) annotate(simulation_, idOf("namespaces", "", ns), "uptime", openingHours);
+    for (auto count = chance_.between(20, 60); count > 0; --count) {
+      auto unit = named(ns);
+      shape(unit);
+      if (unit.trait == Trait::Waits) {
+        auto database = named(ns);
+        database.resource = "statefulsets";
+        database.trait = Trait::Awaited;
+        add(database, place);
+      }
+      add(unit, place);
+    }
+  }
+
+  void fillExcluded(const std::string& ns) {
+    simulation_.apply(idOf("namespaces", "", ns), "{}");
+    auto unit = named(ns);
+    unit.trait = Trait::Untouchable;
+    add(unit, Place::Object);
+  }
+
+  Unit named(const std::string& ns) {
+    return {.ns = ns, .name = fmt::format("u{:03}", ++named_), .size = chance_.between(3, 9)};
+  }
+
+  void addHpa(Unit& unit) {
+    unit.hpa = {chance_.between(2, 3), chance_.between(9, 12)};
+    unit.load = unit.size;
+  }
+
+  /// The rows of docs/hpa.md, and the rest.
+  void shape(Unit& unit) {
+    const auto row = chance_.between(0, 29);
+    if (row < 12) return shapeAlone(unit, row);
+    if (row < 25) return shapeWithHpa(unit, row - 12);
+    if (row < 27 || !hasKeda_) {
+      unit.resource = "cronjobs";
+      unit.size = chance_.oneIn(4) ? 0 : 1;
+      return;
+    }
+    unit.keda = {.floor = chance_.between(0, 3)};
+    unit.load = unit.size;
+    unit.night = chance_.between(0, 1);
+    unit.keepsMax = row == 28;
+    if (row == 29 && chance_.oneIn(2)) unit.size = *(unit.keda->pause = 2);
+  }
+
+  void shapeAlone(Unit& unit, std::int64_t row) {
+    if (row == 0) unit.size = chance_.between(0, 1);
+    if (row <= 2) unit.night = chance_.between(1, 2);
+    if (row == 3) unit.resource = "statefulsets";
+    if (row == 4) unit.peak = 6;
+    if (row == 5) unit.trait = Trait::Periods;
+    if (row == 6) unit.trait = Trait::Waits;
+    if (row == 7) unit.trait = chance_.oneIn(2) ? Trait::Enforced : Trait::Untouchable;
+  }
+
+  void shapeWithHpa(Unit& unit, std::int64_t row) {
+    addHpa(unit);
+    if (row <= 1) unit.load.reset();
+    if (row == 3 || row == 4) unit.hpa->min = 0;
+    if (row == 4) unit.size = *(unit.load = 0);
+    if (row >= 5 && row <= 9) unit.night = 1;
+    if (row == 6) unit.cap = 4;
+    unit.keepsMax = row == 7;
+    if (row == 8) unit.peak = chance_.between(6, 14);
+    if (row == 9) unit.trait = Trait::Untouchable;
+    if (row == 10) unit.trait = Trait::OnlyHpa;
+    if (row == 11) unit.trait = Trait::OnlyWorkload;
+    if (row == 12) unit.trait = Trait::Periods;
+  }
+
+  void add(const Unit& unit, Place place) {
+    const Manager creator{Symbol(chance_.oneIn(8) ? "helm" : "kubectl-create")};
+    simulation_.apply(unit.id(),
+                      unit.isCronJob()
+                          ? fmt::format(R"({{"spec":{{"suspend":{}}}}})", unit.size == 0)
+                          : fmt::format(R"({{"spec":{{"replicas":{},"template":{{"image":"0"}}}}}})", unit.size),
+                      creator);
+    if (unit.hpa) applyHpa(simulation_, unit);
+    if (unit.keda) {
+      simulation_.apply(unit.scaledObjectId(),
+                        fmt::format(R"({{"spec":{{"scaleTargetRef":{{"name":"{}"}},"minReplicaCount":{}}}}})",
+                                    unit.name, unit.keda->floor));
+      if (unit.keda->pause)
+        simulation_.store.change(unit.scaledObjectId(), [&](Object& object) {
+          object.set(field::pause, fmt::format(R"("{}")", *unit.keda->pause), creator);
+        });
+    }
+    simulation_.neighbours.setLoad(unit.id(), unit.load);
+    annotateSchedule(unit, place);
+    annotateTrait(unit);
+    world_.units.push_back(unit);
+  }
+
+  void annotateSchedule(const Unit& unit, Place place) {
+    const auto set = [&](std::string_view key, std::string value) {
+      annotate(simulation_, unit.id(), key, std::move(value));
+    };
+    if (unit.trait == Trait::Periods) {
+      set("upscale-period", "Mon-Sun 08:00-09:00 Europe/Berlin");
+      set("downscale-period", "Mon-Sun 20:00-21:00 Europe/Berlin");
+    } else if (place == Place::Object) {
+      set("uptime", openingHours);
+    }
+    if (unit.night > 0) set("downtime-replicas", std::to_string(unit.night));
+    if (unit.cap || unit.keepsMax) set("downtime-max-replicas", unit.cap ? std::to_string(*unit.cap) : "keep");
+    if (unit.peak == 0) return;
+    set("peak", "Mon-Sun 12:00-13:00 Europe/Berlin");
+    set("peak-replicas", std::to_string(unit.peak));
+  }
+
+  void annotateTrait(const Unit& unit) {
+    const auto exclude = [&](const Id& id) { annotate(simulation_, id, "exclude", "true"); };
+    if (unit.trait == Trait::Waits) {
+      annotate(simulation_, unit.id(), "wake-after", "statefulset/" + world_.units.back().name);
+      annotate(simulation_, unit.id(), "wake-after-timeout", "2m");
+    }
+    if (unit.trait == Trait::Enforced) simulation_.neighbours.enforce(unit.id(), unit.size);
+    if (unit.trait == Trait::OnlyWorkload) exclude(unit.hpaId());
+    if (unit.trait == Trait::OnlyHpa) {
+      exclude(unit.id());
+      annotate(simulation_, unit.hpaId(), "uptime", openingHours);
+    }
+    if (unit.trait != Trait::Untouchable || unit.ns == "vault" || unit.ns == "kube-system") return;
+    const auto way = unit.hpa ? chance_.between(0, 2) : 0;
+    if (way < 2) return exclude(way == 0 ? unit.id() : unit.hpaId());
+    simulation_.store.put(unit.hpaId() + "-twin", simulation_.object(unit.hpaId()));
+  }
+
+  Simulation& simulation_;
+  VirtualLoop& chance_;
+  World world_;
+  bool hasKeda_ = false;
+  unsigned named_ = 0;
+};
+
+}  // namespace
+
+World createWorld(Simulation& simulation) { return Builder(simulation).build(); }
+
+void applyHpa(Simulation& simulation, const Unit& unit) {
+  simulation.apply(unit.hpaId(),
+                   fmt::format(R"({{"spec":{{"scaleTargetRef":{{"name":"{}"}},"minReplicas":{},"maxReplicas":{}}}}})",
+                               unit.name, unit.hpa->min, unit.hpa->max));
+}
+
+void annotate(Simulation& simulation, const Id& id, std::string_view key, std::optional<std::string> value) {
+  simulation.apply(id, fmt::format(R"({{"metadata":{{"annotations":{{"downscaler/{}":{}}}}}}})", key,
+                                   value ? '"' + *value + '"' : "null"));
+}
+
+}  // namespace downscaler::simulator

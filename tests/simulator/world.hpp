@@ -1,0 +1,67 @@
+#pragma once
+
+#include "simulation.hpp"
+
+namespace downscaler::simulator {
+
+/// Every schedule in the world is 08:00 to 20:00 in Berlin, with any peak from 12:00 to 13:00.
+enum class Phase : std::uint8_t { Day, Peak, Night };
+
+struct Bounds {
+  std::int64_t min = 1;
+  std::int64_t max = 1;
+};
+
+/// What its owners mean a unit to be. The judge goes by this alone.
+struct Unit {
+  enum class Trait : std::uint8_t {
+    None,
+    Periods,
+    Waits,  ///< For the unit before it.
+    Awaited,
+    Enforced,      ///< A GitOps tool keeps setting its count back.
+    Untouchable,   ///< It is excluded, or its HPAs forbid a change.
+    OnlyHpa,       ///< The workload is excluded, and its HPA has settings of its own.
+    OnlyWorkload,  ///< Its HPA is excluded.
+  };
+  struct Keda {
+    std::int64_t floor = 0;
+    std::optional<std::int64_t> pause;  ///< Someone else's.
+  };
+
+  std::string ns;
+  std::string name;
+  std::string_view resource = "deployments";
+  Trait trait = Trait::None;
+  std::int64_t size = 1;   ///< Where no metrics choose one.
+  std::int64_t night = 0;  ///< `downtime-replicas`.
+  std::optional<std::int64_t> cap;
+  bool keepsMax = false;
+  std::int64_t peak = 0;
+  std::optional<Bounds> hpa;
+  std::optional<Keda> keda;
+  std::optional<std::int64_t> load;
+
+  bool excluded = false;    ///< For a night.
+  bool leftUp = false;      ///< Admission has dropped its saved state tonight.
+  bool lostItsHpa = false;  ///< Tonight, so that its size is whatever that HPA last chose.
+
+  [[nodiscard]] Id id() const { return idOf(resource, ns, name); }
+  [[nodiscard]] Id hpaId() const { return idOf("horizontalpodautoscalers", ns, name); }
+  [[nodiscard]] Id scaledObjectId() const { return idOf("scaledobjects", ns, name); }
+  [[nodiscard]] bool isCronJob() const { return resource == "cronjobs"; }
+};
+
+struct World {
+  std::vector<Unit> units;
+  std::size_t instances = 1;
+  bool forcedUp = false;  ///< By a pod.
+};
+
+/// Chooses the daemons' flags, and fills the cluster.
+World createWorld(Simulation& simulation);
+
+void applyHpa(Simulation& simulation, const Unit& unit);
+void annotate(Simulation& simulation, const Id& id, std::string_view key, std::optional<std::string> value);
+
+}  // namespace downscaler::simulator

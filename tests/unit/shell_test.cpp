@@ -1,0 +1,221 @@
+// The controller on virtual time, where a bound in seconds can be tested exactly.
+#include <fmt/core.h>
+
+#include "downscaler/controller/single_pass.hpp"
+#include "helpers.hpp"
+#include "nights.hpp"
+
+namespace downscaler::simulator {
+namespace {
+
+using testing::Contains;
+using testing::Not;
+
+constexpr Fault hangs{Fault::Kind::RequestLost};
+constexpr Fault refusedWith(int status) { return {Fault::Kind::Refused, status}; }
+
+class Shell : public testing::Test {
+ protected:
+  Shell() {
+    sim.keepStory();
+    sim.apply("namespaces//shop", "{}");
+    sim.apply(web, R"({"spec": {"replicas": 3}})");
+    spoil("nothing", {});
+  }
+
+  void spoil(const std::string& words, Fault fault) {
+    sim.network.rule = [=, this](const net::Request& request) {
+      requests.push_back(request.method + " " + request.path);
+      return requests.back().find(words) != std::string::npos ? fault : Fault{};
+    };
+  }
+  void downtime(const char* spans) { annotate(sim, "namespaces//shop", "downtime", spans); }
+  void fallAsleep() {
+    downtime("always");
+    sim.start();
+    pass(Seconds(10));
+    ASSERT_EQ(replicas(), 0);
+  }
+  void pass(Duration time) { sim.loop.runFor(time); }
+  [[nodiscard]] std::optional<std::int64_t> replicas() const { return sim.object(web).number(field::replicas); }
+  [[nodiscard]] std::ptrdiff_t requestsWith(std::string_view words) const {
+    return std::ranges::count_if(requests,
+                                 [&](const auto& request) { return request.find(words) != std::string::npos; });
+  }
+
+  const Id web = "deployments/shop/web";
+  std::vector<std::string> requests;
+  Simulation sim{1, at("2027-01-08T12:00:00Z")};
+};
+
+TEST_F(Shell, NoKindHoldsAWakeUpBackForFiveSeconds) {
+  for (const auto* words : {"/statefulsets", "/pods", "/keda.sh", "/horizontalpodautoscalers", "/namespaces?",
+                            "/apis/batch", "/customresourcedefinitions"}) {
+    for (const auto fault : {hangs, refusedWith(429), refusedWith(404), refusedWith(500)}) {
+      spoil("nothing", {});
+      fallAsleep();
+      sim.kill();
+      downtime("never");
+      spoil(words, fault);
+      sim.start();
+      pass(Seconds(5));
+      EXPECT_EQ(replicas(), 3) << words << ": " << fault.describe();
+      sim.kill();
+    }
+  }
+}
+
+TEST_F(Shell, ListsThatHangInManyNamespacesHoldUpNoOtherKind) {
+  for (int number = 0; number < 40; ++number) sim.flags.config.filters.namespaces.insert(fmt::format("a{}", number));
+  sim.flags.config.filters.namespaces.insert("shop");
+  downtime("always");
+  spoil("/statefulsets?", hangs);
+  sim.start();
+  pass(Seconds(5));
+  EXPECT_EQ(replicas(), 0);
+}
+
+TEST_F(Shell, WhatMayHideAReasonToStayUpStopsSleeping) {
+  for (const auto* words : {"/pods", "/horizontalpodautoscalers", "/namespaces?"}) {
+    spoil("nothing", {});
+    downtime("never");
+    sim.start();
+    pass(Seconds(10));
+    annotate(sim, web, "downtime", "from " + formatTimestamp(sim.loop.instant() + Seconds(30)));
+    spoil(words, refusedWith(500));
+    sim.network.cut();
+    pass(Seconds(60));
+    EXPECT_EQ(replicas(), 3) << words;
+    spoil("nothing", {});
+    pass(Seconds(15));
+    EXPECT_EQ(replicas(), 0) << words;
+    annotate(sim, web, "downtime", std::nullopt);
+  }
+}
+
+TEST_F(Shell, ARightOnPodsThatWasNeverGrantedMeansThatThereAreNone) {
+  spoil("/pods", refusedWith(403));
+  fallAsleep();
+  pass(std::chrono::hours(1));
+  EXPECT_THAT(sim.story, Contains(HasSubstr("missing permission to list pods")).Times(1));
+}
+
+TEST_F(Shell, AScheduleThatCannotBeReadWakesNothing) {
+  fallAsleep();
+  sim.kill();
+  spoil("/api/v1/namespaces", refusedWith(500));
+  sim.start();
+  pass(Seconds(60));
+  EXPECT_EQ(replicas(), 0);
+}
+
+TEST_F(Shell, ADroppedStateIsNoticedEvenIfTheReplyIsLost) {
+  sim.server.admit = [this](const Stored&, Object& object) {
+    dropSavedState(object);
+    spoil("nothing", {});
+  };
+  spoil("PATCH", {Fault::Kind::ReplyLost});
+  downtime("always");
+  sim.start();
+  pass(std::chrono::hours(1));
+  EXPECT_EQ(replicas(), 3);
+  EXPECT_EQ(requestsWith("PATCH"), 2);
+  EXPECT_THAT(sim.story,
+              AllOf(Contains(HasSubstr("admission dropped")).Times(1), Not(Contains(HasSubstr("scale down")))));
+}
+
+TEST_F(Shell, AMorningThatAdmissionCapsIsRetriedWithBackOff) {
+  fallAsleep();
+  sim.server.admit = [](const Stored&, Object& object) { object.set(field::replicas, "2", {Symbol("downscaler")}); };
+  downtime("never");
+  pass(std::chrono::minutes(10));
+  EXPECT_EQ(sim.object(web).number(field::original), 3);
+  EXPECT_THAT(requestsWith("PATCH"), AllOf(testing::Gt(20), testing::Lt(50)));
+  sim.server.admit = nullptr;
+  pass(Seconds(31));
+  EXPECT_EQ(replicas(), 3);
+  EXPECT_FALSE(hasSavedState(sim.object(web)));
+}
+
+TEST_F(Shell, ANightThatAdmissionOverrulesIsNoFightAndIsNotReportedAsDone) {
+  sim.server.admit = [](const Stored&, Object& object) { object.set(field::replicas, "3"); };
+  downtime("always");
+  sim.start();
+  pass(std::chrono::hours(1));
+  EXPECT_THAT(sim.story,
+              AllOf(Contains(HasSubstr("admission changed the value")), Not(Contains(HasSubstr("scale down")))));
+  downtime("never");
+  pass(Seconds(1));
+  EXPECT_FALSE(hasSavedState(sim.object(web)));
+}
+
+TEST_F(Shell, AnIdleHourCostsOnlyWatchRenewals) {
+  fallAsleep();
+  requests.clear();
+  pass(std::chrono::hours(1));
+  EXPECT_EQ(requestsWith("watch=true"), std::ssize(requests));
+}
+
+TEST_F(Shell, NoTurnOfTheLoopDecidesMoreThanAFewSlices) {
+  constexpr int units = 2000;
+  for (int number = 0; number < units; ++number)
+    sim.apply(fmt::format("deployments/shop/app-{}", number), R"({"spec": {"replicas": 1}})");
+  sim.flags.options.dryRun = true;
+  sim.start();
+  pass(Seconds(10));
+  downtime("always");
+  std::size_t mostInATurn = 0;
+  auto before = sim.story.size();
+  const auto total = before + units;
+  sim.loop.runFor(Seconds(10), [&] {
+    mostInATurn = std::max(mostInATurn, sim.story.size() - std::exchange(before, sim.story.size()));
+    return false;
+  });
+  EXPECT_GT(sim.story.size(), total);
+  EXPECT_LE(mostInATurn, 256);
+}
+
+TEST_F(Shell, ASinglePassWatchesOnlyWhileAUnitWaits) {
+  sim.apply("statefulsets/shop/db", R"({"spec": {"replicas": 1}})");
+  annotate(sim, web, "wake-after", "statefulset/db");
+  for (const auto* spans : {"always", "never"}) {
+    downtime(spans);
+    Daemon pass(sim.loop, sim.network, sim.flags);
+    EXPECT_FALSE(controller::runOnce(pass.client, pass.kinds, pass.planner, {}, {}).failed);
+  }
+  EXPECT_EQ(replicas(), 3);
+  EXPECT_EQ(requestsWith("/statefulsets?limit="), 2);
+  EXPECT_GT(requestsWith("/statefulsets?watch="), 0);
+}
+
+TEST_F(Shell, NothingCallsBackOnceTheDaemonIsGone) {
+  downtime("always");
+  for (Millis life(0); life < Millis(200); life += Millis(3)) {
+    sim.start();
+    pass(life);
+    sim.kill();
+    const auto sent = requests.size();
+    pass(std::chrono::minutes(5));
+    ASSERT_EQ(requests.size(), sent);
+  }
+}
+
+TEST(Simulator, ASeedTellsTheSameStoryEachTime) {
+  const auto first = liveThrough(7, true);
+  EXPECT_THAT(first.story, Contains(HasSubstr("fault: ")));
+  EXPECT_TRUE(first.story == liveThrough(7, true).story);
+}
+
+TEST(Simulator, TheJudgeSeesALostOriginalAndAWriteToWhatIsExcluded) {
+  Unit unit{.ns = "shop", .name = "web", .size = 3};
+  Stored stored{.id = unit.id()};
+  stored.object.set(field::replicas, "0");
+  EXPECT_THROW(judgePatch(unit, stored, stored), Violation);
+  stored.object.set(field::original, R"("3")");
+  EXPECT_NO_THROW(judgePatch(unit, stored, stored));
+  unit.trait = Unit::Trait::Untouchable;
+  EXPECT_THROW(judgePatch(unit, stored, stored), Violation);
+}
+
+}  // namespace
+}  // namespace downscaler::simulator
