@@ -35,6 +35,7 @@ class Mirror::Impl {
         definitions_(client, options_.watch,
                      [this](std::string_view group) {
                        for (auto& feed : feeds_) feed.definitionsChanged(group);
+                       if (scaledObjects_->has(Coverage::Failing)) listener_.onCoverage({});
                      }),
         context_{client,
                  discovery_,
@@ -87,7 +88,13 @@ class Mirror::Impl {
            std::ranges::any_of(feeds_, [&](const Feed& feed) { return &feed != pods_ && pending(&feed); });
   }
 
-  /// A ScaledObject that cannot be read hides nothing, since KEDA's HPA gives it away.
+  /// Without the right to read them, KEDA's HPA has to give them away. A paused one has none.
+  [[nodiscard]] bool mayHideScaledObjects(const Symbol& ns) const {
+    const auto coverage = scaledObjects_->coverage(ns);
+    const bool undefined = definitions_.known() && !definitions_.has(scaledObjects_->kind().resource());
+    return coverage == Coverage::Stale || (coverage == Coverage::Failing && !undefined);
+  }
+
   [[nodiscard]] workload::Unread unreadOf(const workload::Unit& unit) const {
     const auto& ns = unit.key.ns;
     const auto* kind = unit.workload != nullptr ? unit.workload->kind : context_.kinds.find(unit.key.type);
@@ -108,6 +115,7 @@ class Mirror::Impl {
       return {"its CronJob", true};
     if (ofNamespace != Coverage::Read) return {"changes to its Namespace"};
     if (ofHpas == Coverage::Stale) return {"changes to its HPAs"};
+    if (isScalable(kind) && mayHideScaledObjects(ns)) return {"its ScaledObjects"};
     return {podsAreUnread_ ? "pods" : ""};
   }
 
@@ -130,6 +138,7 @@ class Mirror::Impl {
     const auto& namespaceFeed = feeds_.front();
     if (namespaceFeed.has(Coverage::Forbidden) || namespaceFeed.has(Coverage::Failing))
       cache_.inventory().forEachRecord(ns, [this](const Record& record) { wantNamespaceOf(record); });
+    if (scaledObjects_->has(Coverage::Failing)) definitions_.start();
     const bool podsAreUnread = pods_ != nullptr && (pods_->has(Coverage::Pending) || pods_->has(Coverage::Failing) ||
                                                     pods_->has(Coverage::Stale));
     listener_.onCoverage(std::exchange(podsAreUnread_, podsAreUnread) != podsAreUnread ? Symbol() : ns);

@@ -14,7 +14,8 @@ namespace status = net::status;
 using Cause = WriteFailure::Cause;
 using workload::Record;
 
-constexpr unsigned mostAtOnce = 8;
+constexpr unsigned mostAtOnce = 16;
+constexpr net::Millis longestLinger{25};
 constexpr std::string_view jsonPatch = "application/json-patch+json";
 
 Cause causeOf(const kube::Response& response, bool hasTests) {
@@ -70,7 +71,7 @@ class Writer::Job {
     request_ = client_.send({.path = path_}, [this, decidedFrom](const kube::Response& response) {
       if (response.status == status::notFound) return listByName();
       const auto object = client_.bodyOf(response);
-      auto fresh = decode(object);
+      auto fresh = decode(object, stamp_.key);
       // With its version it is still safe.
       if (!fresh) return patch();
       const bool holds = static_cast<const workload::Facts&>(*fresh) == decidedFrom;
@@ -86,11 +87,23 @@ class Writer::Job {
     });
   }
 
+  void checkWitness(const Record& witness) {
+    const auto path = mirror_.resourceOf(*witness.kind).path(witness.key.ns.view(), witness.key.name);
+    request_ = client_.send({.path = path}, [this, stamp = mirror_.stampOf(witness),
+                                             field = witness.field.value](const kube::Response& response) {
+      auto fresh = decode(client_.bodyOf(response), stamp.key);
+      if (!fresh) return refused(response);
+      const bool holds = fresh->field.value == field;
+      mirror_.replied(stamp, std::move(fresh));
+      holds ? patch() : finish({.failure = WriteFailure{Cause::Conflict, stamp.key.describe() + " keeps changing"}});
+    });
+  }
+
  private:
-  /// Unset for anything but our object.
-  [[nodiscard]] std::optional<Record> decode(json::View object) const {
-    const auto* kind = mirror_.inventory().kinds().find(stamp_.key.type);
-    if (kind == nullptr || object["metadata"]["name"].text() != stamp_.key.name) return std::nullopt;
+  /// Unset for anything but that object.
+  [[nodiscard]] std::optional<Record> decode(json::View object, const workload::ObjectKey& key) const {
+    const auto* kind = mirror_.inventory().kinds().find(key.type);
+    if (kind == nullptr || object["metadata"]["name"].text() != key.name) return std::nullopt;
     try {
       return mirror_.cache().decode(*kind, object);
     } catch (const InputError&) {
@@ -113,9 +126,10 @@ class Writer::Job {
   }
 
   void patched(const kube::Response& response) {
-    auto result = decode(client_.bodyOf(response));
-    if (!result) return refused(response.ok() ? kube::unreadable("it is not the object") : response);
+    auto result = decode(client_.bodyOf(response), stamp_.key);
+    if (!result) return refused(response);
     writer_.throttle_.succeeded();
+    writer_.usualLatency_ += (client_.loop().now() - began_ - writer_.usualLatency_) / 16;
     Result outcome{.failure = failureOf(attempt_, *result)};
     if (outcome.failure && outcome.failure->cause == Cause::Altered) outcome.altered.emplace(attempt_, *result);
     mirror_.replied(stamp_, std::move(result));
@@ -123,6 +137,7 @@ class Writer::Job {
   }
 
   void refused(const kube::Response& response) {
+    if (response.ok()) return refused(kube::unreadable("it is not the object"));
     if (response.overloaded()) writer_.throttle_.overloaded(client_.loop(), response.retryAfter);
     const auto cause = causeOf(response, contentType_ == jsonPatch);
     // Should the server refuse our tests themselves, every other try is a plain one.
@@ -144,6 +159,7 @@ class Writer::Job {
   std::string path_;
   std::string_view contentType_;
   std::string body_;
+  net::TimePoint began_ = client_.loop().now();
   bool guarded_ = false;
   Done done_;
   net::Handle request_;
@@ -157,7 +173,11 @@ Writer::~Writer() = default;
 std::size_t Writer::underWay() const { return jobs_.size(); }
 
 bool Writer::hasRoom() {
-  if (jobs_.size() >= throttle_.limit()) return false;
+  if (jobs_.size() >= throttle_.limit()) {
+    // In a wave, half the cost of a reply is waking up for it with cold caches. The server has enough to go on with.
+    if (jobs_.size() == mostAtOnce) client_.loop().linger(std::min<net::Duration>(usualLatency_ / 2, longestLinger));
+    return false;
+  }
   // Waiting here, not in the client, lets a more urgent write go first and keeps decisions fresh.
   const auto now = client_.loop().now();
   const auto wait = std::max(throttle_.pausedUntil() - now, client_.rateLimit().untilOne(now));
@@ -168,6 +188,7 @@ bool Writer::hasRoom() {
 
 void Writer::send(const plan::Patch& patch, bool rereadFirst, Done done) {
   auto& job = jobs_.emplace_back(*this, patch, std::move(done));
+  if (patch.witness != nullptr) return job.checkWitness(*patch.witness);
   rereadFirst ? job.reread(*patch.object) : job.patch();
 }
 

@@ -40,6 +40,7 @@ class Writer {
   net::Task onRoom_;
   net::Timer pause_;
   kube::Throttle throttle_;
+  net::Duration usualLatency_{};
   std::list<Job> jobs_;
 };
 

@@ -48,11 +48,12 @@ TlsContext makeTlsContext(const TlsSettings& settings) {
 class Connection::Impl : public std::enable_shared_from_this<Impl> {
  public:
   Impl(SystemLoop& loop, const Endpoint& endpoint, TlsContext tls)
-      : endpoint_(endpoint),
+      : loop_(loop),
+        endpoint_(endpoint),
         tls_(std::move(tls)),
         resolver_(loop.context()),
         stream_(loop.context(), *tls_),
-        deadline_(loop) {}
+        timer_(loop) {}
 
   void start(Exchange exchange) {
     exchange_ = std::move(exchange);
@@ -75,7 +76,7 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
 
   void abandon() {
     exchange_ = {};
-    deadline_.cancel();
+    timer_.cancel();
     error_code ignored;
     ignored = socket().close(ignored);
   }
@@ -86,10 +87,20 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
 
   tcp::socket& socket() { return stream_.next_layer(); }
 
+  /// Most steps only move the deadline back, which needs no new timer.
   void allow(Seconds time) {
-    deadline_.after(time, [this, time] {
+    allowed_ = time;
+    deadline_ = loop_.now() + time;
+    if (!timer_.pending() || deadline_ < timerAt_) armTimer();
+  }
+
+  void armTimer() {
+    timerAt_ = deadline_;
+    timer_.after(deadline_ - loop_.now(), [this] {
+      if (!exchange_.done) return;
+      if (timerAt_ < deadline_) return armTimer();
       response_.timedOut = true;
-      response_.error = "no answer in " + formatDuration(time);
+      response_.error = "no answer in " + formatDuration(allowed_);
       finish();
     });
   }
@@ -104,11 +115,16 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
 
   void finish() {
     const auto self = shared_from_this();
-    deadline_.cancel();
     reusable_ = response_.error.empty() && parser_ != nullptr && parser_->keepsAlive();
     parser_.reset();
     if (error_code ignored; !reusable_) ignored = socket().close(ignored);
-    std::exchange(exchange_, {}).done(std::move(response_));
+    auto response = std::move(response_);
+    std::exchange(exchange_, {}).done(response);
+    // The next page of a list is asked for at once, and a fresh buffer for it would cost a page fault every 4 KiB.
+    if (exchange_.done && !exchange_.onBytes) {
+      response.body.clear();
+      response_.body.swap(response.body);
+    }
   }
 
   void connected() {
@@ -193,11 +209,15 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
     receive(afterReply);
   }
 
+  Loop& loop_;
   Endpoint endpoint_;
   TlsContext tls_;
   tcp::resolver resolver_;
   asio::ssl::stream<tcp::socket> stream_;
-  Timer deadline_;
+  Timer timer_;
+  TimePoint timerAt_;
+  TimePoint deadline_;
+  Seconds allowed_{};
   Exchange exchange_;
   Response response_;
   std::unique_ptr<ReplyParser> parser_;

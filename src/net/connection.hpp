@@ -23,7 +23,7 @@ class Connection {
     std::function<bool(std::string_view)> onBytes;
     Seconds timeout{};       ///< For each step, until the reply begins.
     Seconds silenceLimit{};  ///< Between parts of the reply.
-    std::function<void(Response)> done;
+    std::function<void(const Response&)> done;
   };
 
   Connection(SystemLoop& loop, const Endpoint& endpoint, TlsContext tls);

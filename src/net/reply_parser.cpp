@@ -23,13 +23,14 @@ class ReplyParser::Impl final : public http::basic_parser<false> {
   bool feed(std::string_view bytes) {
     // Beast 1.81 asserts that it has five bytes when it comes back to the last chunk.
     const bool atLastChunk = pending_.starts_with("0\r\n");
-    pending_ += bytes;
-    if (atLastChunk && pending_.size() < 5) return false;
+    const bool continues = !pending_.empty();
+    if (continues) bytes = pending_.append(bytes);
+    if (atLastChunk && bytes.size() < 5) return false;
     error_code error;
     std::size_t used = 0;
-    while (used < pending_.size() && !is_done() && !error && !stopped_)
-      used += put(boost::asio::buffer(pending_) + used, error);
-    pending_.erase(0, used);
+    while (used < bytes.size() && !is_done() && !error && !stopped_)
+      used += put(boost::asio::buffer(bytes) + used, error);
+    continues ? pending_.erase(0, used) : pending_.assign(bytes.substr(used));
     const bool malformed = (error && error != http::error::need_more) || (!stopped_ && pending_.size() > headerLimit);
     if (malformed) response_.error = "the reply is not HTTP: " + error.message();
     return is_done() || stopped_ || malformed;

@@ -7,6 +7,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <optional>
 #include <random>
+#include <thread>
 #include <utility>
 
 namespace downscaler::net {
@@ -34,9 +35,10 @@ class Wait final : public Pending {
 }  // namespace
 
 struct SystemLoop::State {
-  asio::io_context context{1};
+  asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   asio::signal_set signals{context};
   std::mt19937_64 generator{std::random_device{}()};
+  Duration linger{};
 };
 
 SystemLoop::SystemLoop() : state_(std::make_unique<State>()) {}
@@ -64,10 +66,18 @@ Handle SystemLoop::onTerminate(Task task) {
   return wait;
 }
 
+void SystemLoop::linger(Duration time) { state_->linger = time; }
+
 void SystemLoop::runUntil(const std::function<bool()>& done) {
   state_->context.restart();
   const auto keepRunning = asio::make_work_guard(state_->context);
-  while (!done()) state_->context.run_one();
+  while (!done()) {
+    if (state_->linger == Duration::zero()) {
+      state_->context.run_one();
+    } else if (state_->context.poll_one() == 0) {
+      std::this_thread::sleep_for(std::exchange(state_->linger, {}));
+    }
+  }
 }
 
 asio::io_context& SystemLoop::context() { return state_->context; }

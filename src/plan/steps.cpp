@@ -26,11 +26,14 @@ Steps::Steps(const Assessment& assessment, const DesiredState& desired, Decision
       policyPrint_(policy_.fingerprint() + (desired.peak ? 1 : 0)) {
   const bool insisting = desired.state == State::Down || desired.peak || desired.delay == Delay::Unread;
   if (!insisting) memory_.erased.reset();
-  if (!insisting || (memory_.standDown && memory_.standDown->policy != policyPrint_)) memory_.standDown.reset();
+  auto& standDown = memory_.standDown;
+  if (!insisting ||
+      (standDown && (standDown->policy != policyPrint_ || standDown->autoscalers != desired.autoscalers.size())))
+    standDown.reset();
   // Each further try would restart its pods, to the same end.
   const auto& altered = memory_.altered;
   if (insisting && altered && (altered->effect == Effect::StateDropped || altered->purpose == Purpose::Sleep))
-    memory_.standDown = {.warning = admissionWarning(*altered), .policy = policyPrint_};
+    memory_.standDown = {admissionWarning(*altered), policyPrint_, desired_.autoscalers.size()};
 }
 
 void Steps::take() {
@@ -90,7 +93,8 @@ void Steps::commit(const Draft& draft, Purpose purpose) {
   auto outcome = draft.finish(purpose, target != nullptr ? target->podTemplate : 0, policyPrint_);
   if (outcome.patch) decision_.patches.push_back(std::move(*outcome.patch));
   if (outcome.fightingManager) {
-    memory_.standDown = {.warning = fightWarning(draft.record(), *outcome.fightingManager), .policy = policyPrint_};
+    memory_.standDown = {fightWarning(draft.record(), *outcome.fightingManager), policyPrint_,
+                         desired_.autoscalers.size()};
   }
 }
 
@@ -135,12 +139,19 @@ void Steps::restoreKeda(const Permit& scaledObject) {
   const bool staysPaused = resumeScaledObject(draft, policy_.replicas.number);
   const auto count = draft.before().count(state::originalTarget).value_or(0);
   const auto* target = assessment_.unit->workload;
-  const bool leftAtZero = !staysPaused && count > 0 && target != nullptr && target->count() == 0 &&
-                          !target->saved.hasOriginals() && workload_.member->limit != Access::None;
-  // The count stays saved until the target has it; the next decision then removes it.
-  if (!leftAtZero) draft.saved() = {};
+  const auto& pause = scaledObject.record().field.value;
+  const bool pausedAboveZero = text::parseInteger(workload::textOf(pause)) > 0;
+  const bool mayBeAtZero =
+      !staysPaused && count > 0 && !pausedAboveZero &&
+      (target == nullptr ? assessment_.unit->unread.lacksObjects
+                         : !target->saved.hasOriginals() && workload_.member->limit != Access::None);
+  const bool atZero = mayBeAtZero && target != nullptr && target->count() == 0;
+  // The count stays saved until the pause is lifted and the target is then seen to run.
+  const bool seenRunning = mayBeAtZero && target != nullptr && !atZero && workload::isAbsent(pause);
+  if (!mayBeAtZero || seenRunning) draft.saved() = {};
   commit(draft, Purpose::Wake);
-  if (!leftAtZero) return;
+  if (seenRunning && hasPatchFor(scaledObject.record())) decision_.patches.back().witness = target;
+  if (!atZero) return;
   Draft wake(*target, target->saved);
   wake.set(Slot::First, count);
   commit(wake, Purpose::Wake);
@@ -292,8 +303,9 @@ void Steps::lowerThroughKeda(const Permit& scaledObject) {
 }
 
 void Steps::tidy() {
-  if (workload_.allows(Access::Restore) && memory_.undone && !hasPatchFor(workload_.record())) {
-    commit(Draft(workload_.record(), *memory_.undone), Purpose::Wake);
+  if (workload_.allows(Access::Restore) && (memory_.undone || memory_.orphanedCount) &&
+      !hasPatchFor(workload_.record())) {
+    commit(draftOf(workload_), Purpose::Wake);
   }
   if (workload_.member == nullptr || !hasPatchFor(workload_.record())) {
     memory_.undone.reset();

@@ -39,7 +39,9 @@ constexpr auto rows = std::to_array<Row>({
     {Key::SleepUntil, "downscaler/sleep-until"},
 });
 
-const Row& rowOf(Key key) { return *std::ranges::find(rows, key, &Row::key); }
+static_assert(std::ranges::is_sorted(rows, {}, &Row::key) && rows.back().key == Key(rows.size() - 1));
+
+const Row& rowOf(Key key) { return rows.at(static_cast<std::size_t>(key)); }
 
 }  // namespace
 

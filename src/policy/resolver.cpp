@@ -14,6 +14,7 @@ constexpr std::size_t mostSharedValues = 4096;
 constexpr Seconds defaultGracePeriod = std::chrono::minutes(15);
 
 std::optional<Entry> findIn(const Layer& layer, Key key) {
+  if (layer.annotations->empty()) return std::nullopt;
   for (const auto annotation : {std::optional(annotationOf(key)), aliasOf(key)}) {
     const auto value = annotation ? lookup(*layer.annotations, *annotation) : std::nullopt;
     if (value && (key == Key::Exclude || !text::trim(*value).empty())) {
@@ -173,7 +174,7 @@ void Resolver::read(Layers layers, Key key, Policy& policy, Read readText) const
 }
 
 Spans Resolver::resolveSpans(Layers layers, Key key, std::string_view byDefault, Policy& policy) const {
-  Spans spans{{.key = key, .text = byDefault}, scheduleOf(byDefault)};
+  Spans spans{{.key = key, .text = byDefault}, byDefault == "never" ? never_ : scheduleOf(byDefault)};
   read(layers, key, policy, [&](const Entry& entry) {
     auto parsed = scheduleOf(entry.text);
     spans = {entry, std::move(parsed)};

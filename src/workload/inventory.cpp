@@ -14,12 +14,14 @@ bool isWorkload(const Record& record) {
 }  // namespace
 
 std::optional<Record> Inventory::put(Record record) {
-  auto replaced = erase(record.key);
+  auto place = records_.lower_bound(record.key);
+  std::optional<Record> replaced;
+  if (place != records_.end() && place->key == record.key) replaced = take(place++);
   if (record.key.type == "Pod") {
     if (!forcesUptime(record)) return replaced;
     forcingPods_.insert(record.key);
   }
-  const auto& stored = *records_.insert(std::move(record)).first;
+  const auto& stored = *records_.insert(place, std::move(record));
   if (stored.kind->isAutoscaler()) autoscalersByTarget_.emplace(stored.unitKey(), &stored);
   if (lookup(stored.settings, wakeAfterAnnotation)) ordered_.insert(stored.key);
   return replaced;
@@ -27,13 +29,16 @@ std::optional<Record> Inventory::put(Record record) {
 
 std::optional<Record> Inventory::erase(const ObjectKey& key) {
   const auto found = records_.find(key);
-  if (found == records_.end()) return std::nullopt;
+  return found == records_.end() ? std::nullopt : std::optional(take(found));
+}
+
+Record Inventory::take(Records::const_iterator found) {
   if (found->kind->isAutoscaler()) {
     const auto [first, last] = autoscalersByTarget_.equal_range(found->unitKey());
     autoscalersByTarget_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &*found; }));
   }
-  forcingPods_.erase(key);
-  ordered_.erase(key);
+  forcingPods_.erase(found->key);
+  ordered_.erase(found->key);
   return std::move(records_.extract(found).value());
 }
 

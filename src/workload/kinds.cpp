@@ -29,7 +29,7 @@ bool isValidName(std::string_view name) {
 }
 
 Symbol typeOf(std::string_view group, std::string_view kind) {
-  return Symbol(group.empty() ? std::string(kind) : fmt::format("{}.{}", kind, group));
+  return Symbol(group.empty() ? std::string(kind) : std::string(kind).append(".").append(group));
 }
 
 std::string_view kindNameOf(const Symbol& type) { return type.view().substr(0, type.view().find('.')); }

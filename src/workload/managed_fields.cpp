@@ -7,15 +7,17 @@ namespace {
 
 bool owns(json::View entry, const Path& path) {
   auto fields = entry["fieldsV1"];
-  for (const auto& key : path) fields = fields["f:" + key];
-  return !path.empty() && fields.exists();
+  for (auto key = path.begin(); key != path.end() && fields.exists(); ++key) fields = fields["f:" + *key];
+  return fields.exists();
 }
 
 bool ownsAnnotation(json::View entry, std::string_view key) {
-  return owns(entry, {"metadata", "annotations", std::string(key)});
+  const auto annotations = entry["fieldsV1"]["f:metadata"]["f:annotations"];
+  return annotations.exists() && annotations[std::string("f:").append(key)].exists();
 }
 
 Writer writerOf(const std::vector<json::View>& entries, const Path& path, const json::View* saver) {
+  if (path.empty()) return {};
   const json::View* latest = nullptr;
   for (const auto& entry : entries) {
     if (owns(entry, path) && (latest == nullptr || entry["time"].text() >= (*latest)["time"].text())) latest = &entry;

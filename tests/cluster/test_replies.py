@@ -254,6 +254,7 @@ def test_etcd_is_restored_from_the_night_after_the_morning(ns, plane, start):
         web.patch({"metadata": {"labels": {"beat": str(beat)}}})
 
     send("etcd", signal.SIGKILL)
+    wait_for(lambda: not os.path.exists(f"/proc/{int((plane.folder / 'etcd.pid').read_text())}"))
     shutil.rmtree(plane.folder / "etcd")
     (plane.folder / "snapshot").rename(plane.folder / "etcd")
     send("apiserver", signal.SIGKILL)

@@ -66,7 +66,13 @@ void Neighbours::syncHpa(const Stored& workload, const Object& hpa) {
   if (current == 0 && min != 0) return;
   const auto wanted =
       std::clamp(current < min || current > max ? current : load_[workload.id].value_or(current), min, max);
-  if (wanted != current) scale(workload.id, wanted, "kube-controller-manager");
+  if (wanted == current) return;
+  // As in Kubernetes 1.34, a sync that is in flight does not look again before it writes.
+  ++inFlight_;
+  loop_.spawn(loop_.upTo(Seconds(1)), [this, id = workload.id, wanted, restarts = restarts_] {
+    --inFlight_;
+    if (restarts == restarts_) scale(id, wanted, "kube-controller-manager");
+  });
 }
 
 void Neighbours::syncKeda(const Stored& workload, const Stored& scaledObject) {
@@ -90,14 +96,9 @@ void Neighbours::syncKeda(const Stored& workload, const Stored& scaledObject) {
   if (current == 0 && floor > 0) scale(workload.id, floor, "keda");
 }
 
-// As in Kubernetes 1.34, a sync that is in flight does not look again before it writes.
 void Neighbours::scale(const Id& workload, std::int64_t replicas, std::string_view manager) {
-  ++inFlight_;
-  loop_.spawn(loop_.upTo(Seconds(1)), [this, workload, replicas, writer = Manager{Symbol(manager), true},
-                                       restarts = restarts_] {
-    --inFlight_;
-    if (restarts == restarts_)
-      store_.change(workload, [&](Object& object) { object.set(field::replicas, std::to_string(replicas), writer); });
+  store_.change(workload, [&](Object& object) {
+    object.set(field::replicas, std::to_string(replicas), {Symbol(manager), true});
   });
 }
 

@@ -118,7 +118,7 @@ class Nights {
     weather(berlinTime(day_, 8), Phase::Day, chosen, [&] {
       if (chosen.attended && chance_.oneIn(6)) {
         admit([](const Stored& before, Object& object) {
-          if (before.object.number(field::replicas) == 0) object.set(field::replicas, "0");
+          if (before.object.number(field::replicas) == 0) object.set(field::replicas, "0", {Symbol("downscaler")});
         });
       } else if (!world_.forcedUp && chosen.calm && chance_.oneIn(4)) {
         for (std::size_t instance = 0; instance < world_.instances; ++instance) simulation_.kill(instance);
@@ -167,7 +167,8 @@ class Nights {
     settled_ = calm_ = false;
     for (std::size_t index = 0; index < intent.units.size(); ++index) {
       auto& unit = intent.units[index];
-      unit.leftUp = world_.units[index].leftUp;
+      // The daemon may act on the pod before it learns that it is gone, and then no period is left to undo that.
+      unit.leftUp = world_.units[index].leftUp || (world_.forcedUp && unit.trait == Unit::Trait::Periods);
       simulation_.neighbours.setLoad(unit.id(), unit.load);
     }
     world_ = std::move(intent);

@@ -181,9 +181,11 @@ class Builder {
 World createWorld(Simulation& simulation) { return Builder(simulation).build(); }
 
 void applyHpa(Simulation& simulation, const Unit& unit) {
-  simulation.apply(unit.hpaId(),
-                   fmt::format(R"({{"spec":{{"scaleTargetRef":{{"name":"{}"}},"minReplicas":{},"maxReplicas":{}}}}})",
-                               unit.name, unit.hpa->min, unit.hpa->max));
+  simulation.apply(
+      unit.hpaId(),
+      fmt::format(R"({{"spec":{{"scaleTargetRef":{{"kind":"{}","name":"{}"}},"minReplicas":{},"maxReplicas":{}}}}})",
+                  unit.resource == "statefulsets" ? "StatefulSet" : "Deployment", unit.name, unit.hpa->min,
+                  unit.hpa->max));
 }
 
 void annotate(Simulation& simulation, const Id& id, std::string_view key, std::optional<std::string> value) {

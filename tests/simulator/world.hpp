@@ -43,7 +43,7 @@ struct Unit {
   std::optional<std::int64_t> load;
 
   bool excluded = false;    ///< For a night.
-  bool leftUp = false;      ///< Admission has dropped its saved state tonight.
+  bool leftUp = false;      ///< It may rightly be up tonight, as after admission dropped its saved state.
   bool lostItsHpa = false;  ///< Tonight, so that its size is whatever that HPA last chose.
 
   [[nodiscard]] Id id() const { return idOf(resource, ns, name); }

@@ -43,6 +43,8 @@ class Loop {
   [[nodiscard]] virtual Handle after(Duration delay, Task task) = 0;
   /// For the next SIGTERM or SIGINT. One at a time.
   [[nodiscard]] virtual Handle onTerminate(Task task) = 0;
+  /// When it next runs out of work, it may let input gather for that long, and so take it in one go.
+  virtual void linger(Duration /*time*/) {}
   /// Runs handlers until `done` holds. An exception from one of them ends it too.
   virtual void runUntil(const std::function<bool()>& done) = 0;
 

@@ -19,6 +19,7 @@ class SystemLoop final : public Loop {
   std::uint64_t randomBelow(std::uint64_t bound) override;
   [[nodiscard]] Handle after(Duration delay, Task task) override;
   [[nodiscard]] Handle onTerminate(Task task) override;
+  void linger(Duration time) override;
   void runUntil(const std::function<bool()>& done) override;
 
   boost::asio::io_context& context();

@@ -28,6 +28,7 @@ struct Memory {
   struct StandDown {
     Warning warning;
     std::uint64_t policy = 0;
+    std::size_t autoscalers = 0;  ///< With another, other objects are written.
   };
 
   std::optional<workload::SavedState> undone;  ///< The workload's, from before `kubectl rollout undo`.

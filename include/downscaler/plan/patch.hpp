@@ -28,6 +28,8 @@ struct Patch {
   std::vector<Change> changes;
   workload::SavedState saved;  ///< As it is to be afterwards.
   std::string companions;      ///< JSON to merge into `spec`.
+  /// Another object, which must first be read and found unchanged, since the patch drops state that it may need.
+  const workload::Record* witness = nullptr;
 
   [[nodiscard]] std::string describe() const;
   [[nodiscard]] std::string_view contentType() const;

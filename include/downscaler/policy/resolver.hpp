@@ -62,6 +62,7 @@ class Resolver {
   Config config_;
   mutable Shared<schedule::Schedule> schedules_;
   mutable Shared<schedule::Holidays> holidays_;
+  std::shared_ptr<const schedule::Schedule> never_ = std::make_shared<schedule::Schedule>();
 };
 
 /// Reads a count or a percentage. Throws InputError.

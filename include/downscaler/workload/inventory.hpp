@@ -65,8 +65,12 @@ class Inventory {
     bool operator()(const ObjectKey& left, const Record& right) const { return left < right.key; }
   };
 
+  using Records = std::set<Record, ByKey>;
+
+  Record take(Records::const_iterator found);
+
   const Kinds& kinds_;
-  std::set<Record, ByKey> records_;
+  Records records_;
   std::multimap<ObjectKey, const Record*> autoscalersByTarget_;
   std::set<ObjectKey> forcingPods_;
   std::set<ObjectKey> ordered_;
