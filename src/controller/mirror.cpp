@@ -114,6 +114,7 @@ class Mirror::Impl {
         unit.parent == nullptr && cronJobs_->coverage(ns) != Coverage::Forbidden)
       return {"its CronJob", true};
     if (ofNamespace != Coverage::Read) return {"changes to its Namespace"};
+    if (ofTarget == Coverage::Stale && !unit.autoscalers.empty()) return {"changes to its target"};
     if (ofHpas == Coverage::Stale) return {"changes to its HPAs"};
     if (isScalable(kind) && mayHideScaledObjects(ns)) return {"its ScaledObjects"};
     return {podsAreUnread_ ? "pods" : ""};

@@ -300,6 +300,9 @@ void Steps::lowerThroughKeda(const Permit& scaledObject) {
     if (why) refuse(draft.record(), *why);
   }
   commit(draft, Purpose::Sleep);
+  // A zero is never woken, and the target's own version does not guard this patch.
+  const bool savesZero = draft.saved().count(state::originalTarget) == 0 && !draft.before().get(state::originalTarget);
+  if (savesZero && hasPatchFor(scaledObject.record())) decision_.patches.back().witness = assessment_.unit->workload;
 }
 
 void Steps::tidy() {

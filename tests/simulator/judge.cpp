@@ -118,7 +118,8 @@ void judgePatch(const Unit& unit, const Stored& before, const Stored& after) {
     throw Violation(unit.name, after.id + " was written, though it must be left alone");
   if (!before.object.get(field::exclude).empty() && sizeOf(after.object) < sizeOf(before.object))
     throw Violation(unit.name, after.id + " was put down, though it is excluded");
-  if (!keepsOriginals(unit, after)) throw Violation(unit.name, after.id + " has lost an original");
+  if (keepsOriginals(unit, before) && !keepsOriginals(unit, after))
+    throw Violation(unit.name, after.id + " has lost an original");
 }
 
 std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Phase phase) {

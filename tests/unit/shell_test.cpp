@@ -209,12 +209,14 @@ TEST(Simulator, ASeedTellsTheSameStoryEachTime) {
 TEST(Simulator, TheJudgeSeesALostOriginalAndAWriteToWhatIsExcluded) {
   Unit unit{.ns = "shop", .name = "web", .size = 3};
   Stored stored{.id = unit.id()};
+  stored.object.set(field::replicas, "3");
+  const auto awake = stored;
   stored.object.set(field::replicas, "0");
-  EXPECT_THROW(judgePatch(unit, stored, stored), Violation);
+  EXPECT_THROW(judgePatch(unit, awake, stored), Violation);
   stored.object.set(field::original, R"("3")");
-  EXPECT_NO_THROW(judgePatch(unit, stored, stored));
+  EXPECT_NO_THROW(judgePatch(unit, awake, stored));
   unit.trait = Unit::Trait::Untouchable;
-  EXPECT_THROW(judgePatch(unit, stored, stored), Violation);
+  EXPECT_THROW(judgePatch(unit, awake, stored), Violation);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ struct Patch {
   std::vector<Change> changes;
   workload::SavedState saved;  ///< As it is to be afterwards.
   std::string companions;      ///< JSON to merge into `spec`.
-  /// Another object, which must first be read and found unchanged, since the patch drops state that it may need.
+  /// Another object, which must first be read and found unchanged, since the patch rests on its count.
   const workload::Record* witness = nullptr;
 
   [[nodiscard]] std::string describe() const;
