@@ -20,6 +20,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 add_compile_options(-fstack-protector-strong -ffunction-sections)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+# Inlining across the modules, whose interfaces hide their libraries behind many small calls.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 if(DOWNSCALER_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -42,7 +42,8 @@ def await_metric(daemon: Daemon, name: str, value: float) -> None:
 
 def single_passes(plane: Plane, floor: float) -> None:
     down = run(plane.kubeconfig, "--once", *NIGHT)
-    show(f"All down with `--once` ({down.log.count('scale down')} writes)", f"{down}; {down.seconds / floor:.2f} x the floor")
+    show(f"All down with `--once` ({down.log.count('scale down')} writes)", f"{down}; {down.seconds / floor:.2f} x the floor, "
+         f"and {down.cpu_seconds / floor:.3f} x in CPU")
     show("A pass with nothing to do", str(run(plane.kubeconfig, "--once", *NIGHT)))
 
 

@@ -180,7 +180,7 @@ class Mirror::Impl {
 
   void readTargetsOf(const Symbol& type) {
     ++autoscalersByTargetType_[type];
-    add(context_.kinds.ofTarget(type), Need::Wanted);
+    if (auto& kind = context_.kinds.ofTarget(type); kind.strategy != Strategy::ReadOnly) add(kind, Need::Wanted);
   }
 
   void releaseTargetsOf(const Symbol& type) {

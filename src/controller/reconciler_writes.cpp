@@ -114,7 +114,7 @@ void Reconciler::failed(Tracked& tracked, const Write& write, const WriteFailure
   const bool mustMend = altered && tracker.writesInARow <= mostWritesInARow;
   tracker.abandoned = !mustMend && !options_.triesAgain(failure, tracker.failures);
   const bool worthAWarning = tracker.abandoned || !isPassing(failure.cause) || tracker.failures >= 5;
-  if (worthAWarning && !(mustMend && write.purpose == plan::Purpose::Sleep))
+  if (worthAWarning && (!mustMend || write.purpose != plan::Purpose::Sleep))
     tracker.openHistory().writeError = noticeOf(write, failure);
   if (tracker.abandoned || mustMend || (conflict && tracker.failures <= 2)) return;
 

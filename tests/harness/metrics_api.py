@@ -1,10 +1,8 @@
 """Stands in for the external and the resource metrics API, behind the real API server."""
 
-import http.server
-import json
-import ssl
 import threading
 
+from json_server import serve_json
 from plane import timestamp, wait_for
 
 GROUPS = ["external.metrics.k8s.io", "metrics.k8s.io"]
@@ -16,29 +14,7 @@ class MetricsApi:
         self.cpu = {}  # By namespace: a pod's labels -> its millicores.
         self.gates = {}  # By namespace: the next reply waits between two events.
         self.plane = plane
-        api = self
-
-        class Handler(http.server.BaseHTTPRequestHandler):
-            protocol_version = "HTTP/1.1"
-
-            def do_GET(self):
-                reply = api.answer(*self.path.partition("?")[::2])
-                body = json.dumps(reply or {}).encode()
-                self.send_response(200 if reply else 404)
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Content-Length", str(len(body)))
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, *_):
-                pass
-
-        self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.server.handle_error = lambda *_: None
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(plane.authority, plane.folder / "tls.key")
-        self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
-        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+        self.port = serve_json(plane, lambda target, _: self.answer(*target.partition("?")[::2]))
         self.register()
 
     def register(self):
@@ -49,7 +25,7 @@ class MetricsApi:
             self.plane.call("POST", services, {"metadata": {"name": f"v1beta1.{group}"}, "spec": {
                 "group": group, "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100,
                 "insecureSkipTLSVerify": True,
-                "service": {"namespace": "default", "name": "metrics", "port": self.server.server_port}}})
+                "service": {"namespace": "default", "name": "metrics", "port": self.port}}})
             wait_for(lambda: any(condition["status"] == "True" for condition in self.plane.call(
                 "GET", f"{services}/v1beta1.{group}")["status"].get("conditions", [])), group)
 

@@ -13,10 +13,10 @@ bool isOrdinary(const Unit& unit) {
 }  // namespace
 
 void People::sometimes(std::uint64_t oneIn, Millis span, const std::function<void(Unit&)>& act) {
-  for (std::size_t index = 0; index < world_.units.size(); ++index) {
+  for (auto& unit : world_.units) {
     if (!chance_.oneIn(oneIn)) continue;
-    chance_.spawn(chance_.upTo(span), [this, index, act] {
-      if (isOrdinary(world_.units[index])) act(world_.units[index]);
+    chance_.spawn(chance_.upTo(span), [&unit, act] {
+      if (isOrdinary(unit)) act(unit);
     });
   }
 }

@@ -73,7 +73,7 @@ class Kinds {
  public:
   Kinds();
   Kinds(const Kinds&) = delete;
-  Kinds(Kinds&&) = default;
+  Kinds(Kinds&&) noexcept = default;
   Kinds& operator=(const Kinds&) = delete;
 
   /// Takes one name of `--include-resources`. Throws InputError with the nearest valid name.
