@@ -48,7 +48,13 @@ class Mirror::Impl {
                  [this] { granted(); }},
         poller_(context_, add(kinds.row("namespaces"), Need::Required)),
         hpas_(add(kinds.row("horizontalpodautoscalers"), Need::Required)),
-        cleanUp_(client.loop()) {
+        cleanUp_(client.loop()),
+        discoveredChanged_(client.loop()) {
+    // Anyone's HPAs may name hundreds of kinds, and each answer must not have every unit decided again.
+    contextOfDiscovered_.onCoverage = [this](const Symbol&) {
+      if (!discoveredChanged_.pending())
+        discoveredChanged_.after(net::Millis(500), [this] { listener_.onCoverage({}); });
+    };
     for (auto& kind : kinds.rows()) {
       if (kind.included) add(kind, kind.optional ? Need::Wanted : Need::Required);
       if (options_.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly)
@@ -127,7 +133,9 @@ class Mirror::Impl {
 
   const Feed& add(Kind& kind, Need need) {
     const auto [place, added] = feedsByKind_.try_emplace(&kind);
-    if (added) place->second = feeds_.emplace(feeds_.end(), context_, kind, namespaces_, need);
+    if (added)
+      place->second =
+          feeds_.emplace(feeds_.end(), kind.plural.empty() ? contextOfDiscovered_ : context_, kind, namespaces_, need);
     return *place->second;
   }
 
@@ -224,6 +232,7 @@ class Mirror::Impl {
   kube::Discovery discovery_;
   Definitions definitions_;
   FeedContext context_;
+  FeedContext contextOfDiscovered_ = context_;
   std::unordered_map<const Kind*, std::list<Feed>::iterator> feedsByKind_;
   std::list<Feed> feeds_;  // Namespaces first.
   NamespacePoller poller_;
@@ -234,6 +243,7 @@ class Mirror::Impl {
   bool podsAreUnread_ = options_.podForceUptime;
   std::map<Symbol, std::size_t> autoscalersByTargetType_;
   net::Timer cleanUp_;
+  net::Timer discoveredChanged_;
 };
 
 Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,
@@ -266,7 +276,8 @@ std::vector<std::string> Mirror::failing() const {
 
 bool Mirror::finished() const {
   if (const auto& outage = impl_->reporter_.outage()) throw ClusterError(*outage);
-  return impl_->poller_.finished() && std::ranges::all_of(impl_->feeds_, &Feed::finished);
+  return !impl_->discoveredChanged_.pending() && impl_->poller_.finished() &&
+         std::ranges::all_of(impl_->feeds_, &Feed::finished);
 }
 
 bool Mirror::incomplete() const { return impl_->reporter_.incomplete(); }

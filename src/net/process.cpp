@@ -37,7 +37,7 @@ class Process : public std::enable_shared_from_this<Process> {
 
   void abandon() {
     done_ = nullptr;
-    finish("");
+    release();
   }
 
  private:
@@ -90,13 +90,17 @@ class Process : public std::enable_shared_from_this<Process> {
     ::waitpid(std::exchange(pid_, 0), nullptr, 0);
   }
 
-  void finish(std::string error, bool started = true) {
-    const auto self = shared_from_this();
+  void release() {
     kill();
     boost::system::error_code ignored;
     ignored = pipe_.close(ignored);
     deadline_.cancel();
     poll_.cancel();
+  }
+
+  void finish(std::string error, bool started = true) {
+    const auto self = shared_from_this();
+    release();
     if (const auto done = std::exchange(done_, nullptr))
       done({.output = output_, .error = std::move(error), .started = started});
   }

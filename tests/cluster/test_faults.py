@@ -46,8 +46,10 @@ def fleet(ns):
 def test_sigkill_at_random_points_of_a_wave(ns, start):
     fleet, chance, interrupted = Fleet(ns, 60), random.Random(1), 0
     for turn in range(16):
-        (ns.night, ns.day)[turn // 2 % 2]()
+        begin, asleep = [(ns.night, 60), (ns.day, 0)][turn // 2 % 2]
+        begin()
         daemon = start("--qps=100", "--burst=8")
+        wait_for(lambda: daemon.lines("INFO: scale") or list(fleet.counts().values()).count(0) == asleep, "the wave")
         time.sleep(chance.uniform(0, 0.3))
         daemon.kill()
         interrupted += 0 < list(fleet.counts().values()).count(0) < 60

@@ -63,11 +63,16 @@ TEST(Cache, NeverGoesBackBehindOurOwnWrite) {
                         replicas + "}}");
   };
   cache.seen(kind, object("8", "3"), 1);
-  cache.replied(kind, object("10", "0"), "8");
+  cache.replied(cache.decode(kind, object("10", "0")), "8", 1);
   cache.seen(kind, object("9", "3"), 1);
   cache.seen(kind, object("10", "0"), 1);
   cache.seen(kind, object("11", "5"), 1);
   EXPECT_THAT(counts, ElementsAre(3, 0, 5));
+
+  // A list that begins after a reply overrules it, as it must once etcd has been restored.
+  cache.replied(cache.decode(kind, object("12", "0")), "11", 1);
+  cache.seen(kind, object("7", "2"), 2);
+  EXPECT_THAT(counts, ElementsAre(3, 0, 5, 0, 2));
 }
 
 }  // namespace
