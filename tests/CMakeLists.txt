@@ -8,9 +8,13 @@ target_link_libraries(unit_tests PRIVATE simulator GTest::gmock_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20270108")
 
+# The optimised build gets through fifty times as many nights.
 add_dependencies(unit_tests simulate)
-add_test(NAME simulator.nights COMMAND simulate --unit-nights 2000)
-set_tests_properties(simulator.nights PROPERTIES LABELS simulator)
+set(optimised "${PROJECT_SOURCE_DIR}/build/simulate")
+add_test(NAME simulator.nights COMMAND "${optimised}" --unit-nights 30000)
+add_test(NAME simulator.sanitized COMMAND simulate --unit-nights 700)
+add_test(NAME simulator.replay COMMAND bash -c "cmp <($0 --seed 7) <($0 --seed 7) && $0 --seed 7 | grep -c fault:" "${optimised}")
+set_tests_properties(simulator.nights simulator.sanitized simulator.replay PROPERTIES LABELS simulator)
 
 # Debian's pytest belongs to Debian's Python, whatever else is on PATH.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -3,7 +3,7 @@
 
 #include "downscaler/controller/single_pass.hpp"
 #include "helpers.hpp"
-#include "nights.hpp"
+#include "judge.hpp"
 
 namespace downscaler::simulator {
 namespace {
@@ -198,12 +198,6 @@ TEST_F(Shell, NothingCallsBackOnceTheDaemonIsGone) {
     pass(std::chrono::minutes(5));
     ASSERT_EQ(requests.size(), sent);
   }
-}
-
-TEST(Simulator, ASeedTellsTheSameStoryEachTime) {
-  const auto first = liveThrough(7, true);
-  EXPECT_THAT(first.story, Contains(HasSubstr("fault: ")));
-  EXPECT_TRUE(first.story == liveThrough(7, true).story);
 }
 
 TEST(Simulator, TheJudgeSeesALostOriginalAndAWriteToWhatIsExcluded) {
