@@ -143,11 +143,9 @@ class Mirror::Impl {
     }
     const bool nearby = options_.podsOfNamespacesOnly || config.podsForceOwnNamespaceOnly;
     if (options_.podForceUptime)
-      pods_ =
-          &feeds_.emplace_back(context_, kinds.row("pods"), nearby ? namespaces_ : filters_.namespaces, Need::Wanted);
+      pods_ = &add(kinds.row("pods"), Need::Wanted, nearby ? namespaces_ : filters_.namespaces);
     if (!options_.controlNamespace.empty())
-      control_ = &feeds_.emplace_back(context_, kinds.row("configmaps"), controlNamespace_,
-                                      options_.controlQuietly ? Need::Quiet : Need::Wanted);
+      control_ = &add(kinds.row("configmaps"), options_.controlQuietly ? Need::Quiet : Need::Wanted, controlNamespace_);
   }
 
   friend class Mirror;
@@ -162,11 +160,14 @@ class Mirror::Impl {
            (feed->has(Coverage::Pending) || feed->has(Coverage::Failing) || feed->has(Coverage::Stale));
   }
 
-  const Feed& add(Kind& kind, Need need) {
+  const Feed& add(Kind& kind, Need need) { return add(kind, need, namespaces_); }
+
+  /// The only way to make a feed, so that every record's kind has one.
+  const Feed& add(Kind& kind, Need need, const Namespaces& namespaces) {
     const auto [place, added] = feedsByKind_.try_emplace(&kind);
     if (added)
       place->second =
-          feeds_.emplace(feeds_.end(), kind.plural.empty() ? contextOfDiscovered_ : context_, kind, namespaces_, need);
+          feeds_.emplace(feeds_.end(), kind.plural.empty() ? contextOfDiscovered_ : context_, kind, namespaces, need);
     return *place->second;
   }
 

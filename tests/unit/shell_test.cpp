@@ -269,6 +269,15 @@ TEST_F(Shell, TwoDaemonsThatWordTheirReasonsDifferentlyStopCorrectingEachOther) 
   EXPECT_LT(requestsWith("PATCH"), 12);
 }
 
+TEST_F(Shell, WarningsAboutAPodOrTheControlConfigMapBecomeEvents) {
+  sim.setPolicy("rules: [{name: all, locked: true}]");
+  annotate(sim, "pods/batch/runner", "force-uptime", "true");
+  annotate(sim, "configmaps/downscaler/downscaler-control", "pased-until", "tomorrow");
+  fallAsleep();
+  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/batch/events"), 1);
+  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/downscaler/events"), 1);
+}
+
 TEST_F(Shell, AnIdleHourCostsOnlyWatchRenewals) {
   fallAsleep();
   requests.clear();
