@@ -83,9 +83,9 @@ void adviseOnDown(const Assessment& assessment, const DesiredState& desired, Ins
                     "remove it if that is not meant"});
     }
   }
-  const auto* member =
-      desired.workload.allows(Access::Manage) ? desired.workload.member : &assessment.autoscalers.front();
-  for (const auto& spans : member->exclusion) {
+  const auto* managed = desired.managed();
+  if (managed == nullptr) return;
+  for (const auto& spans : managed->member().exclusion) {
     if (spans.key == Key::Exclude && spans.source.isAnnotation() && !spans.schedule->isNever()) {
       warn(spans,
            {Code::DiffersFromPeer, "outside this span it goes down, though py-kube-downscaler excludes at all times",
@@ -138,17 +138,15 @@ void advise(const Assessment& assessment, const DesiredState& desired, Instant n
 }
 
 void warnOfStranded(const DesiredState& desired, std::vector<Warning>& warnings) {
-  const auto warnIfStranded = [&](const Permit& permit) {
-    if (permit.member == nullptr || permit.allows(Access::Restore) || !permit.record().saved.hasOriginals()) return;
+  desired.forEachPermit([&](const Permit& permit) {
+    if (permit.allows(Access::Restore) || !permit.record().saved.hasOriginals()) return;
     if (permit.record().saved.unreadableKey(*permit.record().kind)) return;
     const auto why = permit.access == Access::None ? permit.reason() : "its kind is not in --include-resources";
     warnings.push_back(
         {{Code::Stranded, fmt::format("it has saved state that this instance will not restore ({})", why),
           "unless another instance looks after it, run `downscaler restore` with flags that include it"},
          permit.record().key});
-  };
-  warnIfStranded(desired.workload);
-  std::ranges::for_each(desired.autoscalers, warnIfStranded);
+  });
 }
 
 }  // namespace downscaler::plan

@@ -10,7 +10,7 @@ namespace downscaler::plan {
 namespace {
 
 Permit permitOf(const Member& member, const policy::Policy& policy, schedule::Moment& moment) {
-  Permit permit{.member = &member, .access = member.limit, .limitedBy = &member};
+  Permit permit(member);
   if (member.limit == Access::None) return permit;
   permit.excludedBy = policy::matching(member.exclusion, moment);
   if (permit.excludedBy != nullptr) permit.access = policy.upscaleExcluded ? Access::Restore : Access::None;
@@ -18,7 +18,7 @@ Permit permitOf(const Member& member, const policy::Policy& policy, schedule::Mo
 }
 
 void shield(Permit& autoscaler, const Permit& workload) {
-  if (workload.member == nullptr || autoscaler.member->hasOwnSettings || workload.access >= autoscaler.access) return;
+  if (autoscaler.member().hasOwnSettings || workload.access >= autoscaler.access) return;
   autoscaler.access = workload.access;
   autoscaler.limitedBy = workload.limitedBy;
   autoscaler.excludedBy = workload.excludedBy;
@@ -50,16 +50,17 @@ std::string_view whatIsUnread(const Assessment& assessment) {
 DesiredState bySchedules(const Assessment& assessment, schedule::Moment& moment) {
   const auto& policy = assessment.policy;
   DesiredState desired;
-  if (assessment.workload) desired.workload = permitOf(*assessment.workload, policy, moment);
+  if (assessment.workload) desired.workload.emplace(permitOf(*assessment.workload, policy, moment));
   for (const auto& member : assessment.autoscalers) {
-    shield(desired.autoscalers.emplace_back(permitOf(member, policy, moment)), desired.workload);
+    auto& autoscaler = desired.autoscalers.emplace_back(permitOf(member, policy, moment));
+    if (desired.workload) shield(autoscaler, *desired.workload);
   }
-
-  const auto inReach = [](const Permit& permit) {
-    return permit.member != nullptr && permit.member->limit != Access::None;
+  const auto anyPermit = [&](const auto& holds) {
+    return (desired.workload && holds(*desired.workload)) || std::ranges::any_of(desired.autoscalers, holds);
   };
-  if (assessment.relevant && (inReach(desired.workload) || std::ranges::any_of(desired.autoscalers, inReach)))
-    desired.pause = policy::matching(policy.pauses, moment);
+
+  const auto inReach = [](const Permit& permit) { return permit.member().limit != Access::None; };
+  if (assessment.relevant && anyPermit(inReach)) desired.pause = policy::matching(policy.pauses, moment);
   if (desired.pause != nullptr) {
     desired.state = State::Hold;
     desired.delay = Delay::Pause;
@@ -69,8 +70,7 @@ DesiredState bySchedules(const Assessment& assessment, schedule::Moment& moment)
   const auto managed = [&](const Permit& permit) {
     return permit.allows(Access::Manage) || (invalid && permit.access == Access::Manage);
   };
-  if (!assessment.relevant || (!managed(desired.workload) && std::ranges::none_of(desired.autoscalers, managed)))
-    return desired;
+  if (!assessment.relevant || !anyPermit(managed)) return desired;
   if (invalid || moment.now() >= schedule::zoneHorizon) {
     desired.state = State::Invalid;
     return desired;
@@ -116,6 +116,22 @@ std::string_view nameOf(State state) {
 
 std::string Permit::reason() const { return excludedBy != nullptr ? excludedBy->describe() : limitedBy->limitReason; }
 
+const Permit* DesiredState::managed() const {
+  if (workloadAllows(Access::Manage)) return &*workload;
+  const auto found = std::ranges::find_if(autoscalers, [](const Permit& one) { return one.allows(Access::Manage); });
+  return found == autoscalers.end() ? nullptr : &*found;
+}
+
+void DesiredState::forEachPermit(const std::function<void(const Permit&)>& visit) const {
+  if (workload) visit(*workload);
+  std::ranges::for_each(autoscalers, visit);
+}
+
+const policy::Spans* DesiredState::exclusion() const {
+  if (workload) return workload->excludedBy;
+  return autoscalers.empty() ? nullptr : autoscalers.front().excludedBy;
+}
+
 DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment) {
   auto desired = bySchedules(assessment, moment);
   desired.action = actionFor(desired);
@@ -128,12 +144,9 @@ DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment) {
 }
 
 DesiredState everythingUp(const Assessment& assessment) {
-  const auto permitOf = [](const Member& member) {
-    return Permit{.member = &member, .access = member.limit, .limitedBy = &member};
-  };
   DesiredState desired{.state = State::Up};
-  if (assessment.workload) desired.workload = permitOf(*assessment.workload);
-  std::ranges::transform(assessment.autoscalers, std::back_inserter(desired.autoscalers), permitOf);
+  if (assessment.workload) desired.workload.emplace(*assessment.workload);
+  for (const auto& member : assessment.autoscalers) desired.autoscalers.emplace_back(member);
   return desired;
 }
 
@@ -163,8 +176,9 @@ std::string reasonFor(const DesiredState& desired, const Assessment& assessment)
     return assessment.invalid.empty() ? "the clock is past 2037, where the time zone files end" : assessment.invalid;
   }
   if (desired.state == State::Excluded) {
-    const bool byWorkload = desired.workload.member != nullptr && desired.workload.access != Access::Manage;
-    return (byWorkload || desired.autoscalers.empty() ? desired.workload : desired.autoscalers.front()).reason();
+    const bool byWorkload =
+        desired.workload && (desired.workload->access != Access::Manage || desired.autoscalers.empty());
+    return (byWorkload ? *desired.workload : desired.autoscalers.front()).reason();
   }
   auto reason = ruleFor(desired, assessment);
   if (desired.peak) reason += "; inside " + assessment.policy.peak.describe();

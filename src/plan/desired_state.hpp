@@ -1,20 +1,28 @@
 #pragma once
 
+#include <functional>
+
 #include "assessment.hpp"
 #include "downscaler/policy/verdict.hpp"
 
 namespace downscaler::plan {
 
 /// What may be done to one member at an instant.
-struct Permit {
-  const Member* member = nullptr;
-  Access access = Access::None;
-  const Member* limitedBy = nullptr;          ///< Itself, or the workload that shields it.
+class Permit {
+ public:
+  explicit Permit(const Member& of) : access(of.limit), limitedBy(&of), member_(&of) {}
+
+  Access access;
+  const Member* limitedBy;                    ///< Itself, or the workload that shields it.
   const policy::Spans* excludedBy = nullptr;  ///< Set where an annotation is the cause.
 
-  [[nodiscard]] const workload::Record& record() const { return *member->record; }
-  [[nodiscard]] bool allows(Access wanted) const { return member != nullptr && member->writable && access >= wanted; }
+  [[nodiscard]] const Member& member() const { return *member_; }
+  [[nodiscard]] const workload::Record& record() const { return *member_->record; }
+  [[nodiscard]] bool allows(Access wanted) const { return member_->writable && access >= wanted; }
   [[nodiscard]] std::string reason() const;
+
+ private:
+  const Member* member_;
 };
 
 enum class Delay : std::uint8_t { None, Grace, Unread, Pause, Unconfirmed };
@@ -32,13 +40,17 @@ struct DesiredState {
   const Waker* waker = nullptr;     ///< Set where it decides,
   const Sign* idleSince = nullptr;  ///< as is this.
   std::string_view note;            ///< Ends the reason.
-  Permit workload;                  ///< With no member where there is no workload.
+  std::optional<Permit> workload;   ///< Unset where an autoscaler's target is missing or unread.
   std::vector<Permit> autoscalers;
 
+  [[nodiscard]] bool workloadAllows(Access wanted) const { return workload && workload->allows(wanted); }
+  /// The workload if it may be managed, or else the first autoscaler that may; null if none may.
+  [[nodiscard]] const Permit* managed() const;
+  /// The workload first.
+  void forEachPermit(const std::function<void(const Permit&)>& visit) const;
+
   /// The spans that exclude the unit's workload, or else its autoscaler; null if none do.
-  [[nodiscard]] const policy::Spans* exclusion() const {
-    return (workload.member != nullptr || autoscalers.empty() ? workload : autoscalers.front()).excludedBy;
-  }
+  [[nodiscard]] const policy::Spans* exclusion() const;
   [[nodiscard]] bool isBetweenPeriods() const {
     return state == State::Hold && delay == Delay::None && verdict.rule == policy::Rule::BetweenPeriods;
   }

@@ -89,14 +89,12 @@ void addNotes(const Assessment& assessment, const DesiredState& desired, Instant
   for (auto& patch : patches) {
     if (patch.purpose != Purpose::Disown) patch.note = notes.after(patch);
   }
-  const auto check = [&](const Permit& permit) {
+  desired.forEachPermit([&](const Permit& permit) {
     if (!permit.allows(Access::Restore) || std::ranges::count(patches, &permit.record(), &Patch::object) > 0) return;
     const auto& record = permit.record();
     if (auto note = notes.correct(record); note != record.note)
       patches.push_back({.object = &record, .purpose = Purpose::Note, .saved = record.saved, .note = std::move(note)});
-  };
-  check(desired.workload);
-  std::ranges::for_each(desired.autoscalers, check);
+  });
 }
 
 }  // namespace downscaler::plan

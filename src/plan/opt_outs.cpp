@@ -37,8 +37,7 @@ std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) 
     return spans != nullptr && spans->schedule->contains(now) &&
            spans->schedule->nextChange(now).value_or(endOfTime) > now + schedule::oneDay;
   };
-  const auto& permit = desired.workload.member != nullptr ? desired.workload : desired.autoscalers.front();
-  if (desired.state == State::Excluded && isForLong(permit.excludedBy)) add(permit.excludedBy);
+  if (desired.state == State::Excluded && isForLong(desired.exclusion())) add(desired.exclusion());
   const auto* reason = desired.verdict.spans;
   if (desired.state == State::Up && isForLong(reason) &&
       (reason->key == policy::Key::WakeUntil || reason->key == policy::Key::ForceUptime))

@@ -69,7 +69,7 @@ Draft Steps::draftOf(const Permit& permit) const {
   const auto& record = permit.record();
   if (memory_.altered && memory_.altered->object == record.key) return {record, memory_.altered->saved};
   if (memory_.erased && memory_.erased->object == record.key) return {record, memory_.erased->saved};
-  if (&permit != &workload_) return {record, record.saved};
+  if (!isWorkload(permit)) return {record, record.saved};
   auto saved = memory_.undone.value_or(record.saved);
   const bool orphaned = desired_.autoscalers.empty() && !saved.hasOriginals() && record.count() > 0;
   if (orphaned && memory_.orphanedCount > record.count()) saved.setCount(state::original, memory_.orphanedCount);
@@ -79,7 +79,7 @@ Draft Steps::draftOf(const Permit& permit) const {
 
 bool Steps::keepsMax(const Permit& hpa) const {
   return policy_.keepMaxReplicas ||
-         (!policy_.maxReplicas && (hpa.record().included || !workload_.allows(Access::Manage)));
+         (!policy_.maxReplicas && (hpa.record().included || !desired_.workloadAllows(Access::Manage)));
 }
 
 Limits Steps::limitsFor(const Permit& hpa) const {
@@ -124,8 +124,8 @@ void Steps::restoreWhere(bool excludedOnly) {
     bounds = daytimeBounds(draftOf(desired_.autoscalers.front()), limitsFor(desired_.autoscalers.front()));
   }
   const auto wakeWorkload = [&] {
-    if (!due(workload_)) return;
-    auto draft = draftOf(workload_);
+    if (!workload_ || !due(*workload_)) return;
+    auto draft = draftOf(*workload_);
     restoreWorkload(draft, policy_.replicas, bounds);
     commit(draft, Purpose::Wake);
   };
@@ -158,7 +158,7 @@ void Steps::restoreKeda(const Permit& scaledObject) {
   const bool mayBeStuck =
       !staysPaused && count > 0 && !resumesItself &&
       (target == nullptr ? assessment_.unit->unread.lacksObjects
-                         : !target->saved.hasOriginals() && workload_.member->limit != Access::None);
+                         : !target->saved.hasOriginals() && workload_->member().limit != Access::None);
   const bool stuck = mayBeStuck && target != nullptr && target->count() && target->count() < (frozen ? count : 1);
   // The count stays saved until the pause is lifted and the target is then seen to run.
   const bool seenRunning = mayBeStuck && target != nullptr && !stuck && workload::isAbsent(pause);
@@ -208,11 +208,11 @@ void Steps::lower() {
   if (const auto why = obstacle()) {
     refuse(assessment_.unit->subject(), *why);
   } else if (desired_.autoscalers.empty() || !desired_.autoscalers.front().allows(Access::Manage)) {
-    lowerAlone();
+    if (desired_.workloadAllows(Access::Manage)) lowerAlone(*workload_);
   } else if (const auto& autoscaler = desired_.autoscalers.front(); !isHpa(autoscaler)) {
     lowerThroughKeda(autoscaler);
-  } else if (policy_.replicas.number == 0 && workload_.allows(Access::Manage)) {
-    lowerToZeroUnder(autoscaler);
+  } else if (policy_.replicas.number == 0 && desired_.workloadAllows(Access::Manage)) {
+    lowerToZeroUnder(autoscaler, *workload_);
   } else {
     lowerThrough(autoscaler);
   }
@@ -225,17 +225,18 @@ void Steps::raise() {
     return restore();
   }
   if (desired_.autoscalers.empty()) {
-    auto draft = draftOf(workload_);
+    if (!workload_) return;
+    auto draft = draftOf(*workload_);
     raiseWorkload(draft, policy_.replicas, policy_.peakReplicas);
     commit(draft, draft.saved().hasOriginals() ? Purpose::Peak : Purpose::Wake);
   } else {
     const auto& hpa = desired_.autoscalers.front();
     auto bounds = draftOf(hpa);
     const auto raised = raiseBounds(bounds, limitsFor(hpa), policy_.peakReplicas);
-    if (workload_.member != nullptr) bounds.noteTarget(workload_.record());
+    if (workload_) bounds.noteTarget(workload_->record());
     commit(bounds, bounds.saved().hasOriginals() ? Purpose::Peak : Purpose::Wake);
-    if (workload_.allows(Access::Restore)) {
-      auto draft = draftOf(workload_);
+    if (desired_.workloadAllows(Access::Restore)) {
+      auto draft = draftOf(*workload_);
       restoreWorkload(draft, policy_.replicas, raised);
       commit(draft, Purpose::Wake);
     }
@@ -252,20 +253,19 @@ void Steps::standDown(std::size_t firstPatch) {
       memory_.standDown->warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch";
 }
 
-void Steps::lowerAlone() {
-  auto draft = draftOf(workload_);
+void Steps::lowerAlone(const Permit& target) {
+  auto draft = draftOf(target);
   if (const auto why = lowerWorkload(draft, policy_.replicas)) refuse(draft.record(), *why);
   commit(draft, Purpose::Sleep);
 }
 
-void Steps::lowerToZeroUnder(const Permit& hpa) {
+void Steps::lowerToZeroUnder(const Permit& hpa, const Permit& target) {
   auto bounds = draftOf(hpa);
   const bool scalesToZero = daytimeBounds(bounds, {}).min == 0;
   // From Kubernetes 1.36 an HPA that chose zero stays active, and would start a pod to meet a higher min.
   const bool staysActive = hpa.record().scaledToZero;
   if (!staysActive) parkBounds(bounds);
-
-  auto draft = draftOf(workload_);
+  auto draft = draftOf(target);
   if (const auto why = lowerWorkload(draft, policy_.replicas)) return refuse(draft.record(), *why);
   if (!draft.before().hasOriginals()) {
     const auto& applied = bounds.applied();
@@ -290,13 +290,13 @@ void Steps::lowerThrough(const Permit& hpa) {
   const auto limits = limitsFor(hpa);
   auto bounds = draftOf(hpa);
   lowerBounds(bounds, limits);
-  if (workload_.member != nullptr) bounds.noteTarget(workload_.record());
+  if (workload_) bounds.noteTarget(workload_->record());
   commit(bounds, Purpose::Sleep);
   decision_.reason += describeCap(policy_, limits.max, hpa.record().included);
 
   // An HPA does nothing while its target is at the zero that we, or a peer, left it at.
-  if (!workload_.allows(Access::Manage)) return;
-  auto draft = draftOf(workload_);
+  if (!desired_.workloadAllows(Access::Manage)) return;
+  auto draft = draftOf(*workload_);
   const auto count = replicasOf(draft, policy_.replicas.number);
   if (!count || count->current != 0 || !count->asSet()) return;
   draft.setCount(Slot::First, *count, count->atDowntime());
@@ -309,7 +309,7 @@ void Steps::lowerThroughKeda(const Permit& scaledObject) {
   if (policy_.keepMaxReplicas || policy_.maxReplicas > replicas) {
     lowerScaledObjectFloor(draft, replicas);
   } else {
-    const auto count = workload_.member != nullptr ? replicasOf(draftOf(workload_), replicas) : std::nullopt;
+    const auto count = workload_ ? replicasOf(draftOf(*workload_), replicas) : std::nullopt;
     const auto why = pauseScaledObject(draft, replicas, count ? std::optional(count->daytime()) : std::nullopt);
     if (why) refuse(draft.record(), *why);
   }
@@ -331,11 +331,11 @@ void Steps::restoreUnpaired() {
 }
 
 void Steps::tidy() {
-  if (workload_.allows(Access::Restore) && (memory_.undone || memory_.orphanedCount) &&
-      !hasPatchFor(workload_.record())) {
-    commit(draftOf(workload_), Purpose::Wake);
+  if (desired_.workloadAllows(Access::Restore) && (memory_.undone || memory_.orphanedCount) &&
+      !hasPatchFor(workload_->record())) {
+    commit(draftOf(*workload_), Purpose::Wake);
   }
-  if (workload_.member == nullptr || !hasPatchFor(workload_.record())) {
+  if (!workload_ || !hasPatchFor(workload_->record())) {
     memory_.undone.reset();
     memory_.orphanedCount.reset();
     memory_.takenPorts.clear();
@@ -344,19 +344,16 @@ void Steps::tidy() {
     decision_.warnings.push_back(
         {{Code::PortTaken, fmt::format("its node port {} was taken overnight, so it wakes with another", port),
           "update what relies on that port, or free it and set it again"},
-         workload_.record().key});
+         workload_->record().key});
   }
   if (desired_.action != Action::None) restoreUnpaired();
-  const auto disown = [&](const Permit& permit) {
-    const bool wroteTarget = &permit == &workload_ && !desired_.autoscalers.empty() && permit.member != nullptr &&
-                             permit.access != Access::None;
+  desired_.forEachPermit([&](const Permit& permit) {
+    const bool wroteTarget = isWorkload(permit) && !desired_.autoscalers.empty() && permit.access != Access::None;
     if ((permit.allows(Access::Restore) || wroteTarget) && permit.record().conflictingEntry &&
         !hasPatchFor(permit.record())) {
       decision_.patches.push_back({.object = &permit.record(), .purpose = Purpose::Disown});
     }
-  };
-  disown(workload_);
-  std::ranges::for_each(desired_.autoscalers, disown);
+  });
 }
 
 }  // namespace downscaler::plan

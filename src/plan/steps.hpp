@@ -28,6 +28,7 @@ class Steps {
   [[nodiscard]] Limits limitsFor(const Permit& hpa) const;
   [[nodiscard]] bool keepsMax(const Permit& hpa) const;
   [[nodiscard]] std::optional<Notice> obstacle() const;
+  [[nodiscard]] bool isWorkload(const Permit& permit) const { return workload_ && &permit == &*workload_; }
   [[nodiscard]] bool hasPatchFor(const workload::Record& record) const;
 
   void commit(const Draft& draft, Purpose purpose);
@@ -38,15 +39,15 @@ class Steps {
   void standDown(std::size_t firstPatch);
   void restoreWhere(bool excludedOnly);
   void restoreKeda(const Permit& scaledObject);
-  void lowerAlone();
-  void lowerToZeroUnder(const Permit& hpa);
+  void lowerAlone(const Permit& target);
+  void lowerToZeroUnder(const Permit& hpa, const Permit& target);
   void lowerThrough(const Permit& hpa);
   void lowerThroughKeda(const Permit& scaledObject);
 
   const Assessment& assessment_;
   const policy::Policy& policy_;
   const DesiredState& desired_;
-  const Permit& workload_;
+  const std::optional<Permit>& workload_;
   Decision& decision_;
   Memory& memory_;
   std::uint64_t policyPrint_;  // A peak and the downtime after it are two fights.

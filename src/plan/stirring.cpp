@@ -134,18 +134,17 @@ void addStamps(const Assessment& assessment, const DesiredState& desired, Instan
   const auto& unit = *assessment.unit;
   const auto& policy = assessment.policy;
   const auto& seen = unit.inventory->observations();
-  const bool onWorkload = desired.workload.allows(Access::Manage) || desired.autoscalers.empty();
-  const auto& carrier = onWorkload ? desired.workload : desired.autoscalers.front();
-  if (!carrier.allows(Access::Manage)) return;
+  const auto* carrier = desired.managed();
+  if (carrier == nullptr) return;
 
   if (const auto visit = seen.visits.find(unit.key); visit != seen.visits.end())
-    addStamp({Key::LastRequest, visit->second.at, toleranceFor(bellOf(policy).second)}, carrier.record(), now,
+    addStamp({Key::LastRequest, visit->second.at, toleranceFor(bellOf(policy).second)}, carrier->record(), now,
              decision.patches);
   const auto traffic = seen.traffic.find(unit.key.ns);
   if (traffic == seen.traffic.end() || assessment.activity->keeper != unit.key) return;
   // Without `idle-after`, only `report --unused` reads it.
   const auto tolerance = policy.idleAfter > Seconds(0) ? toleranceFor(policy.idleAfter) : std::chrono::hours(12);
-  addStamp({Key::LastActive, traffic->second, tolerance}, carrier.record(), now, decision.patches);
+  addStamp({Key::LastActive, traffic->second, tolerance}, carrier->record(), now, decision.patches);
 }
 
 void adviseOnActivity(const Assessment& assessment, const DesiredState& desired, Instant now,

@@ -47,6 +47,19 @@ TEST_F(Neighbours, EveryKindThatDeletesVolumesIsHeld) {
   EXPECT_EQ(world.outcome(fridayNight, "cloneset/it"), "down: replicas 3 -> 0");
 }
 
+TEST_F(Neighbours, APausedHpaWhoseTargetIsGoneStillHasAWeek) {
+  auto& world = including("deployments");
+  world.deployment(3, {{"downtime-replicas", "1"}});
+  world.hpa(2, 10);
+  world.settle(fridayNight);
+  world.remove("deploy/web");
+  world.annotate("ns/shop", {{"paused-until", "forever"}});
+  const auto week = world.timeline(fridayNight, mondayNoon);
+  ASSERT_EQ(week.size(), 1);
+  EXPECT_EQ(week.front().state, plan::State::Hold);
+  EXPECT_TRUE(week.front().asleep);
+}
+
 TEST_F(Neighbours, AnHpaThatChoseZeroIsLeftUntilItWakesItsTarget) {
   auto& world = including("deployments");
   world.deployment(0);

@@ -41,6 +41,10 @@ class World {
   [[nodiscard]] std::string outcome(Instant now, const std::string& name = "deploy/web") const;
   [[nodiscard]] std::string warnings(Instant now, const std::string& name = "deploy/web") const;
   [[nodiscard]] std::string nextChange(Instant now, const std::string& name = "deploy/web") const;
+  [[nodiscard]] std::vector<plan::Phase> timeline(Instant from, Instant until) const {
+    return planner_.timeline(inventory_.unit(keyOf("deploy/web")), from, until);
+  }
+
   /// Carries decisions out until there is nothing to write, or `mostWrites` are made. Returns how many were.
   int settle(Instant now, int mostWrites = 100);
 
