@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "downscaler/support/text.hpp"
 
 namespace downscaler::plan {
@@ -28,6 +30,23 @@ std::optional<Notice> volumeHazardOf(const workload::Unit& unit) {
       fmt::format("let the downscaler list and watch every {}", holderKind));
 }
 
+/// Whether downtime lowers one of its counts, by our own write or through an autoscaler.
+bool shrinks(const workload::Unit& unit, std::int64_t replicas) {
+  using workload::Strategy;
+  const auto& record = *unit.workload;
+  if (record.count() > replicas) return true;
+  for (std::size_t slot = 1; slot <= record.kind->parts.size(); ++slot) {
+    const auto& part = record.kind->partAt(slot);
+    if (part.strategy != Strategy::Count || (part.onlyAboveZero && replicas == 0)) continue;
+    if (workload::integerOf(record.fieldAt(slot).value) > replicas) return true;
+  }
+  // Under an HPA, a kind that is stopped by a flag keeps its count.
+  const bool stoppedByFlag = replicas == 0 && record.kind->strategy != Strategy::Count;
+  return std::ranges::any_of(unit.autoscalers, [&](const workload::Record* autoscaler) {
+    return !stoppedByFlag || autoscaler->kind->strategy != Strategy::Bounds;
+  });
+}
+
 std::optional<Notice> minimumAbove(std::int64_t replicas, const workload::Record& record) {
   for (std::size_t slot = 0; slot <= record.kind->parts.size(); ++slot) {
     const auto& part = record.kind->partAt(slot);
@@ -49,7 +68,7 @@ std::optional<Notice> hazardOf(const workload::Unit& unit, const policy::Policy&
   const auto* target = unit.workload;
   if (target == nullptr) return std::nullopt;
   const auto replicas = policy.replicas.number;
-  const bool wouldShrink = target->count() > replicas || !unit.autoscalers.empty() || peak;
+  const bool wouldShrink = peak || shrinks(unit, replicas);
   if (wouldShrink && !policy.allowVolumeDeletion) {
     if (auto why = volumeHazardOf(unit)) return why;
   }

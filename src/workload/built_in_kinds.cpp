@@ -83,6 +83,10 @@ Kind zalandoPostgres() {
 Kind cloudNativePostgres() {
   auto kind = stoppedByAnnotation(counted("Cluster", "postgresql.cnpg.io", "clusters"), "cnpg.io/hibernation", "on");
   kind.parts = {{.field = {"spec", "instances"}, .onlyAboveZero = true}};
+  kind.hazards = {{DeletesVolumes,
+                   {{"spec", "instances"}},
+                   "CloudNativePG deletes the volumes of the instances that it removes",
+                   "let it hibernate with downtime-replicas 0"}};
   return kind;
 }
 

@@ -203,7 +203,7 @@ TEST_F(Neighbours, TheAdviceForFluxNamesItsPrice) {
 
 constexpr const char* hibernation = R"(metadata.annotations["cnpg.io/hibernation"])";
 
-TEST_F(Neighbours, ACloudNativeClusterHibernatesAtZeroAndShrinksAbove) {
+TEST_F(Neighbours, ACloudNativeClusterHibernatesAtZeroAndShrinksOnlyIfItsVolumesMayGo) {
   auto& world = including("clusters.postgresql.cnpg.io");
   const auto look = [&] {
     return world.at("cluster/pg", hibernation) + " " + world.at("cluster/pg", "spec.instances");
@@ -212,6 +212,12 @@ TEST_F(Neighbours, ACloudNativeClusterHibernatesAtZeroAndShrinksAbove) {
   EXPECT_EQ(world.settle(fridayNight), 1);
   EXPECT_EQ(look(), R"("on" 3)");
   world.annotate("cluster/pg", {{"downtime-replicas", "1"}});
+  world.settle(fridayNight);
+  EXPECT_EQ(look(), R"("on" 3)");
+  world.settle(mondayNoon);
+  EXPECT_EQ(world.outcome(fridayNight, "cluster/pg"), "hold");
+  EXPECT_THAT(world.warnings(fridayNight, "cluster/pg"), HasSubstr("CloudNativePG deletes the volumes"));
+  world.annotate("cluster/pg", {{"allow-volume-deletion", "true"}});
   world.settle(fridayNight);
   EXPECT_EQ(look(), "null 1");
   world.settle(mondayNoon);
