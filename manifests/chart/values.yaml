@@ -42,7 +42,7 @@ portal:
   replicaCount: 1
   resources: {requests: {cpu: 10m, memory: 64Mi}, limits: {memory: 256Mi}}
   proxy:
-    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.1
+    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.2
     arguments: []  # For your identity provider.
     existingSecret: ""  # With OAUTH2_PROXY_CLIENT_ID, OAUTH2_PROXY_CLIENT_SECRET and OAUTH2_PROXY_COOKIE_SECRET.
     resources: {requests: {cpu: 10m, memory: 32Mi}, limits: {memory: 128Mi}}
