@@ -10,4 +10,6 @@ inhibit_rules:
   - source_matchers: [alertname = NamespaceAsleep]
     # Our own alerts say that something will not wake.
     target_matchers: ['namespace =~ ".+"', 'alertname !~ "Downscaler.*"']
-    equal: [namespace]
+    # Use the label by which your alerts name their cluster. Otherwise a namespace that sleeps in one cluster mutes
+    # the namespace of the same name in every other.
+    equal: [namespace, cluster]

@@ -51,7 +51,7 @@ def server(tmp_path):
 
 
 def prometheus(server, port, **more):
-    every = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    every = {"scrape_interval": "1s", "evaluation_interval": "1s", "external_labels": {"cluster": "dev"}}
     scrape = {"job_name": "it", "honor_labels": True, "static_configs": [{"targets": [f"127.0.0.1:{port}"]}]}
     return server("prometheus", {"global": every, "scrape_configs": [scrape]} | more, "--storage.tsdb.path=data",
                   "--rules.alert.resend-delay=2s")
@@ -194,6 +194,7 @@ def test_a_sleeping_namespace_pages_nobody_until_it_is_ready_again(ns, start, se
     daemon = start(serve=True)
     pages = [{"alert": name, "expr": "vector(1)", "labels": {"namespace": namespace}}
              for name, namespace in [("ShopDown", ns.name), ("OtherDown", "other"), ("DownscalerCannotScale", ns.name)]]
+    pages.append({"alert": "ProductionDown", "expr": "vector(1)", "labels": {"namespace": ns.name, "cluster": "production"}})
     (tmp_path / "pages.yaml").write_text(json.dumps({"groups": [{"name": "pages", "rules": pages}]}))
     manager = server("prometheus-alertmanager", yaml.safe_load((ROOT / "manifests/alertmanager.example.yaml").read_text()),
                      "--storage.path=alerts", "--cluster.listen-address=")
@@ -204,9 +205,9 @@ def test_a_sleeping_namespace_pages_nobody_until_it_is_ready_again(ns, start, se
         alerts = json.load(ASK(f"http://{manager}/api/v2/alerts?inhibited=false&receiver=on-call"))
         return sorted(alert["labels"]["alertname"] for alert in alerts)
 
-    eventually(paging, ["DownscalerCannotScale", "OtherDown", "ShopDown"])
+    eventually(paging, ["DownscalerCannotScale", "OtherDown", "ProductionDown", "ShopDown"])
     ns.night()
-    eventually(paging, ["DownscalerCannotScale", "OtherDown"])
+    eventually(paging, ["DownscalerCannotScale", "OtherDown", "ProductionDown"])
     ns.day()
     eventually(web.replicas, 3)
-    ns.stays(paging, ["DownscalerCannotScale", "OtherDown"], seconds=3)
+    ns.stays(paging, ["DownscalerCannotScale", "OtherDown", "ProductionDown"], seconds=3)
