@@ -21,6 +21,7 @@ constexpr std::string_view ledgerFormat = "1";
 constexpr std::string_view ledgerFile = "ledger.json.gz";
 constexpr std::size_t mostPackedBytes = mebibyte - 4096;
 constexpr std::size_t mostUnpackedBytes = 32 * mebibyte;
+constexpr std::size_t mostLedgerValues = 1'000'000;
 constexpr double bytesInAGiB = 1U << 30U;
 
 constexpr auto parts = std::to_array<std::pair<std::string_view, workload::Resources Usage::*>>(
@@ -134,8 +135,8 @@ Ledger Ledger::read(json::View configMap) {
     throw InputError(fmt::format("its format, {}, is not this release's", text::quote(format)), "use a newer one");
 
   json::Parser parser;
-  const auto root =
-      parser.parse(gunzip(net::decodeBase64(configMap["binaryData"][ledgerFile].text()), mostUnpackedBytes));
+  const auto root = parser.parseAtMost(
+      mostLedgerValues, gunzip(net::decodeBase64(configMap["binaryData"][ledgerFile].text()), mostUnpackedBytes));
   Ledger ledger{.month = *month,
                 .countedUntil = parseTimestamp(root["countedUntil"].text()),
                 .covered = Seconds(root["coveredSeconds"].integer().value_or(-1))};
@@ -157,7 +158,8 @@ Node Ledger::toConfigMap() {
   std::string packed;
   do {
     auto whole = textOf(*this);
-    packed = whole.size() <= mostUnpackedBytes ? gzip(std::move(whole)) : "";
+    const bool readable = whole.size() <= mostUnpackedBytes && json::mostValuesIn(whole) <= mostLedgerValues;
+    packed = readable ? gzip(std::move(whole)) : "";
     if (!packed.empty() && packed.size() <= mostPackedBytes) {
       return Node::object()
           .setAt({"metadata", "name"}, nameOf(month))

@@ -17,6 +17,8 @@ using net::Millis;
 
 // Too short for anyone to stop the API servers, restore etcd and start them again.
 constexpr Seconds longestSafeGap{5};
+// A larger one is asked for again in smaller pages.
+constexpr std::size_t largestPage = 16 * mebibyte;
 
 }  // namespace
 
@@ -51,8 +53,10 @@ void Reflector::requestPage(const std::string& token) {
   auto query = fmt::format("limit={}", collection_.pageSize);
   if (!token.empty()) query += "&continue=" + escape(token);
   if (token.empty() && collection_.fromServerCache) query += "&resourceVersion=0";
-  step_ = client_.send(requestFor(query, "PartialObjectMetadataList"),
-                       [this](const Response& response) { readPage(response); }, {.lane = collection_.resource.path()});
+  auto request = requestFor(query, "PartialObjectMetadataList");
+  if (!collection_.fromServerCache && collection_.pageSize > 1) request.bodyLimit = largestPage;
+  step_ = client_.send(std::move(request), [this](const Response& response) { readPage(response); },
+                       {.lane = collection_.resource.path()});
 }
 
 void Reflector::readPage(const Response& response) {

@@ -177,7 +177,7 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void sendRequest() {
-    parser_ = std::make_unique<ReplyParser>(response_, exchange_.onBytes, false);
+    parser_ = std::make_unique<ReplyParser>(response_, exchange_.onBytes, false, exchange_.bodyLimit);
     send(std::move(exchange_.bytes), &Impl::finish);
   }
 

@@ -23,6 +23,7 @@ class Connection {
     std::function<bool(std::string_view)> onBytes;
     Seconds timeout{};       ///< For each step, until the reply begins.
     Seconds silenceLimit{};  ///< Between parts of the reply.
+    std::size_t bodyLimit = maxBodyBytes;
     std::function<void(const Response&)> done;
   };
 

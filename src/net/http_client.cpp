@@ -53,6 +53,7 @@ class HttpClient::Call final : public Pending {
                         .onBytes = request_.onBytes,
                         .timeout = request_.timeout,
                         .silenceLimit = std::max(request_.timeout, request_.silenceLimit),
+                        .bodyLimit = request_.bodyLimit,
                         .done = [this](const Response& response) { finish(response); }});
   }
 

@@ -12,8 +12,8 @@ using boost::beast::string_view;
 
 class ReplyParser::Impl final : public http::basic_parser<false> {
  public:
-  Impl(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly)
-      : response_(response), onBytes_(std::move(onBytes)) {
+  Impl(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly, std::size_t bodyLimit)
+      : response_(response), onBytes_(std::move(onBytes)), bodyLimit_(bodyLimit) {
     header_limit(headerLimit);
     body_limit(boost::none);  // It would count a whole watch.
     eager(true);
@@ -46,9 +46,9 @@ class ReplyParser::Impl final : public http::basic_parser<false> {
     if (stopped_) return bytes.size();
     if (onBytes_ && response_.ok()) {
       stopped_ = !onBytes_(bytes);
-    } else if (response_.body.size() + bytes.size() > maxBodyBytes) {
+    } else if (response_.body.size() + bytes.size() > bodyLimit_) {
       stopped_ = response_.tooLarge = true;
-      response_.error = fmt::format("the reply is larger than the limit of {} MiB", maxBodyBytes / mebibyte);
+      response_.error = fmt::format("the reply is larger than the limit of {} MiB", bodyLimit_ / mebibyte);
     } else {
       response_.body += bytes;
     }
@@ -75,12 +75,14 @@ class ReplyParser::Impl final : public http::basic_parser<false> {
 
   Response& response_;
   std::function<bool(std::string_view)> onBytes_;
+  std::size_t bodyLimit_;
   std::string pending_;
   bool stopped_ = false;
 };
 
-ReplyParser::ReplyParser(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly)
-    : impl_(std::make_unique<Impl>(response, std::move(onBytes), headerOnly)) {}
+ReplyParser::ReplyParser(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly,
+                         std::size_t bodyLimit)
+    : impl_(std::make_unique<Impl>(response, std::move(onBytes), headerOnly, bodyLimit)) {}
 ReplyParser::~ReplyParser() = default;
 
 bool ReplyParser::feed(std::string_view bytes) { return impl_->feed(bytes); }

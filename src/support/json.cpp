@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "downscaler/support/error.hpp"
@@ -17,6 +18,21 @@ struct Document {
   simdjson::dom::parser parser;
   simdjson::error_code error = simdjson::SUCCESS;
   std::deque<Element> visited;
+
+  /// An empty view if that fails. Unless the text is padded as simdjson wants it, it is copied first.
+  View read(std::string_view text, bool padded) {
+    visited.clear();
+    Element root;
+    error = text.empty() ? simdjson::EMPTY : parser.parse(text.data(), text.size(), !padded).get(root);
+    return error == simdjson::SUCCESS ? viewOf(root) : View{};
+  }
+
+  [[nodiscard]] View checked(View root) const {
+    if (error == simdjson::DEPTH_ERROR)
+      throw InputError(fmt::format("nested deeper than {} levels", parser.max_depth()));
+    if (error != simdjson::SUCCESS) throw InputError(fmt::format("not JSON: {}", simdjson::error_message(error)));
+    return root;
+  }
 
   View viewOf(Element element) { return element.is_null() ? View{} : View(this, &visited.emplace_back(element)); }
 };
@@ -98,21 +114,23 @@ Parser::Parser(std::size_t depthLimit) : document_(std::make_unique<Document>())
 
 Parser::~Parser() = default;
 
-View Parser::tryParse(std::string_view text) {
-  auto& [parser, error, visited] = *document_;
-  visited.clear();
-  Element root;
-  error = text.empty() ? simdjson::EMPTY : parser.parse(text.data(), text.size()).get(root);
-  return error == simdjson::SUCCESS ? document_->viewOf(root) : View{};
+View Parser::tryParse(std::string_view text) { return document_->read(text, false); }
+
+View Parser::parse(std::string_view text) { return document_->checked(tryParse(text)); }
+
+View Parser::parseAtMost(std::size_t mostValues, std::string text) {
+  if (mostValuesIn(text) > mostValues)
+    throw InputError(fmt::format("it has more than the limit of {} values", mostValues));
+  text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+  return document_->checked(document_->read(text, true));
 }
 
-View Parser::parse(std::string_view text) {
-  const View root = tryParse(text);
-  if (document_->error == simdjson::DEPTH_ERROR)
-    throw InputError(fmt::format("nested deeper than {} levels", document_->parser.max_depth()));
-  if (document_->error != simdjson::SUCCESS)
-    throw InputError(fmt::format("not JSON: {}", simdjson::error_message(document_->error)));
-  return root;
+std::size_t mostValuesIn(std::string_view text) {
+  const auto beginsValue = [](char one) { return one == ',' || one == '[' || one == '{'; };
+  // What is no JSON may have only these, which simdjson indexes all the same. In JSON a value has at most two.
+  const auto isOtherMark = [](char one) { return one == ':' || one == ']' || one == '}'; };
+  return 1 + static_cast<std::size_t>(
+                 std::max(std::ranges::count_if(text, beginsValue), std::ranges::count_if(text, isOtherMark) / 2));
 }
 
 }  // namespace downscaler::json

@@ -6,6 +6,8 @@
 #include <random>
 
 #include "accountant.hpp"
+#include "downscaler/net/url.hpp"
+#include "downscaler/support/gzip.hpp"
 #include "helpers.hpp"
 #include "judge.hpp"
 
@@ -178,6 +180,14 @@ TEST_F(Ledgers, TwentyFourMonthsAreKept) {
   EXPECT_EQ(sim.store.find(ledgers + "2025-01"), nullptr);
   EXPECT_NE(sim.store.find(ledgers + "2025-02"), nullptr);
   EXPECT_NE(sim.store.find(ledgers + "notes"), nullptr);
+}
+
+TEST(LedgerFormat, OneThatUnpacksToMillionsOfValuesIsRefusedUnparsed) {
+  std::string content = "[0";
+  while (content.size() < 4 * mebibyte) content += ",0,0,0,0,0,0,0,0";
+  auto object = Ledger{.month = controller::parseMonth("2027-01")}.toConfigMap();
+  object.setAt({"binaryData", "ledger.json.gz"}, net::encodeBase64(gzip(content + "]")));
+  EXPECT_THAT(errorOf([&] { Ledger::read(json::Parser().parse(object.dump())); }), HasSubstr("1000000 values"));
 }
 
 TEST(LedgerFormat, FiveThousandNamespacesFitAndLabelsGoBeforeFigures) {

@@ -45,6 +45,7 @@ struct Request {
   std::function<bool(std::string_view)> onBytes;
   /// How long a watch may be silent once it has begun.
   Seconds silenceLimit{};
+  std::size_t bodyLimit = maxBodyBytes;  ///< Of the reply, unless it goes to `onBytes`.
 };
 
 struct Response {

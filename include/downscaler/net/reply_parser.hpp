@@ -10,7 +10,8 @@ namespace downscaler::net {
 class ReplyParser {
  public:
   /// Fills `response`; a successful body goes to `onBytes` instead, if that is set.
-  ReplyParser(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly);
+  ReplyParser(Response& response, std::function<bool(std::string_view)> onBytes, bool headerOnly,
+              std::size_t bodyLimit = maxBodyBytes);
   ReplyParser(const ReplyParser&) = delete;
   ReplyParser& operator=(const ReplyParser&) = delete;
   ~ReplyParser();

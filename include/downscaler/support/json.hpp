@@ -19,6 +19,9 @@ struct Document;
 /// For what people write.
 inline constexpr std::size_t maxDepth = 100;
 
+/// An upper bound on the values in a text, found without parsing it.
+std::size_t mostValuesIn(std::string_view text);
+
 /// A part of a parsed document, valid until its parser is used again. Whatever is missing, null or of
 /// another type reads as empty, so a path can be followed without a check at each step.
 class View {
@@ -67,6 +70,9 @@ class Parser {
   View parse(std::string_view text);
   /// An empty view if the text is not JSON.
   View tryParse(std::string_view text);
+  /// For a large text from elsewhere, whose parts take many times their size in memory. It frees the text.
+  /// Throws InputError, also if there may be more values than that.
+  View parseAtMost(std::size_t mostValues, std::string text);
 
  private:
   std::unique_ptr<Document> document_;
