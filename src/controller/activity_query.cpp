@@ -10,12 +10,41 @@
 
 namespace downscaler::controller {
 
+namespace {
+
+constexpr std::size_t largestAnswer = 8 * mebibyte;
+constexpr std::size_t mostAnswerValues = 500'000;
+
+/// Why some series may be missing; empty if the answer is whole.
+std::string whyPartial(json::View root) {
+  if (root["isPartial"].boolean() == true) return "the answer is partial";
+  for (const auto warning : root["warnings"].items()) {
+    // Remarks on the expression begin so. Other warnings are of a store that did not answer.
+    if (!warning.text().starts_with("PromQL "))
+      return fmt::format("the answer may be partial: {}", text::quote(warning.text()));
+  }
+  return "";
+}
+
+}  // namespace
+
 net::Request ActivityQuery::request() const {
-  return {.path = "/api/v1/query?query=" + net::escape(expression), .timeout = Seconds(30)};
+  auto path = "/api/v1/query?query=" + net::escape(expression);
+  if (!parameters.empty()) path += "&" + parameters;
+  // With a store down, Thanos and VictoriaMetrics would otherwise answer with what the other stores have.
+  for (const auto& [name, value] : {std::pair("partial_response", "false"), std::pair("deny_partial_response", "1")}) {
+    if (path.find(fmt::format("&{}=", name)) == std::string::npos) path += fmt::format("&{}={}", name, value);
+  }
+  return {.path = std::move(path), .timeout = Seconds(30), .bodyLimit = largestAnswer};
 }
 
 ActivityQuery::Answer ActivityQuery::read(const net::Response& response) {
   json::Parser parser;
+  if (response.tooLarge || json::mostValuesIn(response.body) > mostAnswerValues) {
+    return {.failure = fmt::format("the answer has more than the limit of {} MiB or {} values; put the query inside "
+                                   "sum by (namespace) (...)",
+                                   largestAnswer / mebibyte, mostAnswerValues)};
+  }
   const auto root = parser.tryParse(response.body);
   if (const auto error = root["error"].text(); !error.empty())
     return {.failure = fmt::format("Prometheus says {}", text::quote(error))};
@@ -24,14 +53,16 @@ ActivityQuery::Answer ActivityQuery::read(const net::Response& response) {
     return {.failure = "the answer is no instant vector; check the URL, and put a range inside rate() or increase()"};
 
   const auto all = root["data"]["result"].items();
-  Answer answer{.failure = all.empty() ? "it returns nothing at all" : "no series has the label namespace"};
+  Answer answer{.failure = whyPartial(root)};
   for (const auto series : all) {
     const auto ns = series["metric"]["namespace"].text();
     const auto sample = series["value"].items();
     if (ns.empty() || sample.size() != 2) continue;
-    answer.failure.clear();
+    answer.named.emplace(ns);
     if (std::strtod(sample.back().scalar().c_str(), nullptr) > 0) answer.busy.emplace(ns);
   }
+  if (answer.failure.empty() && answer.named.empty())
+    answer.failure = all.empty() ? "it returns nothing at all" : "no series has the label namespace";
   return answer;
 }
 

@@ -188,7 +188,7 @@ void readUser(const Entry& user, const Entry& cluster, const Environment& enviro
     user.refuse("it needs both client-certificate and client-key");
   access.certificateFile = user.fileOf("client-certificate");
   access.keyFile = user.fileOf("client-key");
-  access.impersonation = impersonationOf(user.body);
+  access.headers = impersonationOf(user.body);
   if (!access.token.empty() || !access.tokenFile.empty() || !access.certificate.key.empty()) return;
   if (user.body["exec"].exists()) {
     access.exec = readExec(user, describeCluster(cluster, access), environment);
@@ -243,7 +243,7 @@ std::string podNamespace(const Environment& environment) {
 
 Access findAccess(const AccessOptions& options, const Environment& environment) {
   auto access = findCredentials(options, environment);
-  if (!options.impersonation.empty()) access.impersonation = options.impersonation;
+  if (!options.impersonation.empty()) access.headers = options.impersonation;
   return access;
 }
 

@@ -68,7 +68,7 @@ net::TlsSettings AuthenticatedTransport::readTls() const {
 void AuthenticatedTransport::refresh() {
   const bool renewed = appliedGeneration_ != credentials_->generation();
   if (!renewed && loop_.now() < appliedAt_ + Seconds(1)) return;
-  auto headers = access_.impersonation;
+  auto headers = access_.headers;
   headers.emplace_back("User-Agent", userAgent_);
   if (!credentials_->token().empty()) headers.emplace_back("Authorization", "Bearer " + credentials_->token());
   http_.setHeaders(headers);

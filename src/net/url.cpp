@@ -89,6 +89,10 @@ std::string Endpoint::url() const {
 
 std::string escape(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
+std::string escapeQuery(std::string_view query) {
+  return boost::urls::encode(query, boost::urls::unreserved_chars + boost::urls::grammar::lut_chars("%&=+"));
+}
+
 Endpoint parseEndpoint(std::string_view serverUrl, std::string_view proxyUrl, const Environment& environment) {
   const auto server = parseUrl(serverUrl, "https", "the server");
   if (server.scheme != "https" && server.scheme != "http")

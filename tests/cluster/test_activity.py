@@ -170,10 +170,11 @@ def test_the_token_goes_only_to_a_server_that_the_authority_vouches_for(ns, plan
 
     class Guarded(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            seen.append((self.path, self.headers["Authorization"]))
+            seen.append((self.path, self.headers["Authorization"], self.headers["X-Scope-OrgID"]))
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(b'{"data": {"resultType": "vector", "result": [{"metric": {"namespace": "a"}, "value": [0, "0"]}]}}')
+            series = {"metric": {"namespace": ns.name}, "value": [0, "0"]}
+            self.wfile.write(json.dumps({"data": {"resultType": "vector", "result": [series]}}).encode())
 
     guarded = http.server.HTTPServer(("127.0.0.1", 0), Guarded)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -181,11 +182,15 @@ def test_the_token_goes_only_to_a_server_that_the_authority_vouches_for(ns, plan
     guarded.socket = context.wrap_socket(guarded.socket, server_side=True)
     threading.Thread(target=guarded.serve_forever, daemon=True).start()
     (tmp_path / "token").write_text("sesame\r\n")
-    flags = ["--once", "--debug", f"--prometheus=https://localhost:{guarded.server_port}/prom/", '--activity-query=up{a="b&c"}',
+    flags = ["--once", "--debug", f"--prometheus=https://localhost:{guarded.server_port}/prom/?user=a@b&x=%20",
+             '--activity-query=up{a="b&c"}', "--prometheus-header=X-Scope-OrgID: sesame-team",
              f"--prometheus-token-file={tmp_path / 'token'}"]
     assert "the activity query fails" in cli(*flags, code=1).stderr and seen == []
     assert "sesame" not in cli(*flags, f"--prometheus-ca-file={plane.authority}").stderr
-    assert seen == [("/prom/api/v1/query?query=up%7Ba%3D%22b%26c%22%7D", "Bearer sesame")]
+    assert seen == [("/prom/api/v1/query?query=up%7Ba%3D%22b%26c%22%7D&user=a%40b&x=%20&partial_response=false&deny_partial_response=1",
+                     "Bearer sesame", "sesame-team")]
+    for header in ["sesame", "A: sesame\r\nB: c", "Authorization: sesame"]:
+        assert "sesame" not in cli(*flags, f"--prometheus-header={header}", code=2).stderr
     assert "sesame" not in cli("--once", "--prometheus=https://me:sesame@localhost", "--activity-query=up", code=2).stderr
 
 

@@ -229,6 +229,24 @@ TEST(ActivityQuery, OnlyAVectorWithNamespacesIsTrusted) {
   EXPECT_THAT(read("", "matrix").failure, HasSubstr("no instant vector"));
 }
 
+TEST(ActivityQuery, APartialAnswerFailsAndStillShowsWhatIsBusy) {
+  const auto read = [](const std::string& member) {
+    return controller::ActivityQuery::read({.status = 200, .body = "{" + member + R"(, "data": {"resultType": "vector",
+        "result": [{"metric": {"namespace": "a"}, "value": [1, "2"]}]}})"});
+  };
+  EXPECT_THAT(read(R"("isPartial": true)").failure, HasSubstr("partial"));
+  EXPECT_THAT(read(R"("isPartial": true)").busy, ElementsAre(Symbol("a")));
+  EXPECT_THAT(read(R"("warnings": ["store eu: connection refused"])").failure, HasSubstr("store eu"));
+  EXPECT_EQ(read(R"("isPartial": false)").failure, "");
+  EXPECT_EQ(read(R"("warnings": ["PromQL info: metric might not be a counter"])").failure, "");
+  EXPECT_THAT(read(R"("a": ")" + std::string(600'000, ',') + '"').failure, HasSubstr("limit of 8 MiB"));
+}
+
+TEST(ActivityQuery, AsksForAWholeAnswerUnlessTheUrlSaysOtherwise) {
+  EXPECT_EQ((controller::ActivityQuery{.expression = "up", .parameters = "partial_response=true"}.request().path),
+            "/api/v1/query?query=up&partial_response=true&deny_partial_response=1");
+}
+
 TEST(Knock, FirstBytesTellWhoHasCome) {
   using enum activator::Knock::Sort;
   const policy::Patterns robots(activator::usualRobots, true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <string>
 
 #include "downscaler/net/http.hpp"
 #include "downscaler/support/symbol.hpp"
@@ -10,12 +11,14 @@ namespace downscaler::controller {
 /// PromQL whose series above 0 name the namespaces that are in use.
 struct ActivityQuery {
   struct Answer {
+    std::set<Symbol> named;  ///< By any series.
     std::set<Symbol> busy;
-    std::string failure;  ///< Empty if the answer can be trusted.
+    std::string failure;  ///< Empty if a namespace that is not busy can be trusted to be quiet.
   };
 
   net::Transport* prometheus = nullptr;
   std::string expression;
+  std::string parameters;  ///< Those of the server's URL, escaped.
 
   [[nodiscard]] net::Request request() const;
   static Answer read(const net::Response& response);

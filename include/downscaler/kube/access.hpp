@@ -27,8 +27,7 @@ struct Access {
   std::string certificateFile;  ///< These too are read again.
   std::string keyFile;
   std::optional<ExecPlugin> exec;
-  net::Headers impersonation;
-
+  net::Headers headers;        ///< Sent with every request, as those of impersonation are.
   std::string ns = "default";  ///< The pod's or the context's.
 };
 

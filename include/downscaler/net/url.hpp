@@ -33,6 +33,9 @@ struct Endpoint {
 /// For one segment of a path or one value of a query.
 std::string escape(std::string_view text);
 
+/// For a whole query as someone typed it. What is already escaped stays so.
+std::string escapeQuery(std::string_view query);
+
 /// `proxyUrl` beats HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Throws InputError, which never repeats a password.
 Endpoint parseEndpoint(std::string_view serverUrl, std::string_view proxyUrl, const Environment& environment);
 

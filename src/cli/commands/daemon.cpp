@@ -14,7 +14,7 @@ int runDaemon(const Arguments& arguments) {
   settings.options.mirror.controlNamespace = cluster.transport.access().ns;
   auto activatorOptions = activatorOptionsOf(arguments, cluster.transport.access().ns);
   const auto prometheus = prometheusOf(arguments, cluster.loop);
-  if (prometheus != nullptr) settings.options.activityQuery = {prometheus.get(), arguments.text("activity-query")};
+  if (prometheus != nullptr) settings.options.activityQuery = activityQueryOf(arguments, *prometheus);
   announce(settings, arguments);
   if (arguments.isOn("once")) {
     arguments.warnOfIgnored(group::serving, "with --once");

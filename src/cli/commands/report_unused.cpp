@@ -17,9 +17,9 @@ std::set<Symbol> busyWithin(Seconds length, Instant now, const Arguments& argume
   const auto prometheus = prometheusOf(arguments, loop);
   if (prometheus == nullptr) return {};
   const auto step = std::clamp<Seconds>(length / 100, Seconds(1), std::chrono::minutes(5));
-  const auto expression =
-      fmt::format("max_over_time(({}\n)[{}s:{}s])", arguments.text("activity-query"), length.count(), step.count());
-  auto request = controller::ActivityQuery{.expression = expression}.request();
+  auto query = activityQueryOf(arguments, *prometheus);
+  query.expression = fmt::format("max_over_time(({}\n)[{}s:{}s])", query.expression, length.count(), step.count());
+  auto request = query.request();
   request.path += "&time=" + formatTimestamp(now);
   request.timeout = std::chrono::minutes(2);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "downscaler/support/scanner.hpp"
 #include "input/settings.hpp"
 
 namespace downscaler::cli {
@@ -22,6 +23,27 @@ std::pair<std::uint16_t, std::uint16_t> parsePorts(std::string_view value) {
   const auto last = first == 0 ? 0 : text::parseInteger(ends.back()).value_or(0);
   if (first < 1 || last < first || last > UINT16_MAX) throw InputError("write a range of ports, like 20000-29999");
   return {first, last};
+}
+
+/// No message repeats a value, which may be a credential.
+net::Headers prometheusHeadersOf(const Arguments& arguments) {
+  net::Headers headers;
+  for (const auto& header : arguments.all("prometheus-header")) {
+    text::Scanner scanner(header);
+    const auto name = scanner.skipSpace().takeAnyOf("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
+    if (name.empty() || (!scanner.skipSpace().take(":") && !scanner.take("=")))
+      throw UsageError("--prometheus-header: write a name and a value, like X-Scope-OrgID:team");
+    const std::string value(text::trim(scanner.rest()));
+    if (value != text::printable(value))
+      throw UsageError(fmt::format("--prometheus-header: the value of {} has a control character", name));
+    const auto lowered = text::lower(name);
+    if (lowered == "host" || lowered == "content-length" || lowered == "transfer-encoding")
+      throw UsageError(fmt::format("--prometheus-header: {} cannot be set", name));
+    if (lowered == "authorization" && !arguments.text("prometheus-token-file").empty())
+      throw UsageError("--prometheus-header: Authorization does not go with --prometheus-token-file");
+    headers.emplace_back(name, value);
+  }
+  return headers;
 }
 
 policy::Patterns parseRobots(std::string_view value) {
@@ -50,8 +72,9 @@ std::optional<activator::Options> activatorOptionsOf(const Arguments& arguments,
 }
 
 std::unique_ptr<net::Transport> prometheusOf(const Arguments& arguments, net::SystemLoop& loop) {
-  const auto url = arguments.text("prometheus");
+  auto url = arguments.text("prometheus");
   if (url.empty()) return nullptr;
+  url = url.substr(0, url.find('?'));
   try {
     // No message repeats the URL, which may have a password in it.
     if (url.find('@') != std::string::npos)
@@ -59,11 +82,20 @@ std::unique_ptr<net::Transport> prometheusOf(const Arguments& arguments, net::Sy
     if (url.find("://") == std::string::npos) throw InputError("begin it with http:// or https://");
     const kube::Access access{.endpoint = net::parseEndpoint(url, "", arguments.environment),
                               .authorityFile = arguments.text("prometheus-ca-file"),
-                              .tokenFile = arguments.text("prometheus-token-file")};
+                              .tokenFile = arguments.text("prometheus-token-file"),
+                              .headers = prometheusHeadersOf(arguments)};
     return std::make_unique<kube::AuthenticatedTransport>(loop, access, "downscaler/" DOWNSCALER_VERSION);
   } catch (const InputError& error) {
     throw UsageError(fmt::format("--prometheus: {}", error.what()));
   }
+}
+
+controller::ActivityQuery activityQueryOf(const Arguments& arguments, net::Transport& prometheus) {
+  const auto url = arguments.text("prometheus");
+  const auto mark = url.find('?');
+  return {.prometheus = &prometheus,
+          .expression = arguments.text("activity-query"),
+          .parameters = mark == std::string::npos ? "" : net::escapeQuery(url.substr(mark + 1))};
 }
 
 }  // namespace downscaler::cli

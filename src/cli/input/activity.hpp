@@ -2,6 +2,7 @@
 #pragma once
 
 #include "downscaler/activator/activator.hpp"
+#include "downscaler/controller/activity_query.hpp"
 #include "downscaler/kube/authenticated_transport.hpp"
 #include "input/arguments.hpp"
 
@@ -12,5 +13,6 @@ std::optional<activator::Options> activatorOptionsOf(const Arguments& arguments,
 
 /// Null without `--prometheus`.
 std::unique_ptr<net::Transport> prometheusOf(const Arguments& arguments, net::SystemLoop& loop);
+controller::ActivityQuery activityQueryOf(const Arguments& arguments, net::Transport& prometheus);
 
 }  // namespace downscaler::cli

@@ -65,6 +65,7 @@ constexpr auto flags = std::to_array<Flag>({
     {group::schedule, "prometheus", "URL", "Where to run --activity-query"},
     {group::schedule, "activity-query", "PROMQL", "A series above 0 is activity for its label `namespace`"},
     {group::schedule, "prometheus-token-file", "FILE", "A bearer token for it, read again when it changes"},
+    {group::schedule, "prometheus-header", "NAME:VALUE", "A header to send with the query, such as X-Scope-OrgID:team for Mimir; may be repeated"},
     {group::schedule, "prometheus-ca-file", "FILE", "The authority of its certificate [the system's]"},
     {group::schedule, "default-timezone", "ZONE", "For spans that name no zone", "DEFAULT_TIMEZONE"},
     {group::schedule, "default-weekframe", "DAYS", "For spans that name no days", "DEFAULT_WEEKFRAME"},
