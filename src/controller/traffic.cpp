@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "downscaler/support/log.hpp"
+#include "downscaler/support/text.hpp"
 
 namespace downscaler::controller {
 
@@ -24,7 +27,37 @@ void Traffic::ask() {
   });
 }
 
-void Traffic::heard(const ActivityQuery::Answer& answer) {
+bool Traffic::looksAfter(const Symbol& ns) const {
+  if (planner_.resolver().config().filters.scopeOf(ns.view()) != policy::Scope::Inside) return false;
+  if (reconciler_.mirror().inventory().findNamespace(ns) == nullptr) return false;
+
+  bool anyExcluded = false;
+  const auto& units = reconciler_.units();
+  for (auto unit = units.lower_bound({.ns = ns}); unit != units.end() && unit->first.ns == ns; ++unit) {
+    if (!unit->second.relevant) continue;
+    if (unit->second.state != plan::State::Excluded) return true;
+    anyExcluded = true;
+  }
+  return !anyExcluded;
+}
+
+void Traffic::noteNamed(const std::set<Symbol>& namespaces) {
+  const auto& inventory = reconciler_.mirror().inventory();
+  for (const auto& ns : namespaces) {
+    if (inventory.findNamespace(ns) != nullptr && !inventory.observations().namedByQuery.contains(ns))
+      reconciler_.mirror().observe().namedByQuery.insert(ns);
+  }
+}
+
+void Traffic::heard(ActivityQuery::Answer answer) {
+  // A scrape may have put the exporter's own namespace on every series.
+  if (answer.failure.empty() &&
+      std::ranges::none_of(answer.named, [this](const Symbol& ns) { return looksAfter(ns); })) {
+    answer.failure = fmt::format("it names only namespaces that this daemon does not look after, such as {}",
+                                 text::quote(answer.named.begin()->view()));
+  }
+  noteNamed(answer.named);
+
   const bool works = answer.failure.empty();
   if (works) lastSuccess_ = loop_.instant();
   noteUseOf(answer.busy);

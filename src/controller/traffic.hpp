@@ -15,7 +15,9 @@ class Traffic {
 
  private:
   void ask();
-  void heard(const ActivityQuery::Answer& answer);
+  void heard(ActivityQuery::Answer answer);
+  [[nodiscard]] bool looksAfter(const Symbol& ns) const;
+  void noteNamed(const std::set<Symbol>& namespaces);
   void noteUseOf(const std::set<Symbol>& namespaces);
 
   net::Loop& loop_;

@@ -167,6 +167,15 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
          "give the daemon --prometheus and --activity-query, or write downscaler/last-active"},
         unit));
   }
+  const auto& seen = unit.inventory->observations();
+  const bool fallsIdle = desired.idleSince != nullptr && desired.state == State::Down && !isAsleep(unit);
+  if (fallsIdle && seen.queryWorks && unit.ns != nullptr && !seen.namedByQuery.contains(unit.key.ns)) {
+    warnings.push_back(
+        {{Code::NeverInQuery,
+          "it is put down as idle, though the activity query has had no series for it since the daemon started",
+          "if it gets requests, check that the query gives them this namespace's name in the label namespace"},
+         unit.ns->key});
+  }
   for (const auto& sign : assessment.activity->signs) {
     if (sign.at <= now + std::chrono::minutes(5)) break;
     if (sign.sort == Sort::Mark)

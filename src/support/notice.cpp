@@ -36,6 +36,7 @@ constexpr auto rows = std::to_array<Row>({
     {Code::RevivedRequest, "revived-request", "SuspiciousConfiguration"},
     {Code::NoActivator, "no-activator", "SuspiciousConfiguration"},
     {Code::NoActivityQuery, "no-activity-query", "SuspiciousConfiguration"},
+    {Code::NeverInQuery, "never-in-query", "SuspiciousConfiguration"},
     {Code::UnservedService, "unserved-service", "CannotWakeOnRequest"},
     {Code::Fight, "fight", "StandingDown"},
     {Code::Admission, "admission", "ScaleFailed"},

@@ -52,7 +52,10 @@ std::optional<Record> Inventory::erase(const ObjectKey& key) {
   const auto found = records_.find(key);
   if (found == records_.end()) return std::nullopt;
   observe().visits.erase(key);
-  if (key.type == "Namespace") observe().traffic.erase(key.ns);
+  if (key.type == "Namespace") {
+    observe().traffic.erase(key.ns);
+    observe().namedByQuery.erase(key.ns);
+  }
   return take(found);
 }
 

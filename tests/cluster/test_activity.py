@@ -125,8 +125,13 @@ def test_the_query_keeps_a_namespace_up_and_its_failure_puts_nothing_down(ns, pl
     assert daemon.metric("activity_query_up") == 0
     cli("--once", *query, code=1)
 
+    rates["kube-system"] = 1
+    daemon.says("WARNING", 'names only namespaces that this daemon does not look after, such as "kube-system"')
+    assert web.replicas() == 3
+
     rates[ns.name] = 0
     eventually(web.replicas, 0)
+    assert daemon.lines("no series for it") == []
     rates[ns.name] = 0.5
     eventually(web.replicas, 3)
     time.sleep(5)

@@ -35,6 +35,7 @@ enum class Code : std::uint8_t {
   RevivedRequest,
   NoActivator,
   NoActivityQuery,
+  NeverInQuery,
   UnservedService,
   Fight,
   Admission,

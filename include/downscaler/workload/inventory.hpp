@@ -50,6 +50,7 @@ struct Observations {
   };
   std::map<ObjectKey, Visit> visits;  ///< The latest request for each unit.
   std::map<Symbol, Instant> traffic;  ///< By namespace: when the activity query last showed some.
+  std::set<Symbol> namedByQuery;      ///< The namespaces that it has ever had a series for.
   bool queryWorks = false;
   Instant queryWorkedUntil = endOfTime;  ///< Set if it did, and now fails.
 };
