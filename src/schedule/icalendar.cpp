@@ -95,6 +95,18 @@ void refuseDamagedDates(icalcomponent* event) {
   }
 }
 
+/// In steps of a day. libical takes longer over a month or a year than over a day, but not in proportion.
+std::int64_t searchStepsOver(chrono::days gap, icalrecurrencetype_frequency frequency) {
+  if (frequency == ICAL_YEARLY_RECURRENCE) return (gap.count() - 366) / 12;
+  return frequency == ICAL_MONTHLY_RECURRENCE ? (gap.count() - 31) / 8 : gap.count() - 1;
+}
+
+/// Refuses the calendar as a whole, where any other InputError leaves out one event.
+class LimitError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 class Reader {
  public:
   ParsedCalendar read(const std::vector<icalcomponent*>& events) && {
@@ -107,8 +119,9 @@ class Reader {
       const auto name = orEmpty(icalcomponent_get_summary(event));
       try {
         readEvent(event, text::prefix(name, 100));
+      } catch (const LimitError&) {
+        throw;
       } catch (const InputError& error) {
-        if (occurrences_ > mostCalendarEvents) throw;
         result_.unreadableEvents.push_back(fmt::format("{}: {}", text::quote(name), error.what()));
       }
     }
@@ -118,23 +131,55 @@ class Reader {
  private:
   void count() {
     if (++occurrences_ > mostCalendarEvents)
-      throw InputError(fmt::format("the calendar has more than the limit of {} occurrences", mostCalendarEvents));
+      throw LimitError(fmt::format("the calendar has more than the limit of {} occurrences", mostCalendarEvents));
+  }
+
+  /// libical searches thousands of years for each such rule.
+  [[noreturn]] void neverOccurs() {
+    constexpr std::size_t mostOfThem = 2;
+    if (++rulesThatNeverOccur_ > mostOfThem)
+      throw LimitError(fmt::format("the calendar has more than the limit of {} RRULEs that never occur", mostOfThem),
+                       "remove the events that recur on a date like 30 February");
+    throw InputError("its RRULE never occurs, or is not of the Gregorian calendar");
+  }
+
+  void countSearch(chrono::days gap, icalrecurrencetype_frequency frequency) {
+    constexpr std::int64_t mostSteps = 400'000;
+    searchSteps_ += std::max<std::int64_t>(searchStepsOver(gap, frequency), 0);
+    if (searchSteps_ > mostSteps)
+      throw LimitError("the calendar's RRULEs skip more days than the limit allows",
+                       "list rare dates as events of their own");
   }
 
   // In dates alone, so that no time zone of the file's can shift a day.
   void addRecurrences(icalrecurrencetype rule, Day start, std::set<Day>& starts) {
+    if (rule.freq < ICAL_DAILY_RECURRENCE) throw InputError("its RRULE repeats within a day");
+    rule.by_hour[0] = rule.by_minute[0] = rule.by_second[0] = ICAL_RECURRENCE_ARRAY_MAX;
+
+    Day last(chrono::floor<chrono::days>(zoneHorizon.time_since_epoch()) - chrono::days(1));
     // UNTIL is the last occurrence's midnight, or the second before the next midnight.
     if (icaltime_is_null_time(rule.until) == 0)
-      rule.until = dateOf(dayOf(rule.until) - chrono::days(rule.until.second == 59 ? 1 : 0));
-    if (rule.freq < ICAL_DAILY_RECURRENCE) throw InputError("its RRULE repeats within a day");
+      last = std::min(last, dayOf(rule.until) - chrono::days(rule.until.second == 59 ? 1 : 0));
+    // Only a search day by day stops at UNTIL. Without one, the others show how far they had to look.
+    const bool byDay = rule.freq < ICAL_MONTHLY_RECURRENCE;
+    const auto mostOccurrences = static_cast<std::size_t>(rule.count);
+    rule.until = byDay ? dateOf(last) : icaltime_null_time();
+    rule.count = 0;
     const std::unique_ptr<icalrecur_iterator, decltype(&icalrecur_iterator_free)> iterator(
         icalrecur_iterator_new(rule, dateOf(start)), icalrecur_iterator_free);
-    if (iterator == nullptr) throw InputError("its RRULE never occurs, or is not of the Gregorian calendar");
-    for (auto next = icalrecur_iterator_next(iterator.get()); icaltime_is_null_time(next) == 0;
-         next = icalrecur_iterator_next(iterator.get())) {
-      if (dayOf(next).time_since_epoch() >= zoneHorizon.time_since_epoch()) return;
+    if (iterator == nullptr) neverOccurs();
+
+    Day previous = start;
+    for (std::size_t found = 0; mostOccurrences == 0 || found < mostOccurrences; ++found) {
+      const auto next = icalrecur_iterator_next(iterator.get());
+      const bool ended = icaltime_is_null_time(next) != 0;
+      if (ended && !byDay) neverOccurs();
+      const auto day = ended ? last : dayOf(next);
+      countSearch(day - previous, rule.freq);
+      if (ended || day > last) return;
       count();
-      starts.insert(dayOf(next));
+      starts.insert(day);
+      previous = day;
     }
   }
 
@@ -182,6 +227,8 @@ class Reader {
   ParsedCalendar result_;
   std::map<std::string, std::set<Day>> replaced_;  // By UID: the occurrences that have an event of their own.
   std::size_t occurrences_ = 0;
+  std::size_t rulesThatNeverOccur_ = 0;
+  std::int64_t searchSteps_ = 0;
 };
 
 // libical takes a file that is cut short, and frees nested parts by recursion.
@@ -200,6 +247,12 @@ void requireWholeAndShallow(std::string_view content) {
 }  // namespace
 
 ParsedCalendar parseCalendar(const std::string& content) {
+  // libical takes some hundred bytes for each line, parameter and item of a list.
+  constexpr std::ptrdiff_t mostParts = 200'000;
+  const auto parts = [&](char separator) { return std::ranges::count(content, separator); };
+  if (std::max(parts('\n'), parts('\r')) + parts(';') + parts(',') > mostParts)
+    throw InputError(fmt::format("it has more than the limit of {} lines, commas and semicolons", mostParts));
+
   const auto start = text::lower(content).find("begin:vcalendar");
   if (start == std::string::npos)
     throw InputError("it has no BEGIN:VCALENDAR; export the calendar as an .ics file, in UTF-8");

@@ -75,6 +75,26 @@ TEST(Calendar, ABrokenOneIsRefusedWhole) {
   }
 }
 
+TEST(Calendar, OneWhoseRulesWouldTakeLongToSearchIsRefused) {
+  const auto withEvents = [](int count, const std::string& rule) {
+    std::string content = "BEGIN:VCALENDAR\n";
+    for (; count > 0; --count) content += "BEGIN:VEVENT\nDTSTART;VALUE=DATE:20270101\nRRULE:" + rule + "\nEND:VEVENT\n";
+    return content + "END:VCALENDAR\n";
+  };
+  const auto refusalOf = [&](int count, const std::string& rule) {
+    return errorOf([&] { parseCalendar(withEvents(count, rule)); });
+  };
+  EXPECT_THAT(refusalOf(300, "FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30"), HasSubstr("RRULEs that never occur"));
+  EXPECT_THAT(refusalOf(300, "FREQ=MONTHLY;BYMONTH=2;BYMONTHDAY=30;COUNT=2"), HasSubstr("RRULEs that never occur"));
+  EXPECT_THAT(refusalOf(300, "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30"), HasSubstr("skip more days"));
+  EXPECT_THAT(refusalOf(60'000, "FREQ=YEARLY;COUNT=1"), HasSubstr("200000 lines"));
+  EXPECT_EQ(parseCalendar(withEvents(300, "FREQ=YEARLY;BYMONTH=1;BYMONTHDAY=1")).holidays.size(), 300 * 11);
+  EXPECT_EQ(parseCalendar(withEvents(1, "FREQ=WEEKLY;COUNT=3")).holidays.size(), 3);
+  EXPECT_EQ(parseCalendar(withEvents(5, "FREQ=MONTHLY;UNTIL=20260101")).holidays.size(), 5);
+  EXPECT_THAT(parseCalendar(withEvents(1, "FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30")).unreadableEvents,
+              ElementsAre(HasSubstr("never occurs")));
+}
+
 TEST(Calendar, ABrokenEventIsNamedAndCostsNoOther) {
   const auto content = readSettingsFile(TEST_DATA "/google.ics");
   for (const auto& [broken, cause] : std::to_array<std::pair<std::string, std::string_view>>({
