@@ -205,6 +205,20 @@ class Reader {
     }
   }
 
+  void readNamespaces(View value, CentralRule& rule) {
+    constexpr std::size_t mostPatternBytes = 500'000;
+    constexpr std::size_t mostPatterns = 20'000;
+    rule.namespacesText = textOf(value);
+    patterns_ += text::items(rule.namespacesText).size();
+    patternBytes_ += rule.namespacesText.size();
+    if (patterns_ > mostPatterns || patternBytes_ > mostPatternBytes)
+      throw InputError(fmt::format("the file has more than the limit of {} patterns, or of {} bytes of them",
+                                   mostPatterns, mostPatternBytes),
+                       "select namespaces by label");
+    rule.namespaces = Patterns(rule.namespacesText);
+    if (rule.namespaces.empty()) throw InputError("it is empty", "write patterns, or remove the key to match all");
+  }
+
   void readRule(View entry, const std::string& path, CentralRule& rule) {
     forEachKnown(entry, path,
                  {"name", "namespaceSelector", "namespaces", "selector", "set", "locked", "allow", "maxOptOut"},
@@ -212,11 +226,7 @@ class Reader {
                    if (key == "name") rule.name = text::prefix(textOf(value), 100);
                    if (key == "namespaceSelector") rule.namespaceSelector = selectorOf(value);
                    if (key == "selector") rule.selector = selectorOf(value);
-                   if (key == "namespaces") {
-                     rule.namespaces = Patterns(rule.namespacesText = textOf(value));
-                     if (rule.namespaces.empty())
-                       throw InputError("it is empty", "write patterns, or remove the key to match all");
-                   }
+                   if (key == "namespaces") readNamespaces(value, rule);
                    if (key == "set") rule.settings = readSettings(value, place, true);
                    if (key == "locked") rule.locked = switchOf(value);
                    if (key == "maxOptOut") rule.maxOptOut = parseDuration(textOf(value));
@@ -274,6 +284,8 @@ class Reader {
   Resolver resolver_;
   const yaml::Document* document_ = nullptr;
   std::vector<std::size_t> sound_;  // The rules that were read without a flaw.
+  std::size_t patterns_ = 0;
+  std::size_t patternBytes_ = 0;
   PolicyFile result_;
 };
 
@@ -283,9 +295,9 @@ PolicyFile parsePolicyFile(const std::string& content, Config config) {
   constexpr std::size_t depthOfSettings = 4;
   try {
     return Reader({.spanDefaults = config.spanDefaults, .calendars = std::move(config.calendars)})
-        .read(yaml::parse(content, "", depthOfSettings));
+        .read(yaml::parseSettings(content, "", depthOfSettings));
   } catch (const FileError& error) {
-    return {.flaws = {{{Code::UnreadableFile, error.detail()}, error.line()}}};
+    return {.flaws = {{{Code::UnreadableFile, error.detail()}, std::max(error.line(), 1)}}};
   }
 }
 

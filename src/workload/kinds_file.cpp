@@ -85,7 +85,7 @@ void addPart(Kind& kind, Kind part) {
 void readKindsFile(const std::string& content, std::string_view name, Kinds& kinds) {
   json::Parser parser;
   std::map<std::string, Kind*> defined;
-  for (const auto& document : yaml::parse(content, name, 3)) {
+  for (const auto& document : yaml::parseSettings(content, name, 3)) {
     const auto root = parser.parse(document.json);
     const auto list = root["kinds"].exists() ? root["kinds"] : root;
     const std::string listPath = root["kinds"].exists() ? "/kinds" : "";
@@ -97,8 +97,7 @@ void readKindsFile(const std::string& content, std::string_view name, Kinds& kin
         auto*& row = defined[kind.resource()];
         row != nullptr ? addPart(*row, std::move(kind)) : void(row = &kinds.define(std::move(kind)));
       } catch (const InputError& error) {
-        throw InputError(
-            fmt::format("{}:{}: {}", name, document.lineOf(fmt::format("{}/{}", path, key)), error.what()));
+        throw FileError(name, document.lineOf(fmt::format("{}/{}", path, key)), error.what());
       }
     }
   }

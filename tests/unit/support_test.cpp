@@ -32,6 +32,25 @@ TEST(Yaml, SkipsEmptyDocumentsAndFollowsMerges) {
   EXPECT_EQ(documents[0].json, R"({"base":{"x":1,"y":"on"},"use":{"x":"2","y":"on"}})");
 }
 
+TEST(Yaml, NotesLinesAndLetsTheFirstMergedMapWin) {
+  const auto document =
+      yaml::parse("a: &a {x: 1}\nb:\n  - &b {x: 2, y: ~}\n  - <<: [*a, *b]\n    z: 3\n", "f", 3).at(0);
+  EXPECT_EQ(document.json, R"({"a":{"x":1},"b":[{"x":2,"y":null},{"x":1,"y":null,"z":3}]})");
+  EXPECT_EQ(document.lineOf("/b/0/y"), 3);
+  EXPECT_EQ(document.lineOf("/b/1/z"), 5);
+  EXPECT_THAT(errorOf([] { yaml::parse("&a [*a]", "f"); }), HasSubstr("inside its own anchor"));
+}
+
+TEST(Yaml, ASettingsFileHasTighterLimitsThanAManifest) {
+  std::string list = "rules: [a";
+  while (list.size() < 410'000) list += ",a";
+  EXPECT_THAT(errorOf([&] { yaml::parseSettings(list + "]", "f"); }), HasSubstr("200000 punctuation marks"));
+
+  const auto repeated = "a: &a " + std::string(300'000, 'x') + "\nb: [*a, *a, *a, *a]";
+  EXPECT_THAT(errorOf([&] { yaml::parseSettings(repeated, "f"); }), HasSubstr("aliases expand"));
+  EXPECT_EQ(yaml::parse(repeated, "f").size(), 1);
+}
+
 TEST(Yaml, RefusesDeepNestingAndAliasBombs) {
   EXPECT_THAT(errorOf([] { yaml::parse(std::string(101, '[') + std::string(101, ']'), "f"); }),
               HasSubstr("deeper than 100"));

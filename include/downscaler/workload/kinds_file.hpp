@@ -4,7 +4,7 @@
 
 namespace downscaler::workload {
 
-/// Includes the kinds that a `--kinds-file` lists. Throws InputError, with `name` and the line.
+/// Includes the kinds that a `--kinds-file` lists. Throws FileError.
 void readKindsFile(const std::string& content, std::string_view name, Kinds& kinds);
 
 }  // namespace downscaler::workload
