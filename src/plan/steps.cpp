@@ -59,8 +59,10 @@ void Steps::take() {
 void Steps::mendAltered() {
   if (!memory_.altered) return;
   const auto* record = assessment_.unit->inventory->find(memory_.altered->object);
-  if (record != nullptr && memory_.altered->effect == Effect::ValueChanged && !hasPatchFor(*record) &&
-      memory_.standDown)
+  // Where this decision leaves the object alone, its saved state must not stay in our memory only.
+  const bool leftAlone =
+      memory_.standDown || desired_.action == Action::None || desired_.action == Action::RestoreOnlyExcluded;
+  if (record != nullptr && memory_.altered->effect == Effect::ValueChanged && !hasPatchFor(*record) && leftAlone)
     commit(Draft(*record, memory_.altered->saved), Purpose::Wake);
   if (record == nullptr || !hasPatchFor(*record)) memory_.altered.reset();
 }

@@ -207,6 +207,30 @@ TEST_F(Shell, AHeldMorningKeepsItsSizeWhenTheReplyComesBeforeTheCacheKnows) {
   }
 }
 
+TEST_F(Shell, AHeldMorningKeepsItsSizeIfAPauseBeginsBeforeTheNextTry) {
+  fallAsleep();
+  sim.server.admit = [this](const Stored&, Object& object) {
+    object.set(field::replicas, "0", {Symbol("downscaler")});
+    spoil("PATCH", refusedWith(500));
+  };
+  spoil("PATCH", {Fault::Kind::Garbled});
+  downtime("never");
+  pass(Seconds(5));
+  ASSERT_FALSE(hasSavedState(sim.object(web)));
+
+  sim.server.admit = nullptr;
+  annotate(sim, "namespaces//shop", "paused-until", "forever");
+  pass(Seconds(1));
+  spoil("nothing", {});
+  pass(Seconds(30));
+  EXPECT_EQ(replicas(), 0);
+  sim.kill();
+  annotate(sim, "namespaces//shop", "paused-until", std::nullopt);
+  sim.start();
+  pass(Seconds(10));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(Shell, AHeldMorningKeepsItsSizeThroughStaleLists) {
   for (int morning = 0; morning < 10; ++morning) {
     fallAsleep();
