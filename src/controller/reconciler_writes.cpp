@@ -94,6 +94,10 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
 
 void Reconciler::written(Tracked& tracked, const Write& write) {
   auto& tracker = tracked.second;
+  if (write.purpose == plan::Purpose::Verify) {
+    tracker.openHistory().memory.altered.reset();
+    return;
+  }
   reporter_.wrote(write);
   if (tracker.history != nullptr) tracker.history->memory.rewound.reset();
   ++figures_.writes;

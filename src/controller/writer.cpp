@@ -62,6 +62,7 @@ class Writer::Job {
         done_(std::move(done)) {}
 
   void patch() {
+    if (attempt_.purpose == plan::Purpose::Verify) return finish({});
     request_ = client_.send({.method = "PATCH",
                              .path = fmt::format("{}?fieldManager={}", path_, workload::ownManager),
                              .contentType = std::string(contentType_),
@@ -202,7 +203,7 @@ bool Writer::hasRoom() {
 void Writer::send(const plan::Patch& patch, bool rereadFirst, Done done) {
   auto& job = jobs_.emplace_back(*this, patch, std::move(done));
   net::Task write = [&job] { job.patch(); };
-  if (const workload::Facts& decidedFrom = *patch.object; rereadFirst)
+  if (const workload::Facts& decidedFrom = *patch.object; rereadFirst && patch.purpose != plan::Purpose::Verify)
     write = [&job, decidedFrom] { job.reread(decidedFrom); };
   patch.witness != nullptr ? job.checkWitness(*patch.witness, std::move(write)) : write();
 }

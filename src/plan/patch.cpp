@@ -38,6 +38,7 @@ std::string Change::describe() const { return fmt::format("{} {} -> {}", fieldNa
 
 std::string Patch::describe() const {
   if (purpose == Purpose::Disown) return "release field ownership";
+  if (purpose == Purpose::Verify) return "check that its target runs";
   if (purpose == Purpose::Note) return "correct asleep-until and asleep-because";
   if (purpose == Purpose::Stamp) return fmt::format("note {}", nameOf(stamps.front().first));
   if (saved.get(workload::state::waitingSince)) return "begin to wait";

@@ -174,7 +174,14 @@ void Steps::restoreKeda(const Permit& scaledObject) {
     commit(wake, Purpose::Wake);
   }
   if (lifted) commit(draft, Purpose::Wake);
-  if (seenRunning && hasPatchFor(scaledObject.record())) decision_.patches.back().witness = target;
+  if (!seenRunning) return;
+
+  // Our view of the target may lag, so the count is given up only after a fresh read. If admission has dropped it
+  // from the object, there is no write for that read to go with.
+  const auto& record = scaledObject.record();
+  if (!hasPatchFor(record) && memory_.altered && memory_.altered->object == record.key)
+    decision_.patches.push_back({.object = &record, .purpose = Purpose::Verify, .saved = record.saved});
+  if (hasPatchFor(record)) decision_.patches.back().witness = target;
 }
 
 std::optional<Notice> Steps::obstacle() const {

@@ -157,6 +157,22 @@ TEST_F(Shell, ATargetThatKedaHasAlreadyStoppedIsRaisedWhenAdmissionDropsOurState
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(Shell, ATargetThatKedaHasStoppedUnseenIsRaisedWhenAdmissionDropsOurState) {
+  sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
+  sim.apply("scaledobjects/shop/web", R"({"spec": {"scaleTargetRef": {"name": "web"}}})");
+  sim.start();
+  pass(Seconds(10));
+  sim.server.admit = [this](const Stored&, Object& object) {
+    dropSavedState(object);
+    if (object.get(field::pause).empty()) return;
+    sim.network.silence();
+    sim.store.change(web, [](Object& target) { target.set(field::replicas, "0"); });
+  };
+  downtime("always");
+  pass(std::chrono::minutes(5));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(Shell, AScaledObjectThatKeepsChangingIsStillClearedInTheMorning) {
   const Id scaledObject = "scaledobjects/shop/web";
   sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");

@@ -23,6 +23,7 @@ enum class Purpose : std::uint8_t {
   Note,    ///< Only corrects `asleep-until` and `asleep-because`.
   Stamp,   ///< Only saves the time of some activity.
   Disown,  ///< Drops our entry from `managedFields`, where it is in another manager's way.
+  Verify,  ///< Writes nothing, and only reads its witness.
 };
 
 /// Whether it changes nothing that anyone waits for.
