@@ -59,8 +59,8 @@ struct Stamp {
 Seconds toleranceFor(Seconds length) { return std::clamp<Seconds>(length / 4, Seconds(1), std::chrono::hours(1)); }
 
 void addStamp(const Stamp& stamp, const Record& record, Instant now, std::vector<Patch>& patches) {
-  // Should admission drop it, we do not try for ever.
-  if (stamp.seen + std::chrono::minutes(10) < now) return;
+  // Should admission drop it, we do not try for ever. It lies in the future if the clock was set back.
+  if (stamp.seen + std::chrono::minutes(10) < now || stamp.seen > now) return;
   auto saved = timeOn(record, stamp.key).value_or(Instant{});
   if (saved > now + std::chrono::minutes(1)) saved = {};
 

@@ -49,6 +49,13 @@ TEST_F(Activity, ARequestIsSavedInTheWakingPatchAndOutlastsARestart) {
   EXPECT_EQ(countsAt(fridayNight + minutes(75)), "000");
 }
 
+TEST_F(Activity, ARequestIsNotWrittenAgainAfterTheClockIsSetBack) {
+  fill({{"wake-on-request", "1h"}});
+  visit(fridayNight + hours(1));
+  world->settle(fridayNight + hours(1));
+  EXPECT_EQ(world->settle(fridayNight + minutes(55)), 3);
+}
+
 TEST_F(Activity, OnAWorkloadItWakesItsListAndHigherUpTheNamespace) {
   for (const auto& [holder, web, api, expected] :
        std::to_array<std::tuple<const char*, Settings, Settings, const char*>>({
