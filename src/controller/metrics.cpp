@@ -44,7 +44,8 @@ std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant n
     count(tally.excluded, tracker.state == plan::State::Excluded);
     count(tally.invalid, tracker.state == plan::State::Invalid);
     count(tally.conflicts, tracker.trouble == Trouble::Conflict);
-    count(tally.errors, tracker.trouble == Trouble::Error || (standDown != nullptr && !fighting));
+    count(tally.errors,
+          tracker.trouble == Trouble::Error || (standDown != nullptr && !fighting) || tracker.holdsBackAWake());
     count(tally.fighting, fighting);
     count(tally.paused, tracker.paused);
     count(tally.notReady, tracker.readyBy <= now);

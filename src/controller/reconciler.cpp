@@ -66,7 +66,7 @@ bool Reconciler::anyFailure() const {
   return mirror_.incomplete() || std::ranges::any_of(units_, [](const Tracked& unit) {
            const auto* standDown = unit.second.standDown();
            return unit.second.abandoned || unit.second.state == plan::State::Invalid ||
-                  (standDown != nullptr && standDown->code == Code::Admission);
+                  (standDown != nullptr && standDown->code == Code::Admission) || unit.second.holdsBackAWake();
          });
 }
 
@@ -234,7 +234,11 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   const auto now = loop_.instant();
   auto decision = planner_.decide(unit, now, tracker.history != nullptr ? tracker.history->memory : plan::Memory{},
                                   tracker.caughtUpAt);
-  std::erase_if(decision.patches, [&](const plan::Patch& patch) { return tracker.hasTiredOf(patch); });
+  if (tracker.rising != decision.rising) {
+    tracker.rising = decision.rising;
+    tracker.recentWrites = {};
+    decision.memory.repeats.clear();
+  }
   ++figures_.decisions;
   tracker.paused = decision.paused;
   tracker.state = decision.state;

@@ -12,7 +12,7 @@ namespace {
 using net::Millis;
 using Cause = WriteFailure::Cause;
 
-// No unit needs more. Past it, something keeps undoing each write as it lands.
+// No unit needs more. Past it, admission keeps altering each write.
 constexpr std::uint8_t mostWritesInARow = 8;
 
 void countUp(std::uint8_t& counter) {
@@ -72,10 +72,6 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   const auto& patch = decision.patches.front();
   if (!patch.changes.empty() && (patch.saved.hasOriginals() || patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
-  if (patch.purpose != plan::Purpose::Disown) {
-    const auto print = patch.purpose == plan::Purpose::Note ? Tracker::printOf(patch.note) : 0;
-    if (std::exchange(tracker.lastNote, print) != print) tracker.sameNotes = 0;
-  }
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
                [this, &tracked, write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
@@ -108,13 +104,10 @@ void Reconciler::written(Tracked& tracked, const Write& write) {
     const auto* workload = mirror_.inventory().find(tracked.first);
     if (workload != nullptr && workload->kind->reportsReady) tracker.readyBy = loop_.instant() + options_.readyTimeout;
   }
-  if (write.purpose == plan::Purpose::Note) countUp(tracker.sameNotes);
+  if (tracker.noteWrite(write.repeatPrint))
+    plan::rememberRepeat(tracker.openHistory().memory, write.repeatPrint, write.purpose, loop_.instant());
   countUp(tracker.writesInARow);
-  if (tracker.writesInARow > mostWritesInARow) {
-    failed(tracked, write, {Cause::Ignored, "the server accepts the patch, but the object does not keep it"});
-  } else {
-    tracker.failures = 0;
-  }
+  tracker.failures = 0;
 }
 
 void Reconciler::failed(Tracked& tracked, const Write& write, const WriteFailure& failure) {

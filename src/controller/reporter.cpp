@@ -32,6 +32,7 @@ Write::Write(const plan::Patch& patch, const workload::ObjectKey& unitKey, std::
       unit(unitKey),
       purpose(patch.purpose),
       scales(!patch.changes.empty()),
+      repeatPrint(plan::repeatPrintOf(patch)),
       change(patch.describe()),
       reason(std::move(why)) {}
 

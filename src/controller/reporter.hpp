@@ -15,6 +15,7 @@ struct Write {
   workload::ObjectKey unit;
   plan::Purpose purpose;
   bool scales = false;  ///< Else it only touches our own bookkeeping.
+  std::uint32_t repeatPrint = 0;
   std::string change;
   std::string reason;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 #include <utility>
@@ -81,25 +83,26 @@ struct Tracker {
   std::uint64_t shownDryRun = 0;
   std::int32_t replicasFreed = 0;
   Share share;
-  std::uint32_t lastNote = 0;  ///< The fingerprint of the last correction, and how often we have made it.
-  std::uint8_t sameNotes = 0;
+  /// The repeat prints of its latest writes, since it last turned from sleeping to waking or back.
+  std::array<std::uint32_t, 4> recentWrites{};
   plan::State state = plan::State::Excluded;
   Trouble trouble = Trouble::None;
   std::uint8_t failures = 0;
   std::uint8_t writesInARow = 0;
   bool relevant = false;
+  bool rising = false;
   bool paused = false;
   bool changed = false;
   bool writing = false;
   bool rereadFirst = false;
   bool abandoned = false;  ///< The driver has given up on it.
 
-  /// Two daemons whose settings are worded differently must not keep correcting each other's notes.
-  [[nodiscard]] bool hasTiredOf(const plan::Patch& patch) const {
-    return patch.purpose == plan::Purpose::Note && sameNotes >= 3 && lastNote == printOf(patch.note);
-  }
-  static std::uint32_t printOf(const workload::Note& note) {
-    return static_cast<std::uint32_t>(std::hash<std::string>{}(note.until.str() + note.because.str()));
+  /// Returns whether the same write was made lately.
+  bool noteWrite(std::uint32_t print) {
+    if (std::ranges::find(recentWrites, print) != recentWrites.end()) return true;
+    std::shift_right(recentWrites.begin(), recentWrites.end(), 1);
+    recentWrites.front() = print;
+    return false;
   }
 
   UnitHistory& openHistory() {
@@ -109,6 +112,12 @@ struct Tracker {
   void closeHistoryIfEmpty() {
     if (history->memory.empty() && history->warnings.empty() && !history->writeError) history.reset();
   }
+  [[nodiscard]] bool holdsBackAWake() const {
+    return history != nullptr && std::ranges::any_of(history->memory.repeats, [](const plan::Memory::Repeat& repeat) {
+             return repeat.warning && repeat.purpose == plan::Purpose::Wake;
+           });
+  }
+
   /// Null unless we are standing down.
   [[nodiscard]] const plan::Warning* standDown() const {
     return history != nullptr && history->memory.standDown ? &history->memory.standDown->warning : nullptr;

@@ -7,6 +7,7 @@
 
 #include "downscaler/plan/savings.hpp"
 #include "downscaler/support/error.hpp"
+#include "repeats.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -108,8 +109,11 @@ void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout
   const auto last = std::ranges::find_if(decision.patches.rbegin(), decision.patches.rend(),
                                          [](const Patch& patch) { return !patch.changes.empty(); });
   const auto& record = *last->object;
+  Patch mark{.object = &record, .purpose = Purpose::Wake, .saved = record.saved};
+  mark.saved.set(workload::state::waitingSince, formatTimestamp(now));
   const auto since = waitingSince(record, now);
-  const auto deadline = since.value_or(now) + timeout;
+  // A mark that something keeps removing must not put the timeout off for ever.
+  const auto deadline = (since ? *since : undoneSince(decision.memory, mark).value_or(now)) + timeout;
   if (deadline <= now) {
     decision.warnings.push_back(
         {{Code::WaitTimedOut, fmt::format("going ahead after waiting {} for {}", formatDuration(timeout), forWhat),
@@ -118,11 +122,7 @@ void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout
     return;
   }
   std::erase_if(decision.patches, [](const Patch& patch) { return patch.purpose != Purpose::Disown; });
-  if (!since) {
-    Patch mark{.object = &record, .purpose = Purpose::Wake, .saved = record.saved};
-    mark.saved.set(workload::state::waitingSince, formatTimestamp(now));
-    decision.patches = {std::move(mark)};
-  }
+  if (!since) decision.patches = {std::move(mark)};
   decision.state = State::Hold;
   decision.reason += fmt::format(", but waiting for {}, until {} at most", forWhat, formatTimestamp(deadline));
   decision.waitsUntil = deadline;

@@ -10,13 +10,14 @@
 #include "notes.hpp"
 #include "order.hpp"
 #include "periods.hpp"
+#include "repeats.hpp"
 #include "steps.hpp"
 #include "stirring.hpp"
 
 namespace downscaler::plan {
 namespace {
 
-Decision restoreEverything(const Assessment& assessment, const Memory& memory) {
+Decision restoreEverything(const Assessment& assessment, Instant now, const Memory& memory) {
   Decision decision{
       .state = State::Up, .reason = "by the command restore", .relevant = assessment.relevant, .memory = memory};
   for (const auto& warning : assessment.warnings) {
@@ -29,6 +30,7 @@ Decision restoreEverything(const Assessment& assessment, const Memory& memory) {
   warnOfStranded(desired, decision.warnings);
   Wakings none;
   addNotes(assessment, desired, {}, none, decision);
+  holdBackRepeats(assessment, desired, now, decision);
   return decision;
 }
 
@@ -126,7 +128,7 @@ Assessment Planner::assessWithActivity(const workload::Unit& unit) const {
 Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& memory, Instant caughtUpAt) const {
   if (isAnothers_ && isAnothers_(unit)) return {.reason = "a daemon looks after it", .relevant = false};
   const auto assessment = assessWithActivity(unit);
-  if (goal_ == Goal::RestoreEverything) return restoreEverything(assessment, memory);
+  if (goal_ == Goal::RestoreEverything) return restoreEverything(assessment, now, memory);
   auto [decision, desired] = decideAlone(assessment, now, memory, caughtUpAt);
   Order(assessment, resolver_, [&](Assessment other) {
     other.activity = assessment.activity;
@@ -134,6 +136,7 @@ Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& 
   }).impose(decision, now);
   addNotes(assessment, desired, now, wakings_, decision);
   addStamps(assessment, desired, now, decision);
+  holdBackRepeats(assessment, desired, now, decision);
   return std::move(decision);
 }
 

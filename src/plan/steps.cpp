@@ -253,6 +253,11 @@ void Steps::raise() {
   standDown(0);
 }
 
+void Steps::standDownWith(Warning warning) {
+  memory_.standDown = {std::move(warning), policyPrint_, desired_.autoscalers.size()};
+  standDown(0);
+}
+
 void Steps::standDown(std::size_t firstPatch) {
   if (!memory_.standDown) return;
   hold();

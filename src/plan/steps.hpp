@@ -13,6 +13,8 @@ class Steps {
 
   /// Carries the desired action out.
   void take();
+  /// Leaves the unit as it is until the window ends.
+  void standDownWith(Warning warning);
 
  private:
   void lower();

@@ -318,6 +318,69 @@ TEST_F(Shell, WarningsAboutAPodOrTheControlConfigMapBecomeEvents) {
   EXPECT_EQ(requestsWith("POST /api/v1/namespaces/downscaler/events"), 1);
 }
 
+/// Someone undoes each write to the Deployment a moment after it.
+class Undone : public Shell {
+ protected:
+  void undoWith(std::function<void(Object&)> undo) {
+    sim.server.onOurPatch = [this, undo = std::move(undo)](const Stored&, const Stored& after, bool) {
+      if (after.id == web) sim.loop.spawn(Millis(50), [this, undo] { sim.store.change(web, undo); });
+    };
+    requests.clear();
+  }
+
+  void expectAFightOfAtMost(int writes) {
+    EXPECT_THAT(requestsWith("PATCH"), AllOf(testing::Ge(3), testing::Le(writes)));
+    EXPECT_THAT(sim.story, Contains(HasSubstr("something keeps undoing the write")).Times(1));
+  }
+};
+
+TEST_F(Undone, TheTimeOfARequestIsWrittenOnlyAFewTimes) {
+  annotate(sim, web, "wake-on-request", "1h");
+  sim.start();
+  pass(Seconds(5));
+  undoWith([](Object& object) { object.eraseUnder("metadata|annotations|downscaler/last-request"); });
+  sim.daemon()->controller->noteVisit({Symbol("shop"), Symbol("Deployment.apps"), "web"}, "from a tester");
+  pass(std::chrono::minutes(30));
+  expectAFightOfAtMost(4);
+}
+
+TEST_F(Undone, ASleepIsGivenUpEvenIfEachRevertChangesThePodTemplate) {
+  int releases = 0;
+  undoWith([&](Object& object) {
+    object.set(field::replicas, "3", {Symbol("operator")});
+    object.set("spec|template|release", std::to_string(++releases), {Symbol("operator")});
+  });
+  downtime("always");
+  sim.start();
+  pass(std::chrono::hours(1));
+  expectAFightOfAtMost(7);
+  EXPECT_EQ(replicas(), 3);
+}
+
+TEST_F(Undone, AWakeIsSlowedDownButNeverGivenUp) {
+  fallAsleep();
+  undoWith([asleep = sim.object(web)](Object& object) { object = asleep; });
+  downtime("never");
+  pass(std::chrono::minutes(22));
+  expectAFightOfAtMost(11);
+  sim.server.onOurPatch = nullptr;
+  pass(std::chrono::minutes(5));
+  EXPECT_EQ(replicas(), 3);
+}
+
+TEST_F(Undone, AWaitStillTimesOut) {
+  sim.apply("statefulsets/shop/db", R"({"spec": {"replicas": 0}})");
+  fallAsleep();
+  annotate(sim, web, "wake-after", "sts/db");
+  undoWith([](Object& object) { object.eraseUnder("metadata|annotations|downscaler/waiting-since"); });
+  downtime("never");
+  pass(std::chrono::minutes(9));
+  EXPECT_EQ(replicas(), 0);
+  pass(std::chrono::minutes(2));
+  EXPECT_EQ(replicas(), 3);
+  expectAFightOfAtMost(10);
+}
+
 TEST_F(Shell, AnIdleHourCostsOnlyWatchRenewals) {
   fallAsleep();
   requests.clear();

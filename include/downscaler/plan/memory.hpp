@@ -33,6 +33,16 @@ struct Memory {
     std::size_t autoscalers = 0;  ///< With another, other objects are written.
   };
 
+  /// A write that we have had to make again.
+  struct Repeat {
+    std::uint32_t print = 0;
+    Purpose purpose = Purpose::Wake;
+    unsigned count = 0;
+    Instant first;
+    Instant last;
+    std::optional<Warning> warning;  ///< Set once it has been held back.
+  };
+
   std::optional<workload::SavedState> undone;  ///< The workload's, from before `kubectl rollout undo`.
   std::optional<Erased> erased;                ///< Wiped by a manager that replaces the whole object.
   std::optional<std::int64_t> orphanedCount;   ///< The workload's size by day, whose HPA left at night.
@@ -43,10 +53,11 @@ struct Memory {
   /// One that the object has gone back from. Until a write of ours lands, that may only be a stale list.
   std::optional<Altered> rewound;
   std::vector<std::int64_t> takenPorts;  ///< Saved node ports that the API server will not give back.
+  std::vector<Repeat> repeats;
 
   [[nodiscard]] bool empty() const {
     return !undone && !erased && !orphanedCount && !standDown && !requested && !attempt && !altered && !rewound &&
-           takenPorts.empty();
+           takenPorts.empty() && repeats.empty();
   }
 };
 
@@ -55,6 +66,10 @@ void remember(Memory& memory, const workload::Record& before, const workload::Re
 
 /// Notes what admission made of a write.
 void rememberAlteration(Memory& memory, const Attempt& attempt, const workload::Record& result);
+
+/// Equal for a write and for the same write again, after something has undone the first.
+std::uint32_t repeatPrintOf(const Patch& patch);
+void rememberRepeat(Memory& memory, std::uint32_t print, Purpose purpose, Instant now);
 
 /// An object has gone back to an earlier version, so what was taken from the later ones is no longer missing.
 void rewind(Memory& memory);
