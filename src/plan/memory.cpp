@@ -33,11 +33,23 @@ bool showsAlteration(const Attempt& attempt, const Record& before, const Record&
   return attempt.wanted.saved.hasOriginals() ? holds(attempt.wanted) : holds(attempt.before);
 }
 
+/// Someone has written new saved state over what admission left, which as a rule ends our part. But a second daemon
+/// may have paused a ScaledObject before we had raised its target again, and so have saved a count of 0.
+void rememberNewState(std::optional<Memory::Altered>& altered, const Record& after) {
+  const auto count = altered->saved.count(workload::state::originalTarget);
+  altered.reset();
+  if (count.value_or(0) == 0 || after.saved.count(workload::state::originalTarget) != 0) return;
+  auto saved = after.saved;
+  saved.setCount(workload::state::originalTarget, count);
+  altered =
+      Memory::Altered{{after.key, std::move(saved)}, Effect::ValueChanged, Purpose::Wake, Attempt::Snapshot::of(after)};
+}
+
 void rememberAdmission(Memory& memory, const Record& before, const Record& after) {
   if (Attempt::Snapshot::of(before) == Attempt::Snapshot::of(after)) return;
   auto& altered = memory.altered;
   if (altered && altered->object == after.key && after.saved != before.saved && after.saved != altered->left.saved)
-    altered.reset();
+    rememberNewState(altered, after);
   if (auto& rewound = memory.rewound;
       rewound && rewound->object == after.key && Attempt::Snapshot::of(after) == rewound->left)
     altered = std::exchange(rewound, std::nullopt);

@@ -173,6 +173,30 @@ TEST_F(Shell, ATargetThatKedaHasStoppedUnseenIsRaisedWhenAdmissionDropsOurState)
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(Shell, KedasCountSurvivesASecondDaemonThatPausesItAgainAtZero) {
+  const Id scaledObject = "scaledobjects/shop/web";
+  sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
+  sim.apply(scaledObject, R"({"spec": {"scaleTargetRef": {"name": "web"}}})");
+  sim.server.admit = [this](const Stored&, Object& object) {
+    dropSavedState(object);
+    sim.store.change(web, [](Object& target) { target.set(field::replicas, "0"); });
+  };
+  spoil("PATCH /apis/apps", refusedWith(500));
+  downtime("always");
+  sim.start();
+  pass(Seconds(30));
+  sim.server.admit = nullptr;
+  sim.start(1);
+  pass(Seconds(60));
+  ASSERT_EQ(sim.object(scaledObject).number(field::pause), 0);
+
+  sim.kill(0);
+  spoil("nothing", {});
+  downtime("never");
+  pass(Seconds(60));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(Shell, AScaledObjectThatKeepsChangingIsStillClearedInTheMorning) {
   const Id scaledObject = "scaledobjects/shop/web";
   sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
