@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/scanner.hpp"
@@ -12,6 +13,22 @@ namespace {
 
 Symbol scanWord(text::Scanner& scanner) {
   return Symbol(scanner.skipSpace().takeAnyOf("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"));
+}
+
+std::uint32_t shortHashOf(std::string_view text) {
+  return static_cast<std::uint32_t>(std::hash<std::string_view>{}(text));
+}
+
+/// `encode` turns a key or a value into the form that the labels have.
+template <typename Label, typename Encode>
+bool meets(const std::vector<Label>& labels, const std::vector<Selector::Requirement>& requirements, Encode encode) {
+  return std::ranges::all_of(requirements, [&](const Selector::Requirement& requirement) {
+    const auto label = std::ranges::find(labels, encode(requirement.key), &Label::key);
+    const auto& values = requirement.values;
+    const bool has =
+        label != labels.end() && (values.empty() || std::ranges::find(values, label->value, encode) != values.end());
+    return has == requirement.wanted;
+  });
 }
 
 [[noreturn]] void refuse() { throw InputError("write a selector like app=web,tier!=db, or env in (dev,test)"); }
@@ -43,6 +60,14 @@ Tags tagsOf(json::View labels) {
   return tags;
 }
 
+HashedLabels hashedLabelsOf(json::View labels) {
+  HashedLabels hashed;
+  labels.forEachMember([&](std::string_view key, json::View value) {
+    hashed.push_back({shortHashOf(key), value.isString() ? shortHashOf(value.text()) : shortHashOf(value.scalar())});
+  });
+  return hashed;
+}
+
 Selector Selector::parse(std::string_view text) {
   Selector selector;
   text::Scanner scanner(text);
@@ -66,14 +91,10 @@ Selector Selector::of(json::View selector) {
   return result;
 }
 
-bool Selector::matches(const Tags& labels) const {
-  return std::ranges::all_of(requirements, [&](const Requirement& requirement) {
-    const auto label = std::ranges::find(labels, requirement.key, &Tag::key);
-    const auto& values = requirement.values;
-    const bool has =
-        label != labels.end() && (values.empty() || std::ranges::find(values, label->value) != values.end());
-    return has == requirement.wanted;
-  });
+bool Selector::matches(const Tags& labels) const { return meets(labels, requirements, std::identity()); }
+
+bool Selector::matches(const HashedLabels& labels) const {
+  return meets(labels, requirements, [](const Symbol& word) { return shortHashOf(word.view()); });
 }
 
 bool Selector::covers(const Selector& other) const {

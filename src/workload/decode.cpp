@@ -97,9 +97,14 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
     record.podTemplate = podTemplate.fingerprint(kind.strategy == Strategy::NodeSelector ? "nodeSelector" : "");
     record.podRequests = requestsOf(podTemplate["spec"]);
   }
-  if (options.keepPodLabels && kind.strategy == Strategy::Count)
-    record.podLabels =
-        tagsOf(podTemplate.exists() ? podTemplate["metadata"]["labels"] : spec["selector"]["matchLabels"]);
+  if (kind.strategy == Strategy::Count || kind.strategy == Strategy::NodeSelector) {
+    const auto podLabels = podTemplate.exists() ? podTemplate["metadata"]["labels"] : spec["selector"]["matchLabels"];
+    if (options.keepPodLabels && kind.strategy == Strategy::Count) record.podLabels = tagsOf(podLabels);
+    record.hashedPodLabels = hashedLabelsOf(podLabels);
+    record.platform = platformComponentOf(object["metadata"]["labels"], podLabels);
+    if (record.platform == nullptr) record.platform = platformComponentOfType(record.key.type);
+    if (record.platform == nullptr) record.platform = platformComponentOfType(record.ownerType);
+  }
   if (const auto reference = spec["workloadRef"]; reference.exists()) readTarget(reference, record);
   const auto hazard = std::ranges::find_if(kind.hazards, [&](const Hazard& one) { return one.mark.isOn(object); });
   if (hazard != kind.hazards.end()) record.hazard = &*hazard;
@@ -160,7 +165,9 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
     record.otherFields.push_back({fieldOf(object, kind.pathAt(slot))});
   readAnnotations(metadata["annotations"], options, record);
   record.included = isIncluded(object, record);
-  if (kind.plural == "namespaces" || (options.keepLabels && kind.strategy != Strategy::ReadOnly))
+  // With a schedule of its own, a webhook's backend sleeps unless that webhook selects it.
+  const bool needsLabels = options.keepLabels || !record.settings.empty();
+  if (kind.plural == "namespaces" || (needsLabels && kind.strategy != Strategy::ReadOnly))
     record.labels = tagsOf(metadata["labels"]);
   if (const auto owner = ownerOf(metadata); owner.exists()) {
     record.ownerType = typeOf(groupOfApiVersion(owner["apiVersion"].text()), owner["kind"].text());

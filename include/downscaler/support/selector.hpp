@@ -10,6 +10,18 @@ namespace downscaler {
 
 Tags tagsOf(json::View labels);
 
+/// A label in eight bytes, for those that every workload keeps and that are hardly ever matched.
+struct HashedLabel {
+  std::uint32_t key = 0;
+  std::uint32_t value = 0;
+
+  bool operator==(const HashedLabel&) const = default;
+};
+
+using HashedLabels = std::vector<HashedLabel>;
+
+HashedLabels hashedLabelsOf(json::View labels);
+
 /// A label selector. With no requirements it matches everything.
 struct Selector {
   struct Requirement {
@@ -25,6 +37,7 @@ struct Selector {
   static Selector of(json::View selector);
 
   [[nodiscard]] bool matches(const Tags& labels) const;
+  [[nodiscard]] bool matches(const HashedLabels& labels) const;
   /// Whether all that `other` matches is sure to match this too.
   [[nodiscard]] bool covers(const Selector& other) const;
   /// In the form that `parse` reads.

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "downscaler/workload/backends.hpp"
 #include "downscaler/workload/record.hpp"
 
 namespace downscaler::workload {
@@ -58,7 +59,7 @@ struct Observations {
 /// The records of a cluster, or of some files, paired into units.
 class Inventory {
  public:
-  explicit Inventory(const Kinds& kinds) : kinds_(kinds) {}
+  explicit Inventory(const Kinds& kinds) : kinds_(kinds), backends_(kinds) {}
 
   /// Returns the record that it replaces. Pods that force nothing, and ConfigMaps but the control, are not kept.
   /// `now` dates a change of the pod template that the server has not.
@@ -68,6 +69,8 @@ class Inventory {
   Observations& observe();
 
   [[nodiscard]] const Observations& observations() const { return observations_; }
+  Backends& backends() { return backends_; }
+  [[nodiscard]] const Backends& backends() const { return backends_; }
   /// Differs once anything has changed that activity goes by, and between any two inventories.
   [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
   [[nodiscard]] const Kinds& kinds() const { return kinds_; }
@@ -98,6 +101,7 @@ class Inventory {
   static std::uint64_t newEpoch();
 
   const Kinds& kinds_;
+  Backends backends_;
   Records records_;
   std::multimap<ObjectKey, const Record*> autoscalersByTarget_;
   std::set<ObjectKey> forcingPods_;

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "downscaler/support/selector.hpp"
 #include "downscaler/support/time.hpp"
+#include "downscaler/workload/platform.hpp"
 #include "downscaler/workload/resources.hpp"
 #include "downscaler/workload/saved_state.hpp"
 
@@ -73,7 +75,9 @@ struct Facts {
   Note note;
   std::uint64_t podTemplate = 0;  ///< A fingerprint; 0 without one.
   Resources podRequests;
-  Symbol targetType;  ///< What an autoscaler scales, or where a Rollout has its pod template.
+  HashedLabels hashedPodLabels;                 ///< Of a kind whose pods keep running.
+  const PlatformComponent* platform = nullptr;  ///< Null for an ordinary workload.
+  Symbol targetType;                            ///< What an autoscaler scales, or where a Rollout has its pod template.
   Symbol targetName;
   Symbol ownerType;
   Symbol ownerName;
