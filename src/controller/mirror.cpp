@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "backend_watcher.hpp"
 #include "downscaler/policy/resolver.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/log.hpp"
@@ -57,6 +58,7 @@ class Mirror::Impl {
         discoveredChanged_.after(net::Millis(500), [this] { listener_.onCoverage({}); });
     };
     addFeeds(kinds, config);
+    if (options_.backends) backends_.emplace(context_, filters_, namespaces_);
   }
 
   [[nodiscard]] const Feed* feedOf(const Kind* kind) const {
@@ -118,6 +120,7 @@ class Mirror::Impl {
     if (isScalable(kind) && mayHideScaledObjects(ns)) return {"its ScaledObjects"};
     if (isUnread(control_)) return {"the ConfigMap downscaler-control"};
     if (podsAreUnread_) return {"pods"};
+    if (const auto what = backends_ ? backends_->unreadIn(ns) : ""; !what.empty()) return {what};
 
     // Any neighbour may have been asked for, and want this one up.
     const auto anyIncludedIs = [&](Coverage coverage) {
@@ -190,6 +193,7 @@ class Mirror::Impl {
   void granted() {
     log::info("access to the cluster has widened; reading it again");
     for (auto& feed : feeds_) feed.forEachSlice(&Slice::retryIfForbidden);
+    if (backends_) backends_->retryIfForbidden();
   }
 
   void wantNamespaceOf(const Record& record) {
@@ -276,6 +280,7 @@ class Mirror::Impl {
   const Feed* cronJobs_ = nullptr;
   const Feed* pods_ = nullptr;
   const Feed* control_ = nullptr;
+  std::optional<BackendWatcher> backends_;
   bool podsAreUnread_ = options_.podForceUptime;
   std::map<Symbol, std::size_t> autoscalersByTargetType_;
   net::Timer cleanUp_;
@@ -289,11 +294,13 @@ Mirror::~Mirror() = default;
 
 void Mirror::follow() {
   for (auto& feed : impl_->feeds_) feed.forEachSlice(&Slice::follow);
+  if (impl_->backends_) impl_->backends_->follow();
 }
 
 bool Mirror::isPending(const ObjectKey& unit) const { return impl_->isPending(unit); }
 
 bool Mirror::synced() const {
+  if (impl_->backends_ && impl_->backends_->pending()) return false;
   const auto& feeds = impl_->feeds_;
   const auto accountedFor = [](const Feed& feed) {
     return feed.kind().included && (feed.has(Coverage::Read) || !feed.has(Coverage::Failing));
@@ -328,6 +335,7 @@ bool Mirror::stale() const {
 
 bool Mirror::finished() const {
   if (const auto& outage = impl_->reporter_.outage()) throw ClusterError(*outage);
+  if (impl_->backends_ && !impl_->backends_->finished()) return false;
   return !impl_->discoveredChanged_.pending() && impl_->poller_.finished() &&
          std::ranges::all_of(impl_->feeds_, &Feed::finished);
 }

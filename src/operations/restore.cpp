@@ -28,6 +28,7 @@ Restored restore(kube::Client& client, Settings& settings, controller::Tries tri
   constexpr int mostPasses = 3;
   settings.options.wakeRate = 0;
   settings.options.mirror.podForceUptime = false;
+  settings.options.mirror.backends = false;
 
   // A further pass catches the last write of a daemon that was just stopping, and shows up one that still runs.
   std::uint64_t writes = 0;

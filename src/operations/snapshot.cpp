@@ -108,6 +108,8 @@ void Snapshot::readFiles(const Manifests& manifests) {
   const auto& namespaces = mirror.namespaces.empty() ? settings_.config().filters.namespaces : mirror.namespaces;
   manifests.forEach([&](const Manifest& manifest) {
     if (!manifest.object.isObject()) throw InputError("this is not a Kubernetes object");
+    // Knative's Service is another kind.
+    if (manifest.kind != "Service" || manifest.group.empty()) fromFiles_.backends().put(manifest.kind, manifest.object);
     auto record = recordOf(manifest, settings_);
     if (!record) return;
     if (!namespaces.empty() && !namespaces.contains(record->key.ns.view()) && record->key.type != "ConfigMap") return;

@@ -121,6 +121,7 @@ void guessWhereUnknown(Settings& settings) {
   if (!settings.config().incomplete) return;
   includeEverything(settings.kinds);
   settings.options.mirror.quiet = true;
+  settings.options.mirror.backends = false;
   settings.options.mirror.podForceUptime = false;
 }
 

@@ -62,6 +62,35 @@ void warnOfLongOptOuts(const Assessment& assessment, Instant now, std::vector<Wa
   for (const auto& autoscaler : assessment.autoscalers) check(autoscaler.exclusion);
 }
 
+void adviseOnPlatform(const Assessment& assessment, const DesiredState& desired, std::vector<Warning>& warnings) {
+  if (!assessment.relevant || !desired.workload || desired.workload->member().limit == Access::None) return;
+  const auto& record = desired.workload->record();
+  const auto& essential = assessment.essential;
+  if (essential && essential->chosen && essential->blocksOwnWake) {
+    warnings.push_back(
+        {{Code::EssentialWorkload,
+          fmt::format("its schedule is ignored: {}, which would refuse its own wake", essential->role),
+          "remove the schedule, or give that webhook a namespaceSelector that leaves this namespace out"},
+         record.key});
+  }
+
+  const bool maySleep = desired.state == State::Down || assessment.policy.hasSchedule();
+  if (!maySleep || desired.state == State::Excluded || assessment.staysUpAsEssential()) return;
+  if (essential) {
+    warnings.push_back({{Code::EssentialWorkload,
+                         fmt::format("it has a schedule of its own, so it sleeps although {}; while it does, {}",
+                                     essential->role, essential->whatStops),
+                         "remove that schedule if this is not meant"},
+                        record.key});
+  } else if (record.platform != nullptr) {
+    warnings.push_back(
+        {{Code::PlatformWorkload,
+          fmt::format("it is part of {}; while it sleeps, {}", record.platform->name, record.platform->whatStops),
+          "exclude it if this is not meant"},
+         record.key});
+  }
+}
+
 void adviseOnDown(const Assessment& assessment, const DesiredState& desired, Instant now,
                   std::vector<Warning>& warnings) {
   const auto warn = [&](const policy::Entry& entry, const Notice& notice) {
@@ -133,6 +162,7 @@ void advise(const Assessment& assessment, const DesiredState& desired, Instant n
           "make them not overlap"},
          assessment.unit->subject().key});
   }
+  adviseOnPlatform(assessment, desired, warnings);
   warnOfLongOptOuts(assessment, now, warnings);
   warnOfStranded(desired, warnings);
 }

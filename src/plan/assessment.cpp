@@ -43,6 +43,7 @@ class Assessor {
     result_.kedaHpa = autoscalers.size() < unit_.autoscalers.size();
     result_.regime = regimeOf(unit_, resolver_);
     result_.policy = resolver_.resolve(layersOf(autoscalers, true));
+    result_.essential = essentialOf(unit_, result_.policy, result_.regime, filters_);
 
     if (unit_.workload != nullptr) result_.workload = assessWorkload(*unit_.workload);
     for (const auto* autoscaler : autoscalers) result_.autoscalers.push_back(assessAutoscaler(*autoscaler));
@@ -108,8 +109,11 @@ class Assessor {
 
   void applyLabels(Member& member, const Record& record) const {
     if (filters_.admitsLabels(record.labels)) return;
-    restrict(member, result_.policy.upscaleExcluded ? Access::Restore : Access::None,
-             "no label matches --matching-labels");
+    restrict(member, result_.restoresExcluded() ? Access::Restore : Access::None, "no label matches --matching-labels");
+  }
+
+  void applyEssential(Member& member) const {
+    if (result_.staysUpAsEssential()) restrict(member, Access::Restore, result_.essential->reason());
   }
 
   static void applyOwner(Member& member) {
@@ -132,6 +136,7 @@ class Assessor {
         record.copiesItsOwner() && unit_.inventory != nullptr && unit_.inventory->kinds().includes(record.ownerType);
     if (ownedJob || followsOwner || record.ownerType == "Stack.zalando.org") applyOwner(member);
     if (record.finished) restrict(member, Access::Restore, "it has finished");
+    applyEssential(member);
     return member;
   }
 
@@ -154,6 +159,7 @@ class Assessor {
     }
     if (filters_.isSelf(unit_.key.kind(), unit_.key.ns.view(), unit_.key.name))
       restrict(member, Access::None, "it scales the downscaler itself");
+    applyEssential(member);
     return member;
   }
 

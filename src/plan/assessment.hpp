@@ -4,6 +4,7 @@
 #include "downscaler/plan/decision.hpp"
 #include "downscaler/policy/resolver.hpp"
 #include "downscaler/workload/inventory.hpp"
+#include "essential.hpp"
 
 namespace downscaler::plan {
 
@@ -33,11 +34,16 @@ struct Assessment {
   std::optional<Member> workload;
   std::vector<Member> autoscalers;  ///< Without the HPAs that KEDA manages.
   std::vector<Member> unpaired;     ///< Those that have saved state, which is only ever restored.
+  std::optional<Essential> essential;
   bool kedaHpa = false;
   bool relevant = true;
   Instant graceEnd;
   std::string invalid;  ///< Why, if it is.
   std::vector<Warning> warnings;
+
+  [[nodiscard]] bool staysUpAsEssential() const { return essential && essential->staysUp(); }
+  /// Whether a sleeping workload wakes when it gets excluded.
+  [[nodiscard]] bool restoresExcluded() const { return policy.upscaleExcluded || staysUpAsEssential(); }
 };
 
 policy::Regime regimeOf(const workload::Unit& unit, const policy::Resolver& resolver);

@@ -9,11 +9,11 @@
 namespace downscaler::plan {
 namespace {
 
-Permit permitOf(const Member& member, const policy::Policy& policy, schedule::Moment& moment) {
+Permit permitOf(const Member& member, const Assessment& assessment, schedule::Moment& moment) {
   Permit permit(member);
   if (member.limit == Access::None) return permit;
   permit.excludedBy = policy::matching(member.exclusion, moment);
-  if (permit.excludedBy != nullptr) permit.access = policy.upscaleExcluded ? Access::Restore : Access::None;
+  if (permit.excludedBy != nullptr) permit.access = assessment.restoresExcluded() ? Access::Restore : Access::None;
   return permit;
 }
 
@@ -50,9 +50,9 @@ std::string_view whatIsUnread(const Assessment& assessment) {
 DesiredState bySchedules(const Assessment& assessment, schedule::Moment& moment) {
   const auto& policy = assessment.policy;
   DesiredState desired;
-  if (assessment.workload) desired.workload.emplace(permitOf(*assessment.workload, policy, moment));
+  if (assessment.workload) desired.workload.emplace(permitOf(*assessment.workload, assessment, moment));
   for (const auto& member : assessment.autoscalers) {
-    auto& autoscaler = desired.autoscalers.emplace_back(permitOf(member, policy, moment));
+    auto& autoscaler = desired.autoscalers.emplace_back(permitOf(member, assessment, moment));
     if (desired.workload) shield(autoscaler, *desired.workload);
   }
   const auto anyPermit = [&](const auto& holds) {

@@ -3,14 +3,6 @@
 #include "downscaler/plan/planner.hpp"
 
 namespace downscaler::plan {
-namespace {
-
-bool hasSchedule(const policy::Policy& policy) {
-  return policy.idleAfter > Seconds(0) || !policy.uptime.schedule->isAlways() || !policy.downtime.schedule->isNever() ||
-         policy.usesPeriods() || !policy.forceDowntime.schedule->isNever();
-}
-
-}  // namespace
 
 const policy::CentralRule* Planner::limitOf(const workload::Unit& unit) const {
   return regimeOf(unit, resolver_).limit;
@@ -31,7 +23,13 @@ std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) 
                      .reason = std::string(spans->reason)});
   };
   add(desired.pause);
-  if (desired.pause != nullptr || !assessment.relevant || !hasSchedule(policy)) return found;
+  if (desired.pause != nullptr || !assessment.relevant || !policy.hasSchedule()) return found;
+
+  // Anyone can give a workload such a label.
+  const bool byLabel = assessment.staysUpAsEssential() && !assessment.essential->label.empty();
+  if (byLabel && assessment.regime.lock != nullptr && desired.exclusion() == nullptr &&
+      desired.workload->member().limitReason == assessment.essential->reason())
+    found.push_back({.object = unit.key, .label = assessment.essential->label});
 
   const auto isForLong = [&](const policy::Spans* spans) {
     return spans != nullptr && spans->schedule->contains(now) &&

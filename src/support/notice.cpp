@@ -37,6 +37,8 @@ constexpr auto rows = std::to_array<Row>({
     {Code::NoActivator, "no-activator", "SuspiciousConfiguration"},
     {Code::NoActivityQuery, "no-activity-query", "SuspiciousConfiguration"},
     {Code::NeverInQuery, "never-in-query", "SuspiciousConfiguration"},
+    {Code::EssentialWorkload, "essential-workload", "SuspiciousConfiguration"},
+    {Code::PlatformWorkload, "platform-workload", "SuspiciousConfiguration"},
     {Code::UnservedService, "unserved-service", "CannotWakeOnRequest"},
     {Code::Fight, "fight", "StandingDown"},
     {Code::Admission, "admission", "ScaleFailed"},

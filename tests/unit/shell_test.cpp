@@ -50,7 +50,7 @@ class Shell : public testing::Test {
 
 TEST_F(Shell, NoKindHoldsAWakeUpBackForFiveSeconds) {
   for (const auto* words : {"/statefulsets", "/pods", "/configmaps", "/keda.sh", "/horizontalpodautoscalers",
-                            "/namespaces?", "/apis/batch", "/customresourcedefinitions"}) {
+                            "/namespaces?", "/apis/batch", "/customresourcedefinitions", "webhookconf"}) {
     for (const auto fault : {hangs, refusedWith(429), refusedWith(404), refusedWith(500)}) {
       spoil("nothing", {});
       fallAsleep();
@@ -76,7 +76,8 @@ TEST_F(Shell, ListsThatHangInManyNamespacesHoldUpNoOtherKind) {
 }
 
 TEST_F(Shell, WhatMayHideAReasonToStayUpStopsSleeping) {
-  for (const auto* words : {"/pods", "/configmaps", "/horizontalpodautoscalers", "/namespaces?"}) {
+  for (const auto* words :
+       {"/pods", "/configmaps", "/horizontalpodautoscalers", "/namespaces?", "webhookconf", "/apiservices"}) {
     spoil("nothing", {});
     downtime("never");
     sim.start();

@@ -94,6 +94,10 @@ void World::hpa(std::int64_t min, std::int64_t max, const Settings& settings) {
   annotate("hpa/web", settings);
 }
 
+void World::addBackend(std::string_view kind, const std::string& yaml) {
+  inventory_.backends().put(kind, json::Parser().parse(yaml::parse(yaml, "test").front().json));
+}
+
 void World::remove(const std::string& name) {
   objects_.erase(keyOf(name));
   if (const auto gone = inventory_.erase(keyOf(name))) plan::remember(memories_[gone->unitKey()], *gone, nullptr);

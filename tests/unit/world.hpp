@@ -29,6 +29,8 @@ class World {
   void deployment(std::int64_t replicas, const Settings& settings = {}, const std::string& name = "deploy/web");
   void hpa(std::int64_t min, std::int64_t max, const Settings& settings = {});
   void remove(const std::string& name);
+  /// A Service, or what names one.
+  void addBackend(std::string_view kind, const std::string& yaml);
   /// Forgets what only a running daemon knows.
   void restart() {
     memories_.clear();

@@ -21,6 +21,7 @@ class Cache {
   [[nodiscard]] const workload::Inventory& inventory() const { return inventory_; }
 
   workload::Observations& observe() { return inventory_.observe(); }
+  workload::Backends& backends() { return inventory_.backends(); }
   [[nodiscard]] const workload::DecodeOptions& decodeOptions() const { return options_; }
   /// Throws InputError.
   [[nodiscard]] workload::Record decode(const workload::Kind& kind, json::View object) const {

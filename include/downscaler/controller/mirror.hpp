@@ -23,6 +23,7 @@ struct MirrorOptions {
   /// False is for commands: everything is listed once, and what keeps failing is given up.
   bool watch = true;
   bool podForceUptime = true;
+  bool backends = true;               ///< Read which workloads serve webhooks and APIs, and so must not be put down.
   bool podsOfNamespacesOnly = false;  ///< Of `namespaces`, though a pod anywhere in the daemon's view may count.
   std::string controlNamespace;       ///< Empty not to read the control ConfigMap.
   bool controlQuietly = false;

@@ -31,11 +31,12 @@ struct Phase {
 /// wakes takes a year's edges to tell.
 using Wakings = std::unordered_map<std::uint64_t, std::pair<Instant, std::optional<Instant>>>;
 
-/// An annotation that keeps a unit from its schedule.
+/// An annotation, or under a lock a label, that keeps a unit from its schedule.
 struct OptOut {
   workload::ObjectKey object;
   policy::Key key = policy::Key::Exclude;
   std::string value;
+  std::string label;  ///< In place of the key and the value: one that makes it essential.
   std::string requester;
   std::string reason;
 };

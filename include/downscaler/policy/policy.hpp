@@ -134,6 +134,11 @@ struct Policy {
   [[nodiscard]] bool usesPeriods() const {
     return !upscalePeriod.schedule->isNever() || !downscalePeriod.schedule->isNever();
   }
+  /// Whether anything but an override would ever put it down.
+  [[nodiscard]] bool hasSchedule() const {
+    return idleAfter > Seconds(0) || !uptime.schedule->isAlways() || !downtime.schedule->isNever() || usesPeriods() ||
+           !forceDowntime.schedule->isNever();
+  }
   /// Differs when any value does.
   [[nodiscard]] std::uint64_t fingerprint() const;
 };

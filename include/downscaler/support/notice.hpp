@@ -36,6 +36,8 @@ enum class Code : std::uint8_t {
   NoActivator,
   NoActivityQuery,
   NeverInQuery,
+  EssentialWorkload,
+  PlatformWorkload,
   UnservedService,
   Fight,
   Admission,

@@ -28,11 +28,18 @@
 {{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+{{- /* To find the workloads that the API server calls. A Role cannot grant this. */}}
+{{- if not (or .restores (include "downscaler.setting" (list .settings "--namespace" "NAMESPACE"))) }}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+{{- end }}
+{{- if not .restores }}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+{{- end }}
 {{- if include "downscaler.setting" (list .settings "--activator-address" "") }}
 {{- if .restores }}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, delete]}
 {{- else if (.root.Values.activator).enabled }}
-- {apiGroups: [""], resources: [services], verbs: [list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch, create, update, delete]}
 {{- /* OpenShift asks for this where an address is a pod's. */}}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices/restricted], verbs: [create]}

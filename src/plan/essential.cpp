@@ -1,0 +1,79 @@
+#include "essential.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace downscaler::plan {
+namespace {
+
+/// Where the labels cannot be read, the webhook is taken to apply.
+bool appliesIn(const workload::WebhookScope& webhook, const workload::Record* ns) {
+  if (ns == nullptr) return true;
+  auto labels = ns->labels;
+  labels.push_back({Symbol("kubernetes.io/metadata.name"), ns->key.ns});  // A manifest lacks it.
+  return webhook.namespaceSelector.matches(labels);
+}
+
+/// We cannot evaluate `matchConditions`, so they are taken to hold.
+bool blocksWakeOf(const workload::Unit& unit, const workload::WebhookScope& webhook, const policy::Filters& filters) {
+  const auto& selector = webhook.objectSelector;
+  const bool selectsUnlabelled = selector.matches(Tags());
+  // With leader election, nothing is written without the Lease.
+  if (selectsUnlabelled && webhook.covers("UPDATE", "coordination.k8s.io", "leases") &&
+      appliesIn(webhook, unit.inventory->findNamespace(Symbol(filters.ownNamespace))))
+    return true;
+  if (!appliesIn(webhook, unit.ns)) return false;
+
+  const auto& record = *unit.workload;
+  const auto isCovered = [&](const workload::Record* object) {
+    return webhook.covers("UPDATE", object->kind->group, object->kind->plural);
+  };
+  const bool coversPods = webhook.covers("CREATE", "", "pods") || webhook.covers("UPDATE", "apps", "replicasets");
+  return (coversPods && selector.matches(record.hashedPodLabels)) ||
+         (selectsUnlabelled && webhook.covers("CREATE", "", "pods/binding")) ||
+         (isCovered(&record) && selector.matches(record.labels)) || std::ranges::any_of(unit.autoscalers, isCovered);
+}
+
+/// A rule whose selector only leaves workloads out has chosen none.
+bool namesTheWorkload(const policy::Source& source, const policy::Regime& regime) {
+  if (source.level != policy::Level::Rule) return source.level == policy::Level::Workload;
+  return std::ranges::any_of(regime.rules, [&](const policy::CentralRule* rule) {
+    return rule->name == source.name &&
+           std::ranges::any_of(rule->selector.requirements, &Selector::Requirement::wanted);
+  });
+}
+
+bool isChosen(const policy::Policy& policy, const policy::Regime& regime) {
+  if (!policy.uptime.schedule->isAlways() && namesTheWorkload(policy.uptime.source, regime)) return true;
+  return std::ranges::any_of(std::array{&policy.downtime, &policy.downscalePeriod, &policy.forceDowntime},
+                             [&](const policy::Spans* spans) {
+                               return !spans->schedule->isNever() && namesTheWorkload(spans->source, regime);
+                             });
+}
+
+}  // namespace
+
+std::string Essential::reason() const { return fmt::format("essential: {}, and without it {}", role, whatStops); }
+
+std::optional<Essential> essentialOf(const workload::Unit& unit, const policy::Policy& policy,
+                                     const policy::Regime& regime, const policy::Filters& filters) {
+  if (unit.workload == nullptr || unit.inventory == nullptr) return std::nullopt;
+
+  std::optional<Essential> essential;
+  for (const auto* caller : unit.inventory->backends().callersOf(*unit.workload)) {
+    const bool blocks = caller->webhook && blocksWakeOf(unit, *caller->webhook, filters);
+    if (!essential || blocks)
+      essential = {.role = "it serves " + caller->description, .whatStops = caller->whatStops, .blocksOwnWake = blocks};
+    if (blocks) break;
+  }
+  if (const auto* component = unit.workload->platform; !essential && component != nullptr && component->essential) {
+    essential = {.role = fmt::format("it is part of {}", component->name),
+                 .whatStops = std::string(component->whatStops),
+                 .label = fmt::format("{}={}", component->label, component->value)};
+  }
+  if (essential) essential->chosen = isChosen(policy, regime);
+  return essential;
+}
+
+}  // namespace downscaler::plan
