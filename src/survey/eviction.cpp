@@ -58,7 +58,7 @@ Blocker Eviction::blocker(const Pod& pod, std::string_view why, std::string_view
   const auto owner = census_.workloadOf(pod);
   const bool schedulable = owner.kind() == "Deployment" || owner.kind() == "StatefulSet" || owner.kind() == "Rollout";
   return {.what = fmt::format("{} {}", pod.key.describe(), why),
-          .fix = schedulable && owner.ns != "kube-system"
+          .fix = schedulable && owner.ns != "kube-system" && !platform_.contains(owner)
                      ? fmt::format("let {} sleep at zero, or {}", owner.describe(), fix)
                      : std::string(fix)};
 }

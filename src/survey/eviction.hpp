@@ -10,10 +10,11 @@ struct Cover {
   bool exhausted = false;
 };
 
-/// What keeps one node at an instant, by the default rules of Karpenter or of the cluster autoscaler from 1.33.
+/// What keeps one node at the quietest time, by the default rules of Karpenter or of the cluster autoscaler from 1.33.
 class Eviction {
  public:
-  Eviction(const Census& census, const Node& node, Instant at) : census_(census), node_(node), at_(at) {}
+  Eviction(const Census& census, const Node& node, const Forecast& week)
+      : census_(census), node_(node), platform_(week.platform), at_(week.quietest) {}
 
   [[nodiscard]] bool isKarpenters() const { return !node_.karpenterPool.empty(); }
   /// Whether the pod neither blocks the node nor counts towards its load.
@@ -28,6 +29,7 @@ class Eviction {
 
   const Census& census_;
   const Node& node_;
+  const std::set<ObjectKey>& platform_;
   Instant at_;
 };
 

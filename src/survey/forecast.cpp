@@ -92,12 +92,14 @@ void addHours(std::array<double, hoursInAWeek>& series, const Outlook::Stretch& 
 
 Forecast forecast(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour) {
   std::map<ObjectKey, Running> running;
+  std::set<ObjectKey> platform;
   for (const auto& [key, pod] : census.pods) {
+    if (workload::platformComponentOf(pod.labels) != nullptr) platform.insert(census.workloadOf(pod));
     auto& total = running[census.workloadOf(pod)];
     ++total.pods;
     total.requests += pod.requests;
   }
-  Forecast week{.start = start, .firstHour = firstHour, .quietest = start};
+  Forecast week{.start = start, .firstHour = firstHour, .quietest = start, .platform = std::move(platform)};
   std::map<Symbol, Sweep> sweeps;  // The empty name is the whole cluster.
   for (const auto& subject : subjects) {
     const auto& key = subject.unit.key;
@@ -105,6 +107,8 @@ Forecast forecast(const std::vector<Subject>& subjects, const Census& census, In
     const auto* record = subject.unit.workload;
     if (record == nullptr || (!record->included && !plan::daytimeReplicas(subject.unit) && running[key].pods == 0))
       continue;
+    if (record->platform != nullptr || !subject.unit.inventory->backends().callersOf(*record).empty())
+      week.platform.insert(key);
     const auto& outlook = week.workloads[key] = outlookOf(subject, running[key], week);
     auto& ns = week.namespaces[key.ns];
     ++ns.workloads;

@@ -18,7 +18,7 @@ std::string mendForLoad(const NodeOutlook& node, double threshold) {
   for (const auto& tenant : node.tenants) {
     if (share <= threshold || steps.size() == mostNamed) break;
     share -= tenant.share;
-    const auto* verb = tenant.sleeps || tenant.workload.kind() == "DaemonSet" ? "shrink" : "schedule or shrink";
+    const auto* verb = tenant.couldSleep ? "schedule or shrink" : "shrink";
     steps.push_back(fmt::format("{} {} ({})", verb, tenant.workload.describe(), percent(tenant.share)));
   }
   auto mend = text::join(steps, ", ") + (share > threshold ? ", and more" : "");

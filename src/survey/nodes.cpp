@@ -88,8 +88,9 @@ void measure(NodeOutlook& outlook, const Node& node, const Pods& pods, const Cen
   }
   for (const auto& [key, share] : shares) {
     const auto found = week.workloads.find(key);
-    outlook.tenants.push_back(
-        {.workload = key, .share = share, .sleeps = found != week.workloads.end() && found->second.whyAwake.empty()});
+    const bool sleeps = found != week.workloads.end() && found->second.whyAwake.empty();
+    const bool couldSleep = !sleeps && key.kind() != "DaemonSet" && !week.platform.contains(key);
+    outlook.tenants.push_back({.workload = key, .share = share, .couldSleep = couldSleep});
   }
   std::ranges::stable_sort(outlook.tenants, std::greater(), &NodeOutlook::Tenant::share);
 }
@@ -143,7 +144,7 @@ std::vector<NodeOutlook> estimate(const Census& census, const Forecast& week, do
   std::vector<Bin> bins;
   for (const auto& [name, node] : census.nodes) {
     if (node.controlPlane) continue;
-    const Eviction rules(census, node, week.quietest);
+    const Eviction rules(census, node, week);
     auto& pods = byNode[name];
     std::erase_if(pods, [&](const Pod* pod) { return rules.ignores(*pod); });
     auto& outlook = outlooks.emplace_back(NodeOutlook{.name = name, .karpenter = rules.isKarpenters()});

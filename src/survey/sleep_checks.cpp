@@ -56,6 +56,10 @@ class SleepChecker {
 
   void check(const Subject& subject) {
     const auto decision = subject.planner->decide(subject.unit, now_);
+    for (const auto& warning : decision.warnings) {
+      if (warning.code == Code::EssentialWorkload || warning.code == Code::PlatformWorkload)
+        add(findingOf(Severity::Warning, nameOf(warning.code), warning));
+    }
     if (const auto records = withSavedState(subject.unit); !records.empty()) {
       checkStranded(*records.front(), decision);
       checkFight(records, decision);

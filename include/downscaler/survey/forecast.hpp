@@ -55,6 +55,7 @@ struct Forecast {
   Instant quietest;   ///< When the most is freed.
   std::map<ObjectKey, Outlook> workloads;
   std::map<Symbol, NamespaceOutlook> namespaces;
+  std::set<ObjectKey> platform;  ///< Workloads that others depend on. Nobody is advised to let them sleep.
 };
 
 /// The week from `start`, if every workload keeps its present size by day.

@@ -14,8 +14,8 @@ struct Blocker {
 struct NodeOutlook {
   struct Tenant {
     ObjectKey workload;
-    double share = 0;  ///< Of the node's fuller resource.
-    bool sleeps = false;
+    double share = 0;         ///< Of the node's fuller resource.
+    bool couldSleep = false;  ///< It does not, and a schedule for it is worth suggesting.
   };
   std::string name;
   std::string_view resource;  ///< The fuller one.
