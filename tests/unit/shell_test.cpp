@@ -335,10 +335,12 @@ TEST_F(Shell, TwoDaemonsThatWordTheirReasonsDifferentlyStopCorrectingEachOther) 
 }
 
 TEST_F(Shell, WarningsAboutAPodOrTheControlConfigMapBecomeEvents) {
-  sim.setPolicy("rules: [{name: all, locked: true}]");
+  sim.setPolicy("rules: [{name: all, locked: true, set: {downtime: always}}]");
   annotate(sim, "pods/batch/runner", "force-uptime", "true");
   annotate(sim, "configmaps/downscaler/downscaler-control", "pased-until", "tomorrow");
-  fallAsleep();
+  sim.start();
+  pass(Seconds(10));
+  EXPECT_EQ(replicas(), 0);
   EXPECT_EQ(requestsWith("POST /api/v1/namespaces/batch/events"), 1);
   EXPECT_EQ(requestsWith("POST /api/v1/namespaces/downscaler/events"), 1);
 }
