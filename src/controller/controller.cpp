@@ -6,6 +6,7 @@
 #include "downscaler/kube/lease.hpp"
 #include "downscaler/support/log.hpp"
 #include "metrics.hpp"
+#include "publisher.hpp"
 #include "traffic.hpp"
 
 namespace downscaler::controller {
@@ -28,6 +29,18 @@ class Controller::Impl {
                      .onSynced = [this, &planner] { synced(planner); }}) {
     // A dry run must not keep the real daemon from leading, and writes no Lease either.
     if (options_.lease && !options_.dryRun) elect(*options_.lease);
+  }
+
+  void publish(const PublishedSettings& settings) {
+    metrics_.observeFiles(settings);
+    if (options_.dryRun) return;
+    if (!publisher_) {
+      publisher_.emplace(
+          client_, options_.mirror.controlNamespace, options_.ownPod,
+          Publisher::Hooks{.mayWrite = [this] { return leading() && !stopping_; },
+                           .postEvent = [this](Events::Event event) { reconciler_.postEvent(std::move(event)); }});
+    }
+    publisher_->publish(settings);
   }
 
   void stop(net::Task done) {
@@ -82,6 +95,7 @@ class Controller::Impl {
       log::info("leading");
       reconciler_.meter().restartTotals(client_.loop().instant());
       reconciler_.reconsiderAll();
+      if (publisher_) publisher_->reconcile();
       if (auto* doorkeeper = reconciler_.doorkeeper()) doorkeeper->takeCharge();
     });
   }
@@ -106,6 +120,7 @@ class Controller::Impl {
   Reconciler reconciler_;
   std::optional<Traffic> traffic_;
   std::optional<Bookkeeper> bookkeeper_;
+  std::optional<Publisher> publisher_;
 };
 
 Controller::Controller(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, Options options)
@@ -114,6 +129,7 @@ Controller::~Controller() = default;
 
 void Controller::reconsiderAll() { impl_->reconciler_.reconsiderAll(); }
 void Controller::reconsider(const workload::ObjectKey& unit) { impl_->reconciler_.reconsider(unit); }
+void Controller::publish(const PublishedSettings& settings) { impl_->publish(settings); }
 void Controller::setDoorkeeper(Doorkeeper* doorkeeper) { impl_->reconciler_.setDoorkeeper(doorkeeper); }
 
 void Controller::noteVisit(const workload::ObjectKey& unit, std::string visitor) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "downscaler/net/http_server.hpp"
@@ -24,7 +25,8 @@ net::HttpReply answer(const Controller& controller, const net::HttpRequest& requ
 
 }  // namespace
 
-void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& planner, const DaemonOptions& options) {
+void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& planner, const DaemonOptions& options,
+               PublishedSettings settings) {
   std::deque<net::HttpServer> servers;
   const auto listen = [&](Port port, std::string_view flag) {
     if (port.number == 0) return;
@@ -46,20 +48,32 @@ void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& pla
   if (options.metricsPort.number != options.healthPort.number) listen(options.metricsPort, "--metrics-port");
 
   std::deque<Reloader> reloaders;
+  const auto onTried = [&](const std::string& name, const std::optional<RejectedFile>& rejected) {
+    std::erase_if(settings.rejected, [&](const RejectedFile& file) { return file.name == name; });
+    if (rejected) settings.rejected.push_back(*rejected);
+    controller.publish(settings);
+  };
+  const auto reload = [&](const std::string& path, const std::string& name, Reloader::Load load) {
+    const bool rejected = std::ranges::count(settings.rejected, name, &RejectedFile::name) > 0;
+    reloaders.emplace_back(loop, path, name, rejected, std::move(load), onTried);
+  };
   for (const auto& file : options.calendars) {
-    reloaders.emplace_back(loop, file.path, "calendar " + file.name, [&](const std::string& content) {
+    reload(file.path, SettingsFiles::calendarName(file.name), [&](const std::string& content) {
       auto [holidays, warnings] = parseCalendarFile(file, content, loop.instant());
       logWarnings(file, warnings);
+      settings.files.calendars[file.name] = holidays;
       planner.setCalendar(file.name, std::move(holidays));
       controller.reconsiderAll();
     });
   }
   if (!options.policyFile.empty()) {
-    reloaders.emplace_back(loop, options.policyFile, "policy", [&](const std::string& content) {
+    reload(options.policyFile, std::string(SettingsFiles::policyName), [&](const std::string& content) {
       planner.setRulebook(policy::loadPolicyFile(content, options.policyFile, planner.resolver().config()));
+      settings.files.policy = content;
       controller.reconsiderAll();
     });
   }
+  controller.publish(settings);
 
   bool stopped = false;
   const auto signal = loop.onTerminate([&] {

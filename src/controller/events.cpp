@@ -16,12 +16,12 @@ constexpr std::size_t mostQueued = 20'000;
 constexpr unsigned mostTries = 3;
 
 // A warning's name follows from what it says, so the server refuses a repeat, even from a later run.
-std::string nameFor(const Events::Event& event, const workload::Record& record, net::Loop& loop) {
+std::string nameFor(const Events::Event& event, std::string_view uid, net::Loop& loop) {
   text::Fingerprint print;
-  print.add(record.uid.data());
+  print.add(uid);
   print.add(event.message.view());
   if (!event.warning) print.add(std::to_string(loop.randomBelow(UINT64_MAX)));
-  const auto name = std::string_view(record.key.name).substr(0, 200);
+  const auto name = std::string_view(event.object.name).substr(0, 200);
   return fmt::format("{}.{:016x}", name.substr(0, name.find_last_not_of(".-") + 1), print.value());
 }
 
@@ -48,21 +48,25 @@ void Events::pump() {
       return timer_.after(wait, [this] { pump(); });
     const auto event = std::move(queue_.front());
     queue_.pop_front();
-    const auto* record = mirror_.inventory().find(event.object);
     const auto refused = refusedUntil_.find(event.object.ns);
-    if (record != nullptr && (refused == refusedUntil_.end() || refused->second < now)) post(event, *record);
+    if (refused != refusedUntil_.end() && refused->second >= now) continue;
+    if (!event.apiVersion.empty()) {
+      post(event, event.apiVersion.view(), event.uid.view());
+    } else if (const auto* record = mirror_.inventory().find(event.object)) {
+      post(event, mirror_.resourceOf(*record->kind).apiVersion(), record->uid.data());
+    }
   }
 }
 
-void Events::post(const Event& event, const workload::Record& record) {
-  const auto ns = record.key.ns.view();
+void Events::post(const Event& event, std::string_view apiVersion, std::string_view uid) {
+  const auto ns = event.object.ns.view();
   const auto time = formatTimestamp(event.time);
-  const auto involved = Node::object({{"apiVersion", mirror_.resourceOf(*record.kind).apiVersion()},
-                                      {"kind", record.key.kind()},
+  const auto involved = Node::object({{"apiVersion", apiVersion},
+                                      {"kind", event.object.kind()},
                                       {"namespace", ns},
-                                      {"name", record.key.name},
-                                      {"uid", record.uid.data()}});
-  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, record, client_.loop())}})},
+                                      {"name", event.object.name},
+                                      {"uid", uid}});
+  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, uid, client_.loop())}})},
                                   {"involvedObject", involved},
                                   {"type", event.warning ? "Warning" : "Normal"},
                                   {"reason", event.reason},

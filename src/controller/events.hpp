@@ -16,6 +16,8 @@ class Events {
     Symbol message;
     Instant time;  ///< Set by `add`.
     bool warning = false;
+    Symbol apiVersion;  ///< Set, with any `uid`, for an object that is not in the cache.
+    Symbol uid;
   };
 
   Events(kube::Client& client, const Mirror& mirror, std::function<bool()> mayPost);
@@ -27,7 +29,7 @@ class Events {
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
 
  private:
-  void post(const Event& event, const workload::Record& record);
+  void post(const Event& event, std::string_view apiVersion, std::string_view uid);
   void posted(const Event& event, const kube::Response& response);
 
   kube::Client& client_;

@@ -143,6 +143,11 @@ void Metrics::observeLateness(double seconds) { lateness_->Observe(seconds); }
 
 void Metrics::observeServed(double seconds) { served_->Observe(seconds); }
 
+void Metrics::observeFiles(const PublishedSettings& settings) {
+  for (const auto& name : settings.files.names()) rejectedByFile_[name] = false;
+  for (const auto& file : settings.rejected) rejectedByFile_[file.name] = true;
+}
+
 std::string Metrics::render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun,
                             std::optional<bool> queryWorks) const {
   using enum MetricType;
@@ -164,6 +169,8 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
       .add(lateness_->Collect());
   page.family("leader", Gauge, "1 if this instance is the one that writes.").sample(leading);
   page.family("synced", Gauge, "1 once the cluster has been read.").sample(reconciler.synced());
+  page.family("file_rejected", Gauge, "1 while a settings file is broken, and its last good content is in use.");
+  for (const auto& [name, rejected] : rejectedByFile_) page.sample(rejected, {{"file", name}});
   page.family("events_dropped_total", Counter, "Events that could not be posted.")
       .sample(reconciler.events().dropped());
 

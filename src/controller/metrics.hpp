@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "downscaler/controller/published_settings.hpp"
 #include "reconciler.hpp"
 
 namespace prometheus {
@@ -20,12 +21,14 @@ class Metrics {
 
   void observeLateness(double seconds);
   void observeServed(double seconds);
+  void observeFiles(const PublishedSettings& settings);
   [[nodiscard]] std::string render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun,
                                    std::optional<bool> queryWorks) const;
 
  private:
   std::unique_ptr<prometheus::Histogram> lateness_;
   std::unique_ptr<prometheus::Histogram> served_;
+  std::map<std::string, bool> rejectedByFile_;
 };
 
 }  // namespace downscaler::controller

@@ -58,6 +58,12 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
               }),
       reporter_(options.events && !options.dryRun ? &events_ : nullptr) {}
 
+void Reconciler::postEvent(Events::Event event) {
+  if (!options_.events || options_.dryRun) return;
+  events_.add(std::move(event));
+  events_.pump();
+}
+
 bool Reconciler::idle() const {
   return !passTimer_.pending() && queue_.empty() && backoffs_.empty() && writer_.underWay() == 0 && events_.idle();
 }

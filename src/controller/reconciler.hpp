@@ -34,6 +34,8 @@ class Reconciler {
   void reconsiderAll();
   void reconsiderIn(const Symbol& ns);
   void reconsider(const workload::ObjectKey& unit);
+  /// For what is about no unit. It does nothing where Events are off.
+  void postEvent(Events::Event event);
   /// Null for none.
   void setDoorkeeper(Doorkeeper* doorkeeper) { doorkeeper_ = doorkeeper; }
   [[nodiscard]] Doorkeeper* doorkeeper() const { return doorkeeper_; }

@@ -12,9 +12,15 @@ namespace downscaler::controller {
 
 namespace fs = std::filesystem;
 
-Reloader::Reloader(net::Loop& loop, std::string path, std::string what, Load load)
-    : loop_(loop), timer_(loop), path_(std::move(path)), what_(std::move(what)), load_(std::move(load)) {
-  look();
+Reloader::Reloader(net::Loop& loop, std::string path, std::string name, bool rejected, Load load, OnTried onTried)
+    : loop_(loop),
+      timer_(loop),
+      path_(std::move(path)),
+      name_(std::move(name)),
+      load_(std::move(load)),
+      onTried_(std::move(onTried)) {
+  if (!rejected) loaded_ = seen_;
+  timer_.after({}, [this] { look(); });
 }
 
 Reloader::Stamp Reloader::stamp() const {
@@ -31,10 +37,12 @@ void Reloader::look() {
   if (!settled || std::exchange(loaded_, present) == present) return;
   try {
     load_(readSettingsFile(path_));
-    log::info(fmt::format("read the {} again", what_));
-  } catch (const InputError& error) {
-    log::warning(fmt::format("keeping the last good {}: {}", what_, error.what()),
+    log::info(fmt::format("read the {} again", name_));
+    onTried_(name_, std::nullopt);
+  } catch (const FileError& error) {
+    log::warning(fmt::format("keeping the last good {}: {}", name_, error.what()),
                  {{"code", nameOf(Code::UnreadableFile)}});
+    onTried_(name_, RejectedFile::of(name_, path_, error));
   }
   // A YAML tree is many times the size of its text, and glibc keeps freed pages in the middle of its heap.
   ::malloc_trim(0);

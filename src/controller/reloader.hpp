@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "downscaler/controller/published_settings.hpp"
 #include "downscaler/net/loop.hpp"
 
 namespace downscaler::controller {
@@ -9,11 +10,13 @@ namespace downscaler::controller {
 /// Reads a file again when it changes, as a mounted ConfigMap's does. A broken one changes nothing.
 class Reloader {
  public:
-  /// Takes the content. Throws InputError.
+  /// Takes the content. Throws FileError.
   using Load = std::function<void(const std::string&)>;
+  /// Runs after each try, with why the file was rejected if it was.
+  using OnTried = std::function<void(const std::string& name, const std::optional<RejectedFile>&)>;
 
-  /// `what` is like `calendar office`.
-  Reloader(net::Loop& loop, std::string path, std::string what, Load load);
+  /// `name` is like `calendar office`. A file that is `rejected` already is tried again at once.
+  Reloader(net::Loop& loop, std::string path, std::string name, bool rejected, Load load, OnTried onTried);
 
  private:
   /// Where the links lead, when it was written, its size, and the week, so that a calendar which runs out is noticed.
@@ -25,10 +28,11 @@ class Reloader {
   net::Loop& loop_;
   net::Timer timer_;
   std::string path_;
-  std::string what_;
+  std::string name_;
   Load load_;
-  Stamp loaded_ = stamp();
-  Stamp seen_ = loaded_;
+  OnTried onTried_;
+  Stamp seen_ = stamp();
+  std::optional<Stamp> loaded_;
 };
 
 }  // namespace downscaler::controller

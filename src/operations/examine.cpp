@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "downscaler/kube/reflector.hpp"
+#include "downscaler/operations/installed.hpp"
 #include "downscaler/operations/slices.hpp"
 
 namespace downscaler::operations {
@@ -159,6 +160,31 @@ void checkCalendars(const Settings& settings, survey::Diagnosis& diagnosis) {
   }
 }
 
+/// By what the daemon has published, and by the files that it has mounted, which it may not have tried yet.
+void checkRejectedFiles(const Lookup& lookup, survey::Diagnosis& diagnosis) {
+  std::map<std::pair<workload::ObjectKey, std::string>, controller::RejectedFile> rejected;
+  for (const auto& daemon : lookup.settings().daemons) {
+    const auto name = text::split(daemon.config().filters.ownDeployment, '/');
+    const Symbol ns(name.size() == 2 ? name.front() : "downscaler");
+    const auto note = [&](std::string_view deployment, const std::vector<controller::RejectedFile>& files) {
+      workload::ObjectKey object{ns, Symbol("Deployment.apps"), std::string(deployment)};
+      if (deployment.empty()) object = {ns, Symbol("ConfigMap"), std::string(controller::settingsName)};
+      for (const auto& file : files) rejected.try_emplace({object, file.name}, file);
+    };
+    const auto own = name.size() == 2 ? name.back() : "";
+    note(own, daemon.rejected);
+    for (const auto& entry : readPublished(lookup.source(), ns.str()))
+      note(entry.deployment ? entry.deployment->name : own, entry.rejected);
+  }
+  for (const auto& [key, file] : rejected) {
+    diagnosis.findings.push_back(
+        {plan::Severity::Error, "rejected-file", key.first,
+         fmt::format("the daemon rejects its {}, and goes by the last good one: {}", file.name, file.describe()),
+         file.name == controller::SettingsFiles::kindsName ? "mend the file, and restart the daemon"
+                                                           : "mend the file; the daemon reads it again by itself"});
+  }
+}
+
 std::vector<Survey::SleeplessWorkload> sleeplessIn(const survey::Forecast& week) {
   std::vector<Survey::SleeplessWorkload> sleepless;
   for (const auto& [key, outlook] : week.workloads) {
@@ -226,6 +252,7 @@ Survey examine(Lookup& lookup, const SurveyOptions& options) {
     survey::checkNodes(*result.nodes, options.nodeThreshold, diagnosis);
   }
   for (const auto& daemon : lookup.settings().daemons) checkCalendars(daemon, diagnosis);
+  checkRejectedFiles(lookup, diagnosis);
   std::ranges::stable_sort(diagnosis.findings, {},
                            [](const survey::Finding& finding) { return std::tie(finding.severity, finding.object); });
   result.failed = source.manifests != nullptr && !source.manifests->unreadable().empty();

@@ -205,6 +205,21 @@ Installations findDaemons(kube::Client& client, std::string_view wanted, const N
   return readAll(deployments, configMaps, complete);
 }
 
+std::vector<controller::PublishedSettings> readPublished(const Source& source, const std::string& ns) {
+  using controller::PublishedSettings;
+  if (source.client != nullptr) {
+    const auto response =
+        source.client->fetch({.path = kube::Resource{.plural = "configmaps"}.path(ns, controller::settingsName)});
+    return PublishedSettings::readAll(source.client->bodyOf(response));
+  }
+  std::vector<PublishedSettings> published;
+  source.manifests->forEach([&](const Manifest& manifest) {
+    if (manifest.kind == "ConfigMap" && nameOf(manifest.object) == fmt::format("{}/{}", ns, controller::settingsName))
+      published = PublishedSettings::readAll(manifest.object);
+  });
+  return published;
+}
+
 Installations findDaemons(const Manifests& manifests, std::string_view wanted) {
   Data deployments;
   manifests.forEach([&](const Manifest& manifest) {

@@ -54,7 +54,7 @@ constexpr auto rows = std::to_array<Row>({
     {Code::UnreadableEvent, "unreadable-event"},
     {Code::ExpiredCalendar, "expired-calendar"},
     {Code::ManyHolidays, "many-holidays"},
-    {Code::UnreadableFile, "unreadable-file"},
+    {Code::UnreadableFile, "unreadable-file", "InvalidConfiguration"},
     {Code::MisplacedSetting, "misplaced-setting"},
     {Code::UnquotedValue, "unquoted-value"},
     {Code::PastSpan, "past-span"},

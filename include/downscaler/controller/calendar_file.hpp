@@ -18,7 +18,7 @@ struct ReadCalendar {
   std::vector<Notice> warnings;
 };
 
-/// Throws InputError, which names the file.
+/// Throws FileError.
 ReadCalendar parseCalendarFile(const CalendarFile& file, const std::string& content, Instant now);
 void logWarnings(const CalendarFile& file, const std::vector<Notice>& warnings);
 

@@ -2,6 +2,7 @@
 
 #include "downscaler/controller/doorkeeper.hpp"
 #include "downscaler/controller/options.hpp"
+#include "downscaler/controller/published_settings.hpp"
 #include "downscaler/plan/planner.hpp"
 
 namespace downscaler::controller {
@@ -18,6 +19,9 @@ class Controller {
   /// Decides every unit again.
   void reconsiderAll();
   void reconsider(const workload::ObjectKey& unit);
+  /// The settings that are in use now. Unless this is a dry run, the leader writes them beside the control ConfigMap.
+  void publish(const PublishedSettings& settings);
+
   /// Null for none.
   void setDoorkeeper(Doorkeeper* doorkeeper);
   /// Someone has asked for one of the unit's Services.

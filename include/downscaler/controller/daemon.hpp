@@ -20,6 +20,7 @@ struct DaemonOptions {
 };
 
 /// Drives a Controller until SIGTERM or SIGINT. Throws std::runtime_error if it cannot start.
-void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& planner, const DaemonOptions& options);
+void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& planner, const DaemonOptions& options,
+               PublishedSettings settings);
 
 }  // namespace downscaler::controller

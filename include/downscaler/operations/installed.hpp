@@ -27,4 +27,7 @@ struct Installations {
 Installations findDaemons(kube::Client& client, std::string_view wanted, const Namespaces& namespaces);
 Installations findDaemons(const Manifests& manifests, std::string_view wanted);
 
+/// What the daemons of that namespace have published; nothing if it cannot be read.
+std::vector<controller::PublishedSettings> readPublished(const Source& source, const std::string& ns);
+
 }  // namespace downscaler::operations

@@ -5,6 +5,7 @@
 
 #include "downscaler/controller/calendar_file.hpp"
 #include "downscaler/controller/options.hpp"
+#include "downscaler/controller/published_settings.hpp"
 #include "downscaler/operations/manifests.hpp"
 #include "downscaler/survey/checks.hpp"
 
@@ -30,6 +31,8 @@ struct Settings {
   controller::Options options;
   plan::Planner planner;
   std::vector<CalendarSource> calendars;
+  controller::SettingsFiles files;
+  std::vector<controller::RejectedFile> rejected;  ///< For these, `files` has the published copy.
 };
 
 /// What a command goes by: the settings of each daemon that it concerns, or else the defaults.

@@ -1,12 +1,29 @@
 #include "commands/commands.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/activity.hpp"
+#include "input/published.hpp"
 #include "input/settings.hpp"
 
 namespace downscaler::cli {
 
+namespace {
+
+/// What this instance published before it was started again. `--once` and a dry run publish nothing.
+controller::SettingsFiles ownLastGoodFiles(const Arguments& arguments) {
+  if (arguments.isOn("once") || arguments.isOn("dry-run")) return {};
+  try {
+    Cluster cluster(arguments);
+    return publishedFilesOf({.client = &cluster.client}, cluster.transport.access().ns, scopeOf(arguments));
+  } catch (const InputError&) {
+    return {};  // With no cluster to ask, the broken file is the error to tell.
+  }
+}
+
+}  // namespace
+
 int runDaemon(const Arguments& arguments) {
-  auto settings = settingsOf(arguments);
+  auto settings = settingsOf(arguments, plan::Goal::FollowSchedules, readLocalFile,
+                             [&](std::string_view /*flag*/) { return ownLastGoodFiles(arguments); });
   const auto daemonOptions = daemonOptionsOf(arguments);
   const auto tries = triesOf(arguments);
   const bool elects = arguments.isOn("leader-election");
@@ -22,6 +39,9 @@ int runDaemon(const Arguments& arguments) {
     return exitCodeOf(result.failed && !result.interrupted);
   }
   if (arguments.isOn("ledger", true)) settings.options.ledgerNamespace = cluster.transport.access().ns;
+  const auto& filters = settings.config().filters;
+  if (filters.ownNamespace == cluster.transport.access().ns || !variable(arguments.environment, "POD_NAME").empty())
+    settings.options.ownPod = filters.ownPod;
   if (elects) settings.options.lease = {.ns = cluster.transport.access().ns, .identity = kube::hostName()};
   controller::Controller controller(cluster.client, settings.kinds, settings.planner, settings.options);
   std::unique_ptr<controller::Doorkeeper> doorkeeper;
@@ -31,7 +51,8 @@ int runDaemon(const Arguments& arguments) {
     doorkeeper =
         activator::start(cluster.loop, cluster.client, controller, settings.planner, std::move(*activatorOptions));
   }
-  controller::runDaemon(cluster.loop, controller, settings.planner, daemonOptions);
+  controller::runDaemon(cluster.loop, controller, settings.planner, daemonOptions,
+                        publishedSettingsOf(arguments, settings));
   return exit_code::done;
 }
 

@@ -5,6 +5,7 @@
 #include "commands/commands.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
+#include "input/published.hpp"
 
 namespace downscaler::cli {
 namespace {
@@ -31,7 +32,12 @@ std::optional<Arguments> argumentsOf(const Installed& daemon) {
 }
 
 void addSettings(std::list<operations::Settings>& list, const Installed& daemon, Arguments arguments,
-                 const Arguments& typed) {
+                 const Arguments& typed, const operations::Source& source) {
+  const auto ns = daemon.name.substr(0, daemon.name.find('/'));
+  // A broken file of the daemon's must not stop anyone from looking, or from waking something.
+  const auto lastGood = [&, scope = scopeOf(arguments)](std::string_view flag) {
+    return typed.find(flag) != nullptr ? controller::SettingsFiles() : publishedFilesOf(source, ns, scope);
+  };
   for (const auto& flag : typed.flags) {
     if ((isSetting(flag.first) || flag.first == "at") && flag.second.wasTyped())
       arguments.flags[flag.first] = flag.second;
@@ -44,8 +50,8 @@ void addSettings(std::list<operations::Settings>& list, const Installed& daemon,
     return std::nullopt;
   };
   try {
-    list.push_back(settingsOf(arguments, plan::Goal::FollowSchedules, reader));
-    list.back().options.mirror.controlNamespace = daemon.name.substr(0, daemon.name.find('/'));
+    list.push_back(settingsOf(arguments, plan::Goal::FollowSchedules, reader, lastGood));
+    list.back().options.mirror.controlNamespace = ns;
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{} (with the settings of Deployment {})", error.what(), daemon.name));
   }
@@ -95,7 +101,7 @@ operations::SettingsInForce settingsInForce(const Installations& found, const Ar
     auto own = argumentsOf(daemon);
     if (!own) continue;
     result.state = daemon.stopped && result.state != Running ? Stopped : Running;
-    addSettings(settings, daemon, std::move(*own), arguments);
+    addSettings(settings, daemon, std::move(*own), arguments, source);
     const auto covers = [&](const std::string& ns) {
       return settings.back().config().filters.scopeOf(ns) != policy::Scope::Outside;
     };

@@ -7,9 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "downscaler/policy/policy_file.hpp"
 #include "downscaler/support/log.hpp"
-#include "downscaler/workload/kinds_file.hpp"
 #include "output/local_time.hpp"
 
 namespace downscaler::cli {
@@ -50,41 +48,6 @@ auto wholeNumberUpTo(unsigned most) {
 Seconds atLeastASecond(std::string_view value) { return std::max(parseDuration(value), Seconds(1)); }
 
 policy::Patterns parsePatterns(std::string_view value) { return policy::Patterns(value); }
-
-std::vector<controller::CalendarFile> calendarFilesOf(const Arguments& arguments) {
-  std::vector<controller::CalendarFile> files;
-  for (const auto& value : arguments.all("calendar")) {
-    const auto equals = value.find('=');
-    const auto name = text::lower(text::trim(value.substr(0, equals)));
-    if (equals == std::string::npos || name.empty() || name.find(',') != std::string::npos) {
-      throw UsageError(fmt::format("--calendar {}: write NAME=FILE.ics", text::quote(value)));
-    }
-    if (std::ranges::find(files, name, &controller::CalendarFile::name) != files.end()) {
-      throw UsageError(
-          fmt::format("--calendar: {} is given twice; give each file a name of its own", text::quote(name)));
-    }
-    files.push_back({.name = name, .path = std::string(text::trim(value).substr(text::trim(value).find('=') + 1))});
-  }
-  return files;
-}
-
-schedule::Calendars readCalendars(const Arguments& arguments, const FileReader& reader,
-                                  std::vector<operations::CalendarSource>& sources) {
-  schedule::Calendars calendars;
-  try {
-    for (const auto& file : calendarFilesOf(arguments)) {
-      auto& holidays = calendars[file.name];
-      const auto content = reader("calendar", file.path);
-      if (!content) continue;
-      auto read = controller::parseCalendarFile(file, *content, timeOf(arguments));
-      holidays = std::move(read.holidays);
-      sources.push_back({file, std::move(read.warnings)});
-    }
-  } catch (const InputError& error) {
-    throw UsageError(fmt::format("--calendar: {}", error.what()));
-  }
-  return calendars;
-}
 
 policy::Filters filtersOf(const Arguments& arguments) {
   policy::Filters filters;
@@ -140,29 +103,6 @@ plan::Planner plannerOf(policy::Config config, plan::Goal goal) {
   } catch (const InputError& error) {
     throw UsageError(error.what());
   }
-}
-
-/// Gives `use` the content and the path of the file that the flag names, if it does and the reader has it.
-void withFile(const Arguments& arguments, std::string_view flag, const FileReader& reader,
-              const std::function<void(const std::string&, const std::string&)>& use) {
-  try {
-    const auto path = arguments.text(flag);
-    if (const auto content = path.empty() ? std::nullopt : reader(flag, path)) use(*content, path);
-  } catch (const InputError& error) {
-    throw UsageError(fmt::format("--{}: {}", flag, error.what()));
-  }
-}
-
-workload::Kinds kindsOf(const Arguments& arguments, const FileReader& reader) {
-  workload::Kinds kinds;
-  const auto include = [&](std::string_view list) {
-    for (const auto name : text::items(list)) kinds.include(name);
-    return true;
-  };
-  if (!arguments.read("include-resources", include)) include("deployments");
-  withFile(arguments, "kinds-file", reader,
-           [&](const auto& content, const auto& path) { workload::readKindsFile(content, path, kinds); });
-  return kinds;
 }
 
 net::Headers impersonationOf(const Arguments& arguments) {
@@ -241,10 +181,6 @@ Namespaces parseNamespaces(std::string_view value) {
   return names;
 }
 
-std::optional<std::string> readLocalFile(std::string_view /*flag*/, const std::string& path) {
-  return readSettingsFile(path);
-}
-
 controller::DaemonOptions daemonOptionsOf(const Arguments& arguments) {
   controller::DaemonOptions options{.calendars = calendarFilesOf(arguments),
                                     .policyFile = arguments.text("policy"),
@@ -275,23 +211,16 @@ operations::Prices pricesOf(const Arguments& arguments) {
   return prices;
 }
 
-operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, const FileReader& reader) {
-  bool incomplete = arguments.incomplete;
-  const FileReader noting = [&](std::string_view flag, const std::string& path) {
-    auto content = reader(flag, path);
-    incomplete = incomplete || !content;
-    return content;
-  };
-  std::vector<operations::CalendarSource> calendars;
-  auto config = configOf(arguments, readCalendars(arguments, noting, calendars));
-  withFile(arguments, "policy", noting, [&](const auto& content, const auto& path) {
-    config.rulebook = policy::loadPolicyFile(content, path, config);
-  });
-  auto kinds = kindsOf(arguments, noting);
-  config.incomplete = incomplete;
+operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, const FileReader& reader,
+                                const LastGoodFiles& lastGood) {
+  FileLoader loader(arguments, reader, lastGood);
+  auto config = configOf(arguments, loader.loadCalendars());
+  config.rulebook = loader.loadPolicy(config);
+  auto kinds = loader.loadKinds();
+  config.incomplete = arguments.incomplete || loader.skippedAny();
 
   operations::Settings settings(plannerOf(std::move(config), goal), std::move(kinds));
-  settings.calendars = std::move(calendars);
+  std::move(loader).describeIn(settings);
   settings.options = optionsOf(arguments);
   const auto controller = text::lower(arguments.text("admission-controller"));
   if (!controller.empty() && controller != "kyverno" && controller != "gatekeeper") {
@@ -302,7 +231,7 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
 }
 
 void announce(const operations::Settings& settings, const Arguments& arguments) {
-  const auto& [kinds, options, planner, calendars] = settings;
+  const auto& [kinds, options, planner, calendars, files, rejected] = settings;
   const auto policy = planner.resolver().resolve({});
   std::vector<std::string> names;
   for (const auto& kind : kinds.rows()) {

@@ -5,18 +5,15 @@
 #include "downscaler/kube/authenticated_transport.hpp"
 #include "downscaler/operations/figures.hpp"
 #include "input/arguments.hpp"
+#include "input/settings_files.hpp"
 
 // Flags as real types. All of these throw UsageError.
 namespace downscaler::cli {
 
 using controller::Namespaces;
 
-/// Reads a file that a flag names; unset to go on without it. Throws InputError.
-using FileReader = std::function<std::optional<std::string>(std::string_view flag, const std::string& path)>;
-std::optional<std::string> readLocalFile(std::string_view flag, const std::string& path);
-
 operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal = plan::Goal::FollowSchedules,
-                                const FileReader& reader = readLocalFile);
+                                const FileReader& reader = readLocalFile, const LastGoodFiles& lastGood = nullptr);
 controller::DaemonOptions daemonOptionsOf(const Arguments& arguments);
 controller::Tries triesOf(const Arguments& arguments);
 operations::Prices pricesOf(const Arguments& arguments);

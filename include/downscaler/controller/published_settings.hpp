@@ -1,0 +1,88 @@
+// The settings that a daemon really uses, as one entry of the ConfigMap downscaler-settings.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "downscaler/schedule/holidays.hpp"
+#include "downscaler/support/error.hpp"
+#include "downscaler/support/json.hpp"
+
+namespace downscaler::controller {
+
+inline constexpr std::string_view settingsName = "downscaler-settings";
+
+/// The last good content of the files that the flags name.
+struct SettingsFiles {
+  static constexpr std::string_view policyName = "policy";
+  static constexpr std::string_view kindsName = "kinds file";
+  static std::string calendarName(std::string_view calendar) { return "calendar " + std::string(calendar); }
+
+  std::optional<std::string> policy;
+  std::optional<std::string> kinds;
+  schedule::Calendars calendars;
+
+  /// Of those that are here.
+  [[nodiscard]] std::vector<std::string> names() const;
+};
+
+/// A file whose present content is not in use.
+struct RejectedFile {
+  std::string name;  ///< As in SettingsFiles.
+  std::string path;
+  int line = 0;  ///< 0 if the error has none.
+  std::string error;
+
+  static RejectedFile of(std::string_view name, std::string path, const FileError& error);
+  /// Like `policy.yaml:3: what is wrong`.
+  [[nodiscard]] std::string describe() const { return FileError(path, line, error).what(); }
+  bool operator==(const RejectedFile&) const = default;
+};
+
+/// The Deployment that a daemon runs in.
+struct DeploymentRevision {
+  std::string name;
+  std::string uid;
+  std::string revision;
+};
+
+/// It never holds a URL, a header or a credential, since anyone may read it.
+struct PublishedSettings {
+  struct Flag {
+    std::string name;
+    std::vector<std::string> values;
+    std::string origin;  ///< `--flag` or `VARIABLE`.
+  };
+
+  /// The texts under its two keys.
+  struct Entry {
+    std::string json;
+    std::string packedFiles;  ///< Base64. Empty where the files are small enough to stand in the JSON.
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  std::string scope;  ///< Tells it from the entries of other instances.
+  std::string version;
+  std::optional<DeploymentRevision> deployment;
+  std::vector<Flag> flags;
+  bool hasActivator = false;
+  bool hasActivityQuery = false;
+  SettingsFiles files;
+  std::vector<RejectedFile> rejected;
+  std::vector<std::string> missing;  ///< The files that did not fit. `encode` finds them out.
+
+  /// In `data`, and in `binaryData`.
+  [[nodiscard]] std::string key() const;
+  [[nodiscard]] std::string packedKey() const { return packedKeyBeside(key()); }
+  static std::string packedKeyBeside(const std::string& key) { return key + ".files.gz"; }
+
+  /// Leaves files out, the largest first, until it takes no more bytes than that.
+  [[nodiscard]] Entry encode(std::size_t room) const;
+
+  /// Without the entries that are damaged or of another format.
+  static std::vector<PublishedSettings> readAll(json::View configMap);
+};
+
+}  // namespace downscaler::controller

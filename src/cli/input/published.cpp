@@ -1,0 +1,59 @@
+#include "input/published.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "downscaler/operations/installed.hpp"
+#include "input/settings.hpp"
+
+namespace downscaler::cli {
+namespace {
+
+bool isPublished(const Flag& flag) {
+  // These may hold a URL, a header or a credential.
+  if (flag.name.starts_with("prometheus") || flag.name == "activity-query") return false;
+  return (flag.group & (group::policy | group::scope)) != 0 || flag.name == "wake-rate" || flag.name == "ready-timeout";
+}
+
+}  // namespace
+
+std::string scopeOf(const Arguments& arguments) {
+  std::vector<std::string> parts;
+  const auto namespaces =
+      arguments.isOn("all-namespaces") ? std::nullopt : arguments.read("namespace", parseNamespaces);
+  if (namespaces && !namespaces->empty())
+    parts.push_back("--namespace=" + text::join({namespaces->begin(), namespaces->end()}, ","));
+  for (const auto* flag : {"exclude-namespaces", "exclude-deployments", "matching-labels"}) {
+    if (arguments.find(flag) == nullptr) continue;
+    const auto list = arguments.text(flag);
+    const auto items = text::items(list);
+    const std::set<std::string> sorted(items.begin(), items.end());
+    parts.push_back(fmt::format("--{}={}", flag, text::join({sorted.begin(), sorted.end()}, ",")));
+  }
+  return parts.empty() ? "--all-namespaces" : text::join(parts, " ");
+}
+
+controller::PublishedSettings publishedSettingsOf(const Arguments& arguments, const operations::Settings& settings) {
+  controller::PublishedSettings published{.scope = scopeOf(arguments),
+                                          .version = DOWNSCALER_VERSION,
+                                          .hasActivator = settings.hasActivator(),
+                                          .hasActivityQuery = settings.config().hasActivityQuery,
+                                          .files = settings.files,
+                                          .rejected = settings.rejected};
+  for (const auto& flag : allFlags()) {
+    const auto* given = isPublished(flag) ? arguments.find(flag.name) : nullptr;
+    if (given != nullptr) published.flags.push_back({std::string(flag.name), given->values, given->origin});
+  }
+  return published;
+}
+
+controller::SettingsFiles publishedFilesOf(const operations::Source& source, const std::string& ns,
+                                           const std::string& scope) {
+  for (auto& entry : operations::readPublished(source, ns)) {
+    if (entry.scope == scope) return std::move(entry.files);
+  }
+  return {};
+}
+
+}  // namespace downscaler::cli
