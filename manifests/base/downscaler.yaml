@@ -22,6 +22,17 @@ metadata:
 data:
   INCLUDE_RESOURCES: deployments,statefulsets
 ---
+# The daemon fills it. The chart makes it, so that it goes away with the installation.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: downscaler-settings
+  namespace: "downscaler"
+  labels:
+    app.kubernetes.io/name: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/component: downscaler
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -39,6 +50,9 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -62,7 +76,24 @@ metadata:
     app.kubernetes.io/component: downscaler
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-control], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-settings], verbs: [get, list, watch, patch]}
+  # To learn which revision of the Deployment it is, and to report a rejected file there.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: downscaler-readers
+  namespace: "downscaler"
+  labels:
+    app.kubernetes.io/name: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/component: downscaler
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-settings, downscaler-control], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -75,6 +106,18 @@ metadata:
     app.kubernetes.io/component: downscaler
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: downscaler-control}
 subjects: [{kind: ServiceAccount, name: downscaler, namespace: "downscaler"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: downscaler-readers
+  namespace: "downscaler"
+  labels:
+    app.kubernetes.io/name: downscaler
+    app.kubernetes.io/instance: downscaler
+    app.kubernetes.io/component: downscaler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: downscaler-readers}
+subjects: [{"apiGroup":"rbac.authorization.k8s.io","kind":"Group","name":"system:authenticated"}]
 ---
 apiVersion: apps/v1
 kind: Deployment

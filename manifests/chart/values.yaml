@@ -84,7 +84,11 @@ deployExtraResources:
   gatewayClass: false
 
 serviceAccount: {create: true, name: "", annotations: {}}
-rbac: {create: true, extraRules: []}
+rbac:
+  create: true
+  extraRules: []
+  # Who may read the ConfigMaps downscaler-settings, which has the policy, and downscaler-control. Empty is nobody.
+  settingsReaders: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
 nameOverride: ""
 fullnameOverride: ""
 

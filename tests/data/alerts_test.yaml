@@ -21,7 +21,14 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'kubedownscaler_paused_workloads{namespace="shop"}', values: 2x90}
+      - {series: 'kubedownscaler_file_rejected{file="policy",pod="a"}', values: 0x20 1x20}
     alert_rule_test:
+      - {eval_time: 22m, alertname: DownscalerFileRejected, exp_alerts: []}
+      - eval_time: 30m
+        alertname: DownscalerFileRejected
+        exp_alerts:
+          - exp_labels: {severity: warning, file: policy}
+            exp_annotations: {summary: "The downscaler's policy is broken, so the last good one stays in use; see `downscaler doctor`."}
       - {eval_time: 30m, alertname: DownscalerPaused, exp_alerts: []}
       - eval_time: 70m
         alertname: DownscalerPaused

@@ -24,6 +24,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A setting in {{ $labels.namespace }} is invalid; see its InvalidConfiguration Events.
+      - alert: DownscalerFileRejected
+        expr: max by (file) (kubedownscaler_file_rejected) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The downscaler's {{ $labels.file }} is broken, so the last good one stays in use; see `downscaler doctor`.
       - alert: DownscalerStandingDown
         expr: sum by (namespace) (kubedownscaler_standing_down_workloads) > 0
         for: 15m

@@ -39,10 +39,10 @@ app.kubernetes.io/instance: {{ .Release.Name }}
 app.kubernetes.io/component: portal
 {{- end }}
 
-{{/* Empty for a cluster-wide object that another release, or a person, has made. Takes (list $ apiVersion kind name). */}}
+{{/* Empty for an object that another release, or a person, has made. Takes (list $ apiVersion kind name [namespace]). */}}
 {{- define "downscaler.isOursToMake" -}}
 {{- $release := (first .).Release }}
-{{- $present := lookup (index . 1) (index . 2) "" (index . 3) }}
+{{- $present := lookup (index . 1) (index . 2) (index (append . "") 4) (index . 3) }}
 {{- $owner := dig "metadata" "annotations" dict $present }}
 {{- if or (not $present) (and (eq (get $owner "meta.helm.sh/release-name") $release.Name) (eq (get $owner "meta.helm.sh/release-namespace") $release.Namespace)) }}yes{{ end }}
 {{- end }}

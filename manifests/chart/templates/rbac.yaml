@@ -22,6 +22,11 @@ metadata:
   labels: {{- include "downscaler.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-control], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-settings], verbs: [get, list, watch, patch]}
+  # To learn which revision of the Deployment it is, and to report a rejected file there.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- if (.Values.ledger).enabled }}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete]}
   {{- end }}

@@ -19,7 +19,7 @@ kind: Role
 metadata: {{- toYaml $metadata | nindent 2 }}
 rules:
   - {apiGroups: [apps], resources: [deployments], verbs: [list]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "downscaler.configMap" . }}, {{ $name }}-files], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "downscaler.configMap" . }}, {{ $name }}-files, downscaler-settings], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
