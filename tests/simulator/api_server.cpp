@@ -28,12 +28,21 @@ constexpr auto served = std::to_array<Served>({
     {"apiregistration.k8s.io", "v1", "apiservices", "APIService"},
     {"apps", "v1", "deployments", "Deployment"},
     {"apps", "v1", "statefulsets", "StatefulSet"},
+    {"apps", "v1", "daemonsets", "DaemonSet"},
     {"autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"},
     {"batch", "v1", "cronjobs", "CronJob"},
     {"batch", "v1", "jobs", "Job"},
     {"coordination.k8s.io", "v1", "leases", "Lease"},
     {"apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition"},
     {"keda.sh", "v1alpha1", "scaledobjects", "ScaledObject"},
+    {"keda.sh", "v1alpha1", "scaledjobs", "ScaledJob"},
+    {"policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget"},
+    {"networking.k8s.io", "v1", "ingresses", "Ingress"},
+    {"discovery.k8s.io", "v1", "endpointslices", "EndpointSlice"},
+    {"argoproj.io", "v1alpha1", "rollouts", "Rollout"},
+    {"monitoring.coreos.com", "v1", "prometheuses", "Prometheus"},
+    {"postgresql.cnpg.io", "v1", "clusters", "Cluster"},
+    {"acid.zalan.do", "v1", "postgresqls", "postgresql"},
 });
 
 net::Response refusal(int code, std::string_view message) {

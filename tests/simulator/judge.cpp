@@ -52,11 +52,16 @@ Expected atNight(const Unit& unit) {
   return under(unit, Bounds{std::min(min, unit.night), unit.keepsMax ? max : unit.cap.value_or(unit.night)});
 }
 
-Expected expectedOf(const Unit& unit, Phase phase) {
-  if (unit.trait == Trait::Untouchable || unit.trait == Trait::Idle || unit.excluded) return byDay(unit);
-  phase = unit.stirred.value_or(phase);
-  if (phase == Phase::Night) return atNight(unit);
-  return phase == Phase::Peak && unit.peak > 0 ? atPeak(unit) : byDay(unit);
+/// No edge lies near midnight, so the date in UTC will do.
+bool isBetween(Instant time, int firstHour, int endHour) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  return berlinTime(day, firstHour) <= time && time < berlinTime(day, endHour);
+}
+
+Expected expectedOf(const Unit& unit, bool up, Instant time) {
+  if (unit.isLeftAlone() || unit.excluded) return byDay(unit);
+  if (!up) return atNight(unit);
+  return unit.peak > 0 && isBetween(time, 12, 13) ? atPeak(unit) : byDay(unit);
 }
 
 /// A CronJob counts as one while it runs.
@@ -67,9 +72,31 @@ Number sizeOf(const Object& workload) {
 
 std::string shown(Number number) { return number ? std::to_string(*number) : "unset"; }
 
-std::string nextMorning(net::WallTime now) {
-  const auto today = std::chrono::floor<std::chrono::days>(now);
-  return formatTimestamp(berlinTime(berlinTime(today, 8) > now ? today : today + std::chrono::days(1), 8));
+Instant nextWaking(const Unit& unit, net::WallTime now) {
+  if (unit.sleepsUntil > now && isUpAt(unit, unit.sleepsUntil)) return unit.sleepsUntil;
+  for (auto day = std::chrono::floor<std::chrono::days>(now);; day += std::chrono::days(1)) {
+    for (const int hour : {8, 20}) {
+      if (const auto edge = berlinTime(day, hour); edge > now && isUpAt(unit, edge)) return edge;
+    }
+  }
+}
+
+bool isPutDown(const Object& before, const Object& after) {
+  const auto lowered = [&](std::string_view path) { return after.number(path) < before.number(path); };
+  const bool paused = !after.get(field::pause).empty() && before.get(field::pause).empty();
+  return !after.get(field::original).empty() &&
+         (sizeOf(after) < sizeOf(before) || lowered(field::min) || lowered(field::max) || paused);
+}
+
+/// Whether the ConfigMap has the policy that the daemons were last given.
+bool isPublished(const Simulation& simulation) {
+  const auto stored = simulation.store.find("configmaps/downscaler/downscaler-settings");
+  if (stored == nullptr) return false;
+  const auto entries = controller::PublishedSettings::readAll(json::Parser().parse(stored->json));
+  const auto forcesUptime = [](const controller::PublishedSettings& settings) {
+    return settings.files.policy.value_or("").find("force-uptime") != std::string::npos;
+  };
+  return entries.size() == 1 && forcesUptime(entries.front()) == forcesUptime(*simulation.flags.published);
 }
 
 std::string wrongIn(const Simulation& simulation, const Unit& unit, const Expected& expected) {
@@ -81,8 +108,11 @@ std::string wrongIn(const Simulation& simulation, const Unit& unit, const Expect
     const auto& object = simulation.object(id);
     if (!expected.mayHaveState && hasSavedState(object)) wrong += id + " still has saved state; ";
     if (const auto until = object.text(field::asleepUntil);
-        !until.empty() && until != nextMorning(simulation.loop.trueTime()))
+        !until.empty() && until != formatTimestamp(nextWaking(unit, simulation.loop.wallTime())))
       wrong += fmt::format("{} says that it is asleep until {}; ", id, until);
+    const bool nobodyInterferes = !unit.disturbed && !unit.hpa && !unit.load && unit.trait != Trait::Enforced;
+    if (nobodyInterferes && object.get(field::applied).find("reverts") != std::string_view::npos)
+      wrong += id + " says that someone has undone our change; ";
     const auto manages = [&](const char* name) {
       return std::ranges::count(object.managers(), Manager{Symbol(name)}) > 0;
     };
@@ -129,8 +159,7 @@ bool keepsOriginals(const Unit& unit, const Stored& stored) {
 void judgePatch(const Unit& unit, const Stored& before, const Stored& after) {
   const bool isWorkload = after.id == unit.id();
   const bool foreign = !isWorkload && after.id != unit.hpaId() && after.id != unit.scaledObjectId();
-  if (foreign || unit.trait == Trait::Untouchable || unit.trait == Trait::Idle ||
-      unit.trait == (isWorkload ? Trait::OnlyHpa : Trait::OnlyWorkload))
+  if (foreign || unit.isLeftAlone() || unit.trait == (isWorkload ? Trait::OnlyHpa : Trait::OnlyWorkload))
     throw Violation(unit.name, after.id + " was written, though it must be left alone");
   if (!before.object.get(field::exclude).empty() && sizeOf(after.object) < sizeOf(before.object))
     throw Violation(unit.name, after.id + " was put down, though it is excluded");
@@ -138,13 +167,39 @@ void judgePatch(const Unit& unit, const Stored& before, const Stored& after) {
     throw Violation(unit.name, after.id + " has lost an original");
 }
 
-std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Phase phase) {
-  if (world.forcedUp && phase == Phase::Night) phase = Phase::Day;
+void judgeTiming(const World& world, const Unit& unit, const Stored& before, const Stored& after, Instant now) {
+  // A storm sets the clock wrong by up to five minutes, and a request may be late.
+  constexpr Seconds slack{330};
+  if (now < world.mayBeDownUntil || !isUpAt(unit, now - slack) || !isUpAt(unit, now + slack)) return;
+  if (isPutDown(before.object, after.object)) throw Violation(unit.name, after.id + " was put down in its uptime");
+}
+
+void judgeLeadership(const Simulation& simulation) {
+  const auto leads = [&](std::size_t instance) {
+    const auto* daemon = simulation.daemon(instance);
+    return daemon != nullptr && daemon->controller && daemon->controller->leading();
+  };
+  if (simulation.flags.options.lease && leads(0) && leads(1)) throw Violation("", "both instances lead");
+}
+
+bool isUpAt(const Unit& unit, Instant time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const bool officeHours = isBetween(time, 8, 20);
+  if (unit.hours == Hours::NightShift) return !officeHours;
+  if (unit.hours == Hours::Weekdays) return officeHours && std::chrono::weekday(day).iso_encoding() <= 5;
+  return officeHours && (unit.hours != Hours::WithAHoliday || day != unit.holiday);
+}
+
+std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Instant time,
+                                    const std::function<bool(const Unit&)>& counts) {
   for (const auto& unit : world.units) {
-    if (phase == Phase::Night && unit.leftUp) continue;
-    const auto wrong = wrongIn(simulation, unit, expectedOf(unit, phase));
+    const bool up = world.forcedUp || unit.keptUp.value_or(isUpAt(unit, time));
+    if ((!up && unit.leftUp) || (counts && !counts(unit))) continue;
+    const auto wrong = wrongIn(simulation, unit, expectedOf(unit, up, time));
     if (!wrong.empty()) return Violation(unit.name, wrong.substr(0, wrong.size() - 2));
   }
+  if (simulation.flags.published && !isPublished(simulation))
+    return Violation("", "the published settings are not the ones in use");
   return std::nullopt;
 }
 

@@ -24,8 +24,18 @@ class Violation : public std::runtime_error {
 /// Throws Violation if a patch of the downscaler's has touched what is excluded, or lost an original.
 void judgePatch(const Unit& unit, const Stored& before, const Stored& after);
 
-/// The first thing that is not as it should be in that phase.
-std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Phase phase);
+/// Throws Violation if the patch has put something down in the middle of its uptime, however soon that heals.
+void judgeTiming(const World& world, const Unit& unit, const Stored& before, const Stored& after, Instant now);
+
+/// Throws Violation if two instances believe that they hold the Lease.
+void judgeLeadership(const Simulation& simulation);
+
+/// Whether its own hours say so.
+bool isUpAt(const Unit& unit, Instant time);
+
+/// The first thing that is not as it should be at that time, among the units that `counts` holds for.
+std::optional<Violation> firstWrong(const Simulation& simulation, const World& world, Instant time,
+                                    const std::function<bool(const Unit&)>& counts = nullptr);
 
 /// That hour of the day in Berlin, by the European Union's rule for summer time.
 Instant berlinTime(std::chrono::sys_days day, int hour);

@@ -16,6 +16,12 @@ constexpr Seconds stormLength{30};
 constexpr Seconds longestBackOff{30};
 constexpr int nightsInAWorld = 4;
 
+// Everything must be right and quiet within these, which are shorter than any `wake-after-timeout`. After a storm, a
+// watch that has gone silent takes up to 130 s to be noticed.
+constexpr Seconds boundWhenCalm{100};
+constexpr Seconds boundAfterAStorm{270};
+constexpr Seconds boundForAPlainWrite{5};
+
 /// The first days of half the worlds have a change of Berlin's clocks.
 chrono::sys_days firstDayOf(std::uint64_t seed) {
   const chrono::sys_days spring = chrono::year(2027) / 3 / 26;
@@ -47,14 +53,19 @@ class Nights {
     watches_ = simulation_.network.healthyWatches();
     settle();
     for (int night = 0; night < nightsInAWorld; ++night) {
+      if (chance_.oneIn(10)) overrideHours(berlinTime(day_, 16), false);
       dusk();
+      // The ledger goes by the daemon's clock.
+      if (simulation_.flags.options.ledgerNamespace.empty() && chance_.oneIn(12)) setTheClockBack();
       day_ += chrono::days(1);
       if (chance_.oneIn(2)) smallHours();
+      if (!world_.forcedUp && chance_.oneIn(10)) overrideHours(day_ + chrono::hours(2), true);
       if (!world_.forcedUp && chance_.oneIn(8)) nightVisitors();
+      if (!world_.forcedUp && chance_.oneIn(12)) restartAfterEdits();
       dawn();
       if (chance_.oneIn(4)) {
-        weather(berlinTime(day_, 12), Phase::Peak, chooseWeather());
-        weather(berlinTime(day_, 13), Phase::Day, chooseWeather());
+        weather(berlinTime(day_, 12), chooseWeather());
+        weather(berlinTime(day_, 13), chooseWeather());
       }
       outcome_.unitNights += world_.units.size();
     }
@@ -93,6 +104,8 @@ class Nights {
     auto& unit = unitOf(after);
     if (settled_) throw Violation(unit.name, after.id + " was written when there was nothing to do");
     if (storm_) storm_->notePatch();
+    judgeLeadership(simulation_);
+    judgeTiming(world_, unit, before, after, chrono::floor<Seconds>(chance_.trueTime()));
     unit.leftUp = unit.leftUp || (altered && dropsState_);
     if (!altered && !unit.leftUp) judgePatch(unit, before, after);
     const auto scaled = [&](std::string_view path) { return before.object.get(path) != after.object.get(path); };
@@ -114,7 +127,7 @@ class Nights {
     settle();
     if (chance_.oneIn(12)) idleSpell();
     const auto chosen = chooseWeather();
-    weather(berlinTime(day_, 20), Phase::Night, chosen, [&] {
+    weather(berlinTime(day_, 20), chosen, [&] {
       chance_.spawn(chosen.calm ? lead : Seconds(0), [this] { people_.actAtDusk(stormLength / 2); });
       dropsState_ = chosen.attended && chance_.oneIn(6);
       if (dropsState_) admit([](const Stored&, Object& object) { dropSavedState(object); });
@@ -123,7 +136,7 @@ class Nights {
 
   void smallHours() {
     const auto chosen = chooseWeather();
-    weather(day_ + chrono::minutes(55), Phase::Night, chosen, [&] {
+    weather(day_ + chrono::minutes(55), chosen, [&] {
       if (!chance_.oneIn(10)) return people_.actAtNight(stormLength / 2, chosen.attended, chosen.calm);
       world_.forcedUp = true;
       if (world_.hasPolicy) return simulation_.setPolicy(policyFile(true));
@@ -143,7 +156,59 @@ class Nights {
   }
 
   void followTheClock() {
-    for (auto& unit : world_.units) unit.stirred.reset();
+    for (auto& unit : world_.units) unit.keptUp.reset();
+  }
+
+  /// Lives through the last minutes of something that ends by itself half an hour after `start`.
+  void awaitItsEnd(Instant start, std::string_view what) {
+    quietUntil(start + chrono::minutes(25));
+    followTheClock();
+    settled_ = false;
+    chance_.skipTo(start + chrono::minutes(45));
+    inAStorm(what, [] {});
+    settle();
+  }
+
+  /// Someone runs `wake` or `sleep` for half an hour.
+  void overrideHours(Instant start, bool up) {
+    quietUntil(start);
+    if (!up) world_.mayBeDownUntil = start + chrono::minutes(36);
+    std::vector<Id> places;
+    inAStorm(up ? "someone runs wake" : "someone runs sleep",
+             [&] { places = people_.overrideHours(up, start + chrono::minutes(30)); });
+    settle();
+    awaitItsEnd(start, "the override has ended");
+    if (chance_.oneIn(2)) return;
+    for (const auto& id : places) annotate(simulation_, id, up ? "wake-until" : "sleep-until", std::nullopt);
+  }
+
+  /// Back across the dusk, and forward again. Nothing else happens that would have the daemons look.
+  void setTheClockBack() {
+    const auto evening = berlinTime(day_, 20) + chrono::minutes(30);
+    quietUntil(evening);
+    for (const Seconds skew : {Seconds(-3600), Seconds(0)}) {
+      simulation_.tell(fmt::format("== the clock is {} s off", skew.count()));
+      settled_ = false;
+      calm_ = true;
+      chance_.setSkew(skew);
+      judgedAt_ = evening + skew;
+      world_.mayBeDownUntil = evening + chrono::minutes(10);
+      settle();
+    }
+  }
+
+  /// A new daemon must not take an edit for a deploy.
+  void restartAfterEdits() {
+    quietUntil(day_ + chrono::hours(4));
+    simulation_.tell("== some are edited, and the daemons start again");
+    settled_ = false;
+    calm_ = true;
+    killAll();
+    const auto edited = people_.editWithoutDeploying();
+    startAll();
+    chance_.runFor(Seconds(20));
+    settle();
+    for (const auto& id : edited) annotate(simulation_, id, "wake-on-deploy", std::nullopt);
   }
 
   /// Requests and deploys wake some units for half an hour.
@@ -154,12 +219,7 @@ class Nights {
     inAStorm("visitors come", [&] { visited = people_.visitAtNight(); });
     for (const auto* unit : visited) people_.knock(*unit);
     settle();
-    quietUntil(visit + chrono::minutes(25));
-    followTheClock();
-    settled_ = false;
-    chance_.skipTo(visit + chrono::minutes(45));
-    inAStorm("the visits have ended", [] {});
-    settle();
+    awaitItsEnd(visit, "the visits have ended");
     for (const auto* unit : visited) annotate(simulation_, unit->id(), "wake-on-deploy", std::nullopt);
   }
 
@@ -168,9 +228,10 @@ class Nights {
     const Id shop = "namespaces//shop";
     annotate(simulation_, shop, "last-active", formatTimestamp(berlinTime(day_, 19)));
     quietUntil(berlinTime(day_, 19) + chrono::minutes(20));
+    world_.mayBeDownUntil = berlinTime(day_, 20);
     inAStorm("a namespace is idle", [&] { annotate(simulation_, shop, "idle-after", "15m"); });
     for (auto& unit : world_.units) {
-      if (unit.ns == "shop") unit.stirred = Phase::Night;
+      if (unit.ns == "shop") unit.keptUp = false;
     }
     settle();
     inAStorm("it shows a sign of life", [&] {
@@ -178,24 +239,31 @@ class Nights {
     });
     followTheClock();
     settle();
+    settled_ = false;
     annotate(simulation_, shop, "idle-after", std::nullopt);
     settle();
   }
 
   void dawn() {
     const auto chosen = chooseWeather();
-    weather(berlinTime(day_, 8), Phase::Day, chosen, [&] {
+    weather(berlinTime(day_, 8), chosen, [&] {
       if (chosen.attended && chance_.oneIn(6)) {
         admit([](const Stored& before, Object& object) {
           if (before.object.number(field::replicas) == 0) object.set(field::replicas, "0", {Symbol("downscaler")});
         });
       } else if (!world_.forcedUp && chosen.calm && chance_.oneIn(4)) {
-        for (std::size_t instance = 0; instance < world_.instances; ++instance) simulation_.kill(instance);
+        killAll();
         people_.actUnseen();
       }
     });
     if (!std::exchange(world_.forcedUp, false)) return;
-    world_.hasPolicy ? simulation_.setPolicy(policyFile(false)) : simulation_.store.erase("pods/shop/batch");
+    settled_ = false;
+    if (world_.hasPolicy) {
+      simulation_.setPolicy(policyFile(false));
+    } else {
+      simulation_.store.erase("pods/shop/batch");
+    }
+    settle();
   }
 
   /// For one unit in eight, until the storm is over.
@@ -208,9 +276,10 @@ class Nights {
   }
 
   /// Runs up to an edge, through whatever happens around it, and on until all has settled.
-  void weather(Instant edge, Phase phase, Weather chosen, const net::Task& begin = [] {}) {
+  void weather(Instant edge, Weather chosen, const net::Task& begin = [] {}) {
+    const bool changesHours = edge.time_since_epoch() % chrono::hours(1) == Seconds(0);
     quietUntil(edge - lead);
-    if (phase != phase_ && !world_.forcedUp && chance_.oneIn(12)) return pauseAcross(edge, phase);
+    if (changesHours && !world_.forcedUp && chance_.oneIn(12)) return pauseAcross(edge);
     const auto snapshot = simulation_.store.snapshot();
     const auto intent = world_;
     simulation_.tell(chosen.calm ? "== a calm spell begins" : "== a storm begins");
@@ -219,14 +288,15 @@ class Nights {
     if (!chosen.calm) storm_.emplace(simulation_, world_.instances, stormLength, chosen.attended);
     if (chance_.oneIn(40)) chance_.spawn(lead - Seconds(1), [this] { people_.churn(Seconds(3)); });
     begin();
-    if (chosen.calm && phase != phase_ && simulation_.daemon() != nullptr) {
+    if (chosen.calm && changesHours && simulation_.daemon() != nullptr) {
       chance_.runFor(lead - Millis(1));
       requireRight("before its time");
+      requirePromptWrites(edge);
     }
     chance_.runFor(edge - lead + stormLength - chance_.trueTime());
     storm_.reset();
     simulation_.server.admit = nullptr;
-    phase_ = phase;
+    judgedAt_ = edge;
     simulation_.tell("== the faults stop");
     startAll();
     // A unit that may stay up looks right, though a write that admission ignored is still to be tried again.
@@ -235,8 +305,22 @@ class Nights {
     if (chance_.oneIn(25)) restoreEtcd(snapshot, intent);
   }
 
+  /// With no fault and no rate limit, a workload that waits for nothing changes at once.
+  void requirePromptWrites(Instant edge) {
+    const auto& flags = simulation_.flags;
+    if (flags.options.wakeRate > 0 || flags.client.qps > 0 || simulation_.server.admit) return;
+    chance_.runFor(boundForAPlainWrite);
+    const auto isPlain = [](const Unit& unit) {
+      return (unit.trait == Unit::Trait::None || unit.trait == Unit::Trait::Periods) && !unit.hpa && !unit.load &&
+             !unit.excluded;
+    };
+    if (const auto wrong = firstWrong(simulation_, world_, edge, isPlain))
+      throw Violation(wrong->unitName(),
+                      fmt::format("{} after its time: {}", formatDuration(boundForAPlainWrite), wrong->what()));
+  }
+
   /// Nothing is scaled at the edge, whatever goes wrong, and everything once the pause has ended.
-  void pauseAcross(Instant edge, Phase phase) {
+  void pauseAcross(Instant edge) {
     const std::vector<Id> places = chance_.oneIn(2) ? std::vector<Id>{"configmaps/downscaler/downscaler-control"}
                                                     : std::vector<Id>{"namespaces//shop", "namespaces//lab"};
     const bool endsByItself = chance_.oneIn(2);
@@ -257,7 +341,7 @@ class Nights {
     if (scalings_ != scalings) throw Violation("", "something was scaled during a pause");
     chance_.runFor(endsByItself ? Seconds(10) : Seconds(0));
     for (const auto& id : places) annotate(simulation_, id, "paused-until", std::nullopt);
-    phase_ = phase;
+    judgedAt_ = edge;
     settle();
   }
 
@@ -268,6 +352,7 @@ class Nights {
       auto& unit = intent.units[index];
       // The daemon may act on the pod before it learns that it is gone, and then no period is left to undo that.
       unit.leftUp = world_.units[index].leftUp || (world_.forcedUp && unit.trait == Unit::Trait::Periods);
+      unit.disturbed = unit.disturbed || world_.units[index].disturbed;
       simulation_.neighbours.setLoad(unit.id(), unit.load);
     }
     world_ = std::move(intent);
@@ -282,6 +367,10 @@ class Nights {
     for (std::size_t instance = 0; instance < world_.instances; ++instance) simulation_.start(instance);
   }
 
+  void killAll() {
+    for (std::size_t instance = 0; instance < world_.instances; ++instance) simulation_.kill(instance);
+  }
+
   void settle() {
     constexpr Seconds step{5};
     // Longer than a late request is on its way.
@@ -289,12 +378,13 @@ class Nights {
     const auto began = chance_.now();
     std::optional<net::TimePoint> rightSince;
     for (;; chance_.runFor(step)) {
-      const auto wrong = firstWrong(simulation_, world_, phase_);
+      judgeLeadership(simulation_);
+      const auto wrong = firstWrong(simulation_, world_, judgedAt_);
       rightSince = wrong ? std::nullopt : std::optional(rightSince.value_or(chance_.now()));
       const bool still =
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
-      if (chance_.now() < began + settlingBound) continue;
+      if (chance_.now() < began + (calm_ ? boundWhenCalm : boundAfterAStorm)) continue;
       throw Violation(wrong.value_or(
           Violation("", still ? "the daemons do not watch everything again" : "the writes do not cease")));
     }
@@ -310,15 +400,15 @@ class Nights {
   }
 
   void requireRight(std::string_view when) const {
-    if (const auto wrong = firstWrong(simulation_, world_, phase_))
+    if (const auto wrong = firstWrong(simulation_, world_, judgedAt_))
       throw Violation(wrong->unitName(), fmt::format("{}: {}", when, wrong->what()));
   }
 
   void quietUntil(Instant time) {
     // A peak that is not skipped over has to be lived through.
     if (const auto noon = berlinTime(day_, 12); !skipsQuietHours_ && chance_.trueTime() < noon - lead && time > noon) {
-      weather(noon, Phase::Peak, {.calm = true});
-      weather(berlinTime(day_, 13), Phase::Day, {.calm = true});
+      weather(noon, {.calm = true});
+      weather(berlinTime(day_, 13), {.calm = true});
     }
     if (skipsQuietHours_) chance_.skipTo(time - Seconds(6));
     chance_.runFor(time - chance_.trueTime());
@@ -334,7 +424,7 @@ class Nights {
   Accountant accountant_{simulation_};
   std::map<std::string, std::size_t> indexByName_;
   std::optional<Storm> storm_;
-  Phase phase_ = Phase::Day;
+  Instant judgedAt_ = berlinTime(day_, 15);  // The latest edge that the units must have followed.
   bool skipsQuietHours_ = true;
   bool calm_ = true;
   bool settled_ = false;

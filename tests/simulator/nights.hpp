@@ -4,9 +4,6 @@
 
 namespace downscaler::simulator {
 
-/// Once faults stop, everything must be right and quiet within this.
-inline constexpr Seconds settlingBound = std::chrono::minutes(10);
-
 struct Outcome {
   std::uint64_t unitNights = 0;
   std::uint64_t patches = 0;

@@ -113,6 +113,11 @@ bool Object::applyOperations(json::View operations, const Manager& manager) {
   });
 }
 
+Manager Object::managerOf(std::string_view path) const {
+  const auto found = leaves_.find(path);
+  return found == leaves_.end() ? Manager{} : found->second.manager;
+}
+
 std::vector<Manager> Object::managers() const {
   std::vector<Manager> all;
   for (const auto& entry : leaves_) {
@@ -133,9 +138,11 @@ std::string Object::toJson(std::uint64_t version) const {
       if (leaf.manager == manager) entries.emplace_back(path, "{}");
     }
     members.append(members.ends_with('[') ? "" : ",").append(R"({"manager":")").append(manager.name.view());
-    if (const auto release = leaves_.find(field::releasedAt);
-        release != leaves_.end() && release->second.manager == manager)
-      members.append(R"(","time":")").append(text(field::releasedAt));
+    std::string_view time;
+    for (const auto path : {field::releasedAt, field::editedAt}) {
+      if (managerOf(path) == manager) time = std::max(time, text(path));
+    }
+    if (!time.empty()) members.append(R"(","time":")").append(time);
     members.append(manager.name == "helm" ? R"(","operation":"Apply)" : R"(","operation":"Update)");
     members.append(manager.viaScale ? R"(","subresource":"scale","fieldsV1":)" : R"(","fieldsV1":)");
     writeTree(members, entries, 0, "f:");

@@ -31,6 +31,7 @@ class Object {
   /// RFC 6902, as far as the downscaler uses it. Returns false, half done, if an operation fails.
   bool applyOperations(json::View operations, const Manager& manager);
 
+  [[nodiscard]] Manager managerOf(std::string_view path) const;
   /// In the order of `managedFields`.
   [[nodiscard]] std::vector<Manager> managers() const;
   [[nodiscard]] std::string toJson(std::uint64_t version) const;
@@ -53,8 +54,11 @@ class Object {
 namespace field {
 inline constexpr std::string_view replicas = "spec|replicas";
 inline constexpr std::string_view ready = "status|readyReplicas";
-/// Served as the time of its manager's entry.
+inline constexpr std::string_view image = "spec|template|image";
+/// The later of these two is served as the time of its manager's entry.
 inline constexpr std::string_view releasedAt = "spec|template|releasedAt";
+inline constexpr std::string_view editedAt = "metadata|annotations|example.com/edited-at";
+inline constexpr std::string_view applied = "metadata|annotations|downscaler/applied";
 inline constexpr std::string_view min = "spec|minReplicas";
 inline constexpr std::string_view max = "spec|maxReplicas";
 inline constexpr std::string_view suspend = "spec|suspend";

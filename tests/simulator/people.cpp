@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "judge.hpp"
+
 namespace downscaler::simulator {
 namespace {
 
 bool isOrdinary(const Unit& unit) {
   return unit.trait == Unit::Trait::None && !unit.isCronJob() && !unit.keda && !unit.excluded && !unit.leftUp &&
-         unit.size >= 3;
+         unit.size >= 3 && unit.keepsOfficeHours();
 }
 
 }  // namespace
@@ -21,13 +23,15 @@ void People::sometimes(std::uint64_t oneIn, Millis span, const std::function<voi
   }
 }
 
-void People::scaleByHand(const Unit& unit, std::int64_t replicas) {
+void People::scaleByHand(Unit& unit, std::int64_t replicas) {
+  unit.disturbed = true;
   simulation_.tell(fmt::format("someone scales {} to {}", unit.name, replicas));
   simulation_.apply(unit.id(), fmt::format(R"({{"spec":{{"replicas":{}}}}})", replicas), {Symbol("kubectl"), true});
 }
 
 void People::deploy(Unit& unit, std::optional<std::int64_t> replicas) {
   simulation_.tell(fmt::format("someone deploys {}", unit.name));
+  unit.disturbed = true;
   const auto count = replicas ? fmt::format(R"("replicas":{},)", unit.size = *replicas) : "";
   simulation_.apply(unit.id(),
                     fmt::format(R"({{"spec":{{{}"template":{{"image":"{}","releasedAt":"{}"}}}}}})", count, ++releases_,
@@ -36,7 +40,7 @@ void People::deploy(Unit& unit, std::optional<std::int64_t> replicas) {
 
 void People::workByDay() {
   for (auto& unit : world_.units) {
-    unit.leftUp = false;
+    if (isUpAt(unit, simulation_.loop.instant())) unit.leftUp = unit.disturbed = false;
     if (std::exchange(unit.excluded, false)) annotate(simulation_, unit.id(), "exclude", std::nullopt);
     if (std::exchange(unit.lostItsHpa, false)) {
       unit.hpa = {2, 10};
@@ -75,14 +79,43 @@ std::vector<Unit*> People::visitAtNight() {
     const bool plain = unit.trait == Unit::Trait::None && !unit.isCronJob() && !unit.excluded && !unit.leftUp;
     if ((!plain && !waits) || !chance_.oneIn(4)) continue;
     visited.push_back(&unit);
-    unit.stirred = Phase::Day;
-    if (waits) std::prev(&unit)->stirred = Phase::Day;
+    unit.keptUp = true;
+    if (waits) std::prev(&unit)->keptUp = true;
     const bool byDeploy = unit.size >= 3 && chance_.oneIn(2);
     annotate(simulation_, unit.id(), "wake-on-request", byDeploy ? "off" : "30m");
     annotate(simulation_, unit.id(), "wake-on-deploy", byDeploy ? "30m" : "off");
     byDeploy ? deploy(unit, std::nullopt) : knock(unit);
   }
   return visited;
+}
+
+std::vector<Id> People::overrideHours(bool up, Instant until) {
+  const bool wholeNamespace = chance_.oneIn(2);
+  std::vector<Id> places;
+  if (wholeNamespace) places.emplace_back("namespaces//shop");
+  for (auto& unit : world_.units) {
+    if (wholeNamespace ? unit.ns != "shop" : unit.trait != Unit::Trait::None || !chance_.oneIn(4)) continue;
+    unit.keptUp = up;
+    if (!up) unit.sleepsUntil = until;
+    if (!wholeNamespace) places.push_back(unit.id());
+  }
+  for (const auto& id : places) annotate(simulation_, id, up ? "wake-until" : "sleep-until", formatTimestamp(until));
+  return places;
+}
+
+std::vector<Id> People::editWithoutDeploying() {
+  std::vector<Id> edited;
+  for (const auto& unit : world_.units) {
+    const bool asleep = !simulation_.object(unit.id()).get(field::original).empty();
+    if (!isOrdinary(unit) || unit.disturbed || !asleep || !chance_.oneIn(4)) continue;
+    edited.push_back(unit.id());
+    annotate(simulation_, unit.id(), "wake-on-deploy", "30m");
+    simulation_.store.change(unit.id(), [this](Object& object) {
+      object.set(field::editedAt, '"' + formatTimestamp(simulation_.loop.instant()) + '"',
+                 object.managerOf(field::image));
+    });
+  }
+  return edited;
 }
 
 void People::knock(const Unit& unit) {
@@ -107,9 +140,10 @@ void People::changeAloneAtNight(Unit& unit, bool attended, bool calm) {
   if (deed == 3 && !unit.hpa) changeNightSize(unit);
   if (deed == 4 && attended) {
     simulation_.tell(fmt::format("someone runs rollout undo on {}", unit.name));
+    unit.disturbed = true;
     simulation_.store.change(unit.id(), [this](Object& object) {
       dropSavedState(object);
-      object.set("spec|template|image", fmt::format(R"("{}")", ++releases_), {Symbol("kubectl")});
+      object.set(field::image, fmt::format(R"("{}")", ++releases_), {Symbol("kubectl")});
     });
   }
   if (deed == 5 && !unit.hpa && unit.night <= 1 && unit.peak == 0) {

@@ -17,6 +17,10 @@ class People {
   void actAtNight(Millis span, bool attended, bool calm);
   /// At once: requests for some units, and deploys of others. Returns them.
   std::vector<Unit*> visitAtNight();
+  /// At once: a `wake` or a `sleep` of the namespace shop, or of some units. Returns the objects that have it.
+  std::vector<Id> overrideHours(bool up, Instant until);
+  /// At once: the tools that deployed some sleeping units edit them again, and leave their pod templates as they are.
+  std::vector<Id> editWithoutDeploying();
   /// As the activator reports a request.
   void knock(const Unit& unit);
   /// At once, while no daemon runs until the morning.
@@ -26,7 +30,7 @@ class People {
 
  private:
   void sometimes(std::uint64_t oneIn, Millis span, const std::function<void(Unit&)>& act);
-  void scaleByHand(const Unit& unit, std::int64_t replicas);
+  void scaleByHand(Unit& unit, std::int64_t replicas);
   void deploy(Unit& unit, std::optional<std::int64_t> replicas);
   void changeAloneAtNight(Unit& unit, bool attended, bool calm);
   void changeHpaAtNight(Unit& unit, bool attended);

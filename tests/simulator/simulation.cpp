@@ -12,7 +12,7 @@ std::string describe(const Object& object) {
   std::string words;
   for (const auto path : {field::replicas, field::ready, field::min, field::max, field::suspend, field::floor,
                           field::pause, field::exclude, field::original, field::originalMax, field::originalFloor,
-                          field::statePrefixes[1], field::statePrefixes[2]}) {
+                          field::applied, field::statePrefixes[2]}) {
     if (!object.get(path).empty())
       words += fmt::format(" {}={}", path.substr(path.find_last_of("|/") + 1), object.text(path));
   }
@@ -43,6 +43,7 @@ void Simulation::start(std::size_t instance) {
   tell(fmt::format("daemon {} starts", instance));
   daemon = std::make_unique<Daemon>(loop, network, flags);
   daemon->controller.emplace(daemon->client, daemon->kinds, daemon->planner, flags.options);
+  if (flags.published) daemon->controller->publish(*flags.published);
 }
 
 void Simulation::kill(std::size_t instance) {
@@ -64,10 +65,12 @@ void Simulation::stop(std::size_t instance) {
 void Simulation::setPolicy(const std::string& yaml) {
   tell("the policy file is written");
   flags.config.rulebook = policy::loadPolicyFile(yaml, "policy.yaml", flags.config);
+  if (flags.published) flags.published->files.policy = yaml;
   for (const auto& daemon : daemons_) {
     if (daemon == nullptr) continue;
     daemon->planner.setRulebook(*flags.config.rulebook);
     daemon->controller->reconsiderAll();
+    if (flags.published) daemon->controller->publish(*flags.published);
   }
 }
 

@@ -12,6 +12,7 @@ struct Flags {
   std::string included = "deployments,statefulsets,cronjobs";
   controller::Options options{.mirror = {.controlNamespace = "downscaler"}, .events = true};
   kube::ClientOptions client{.server = "https://simulated"};
+  std::optional<controller::PublishedSettings> published;
 };
 
 /// The production code, with all that it needs to run.

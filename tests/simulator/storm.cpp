@@ -38,13 +38,17 @@ void Storm::spoilRequests() {
   constexpr std::array victims{"/deployments", "/statefulsets", "/horizontalpodautoscalers",
                                "/namespaces?", "/pods",         "/keda.sh",
                                "/leases",      "/apis/apps",    "watch=true",
-                               "limit="};
+                               "limit=",       "webhookconf",   "/configmaps"};
   const std::uint64_t rarity = std::array{3U, 10U, 30U}.at(chance_.randomBelow(3));
   const std::string_view victim = chance_.oneIn(3) ? victims.at(chance_.randomBelow(victims.size())) : "nothing";
   simulation_.network.rule = [this, rarity, victim, lasting = anyFault()](const net::Request& request) {
     Fault fault;
     if (chance_.oneIn(rarity)) fault = anyFault();
     if (request.path.find(victim) != std::string::npos) fault = lasting;
+    // A daemon that starts takes a 403 on these for a right that was never granted, and rightly goes by labels alone.
+    const bool showsBackends =
+        request.path.find("webhookconf") != std::string::npos || request.path.find("/services") != std::string::npos;
+    if (showsBackends && fault.status == net::status::forbidden) fault.status = net::status::serverError;
     if (fault.kind != Fault::Kind::None && simulation_.keepsStory() && !request.path.ends_with("/events"))
       simulation_.tell(fmt::format("fault: {} {}: {}", request.method, request.path, fault.describe()));
     return fault;

@@ -25,6 +25,7 @@ class Builder {
     if (chance_.oneIn(8)) flags.client.burst = flags.client.qps = 20;
     if (chance_.oneIn(2)) simulation_.server.pageSize = 25;
     if (chance_.oneIn(4)) flags.options.ledgerNamespace = "downscaler";
+    if (chance_.oneIn(2)) flags.published = {.scope = "all"};
     hasKeda_ = !chance_.oneIn(4);
     if (hasKeda_) simulation_.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
     const bool byFlag = chance_.oneIn(2);
@@ -35,6 +36,7 @@ class Builder {
     if (world_.hasPolicy) simulation_.setPolicy(policyFile(false));
     const auto otherwise = world_.hasPolicy ? Place::Rule : Place::Object;
     fill("lab", byFlag ? Place::Flag : otherwise);
+    if (chance_.oneIn(3)) addWebhookBackend();
     fillExcluded("vault");
     fillExcluded("kube-system");
     annotate(simulation_, "namespaces//vault", "exclude", "true");
@@ -50,6 +52,7 @@ class Builder {
     for (auto count = chance_.between(20, 60); count > 0; --count) {
       auto unit = named(ns);
       shape(unit);
+      chooseHours(unit);
       if (unit.trait == Trait::Waits) {
         auto database = named(ns);
         database.resource = "statefulsets";
@@ -65,6 +68,23 @@ class Builder {
     auto unit = named(ns);
     unit.trait = Trait::Untouchable;
     add(unit, Place::Object);
+  }
+
+  void addWebhookBackend() {
+    auto unit = named("shop");
+    unit.trait = Trait::Essential;
+    add(unit, Place::Namespace);
+    simulation_.apply(unit.id(), R"({"spec":{"template":{"metadata":{"labels":{"app":"guard"}}}}})");
+    simulation_.apply("services/shop/guard", R"({"spec":{"selector":{"app":"guard"}}})");
+    simulation_.apply("validatingwebhookconfigurations//guard", R"({"webhooks":[{"name":"guard.example.com",
+        "clientConfig":{"service":{"namespace":"shop","name":"guard"}},
+        "rules":[{"operations":["CREATE"],"apiGroups":[""],"resources":["pods"]}]}]})");
+  }
+
+  void chooseHours(Unit& unit) {
+    if (unit.trait != Trait::None || unit.isCronJob() || unit.peak > 0 || !chance_.oneIn(3)) return;
+    unit.hours = static_cast<Hours>(chance_.between(1, static_cast<std::int64_t>(Hours::NightShift)));
+    unit.holiday = std::chrono::floor<std::chrono::days>(chance_.trueTime()) + std::chrono::days(chance_.between(0, 3));
   }
 
   Unit named(const std::string& ns) {
@@ -166,6 +186,18 @@ class Builder {
     } else if (place == Place::Object) {
       set("uptime", openingHours);
     }
+    if (unit.hours == Hours::London) set("uptime", "Mon-Sun 07:00-19:00 Europe/London");
+    if (unit.hours == Hours::Weekdays) set("uptime", "Mon-Fri 08:00-20:00 Europe/Berlin");
+    if (unit.hours == Hours::NightShift) set("uptime", "Mon-Sun 20:00-08:00 Europe/Berlin");
+    if (unit.hours == Hours::WithAHoliday) set("holidays", formatTimestamp(unit.holiday).substr(0, 10));
+    if (unit.hours == Hours::WakeAhead) {
+      set("uptime", "Mon-Sun 08:30-20:00 Europe/Berlin");
+      set("wake-ahead", "30m");
+    }
+    if (unit.hours == Hours::ByDowntime) {
+      set("uptime", "always");
+      set("downtime", "Mon-Sun 00:00-08:00 Europe/Berlin, Mon-Sun 20:00-24:00 Europe/Berlin");
+    }
     if (unit.night > 0) set("downtime-replicas", std::to_string(unit.night));
     if (unit.cap || unit.keepsMax) set("downtime-max-replicas", unit.cap ? std::to_string(*unit.cap) : "keep");
     if (unit.peak == 0) return;
@@ -177,7 +209,7 @@ class Builder {
     const auto exclude = [&](const Id& id) { annotate(simulation_, id, "exclude", "true"); };
     if (unit.trait == Trait::Waits) {
       annotate(simulation_, unit.id(), "wake-after", "statefulset/" + world_.units.back().name);
-      annotate(simulation_, unit.id(), "wake-after-timeout", "2m");
+      annotate(simulation_, unit.id(), "wake-after-timeout", "5m");
     }
     if (unit.trait == Trait::Enforced) simulation_.neighbours.enforce(unit.id(), unit.size);
     if (unit.trait == Trait::OnlyWorkload) exclude(unit.hpaId());

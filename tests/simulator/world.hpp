@@ -4,8 +4,18 @@
 
 namespace downscaler::simulator {
 
-/// Every schedule in the world is 08:00 to 20:00 in Berlin, with any peak from 12:00 to 13:00.
-enum class Phase : std::uint8_t { Day, Peak, Night };
+/// Every schedule in the world has its edges at 08:00 and 20:00 in Berlin, with any peak from 12:00 to 13:00.
+enum class Hours : std::uint8_t {
+  Office,
+  // The same hours, written in other ways.
+  London,
+  WakeAhead,
+  ByDowntime,
+  // Other hours.
+  Weekdays,
+  WithAHoliday,
+  NightShift,
+};
 
 struct Bounds {
   std::int64_t min = 1;
@@ -24,6 +34,7 @@ struct Unit {
     OnlyHpa,       ///< The workload is excluded, and its HPA has settings of its own.
     OnlyWorkload,  ///< Its HPA is excluded.
     Idle,          ///< Its HPA has chosen zero, and stays active there.
+    Essential,     ///< It serves a webhook.
   };
   struct Keda {
     std::int64_t floor = 0;
@@ -35,6 +46,8 @@ struct Unit {
   std::string name;
   std::string_view resource = "deployments";
   Trait trait = Trait::None;
+  Hours hours = Hours::Office;
+  std::chrono::sys_days holiday;
   std::int64_t size = 1;   ///< Where no metrics choose one.
   std::int64_t night = 0;  ///< `downtime-replicas`.
   std::optional<std::int64_t> cap;
@@ -44,14 +57,20 @@ struct Unit {
   std::optional<Keda> keda;
   std::optional<std::int64_t> load;
 
-  bool excluded = false;         ///< For a night.
-  bool leftUp = false;           ///< It may rightly be up tonight, as after admission dropped its saved state.
-  bool lostItsHpa = false;       ///< Tonight, so that its size is whatever that HPA last chose.
-  std::optional<Phase> stirred;  ///< What activity, or the lack of it, makes of the time of day.
+  bool excluded = false;       ///< For a night.
+  bool leftUp = false;         ///< It may rightly be up tonight, as after admission dropped its saved state.
+  bool lostItsHpa = false;     ///< Tonight, so that its size is whatever that HPA last chose.
+  bool disturbed = false;      ///< Someone has scaled or deployed it since it was last up by day.
+  std::optional<bool> keptUp;  ///< Set while activity, idleness, a `wake` or a `sleep` overrules its hours.
+  Instant sleepsUntil;         ///< The end of the latest `sleep`.
 
   [[nodiscard]] Id id() const { return idOf(resource, ns, name); }
   [[nodiscard]] Id hpaId() const { return idOf("horizontalpodautoscalers", ns, name); }
   [[nodiscard]] Id scaledObjectId() const { return idOf("scaledobjects", ns, name); }
+  [[nodiscard]] bool keepsOfficeHours() const { return hours < Hours::Weekdays; }
+  [[nodiscard]] bool isLeftAlone() const {
+    return trait == Trait::Untouchable || trait == Trait::Idle || trait == Trait::Essential;
+  }
   [[nodiscard]] bool isCronJob() const { return resource == "cronjobs"; }
 };
 
@@ -60,6 +79,7 @@ struct World {
   std::size_t instances = 1;
   bool forcedUp = false;  ///< By a pod, or by a rule.
   bool hasPolicy = false;
+  Instant mayBeDownUntil;  ///< Until then a daemon may still believe in an idleness or a `sleep`.
 };
 
 /// Chooses the daemons' flags, and fills the cluster.
