@@ -1,0 +1,117 @@
+// The daemon and every operation that only reads, on clusters that nobody would mean. The sanitizers judge too.
+#include "odd_cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "downscaler/operations/books.hpp"
+#include "downscaler/operations/json.hpp"
+#include "downscaler/operations/overview.hpp"
+#include "downscaler/operations/unused.hpp"
+#include "helpers.hpp"
+
+namespace downscaler::simulator {
+namespace {
+
+using operations::Lookup;
+
+operations::SettingsInForce settingsInForceOf(const Flags& flags, bool incomplete) {
+  auto config = flags.config;
+  config.incomplete = incomplete;
+  workload::Kinds kinds;
+  for (const auto name : text::split(flags.included, ',')) kinds.include(name);
+  operations::SettingsInForce settings{.state = survey::DaemonState::Running};
+  settings.daemons.emplace_back(plan::Planner(std::move(config)), std::move(kinds)).options = flags.options;
+  return settings;
+}
+
+void expectAWholeWeek(const operations::Explanation& unit, Instant now) {
+  EXPECT_FALSE(unit.reason.empty()) << unit.key.describe();
+  ASSERT_FALSE(unit.week.empty()) << unit.key.describe();
+  EXPECT_EQ(unit.week.front().start, now);
+  EXPECT_EQ(unit.week.back().end, now + schedule::oneWeek);
+}
+
+void askEverything(const operations::Source& source, const Flags& flags, bool incomplete, Instant now) {
+  const auto isJson = [](const json::Node& answer) { return json::Parser().tryParse(answer.dump()).exists(); };
+  Lookup lookup(source, {}, settingsInForceOf(flags, incomplete));
+
+  const auto status = operations::status(lookup, now);
+  EXPECT_TRUE(isJson(toJson(status)) && isJson(toJson(operations::byNamespace(status.items))));
+  const auto explained = operations::presentExplanation(lookup, now);
+  EXPECT_EQ(explained.items.size(), status.items.size());
+  EXPECT_TRUE(isJson(toJson(explained)));
+  for (const auto& unit : explained.items) expectAWholeWeek(unit, now);
+
+  // As the portal asks.
+  for (const auto& ns : lookup.namespaces()) {
+    if (const auto overview = operations::overviewOf(lookup, ns, now, operations::Phase::Asleep)) {
+      EXPECT_LE(overview->status.asleep, overview->status.workloads);
+    }
+    if (const auto outlook = operations::outlookOf(lookup, ns, now)) {
+      EXPECT_LE(outlook->freed.hoursAsleep, 168);
+    }
+  }
+  EXPECT_GT(operations::clusterPausedUntil(lookup, now).value_or(endOfTime), now);
+
+  EXPECT_TRUE(isJson(toJson(operations::planOf(lookup, now))));
+  Lookup same(source, {}, settingsInForceOf(flags, incomplete));
+  if (source.manifests != nullptr && !incomplete) {
+    EXPECT_THAT(operations::diff(lookup, same, now).changes, IsEmpty());
+  }
+  EXPECT_TRUE(isJson(findingsAsJson(
+      operations::examine(lookup, {.at = now, .firstHour = std::chrono::floor<std::chrono::hours>(now)}))));
+  EXPECT_THAT(operations::readBooks(lookup, std::nullopt).failures, IsEmpty());
+  EXPECT_TRUE(isJson(toJson(operations::findUnused(lookup, now, schedule::oneDay, {}))));
+}
+
+void askOfFiles(const Simulation& sim, Instant now) {
+  const auto path = fmt::format("{}odd-cluster-{}.json", testing::TempDir(), ::getpid());
+  std::ofstream(path) << dumpOf(sim);
+  const operations::Manifests manifests({path});
+  std::filesystem::remove(path);
+  askEverything({.manifests = &manifests}, sim.flags, false, now);
+  for (const auto& finding :
+       operations::lint(manifests, settingsInForceOf(sim.flags, false).daemons.front(), now).findings)
+    EXPECT_FALSE(finding.notice.message.empty());
+}
+
+void liveIn(std::uint64_t seed) {
+  SCOPED_TRACE(fmt::format("seed {}", seed));
+  Simulation sim(seed, at("2027-01-08T12:00:00Z"));
+  unsigned patches = 0;
+  sim.server.onOurPatch = [&](const Stored&, const Stored&, bool) { ++patches; };
+  createOddCluster(sim);
+  askOfFiles(sim, sim.loop.instant());
+
+  sim.start();
+  sim.loop.runFor(Seconds(20));
+  disturb(sim);
+  sim.loop.runFor(Seconds(20));
+  kube::Client client(sim.loop, sim.network, sim.flags.client);
+  askEverything({.client = &client}, sim.flags, seed % 5 == 0, sim.loop.instant());
+
+  EXPECT_TRUE(sim.daemon()->controller->synced());
+  EXPECT_THAT(sim.daemon()->controller->metrics(), HasSubstr("kubedownscaler_synced 1"));
+  sim.loop.runFor(Seconds(90));
+  patches = 0;
+  sim.loop.runFor(Seconds(60));
+  EXPECT_EQ(patches, 0) << "the writes do not cease";
+}
+
+/// For other seeds: ODD_CLUSTERS=FIRST,COUNT scripts/test -R OddClusters
+TEST(OddClusters, CrashNothingAndGetAnAnswer) {
+  const auto* chosen = std::getenv("ODD_CLUSTERS");
+  const auto range = text::split(chosen != nullptr ? chosen : "1,40", ',');
+  const auto first = static_cast<std::uint64_t>(text::parseInteger(range.at(0)).value());
+  const auto count = static_cast<std::uint64_t>(text::parseInteger(range.at(1)).value());
+  for (auto seed = first; seed < first + count && !HasFailure(); ++seed) {
+    fmt::print("seed {}\n", seed);
+    static_cast<void>(std::fflush(stdout));  // A sanitizer's exit would lose it.
+    liveIn(seed);
+  }
+}
+
+}  // namespace
+}  // namespace downscaler::simulator
