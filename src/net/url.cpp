@@ -90,7 +90,9 @@ std::string Endpoint::url() const {
 std::string escape(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 std::string escapeQuery(std::string_view query) {
-  return boost::urls::encode(query, boost::urls::unreserved_chars + boost::urls::grammar::lut_chars("%&=+"));
+  const auto escaped =
+      boost::urls::encode(query, boost::urls::unreserved_chars + boost::urls::grammar::lut_chars("&=+"));
+  return text::replaceAll(escaped, "%25", "%");
 }
 
 Endpoint parseEndpoint(std::string_view serverUrl, std::string_view proxyUrl, const Environment& environment) {
