@@ -14,6 +14,13 @@ constexpr Millis soon{200};
 constexpr Seconds settingsRetry{10};
 constexpr Seconds betweenPings{5};
 
+std::string firstRejectionIn(const operations::SettingsInForce& settings) {
+  for (const auto& daemon : settings.daemons) {
+    if (!daemon.rejected.empty()) return daemon.rejected.front().describe();
+  }
+  return {};
+}
+
 std::string_view daemonStateOf(const operations::Installations& found) {
   if (found.daemons.empty()) return found.complete ? "absent" : "unknown";
   if (std::ranges::all_of(found.daemons, &operations::Installed::stopped)) return "stopped";
@@ -145,10 +152,11 @@ operations::Lookup Follower::lookupFor(const Symbol& ns) const {
 bool Follower::lost() const { return cutOff_ || lookup_->stale(); }
 
 json::Node Follower::condition() const {
-  auto node = json::Node::object({{"daemon", daemonStateOf(found_)},
-                                  {"pausedUntil", {}},
-                                  {"settingsKnown", lookup_->settings().complete()},
-                                  {"settingsError", settingsError_}});
+  auto node = json::Node::object(
+      {{"daemon", daemonStateOf(found_)},
+       {"pausedUntil", {}},
+       {"settingsKnown", lookup_->settings().complete()},
+       {"settingsError", settingsError_.empty() ? firstRejectionIn(lookup_->settings()) : settingsError_}});
   if (const auto until = operations::clusterPausedUntil(*lookup_, client_.loop().instant()))
     node.set("pausedUntil", operations::formatEnd(*until));
   return node;

@@ -217,12 +217,17 @@ def test_it_follows_the_daemon_and_its_settings(installed, portal):
     def cluster(key):
         return lambda: portal.call("namespaces", ADMIN)["cluster"][key]
 
-    files.patch({"data": {"policy.yaml": json.dumps(POLICY).replace("3h", "5h")}})
+    def mount(policy):
+        (installed.plane.folder / "policy.yaml").write_text(policy)
+        files.patch({"data": {"policy.yaml": policy}})
+
+    mount(json.dumps(POLICY).replace("3h", "5h"))
     portal.shows(team.name, limitSeconds=5 * 3600)
-    files.patch({"data": {"policy.yaml": "rules: 7"}})
+    eventually(lambda: "5h" in installed.kubectl("-n downscaler get configmap downscaler-settings -o json"), True)
+    mount("rules: 7")
     eventually(lambda: "rules" in cluster("settingsError")(), True)
     portal.call(f"namespaces/{team.name}/wake", TESTER, {"for": "4h"})
-    files.patch({"data": {"policy.yaml": json.dumps(POLICY)}})
+    mount(json.dumps(POLICY))
     eventually(cluster("settingsError"), "")
 
     for words, state in [("--replicas=0", "stopped"), ("--replicas=1", "running")]:
@@ -278,3 +283,16 @@ def test_on_a_laptop_it_takes_a_token_and_acts_with_one_role(installed):
             socket.create_connection(("127.0.0.2", portal.port))
     refused = run("ui", "--bind-address=0.0.0.0", env={"KUBECONFIG": str(kubeconfig)})
     assert refused.returncode == 2 and "only on loopback" in refused.stderr
+
+
+def test_a_paused_namespace_with_an_hpa_whose_target_is_gone_is_explained(installed, portal):
+    space = installed.team(deployment(downtime_replicas=1, downtime="always"), hpa(), deployment("other"))
+    web, scaler, _ = space.created
+    eventually(scaler.bounds, (1, 1))
+    space.annotate(paused_until="forever")
+    portal.shows(space.name, state="hold")
+    web.delete()
+    eventually(lambda: "HorizontalPodAutoscaler" in [unit["kind"] for unit in portal.call(f"namespaces/{space.name}", ADMIN)["items"]],
+               True)
+    assert "paused" in json.dumps(portal.call(f"namespaces/{space.name}", ADMIN))
+    assert "paused" in json.dumps(command(installed, "explain", f"namespace/{space.name}"))
