@@ -16,7 +16,7 @@ constexpr Seconds stormLength{30};
 constexpr Seconds longestBackOff{30};
 constexpr int nightsInAWorld = 4;
 
-// Everything must be right and quiet within these, which are shorter than any `wake-after-timeout`. After a storm, a
+// Everything must be right and quiet within these, which are shorter than `wakeAfterTimeout`. After a storm, a
 // watch that has gone silent takes up to 130 s to be noticed.
 constexpr Seconds boundWhenCalm{100};
 constexpr Seconds boundAfterAStorm{270};
@@ -179,7 +179,9 @@ class Nights {
     settle();
     awaitItsEnd(start, "the override has ended");
     if (chance_.oneIn(2)) return;
+    settled_ = false;  // With other settings, a unit that has stood down tries again.
     for (const auto& id : places) annotate(simulation_, id, up ? "wake-until" : "sleep-until", std::nullopt);
+    settle();
   }
 
   /// Back across the dusk, and forward again. Nothing else happens that would have the daemons look.
@@ -384,7 +386,7 @@ class Nights {
       const bool still =
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
-      if (chance_.now() < began + (calm_ ? boundWhenCalm : boundAfterAStorm)) continue;
+      if (chance_.now() < began + timeToSettle()) continue;
       throw Violation(wrong.value_or(
           Violation("", still ? "the daemons do not watch everything again" : "the writes do not cease")));
     }
@@ -392,6 +394,12 @@ class Nights {
     if (simulation_.scalingsLogged > scalings_) throw Violation("", "the log tells of a scaling that did not happen");
     settled_ = true;
     simulation_.tell("== all is right");
+  }
+
+  [[nodiscard]] Seconds timeToSettle() const {
+    const auto holdsUpItsDatabase = [](const Unit& unit) { return unit.trait == Unit::Trait::Waits && unit.leftUp; };
+    const auto wait = std::ranges::any_of(world_.units, holdsUpItsDatabase) ? wakeAfterTimeout : Seconds(0);
+    return wait + (calm_ ? boundWhenCalm : boundAfterAStorm);
   }
 
   [[nodiscard]] bool hasLeader() const {

@@ -107,7 +107,7 @@ std::vector<Id> People::editWithoutDeploying() {
   std::vector<Id> edited;
   for (const auto& unit : world_.units) {
     const bool asleep = !simulation_.object(unit.id()).get(field::original).empty();
-    if (!isOrdinary(unit) || unit.disturbed || !asleep || !chance_.oneIn(4)) continue;
+    if (!isOrdinary(unit) || unit.disturbed || unit.lostItsHpa || !asleep || !chance_.oneIn(4)) continue;
     edited.push_back(unit.id());
     annotate(simulation_, unit.id(), "wake-on-deploy", "30m");
     simulation_.store.change(unit.id(), [this](Object& object) {

@@ -209,7 +209,7 @@ class Builder {
     const auto exclude = [&](const Id& id) { annotate(simulation_, id, "exclude", "true"); };
     if (unit.trait == Trait::Waits) {
       annotate(simulation_, unit.id(), "wake-after", "statefulset/" + world_.units.back().name);
-      annotate(simulation_, unit.id(), "wake-after-timeout", "5m");
+      annotate(simulation_, unit.id(), "wake-after-timeout", formatDuration(wakeAfterTimeout));
     }
     if (unit.trait == Trait::Enforced) simulation_.neighbours.enforce(unit.id(), unit.size);
     if (unit.trait == Trait::OnlyWorkload) exclude(unit.hpaId());

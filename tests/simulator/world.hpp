@@ -17,6 +17,8 @@ enum class Hours : std::uint8_t {
   NightShift,
 };
 
+constexpr Seconds wakeAfterTimeout = std::chrono::minutes(5);
+
 struct Bounds {
   std::int64_t min = 1;
   std::int64_t max = 1;
