@@ -26,6 +26,8 @@ add_compile_options(-fstack-protector-strong -ffunction-sections)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 # Inlining across the modules, whose interfaces hide their libraries behind many small calls.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+# The objects hold machine code too, so that a link with -fno-lto takes seconds.
+add_compile_options($<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-ffat-lto-objects>)
 if(DOWNSCALER_WERROR)
   add_compile_options(-Werror)
 endif()

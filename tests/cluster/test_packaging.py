@@ -61,7 +61,7 @@ def test_an_install_from_a_clone(main_job, tmp_path):
     for words in ["init -q", "add -A", "-c user.name=test -c user.email=test@example.com commit -qm source"]:
         shell("git", *words.split(), cwd=origin)
     shell("git", "clone", "-q", f"file://{origin}", clone)
-    shell(clone / "scripts/build")
+    shell(clone / "scripts/build", env=os.environ | {"LDFLAGS": "-fno-lto"})  # The other two tests have the optimised link.
     shell("cmake", "--install", clone / "build", "--prefix", tmp_path / "prefix")
     shutil.rmtree(clone)
     main_job([tmp_path / "prefix/bin/downscaler"])

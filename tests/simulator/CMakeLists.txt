@@ -6,4 +6,5 @@ target_link_libraries(simulator PUBLIC controller)
 
 add_executable(simulate main.cpp)
 target_link_libraries(simulate PRIVATE simulator CLI11::CLI11)
+target_link_options(simulate PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-lto>)
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
