@@ -9,6 +9,7 @@ from kubelet import NODE, require_isolation
 from plane import Plane
 
 INGRESS_PORT = 8000
+INGRESS_METRICS_PORT = 9100
 
 
 @contextlib.contextmanager
@@ -35,4 +36,5 @@ def traefik(plane: Plane) -> contextlib.AbstractContextManager[None]:
     require_isolation()
     return running(plane, "traefik", "--providers.kubernetesingress", "--providers.providersthrottleduration=100ms",
                    f"--entrypoints.web.address=127.0.0.1:{INGRESS_PORT}", "--global.checknewversion=false",
+                   f"--entrypoints.metrics.address=127.0.0.1:{INGRESS_METRICS_PORT}", "--metrics.prometheus.entrypoint=metrics",
                    "--global.sendanonymoususage=false")

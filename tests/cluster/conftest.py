@@ -1,4 +1,4 @@
-"""Each file gets a real control plane with the shipped manifests installed, and each test a namespace."""
+"""Each run of pytest gets a real control plane with the shipped manifests installed, and each test a namespace."""
 
 import pytest
 
@@ -6,12 +6,13 @@ import objects
 from daemon import Daemon, free_port, stop_all
 from installation import Installation
 from metrics_api import MetricsApi
+from monitoring import Servers
 from plane import ROOT, Plane
 from proxy import Proxy
 from space import Space
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def plane():
     with Plane(AUDIT="1") as started:
         started.run("kubectl", "apply", "-k", ROOT / "manifests")
@@ -27,7 +28,9 @@ def installed():
 
 @pytest.fixture(scope="module")
 def metrics(plane):
-    return MetricsApi(plane)
+    api = MetricsApi(plane)
+    yield api
+    api.unregister()
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +49,13 @@ def proxy(plane, token):
     started = Proxy(plane)
     started.kubeconfig = plane.write_kubeconfig({"token": token}, {"server": started.url})
     return started
+
+
+@pytest.fixture
+def server(tmp_path):
+    servers = Servers(tmp_path)
+    yield servers
+    servers.kill()
 
 
 @pytest.fixture

@@ -15,11 +15,12 @@ from selenium.webdriver import ActionChains, Keys
 import application
 from browser import chromium
 from kubelet import CONTROLLERS, Kubelet
+from monitoring import prometheus
 from objects import deployment, hpa, statefulset
 from plane import ROOT, Plane, timestamp, wait_for
-from proxies import INGRESS_PORT, kube_proxy, traefik
+from proxies import INGRESS_METRICS_PORT, INGRESS_PORT, kube_proxy, traefik
 from shop import ADDRESS, PAGE, Shop, service, until_closed
-from space import eventually
+from space import Space, eventually
 
 GET = b"GET /held HTTP/1.1\r\nHost: shop\r\n\r\n"
 
@@ -359,3 +360,20 @@ def test_the_page_wakes_by_keyboard_and_reloads_into_the_application(ns, activat
     stuck()
     shown(browser, "GET /cart?item=7 ")
     assert browser.current_url == shop.url + "/cart?item=7" + "#total" * scripts
+
+
+def test_the_manuals_traefik_query_keeps_a_busy_namespace_up(plane, start, server):
+    query = next(line for line in (ROOT / "docs/activity.md").read_text().splitlines() if "traefik_service_requests_total" in line)
+    busy, unseen = (Shop(Space(plane, suffix)) for suffix in ["-dev", "-demo"])
+    address = prometheus(server, INGRESS_METRICS_PORT, target_labels={"namespace": "traefik", "service": "traefik-metrics"})
+    for shop in [busy, unseen]:
+        wait_for(lambda: shop.ask().status == 200)
+        shop.ns.annotate(idle_after="5s")
+    daemon = start(f"--exclude-namespaces=(?!({busy.ns.name}|{unseen.ns.name})$).*", f"--prometheus=http://{address}",
+                   f"--activity-query={query.replace('[5m]', '[4s]')}", "--interval=1")
+    eventually(lambda: busy.ask() and unseen.web.replicas(), 0)
+    assert (busy.ask().status, busy.web.replicas()) == (200, 2) and not daemon.lines("scale down", busy.ns.name)
+    assert [unseen.ns.name in line for line in daemon.lines("WARNING", "no series for it")] == [True]
+    eventually(busy.web.replicas, 0)
+    busy.ns.empty()
+    unseen.ns.empty()

@@ -3,7 +3,6 @@
 import http.server
 import json
 import ssl
-import subprocess
 import threading
 import time
 import urllib.request
@@ -11,50 +10,16 @@ import urllib.request
 import pytest
 import yaml
 
-from daemon import free_port
+from monitoring import prometheus
 from objects import deployment, hpa, statefulset
 from plane import ROOT, timestamp, wait_for
 from space import Space, eventually
 
 ASK = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
-# Debian's Alertmanager wants its message templates in place, though it is only unpacked and sends no message.
-WITH_TEMPLATES = ["unshare", "--map-root-user", "--mount", "sh", "-ec", """
-    mount -t tmpfs none /usr/share
-    mkdir -p /usr/share/prometheus/alertmanager
-    touch /usr/share/prometheus/alertmanager/default.tmpl /usr/share/prometheus/alertmanager/email.tmpl
-    exec "$@" """, "sh"]
 
 
 def deploy(live, image):
     live.patch({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}})
-
-
-@pytest.fixture
-def server(tmp_path):
-    """Runs Prometheus or Alertmanager with that configuration, and gives its address."""
-    started = []
-
-    def run(program, configuration, *flags):
-        address = f"127.0.0.1:{free_port()}"
-        path = tmp_path / f"{program}.yaml"
-        path.write_text(json.dumps(configuration))
-        started.append(subprocess.Popen([*WITH_TEMPLATES, program, f"--config.file={path}", f"--web.listen-address={address}", *flags],
-                                        cwd=tmp_path))
-        wait_for(lambda: subprocess.run(["curl", "-fs", "--noproxy", "*", f"http://{address}/-/ready"]).returncode == 0, program)
-        return address
-
-    run.started = started
-    yield run
-    for process in started:
-        process.kill()
-        process.wait()
-
-
-def prometheus(server, port, **more):
-    every = {"scrape_interval": "1s", "evaluation_interval": "1s", "external_labels": {"cluster": "dev"}}
-    scrape = {"job_name": "it", "honor_labels": True, "static_configs": [{"targets": [f"127.0.0.1:{port}"]}]}
-    return server("prometheus", {"global": every, "scrape_configs": [scrape]} | more, "--storage.tsdb.path=data",
-                  "--rules.alert.resend-delay=2s")
 
 
 @pytest.fixture
@@ -149,7 +114,7 @@ def test_the_query_keeps_a_namespace_up_and_its_failure_puts_nothing_down(ns, pl
 
     daemon = start(*query, "--interval=1")
     wait_for(lambda: web.annotation("downscaler/last-active"))
-    server.started[0].kill()
+    server.kill()
     daemon.says("WARNING", "the activity query fails")
     ns.stays(web.replicas, 3, seconds=5)
 
@@ -221,3 +186,14 @@ def test_a_sleeping_namespace_pages_nobody_until_it_is_ready_again(ns, start, se
     ns.day()
     eventually(web.replicas, 3)
     ns.stays(paging, ["DownscalerCannotScale", "OtherDown", "ProductionDown"], seconds=3)
+
+
+def test_an_operator_that_keeps_removing_last_active_gets_no_fight(ns, start, server, traffic):
+    rates, port = traffic
+    rates[ns.name] = 1
+    web = ns.create(deployment())
+    ns.annotate(idle_after="1h")
+    daemon = start(f"--prometheus=http://{prometheus(server, port)}", "--activity-query=visits", "--interval=1")
+    wait_for(lambda: web.annotate(last_active=None) or daemon.lines("WARNING", "something keeps undoing the write"))
+    ns.stays(lambda: web.annotate(last_active=None) or web.replicas(), 3, seconds=3)
+    assert len(ns.writes()) <= 4

@@ -6,7 +6,7 @@ import ssl
 import threading
 
 
-def serve_json(plane, answer):
+def serve_json(plane, answer, certificate=None):
     """`answer(target, body)` gives the reply, or None for a 404. Returns the port."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -30,7 +30,7 @@ def serve_json(plane, answer):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.handle_error = lambda *_: None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(plane.authority, plane.folder / "tls.key")
+    context.load_cert_chain(certificate or plane.authority, plane.folder / "tls.key")
     server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server.server_port

@@ -6,6 +6,7 @@ from json_server import serve_json
 from plane import timestamp, wait_for
 
 GROUPS = ["external.metrics.k8s.io", "metrics.k8s.io"]
+SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
 
 
 class MetricsApi:
@@ -20,14 +21,18 @@ class MetricsApi:
     def register(self):
         self.plane.call("POST", "/api/v1/namespaces/default/services",
                         {"metadata": {"name": "metrics"}, "spec": {"type": "ExternalName", "externalName": "localhost"}})
-        services = "/apis/apiregistration.k8s.io/v1/apiservices"
         for group in GROUPS:
-            self.plane.call("POST", services, {"metadata": {"name": f"v1beta1.{group}"}, "spec": {
+            self.plane.call("POST", SERVICES, {"metadata": {"name": f"v1beta1.{group}"}, "spec": {
                 "group": group, "version": "v1beta1", "groupPriorityMinimum": 100, "versionPriority": 100,
                 "insecureSkipTLSVerify": True,
                 "service": {"namespace": "default", "name": "metrics", "port": self.port}}})
             wait_for(lambda: any(condition["status"] == "True" for condition in self.plane.call(
-                "GET", f"{services}/v1beta1.{group}")["status"].get("conditions", [])), group)
+                "GET", f"{SERVICES}/v1beta1.{group}")["status"].get("conditions", [])), group)
+
+    def unregister(self):
+        for group in GROUPS:
+            self.plane.call("DELETE", f"{SERVICES}/v1beta1.{group}")
+        self.plane.call("DELETE", "/api/v1/namespaces/default/services/metrics")
 
     def hold(self, namespace):
         """Returns when the HPA controller is waiting for a reply, with the event that lets it go."""

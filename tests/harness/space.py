@@ -79,8 +79,8 @@ class Live:
 
 
 class Space(Live):
-    def __init__(self, plane):
-        self.name = f"test-{next(NUMBERS)}"
+    def __init__(self, plane, suffix=""):
+        self.name = f"test-{next(NUMBERS)}{suffix}"
         super().__init__(plane, f"/api/v1/namespaces/{self.name}")
         plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": self.name}})
         self.created = []
