@@ -84,7 +84,7 @@ def test_every_kind_goes_down_and_comes_back_as_it_was(ns, start):
     eventually(now, by_day)
     assert lives[6].spec()["externalTrafficPolicy"] == "Local"
     ns.is_clean()
-    assert not daemon.lines("WARNING")
+    assert ["it is part of Prometheus" in line for line in daemon.lines("WARNING")] == [True]
 
 
 def selecting(key):
@@ -339,3 +339,12 @@ def test_restore_claims_no_more_than_it_could_read(ns, cli, account):
     assert "deployments.apps, in " + ns.name in said and "everything" not in said
     ns.create(deployment("spared", 0, original_replicas=3))
     assert "leave 1 object asleep" in cli("restore", "-n", ns.name, "--exclude-deployments=spared").stderr
+
+
+def test_a_cloudnative_cluster_loses_instances_only_if_their_volumes_may_go(ns, start):
+    database = ns.create(resource("postgresql.cnpg.io/v1", "Cluster", "pg", {"instances": 3}, downtime="always", downtime_replicas=1))
+    start("--include-resources=clusters").says("WARNING", "CloudNativePG deletes the volumes")
+    ns.stays(database.spec, {"instances": 3}, seconds=1)
+    database.annotate(allow_volume_deletion="true")
+    eventually(database.spec, {"instances": 1})
+    database.delete()
