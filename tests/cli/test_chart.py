@@ -36,7 +36,8 @@ def render(**values):
     """By kind; of each, the daemon's own."""
     done = helm("template", "--no-hooks", **values)
     assert done.returncode == 0, done.stderr
-    return {item["kind"]: item for item in yaml.safe_load_all(done.stdout) if item and "-control" not in item["metadata"]["name"]}
+    others = ("-control", "-readers", "downscaler-settings")
+    return {item["kind"]: item for item in yaml.safe_load_all(done.stdout) if item and not item["metadata"]["name"].endswith(others)}
 
 
 def notes(**values):

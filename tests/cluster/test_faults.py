@@ -114,7 +114,7 @@ def test_replies_that_are_lost_after_the_write_was_applied(ns, start, proxy, fle
     lost = set()
 
     def lose_each_first_reply(link, head):
-        if head.startswith("PATCH") and head.split()[1] not in lost:
+        if head.startswith("PATCH /apis/") and head.split()[1] not in lost:
             lost.add(head.split()[1])
             link.loses_reply = True
 
@@ -145,7 +145,7 @@ def test_retry_after_is_honoured(ns, cli, proxy):
     web, times = ns.create(deployment(downtime="always")), []
 
     def refuse_once(link, head):
-        if head.startswith("PATCH"):
+        if head.startswith("PATCH /apis/"):
             times.append(time.monotonic())
             return refusal(429, "Retry-After: 2\r\n") if len(times) == 1 else None
 

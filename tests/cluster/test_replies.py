@@ -46,7 +46,8 @@ def asleep(ns):
     return ns.create(deployment(replicas=0, original_replicas=3))
 
 
-@pytest.mark.parametrize("steps", [[("PATCH", 404)], [("PATCH", 409), ("GET /deployments/web", 404)]], ids=["patch", "read"])
+@pytest.mark.parametrize("steps", [[("PATCH /apis/", 404)], [("PATCH /apis/", 409), ("GET /deployments/web", 404)]],
+                         ids=["patch", "read"])
 def test_a_404_in_the_morning_is_retried(ns, start, proxy, asleep, steps):
     start(kubeconfig=proxy.kubeconfig)
     proxy.rule = answers(*steps)
@@ -182,7 +183,7 @@ def test_a_flood_of_unrelated_edits_stops_neither_sleeping_nor_waking(ns, start,
     beats, patches = itertools.count(), []
 
     def edit_before_each_write(link, head):
-        if head.startswith("PATCH"):
+        if head.startswith("PATCH /apis/"):
             patches.append("json-patch" in head)
             web.patch({"metadata": {"annotations": {"example.com/beat": str(next(beats))}}})
 
@@ -210,7 +211,7 @@ def test_a_flood_of_unrelated_edits_stops_neither_sleeping_nor_waking(ns, start,
 def test_a_patch_without_a_version_still_loses_to_a_change_that_matters(ns, start, proxy, change, outcome):
     web = ns.create(deployment())
     edits = [{"metadata": {"annotations": {"example.com/beat": "1"}}}, change]
-    proxy.rule = lambda link, head: web.patch(edits.pop(0)) and None if head.startswith("PATCH") and edits else None
+    proxy.rule = lambda link, head: web.patch(edits.pop(0)) and None if head.startswith("PATCH /apis/") and edits else None
     start(kubeconfig=proxy.kubeconfig)
     ns.night()
     eventually(lambda: edits, [])
