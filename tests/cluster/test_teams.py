@@ -9,9 +9,9 @@ import time
 import pytest
 
 from daemon import Daemon
-from objects import BINARY, deployment, resource, run, statefulset
-from plane import MERGE_PATCH, ROOT, timestamp
-from space import Space, eventually
+from objects import BINARY, deployment, pod_spec, resource, run, statefulset
+from plane import MERGE_PATCH, ROOT, timestamp, wait_for
+from space import Live, Space, eventually
 
 BOTH = "--include-resources=deployments,statefulsets"
 DAEMON = "/apis/apps/v1/namespaces/downscaler/deployments/downscaler"
@@ -258,3 +258,27 @@ def test_completion_offers_live_names(ns, admin):
     assert admin("__complete", "wake", "-n", ns.name, "deploy/").stdout == "deploy/web\n"
     assert admin("__complete", "explain", "-n", ns.name, "deploy", "w").stdout == "web\n"
     assert ns.name in admin("__complete", "status", "-n", "test-").stdout.split()
+
+
+def test_a_pod_under_a_lock_and_a_bad_pause_of_the_cluster_get_warnings(ns, plane, start, tmp_path):
+    (tmp_path / "policy.yaml").write_text("rules: [{name: dev, locked: true, set: {downtime: always}}]")
+    web = ns.create(deployment())
+    ns.create(resource("v1", "Pod", "runner", pod_spec(), force_uptime="true"))
+    daemon = start(f"--policy={tmp_path}/policy.yaml")
+    eventually(lambda: [event["involvedObject"]["kind"] for event in ns.events("SuspiciousConfiguration")], ["Pod"])
+    eventually(web.replicas, 0)
+
+    def warned():
+        listed = plane.call("GET", "/api/v1/namespaces/downscaler/events?fieldSelector=involvedObject.name%3Ddownscaler-control")
+        return " ".join(event["message"] for event in listed["items"])
+
+    plane.run("kubectl", "apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {
+        "name": "downscaler-control", "namespace": "downscaler"}}))
+    control = Live(plane, CONTROL)
+    try:
+        for key, named in [("paused_until", "tomorrow"), ("pased_until", "pased-until")]:
+            control.annotate(**{key: "tomorrow"})
+            daemon.says("WARNING", named)
+            wait_for(lambda: named in warned())
+    finally:
+        control.annotate(paused_until=None, pased_until=None)
