@@ -19,18 +19,34 @@ set_tests_properties(simulator.nights simulator.sanitized simulator.replay PROPE
 # Debian's pytest belongs to Debian's Python, whatever else is on PATH.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-# One test for each file. Those in cluster/ each start a control plane of their own.
-file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py cluster/test_*.py)
-foreach(file IN LISTS python_tests)
-  cmake_path(GET file STEM name)
-  cmake_path(GET file PARENT_PATH folder)
-  cmake_path(GET folder FILENAME label)
+# One run of pytest over those files, which share its control plane.
+function(add_python_test label)
+  list(JOIN ARGN "+" name)
+  list(TRANSFORM ARGN REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/${label}/test_\\0.py" OUTPUT_VARIABLE files)
   set(wrapper "")
-  if(name MATCHES "^test_activator")
+  if(name MATCHES "^activator")
     set(wrapper "${PROJECT_SOURCE_DIR}/scripts/isolated")
   endif()
-  add_test(NAME ${label}.${name} COMMAND ${wrapper} "${TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider "${file}")
+  add_test(NAME ${label}.${name} COMMAND ${wrapper} "${TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider ${files})
   set_tests_properties(${label}.${name} PROPERTIES
     LABELS ${label} TIMEOUT 900
     ENVIRONMENT "DOWNSCALER=$<TARGET_FILE:downscaler>;SIMULATE=$<TARGET_FILE:simulate>;DOWNSCALER_RELEASE=${PROJECT_SOURCE_DIR}/build/downscaler")
+endfunction()
+
+# Files that leave the control plane as they found it. Any other gets one of its own.
+set(sharing "election+ledger+saved_state" "essential+limits+published" "hpa+diagnosis" "mornings+operation")
+
+foreach(label cli cluster)
+  file(GLOB names RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/${label}" CONFIGURE_DEPENDS ${label}/test_*.py)
+  list(TRANSFORM names REPLACE "^test_(.+)[.]py$" "\\1")
+  if(label STREQUAL cluster)
+    foreach(group IN LISTS sharing)
+      string(REPLACE "+" ";" members ${group})
+      add_python_test(cluster ${members})
+      list(REMOVE_ITEM names ${members})
+    endforeach()
+  endif()
+  foreach(name IN LISTS names)
+    add_python_test(${label} ${name})
+  endforeach()
 endforeach()
