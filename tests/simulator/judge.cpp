@@ -174,6 +174,13 @@ void judgeTiming(const World& world, const Unit& unit, const Stored& before, con
   if (isPutDown(before.object, after.object)) throw Violation(unit.name, after.id + " was put down in its uptime");
 }
 
+void judgeWakingSize(const Unit& unit, const Stored& before, const Stored& after) {
+  if (after.id != unit.id() || !unit.hpa || unit.trait != Trait::None || hasSavedState(after.object)) return;
+  const auto size = sizeOf(after.object).value_or(0);
+  if (sizeOf(before.object) == 0 && size > 0 && (size < unit.hpa->min || size > std::max(unit.hpa->max, unit.peak)))
+    throw Violation(unit.name, fmt::format("it woke at {}, outside its HPA's bounds", size));
+}
+
 void judgeLeadership(const Simulation& simulation) {
   const auto leads = [&](std::size_t instance) {
     const auto* daemon = simulation.daemon(instance);

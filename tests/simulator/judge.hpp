@@ -27,6 +27,10 @@ void judgePatch(const Unit& unit, const Stored& before, const Stored& after);
 /// Throws Violation if the patch has put something down in the middle of its uptime, however soon that heals.
 void judgeTiming(const World& world, const Unit& unit, const Stored& before, const Stored& after, Instant now);
 
+/// Throws Violation if the patch has woken a workload at a size that its HPA must correct. It holds only without
+/// faults.
+void judgeWakingSize(const Unit& unit, const Stored& before, const Stored& after);
+
 /// Throws Violation if two instances believe that they hold the Lease.
 void judgeLeadership(const Simulation& simulation);
 

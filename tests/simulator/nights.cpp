@@ -108,6 +108,7 @@ class Nights {
     judgeTiming(world_, unit, before, after, chrono::floor<Seconds>(chance_.trueTime()));
     unit.leftUp = unit.leftUp || (altered && dropsState_);
     if (!altered && !unit.leftUp) judgePatch(unit, before, after);
+    if (calm_ && !dropsState_) judgeWakingSize(unit, before, after);
     const auto scaled = [&](std::string_view path) { return before.object.get(path) != after.object.get(path); };
     if (std::ranges::any_of(
             std::array{field::replicas, field::min, field::max, field::suspend, field::floor, field::pause}, scaled))

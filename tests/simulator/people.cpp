@@ -68,7 +68,8 @@ void People::actAtDusk(Millis span) {
 
 void People::actAtNight(Millis span, bool attended, bool calm) {
   sometimes(8, span, [=, this](Unit& unit) {
-    unit.hpa&& unit.load ? changeHpaAtNight(unit, attended) : changeAloneAtNight(unit, attended, calm);
+    if (unit.hpa && unit.load) return changeHpaAtNight(unit, attended);
+    changeAloneAtNight(unit, attended, calm);
   });
 }
 
@@ -159,7 +160,7 @@ void People::changeHpaAtNight(Unit& unit, bool attended) {
   if (deed == 0) scaleByHand(unit, chance_.between(3, 9));
   if (deed == 1) changeNightSize(unit);
   if (deed == 2) {
-    unit.hpa = {chance_.between(2, 3), chance_.between(9, 12)};
+    unit.hpa = {chance_.between(2, 9), chance_.between(9, 12)};
     applyHpa(simulation_, unit);
   }
   if (deed < 3 || !attended || unit.peak > 0) return;
