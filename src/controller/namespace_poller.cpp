@@ -20,7 +20,9 @@ void NamespacePoller::want(const Symbol& ns) {
 
 Coverage NamespacePoller::coverage(const Symbol& ns) const {
   const auto poll = isNeededFor(ns) ? polls_.find(ns) : polls_.end();
-  return poll != polls_.end() ? poll->second.gate.coverage() : feed_.coverage(ns);
+  // While the list may yet come, a refused `get` does not show that we will never see the Namespace.
+  if (poll == polls_.end() || poll->second.gate.coverage() == Coverage::Forbidden) return feed_.coverage(ns);
+  return poll->second.gate.coverage();
 }
 
 bool NamespacePoller::has(Coverage coverage) const {

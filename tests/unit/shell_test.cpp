@@ -65,6 +65,18 @@ TEST_F(Shell, NoKindHoldsAWakeUpBackForFiveSeconds) {
   }
 }
 
+TEST_F(Shell, ARefusedGetOfANamespaceWakesNothingWhileItsListMayYetCome) {
+  fallAsleep();
+  sim.kill();
+  sim.network.rule = [](const net::Request& request) {
+    if (request.path.starts_with("/api/v1/namespaces?")) return refusedWith(500);
+    return request.path == "/api/v1/namespaces/shop" ? refusedWith(403) : Fault{};
+  };
+  sim.start();
+  pass(Seconds(60));
+  EXPECT_EQ(replicas(), 0);
+}
+
 TEST_F(Shell, ListsThatHangInManyNamespacesHoldUpNoOtherKind) {
   for (int number = 0; number < 40; ++number) sim.flags.config.filters.namespaces.insert(fmt::format("a{}", number));
   sim.flags.config.filters.namespaces.insert("shop");
