@@ -35,6 +35,24 @@ bool blocksWakeOf(const workload::Unit& unit, const workload::WebhookScope& webh
          (isCovered(&record) && selector.matches(record.labels)) || std::ranges::any_of(unit.autoscalers, isCovered);
 }
 
+/// Directly, or by keeping down the backend of another webhook that does, as two policy engines would.
+bool blocksOwnWake(const workload::Unit& unit, const workload::ServiceCaller& own, const policy::Filters& filters) {
+  auto others = unit.inventory->backends().webhooks();
+  std::vector<const workload::ServiceCaller*> unanswered{&own};
+  while (!unanswered.empty()) {
+    const auto& webhook = *unanswered.back()->webhook;
+    unanswered.pop_back();
+    if (blocksWakeOf(unit, webhook, filters)) return true;
+    if (!webhook.covers("CREATE", "", "pods") && !webhook.covers("UPDATE", "apps", "deployments")) continue;
+    const auto keptDown = std::ranges::partition(others, [&](const workload::ServiceCaller* other) {
+      return other->service == own.service || !appliesIn(webhook, unit.inventory->findNamespace(other->service.ns));
+    });
+    unanswered.insert(unanswered.end(), keptDown.begin(), keptDown.end());
+    others.erase(keptDown.begin(), keptDown.end());
+  }
+  return false;
+}
+
 /// A rule whose selector only leaves workloads out has chosen none.
 bool namesTheWorkload(const policy::Source& source, const policy::Regime& regime) {
   if (source.level != policy::Level::Rule) return source.level == policy::Level::Workload;
@@ -62,7 +80,7 @@ std::optional<Essential> essentialOf(const workload::Unit& unit, const policy::P
 
   std::optional<Essential> essential;
   for (const auto* caller : unit.inventory->backends().callersOf(*unit.workload)) {
-    const bool blocks = caller->webhook && blocksWakeOf(unit, *caller->webhook, filters);
+    const bool blocks = caller->webhook && blocksOwnWake(unit, *caller, filters);
     if (!essential || blocks)
       essential = {.role = "it serves " + caller->description, .whatStops = caller->whatStops, .blocksOwnWake = blocks};
     if (blocks) break;

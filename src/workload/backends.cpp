@@ -152,6 +152,16 @@ std::set<Symbol> Backends::namespaces() const {
   return names;
 }
 
+std::vector<const ServiceCaller*> Backends::webhooks() const {
+  std::vector<const ServiceCaller*> found;
+  for (const auto& entry : callers_) {
+    for (const auto& caller : entry.second.content) {
+      if (caller.webhook) found.push_back(&caller);
+    }
+  }
+  return found;
+}
+
 std::vector<const ServiceCaller*> Backends::callersOf(const Record& record) const {
   std::vector<const ServiceCaller*> found;
   for (const auto& entry : callers_) {

@@ -29,6 +29,7 @@ constexpr auto platformComponents = std::to_array<PlatformComponent>({
     {nameLabel, "*cluster-autoscaler", "the cluster autoscaler", noNodes, isEssential},
     {"app", "cluster-autoscaler", "the cluster autoscaler", noNodes, isEssential},
     {partOfLabel, "keda-operator", "KEDA", "nothing that KEDA scales can wake", isEssential},
+    {nameLabel, "keda-operator", "KEDA", "nothing that KEDA scales can wake", isEssential},
     {nameLabel, "coredns", "cluster DNS", noNames, isEssential},
     {"k8s-app", "kube-dns", "cluster DNS", noNames, isEssential},
     {"io.cilium/app", "operator", "Cilium", noNetwork, isEssential},

@@ -53,6 +53,25 @@ TEST_F(Essential, ABackendStaysUpIfItsWebhookWouldStopAWake) {
   EXPECT_EQ(tonight(), sleeps);
 }
 
+TEST_F(Essential, BackendsThatGuardEachOtherNeverSleep) {
+  const auto allBut = [](const std::string& ns) {
+    return "namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [" + ns +
+           "]}]}";
+  };
+  const auto otherWebhook = [&](const std::string& spared) {
+    world->addBackend("MutatingWebhookConfiguration",
+                      "{metadata: {name: other}, webhooks: [{name: b.example.com, clientConfig: {service: {namespace: "
+                      "policy, name: hook}}, rules: [{" +
+                          onPods + "}], " + allBut(spared) + "}]}");
+  };
+  world->annotate("deploy/web", {{"uptime", std::string(office)}});
+  webhook(onPods, allBut("shop"));
+  otherWebhook("policy, shop");
+  EXPECT_EQ(tonight(), sleeps);
+  otherWebhook("policy");
+  EXPECT_EQ(tonight(), "excluded");
+}
+
 TEST_F(Essential, OnlyThePodsThatTheServiceSelectsAreItsBackend) {
   webhook(onPods);
   world->deployment(2, {}, "deploy/other");

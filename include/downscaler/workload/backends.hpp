@@ -50,6 +50,7 @@ class Backends {
 
   /// Those with a Service that is called.
   [[nodiscard]] std::set<Symbol> namespaces() const;
+  [[nodiscard]] std::vector<const ServiceCaller*> webhooks() const;
   /// The callers of the Services that select its pods.
   [[nodiscard]] std::vector<const ServiceCaller*> callersOf(const Record& record) const;
 
