@@ -26,6 +26,10 @@ Notice noticeOf(const Write& write, const WriteFailure& failure) {
   auto message = fmt::format("cannot write {}{}: {}", write.change, object, failure.detail);
   if (failure.cause == Cause::Ignored || failure.cause == Cause::Altered)
     return {Code::Admission, std::move(message), std::string(plan::mendForAdmission)};
+  if (failure.detail.find("failed calling webhook") != std::string::npos) {
+    return {Code::WriteFailed, std::move(message),
+            "look at that webhook's backend; if it is asleep, set the failurePolicy to Ignore and wake it"};
+  }
   return {Code::WriteFailed, std::move(message),
           failure.cause == Cause::Refused ? "check the downscaler's rights and the cluster's admission policies"
                                           : "look at the API server and its webhooks, if this lasts"};
