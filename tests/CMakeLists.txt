@@ -14,7 +14,8 @@ set(optimised "${PROJECT_SOURCE_DIR}/build/simulate")
 add_test(NAME simulator.nights COMMAND "${optimised}" --unit-nights 30000)
 add_test(NAME simulator.sanitized COMMAND simulate --unit-nights 700)
 add_test(NAME simulator.replay COMMAND bash -c "cmp <($0 --seed 7) <($0 --seed 7) && $0 --seed 7 | grep -c fault:" "${optimised}")
-set_tests_properties(simulator.nights simulator.sanitized simulator.replay PROPERTIES LABELS simulator)
+add_test(NAME simulator.odd_clusters COMMAND env ODD_CLUSTERS=11,40 $<TARGET_FILE:unit_tests> --gtest_filter=OddClusters.*)
+set_tests_properties(simulator.nights simulator.sanitized simulator.replay simulator.odd_clusters PROPERTIES LABELS simulator)
 
 # Debian's pytest belongs to Debian's Python, whatever else is on PATH.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)

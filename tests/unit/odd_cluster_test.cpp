@@ -103,7 +103,7 @@ void liveIn(std::uint64_t seed) {
 /// For other seeds: ODD_CLUSTERS=FIRST,COUNT scripts/test -R OddClusters
 TEST(OddClusters, CrashNothingAndGetAnAnswer) {
   const auto* chosen = std::getenv("ODD_CLUSTERS");
-  const auto range = text::split(chosen != nullptr ? chosen : "1,40", ',');
+  const auto range = text::split(chosen != nullptr ? chosen : "1,10", ',');
   const auto first = static_cast<std::uint64_t>(text::parseInteger(range.at(0)).value());
   const auto count = static_cast<std::uint64_t>(text::parseInteger(range.at(1)).value());
   for (auto seed = first; seed < first + count && !HasFailure(); ++seed) {
