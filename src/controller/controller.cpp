@@ -31,14 +31,15 @@ class Controller::Impl {
     if (options_.lease && !options_.dryRun) elect(*options_.lease);
   }
 
-  void publish(const PublishedSettings& settings) {
+  void publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles) {
     metrics_.observeFiles(settings);
     if (options_.dryRun) return;
     if (!publisher_) {
       publisher_.emplace(
           client_, options_.mirror.controlNamespace, options_.ownPod,
           Publisher::Hooks{.mayWrite = [this] { return leading() && !stopping_; },
-                           .postEvent = [this](Events::Event event) { reconciler_.postEvent(std::move(event)); }});
+                           .postEvent = [this](Events::Event event) { reconciler_.postEvent(std::move(event)); },
+                           .onLeadersFiles = onLeadersFiles});
     }
     publisher_->publish(settings);
   }
@@ -129,7 +130,9 @@ Controller::~Controller() = default;
 
 void Controller::reconsiderAll() { impl_->reconciler_.reconsiderAll(); }
 void Controller::reconsider(const workload::ObjectKey& unit) { impl_->reconciler_.reconsider(unit); }
-void Controller::publish(const PublishedSettings& settings) { impl_->publish(settings); }
+void Controller::publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles) {
+  impl_->publish(settings, onLeadersFiles);
+}
 void Controller::setDoorkeeper(Doorkeeper* doorkeeper) { impl_->reconciler_.setDoorkeeper(doorkeeper); }
 
 void Controller::noteVisit(const workload::ObjectKey& unit, std::string visitor) {

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <deque>
 
 #include "downscaler/net/http_server.hpp"
-#include "downscaler/policy/policy_file.hpp"
 #include "downscaler/support/log.hpp"
-#include "reloader.hpp"
+#include "live_settings.hpp"
 
 namespace downscaler::controller {
 namespace {
@@ -47,33 +45,7 @@ void runDaemon(net::SystemLoop& loop, Controller& controller, plan::Planner& pla
   listen(options.healthPort, "--health-port");
   if (options.metricsPort.number != options.healthPort.number) listen(options.metricsPort, "--metrics-port");
 
-  std::deque<Reloader> reloaders;
-  const auto onTried = [&](const std::string& name, const std::optional<RejectedFile>& rejected) {
-    std::erase_if(settings.rejected, [&](const RejectedFile& file) { return file.name == name; });
-    if (rejected) settings.rejected.push_back(*rejected);
-    controller.publish(settings);
-  };
-  const auto reload = [&](const std::string& path, const std::string& name, Reloader::Load load) {
-    const bool rejected = std::ranges::count(settings.rejected, name, &RejectedFile::name) > 0;
-    reloaders.emplace_back(loop, path, name, rejected, std::move(load), onTried);
-  };
-  for (const auto& file : options.calendars) {
-    reload(file.path, SettingsFiles::calendarName(file.name), [&](const std::string& content) {
-      auto [holidays, warnings] = parseCalendarFile(file, content, loop.instant());
-      logWarnings(file, warnings);
-      settings.files.calendars[file.name] = holidays;
-      planner.setCalendar(file.name, std::move(holidays));
-      controller.reconsiderAll();
-    });
-  }
-  if (!options.policyFile.empty()) {
-    reload(options.policyFile, std::string(SettingsFiles::policyName), [&](const std::string& content) {
-      planner.setRulebook(policy::loadPolicyFile(content, options.policyFile, planner.resolver().config()));
-      settings.files.policy = content;
-      controller.reconsiderAll();
-    });
-  }
-  controller.publish(settings);
+  LiveSettings liveSettings(loop, controller, planner, options, std::move(settings));
 
   bool stopped = false;
   const auto signal = loop.onTerminate([&] {

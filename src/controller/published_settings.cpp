@@ -103,7 +103,7 @@ Node withoutFiles(const PublishedSettings& settings) {
 }
 
 /// Throws InputError.
-PublishedSettings settingsIn(json::View root, json::View binaryData) {
+PublishedSettings settingsIn(json::View root, const std::string& packedFiles) {
   if (root["format"].integer() != settingsFormat) throw InputError("it is of another format");
   PublishedSettings settings{.scope = root["scope"].str(),
                              .version = root["version"].str(),
@@ -119,9 +119,9 @@ PublishedSettings settingsIn(json::View root, json::View binaryData) {
     settings.rejected.push_back({file["name"].str(), file["path"].str(),
                                  static_cast<int>(file["line"].integer().value_or(0)), file["error"].str()});
   }
-  if (const auto packed = binaryData[settings.packedKey()]; packed.exists())
+  if (!packedFiles.empty())
     settings.files =
-        filesOf(json::Parser().parseAtMost(mostFileValues, gunzip(net::decodeBase64(packed.text()), mostFileBytes)));
+        filesOf(json::Parser().parseAtMost(mostFileValues, gunzip(net::decodeBase64(packedFiles), mostFileBytes)));
   return settings;
 }
 
@@ -172,15 +172,19 @@ PublishedSettings::Entry PublishedSettings::encode(std::size_t room) const {
   }
 }
 
+std::optional<PublishedSettings> PublishedSettings::decode(const Entry& entry) {
+  try {
+    return settingsIn(json::Parser().parse(entry.json), entry.packedFiles);
+  } catch (const InputError&) {
+    return std::nullopt;  // Its daemon writes it again, and one entry must not cost the others.
+  }
+}
+
 std::vector<PublishedSettings> PublishedSettings::readAll(json::View configMap) {
   std::vector<PublishedSettings> all;
-  json::Parser parser;
-  configMap["data"].forEachMember([&](std::string_view /*key*/, json::View entry) {
-    try {
-      all.push_back(settingsIn(parser.parse(entry.text()), configMap["binaryData"]));
-    } catch (const InputError&) {
-      return;  // Its daemon writes it again, and one entry must not cost the others.
-    }
+  configMap["data"].forEachMember([&](std::string_view key, json::View entry) {
+    const auto packed = configMap["binaryData"][packedKeyBeside(std::string(key))];
+    if (auto settings = decode({entry.str(), packed.str()})) all.push_back(std::move(*settings));
   });
   return all;
 }

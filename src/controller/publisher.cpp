@@ -29,6 +29,7 @@ void Publisher::publish(PublishedSettings settings) {
   settings_ = std::move(settings);
   encoded_.reset();
   writes_ = 0;
+  followed_ = false;
   pause_.after({}, [this] { reconcile(); });
   if (reflector_) return;
 
@@ -79,6 +80,7 @@ void Publisher::seen(json::View configMap) {
   });
 
   if (!stored_ || stored.othersBytes != stored_->othersBytes) encoded_.reset();
+  followed_ = followed_ && stored_ && stored_->ours == stored.ours;
   stored_ = std::move(stored);
   seenInList_ = true;
 }
@@ -91,6 +93,12 @@ void Publisher::failedToRead(const kube::Response& response, unsigned failures) 
   } else if (failures >= 3 && response.status != 0) {
     report(Code::ReadFailed, fmt::format("cannot read ConfigMap {}/{}: {}", ns_, settingsName, response.describe()));
   }
+}
+
+void Publisher::followLeader() {
+  if (followed_ || !stored_ || settings_->rejected.empty() || !hooks_.onLeadersFiles) return;
+  if (const auto leaders = PublishedSettings::decode(stored_->ours)) hooks_.onLeadersFiles(leaders->files);
+  followed_ = true;  // Only now, since the hook publishes.
 }
 
 void Publisher::announceRejections() {
@@ -113,7 +121,8 @@ void Publisher::announceRejections() {
 }
 
 void Publisher::reconcile() {
-  if (!settings_ || !deployment_.answered() || !hooks_.mayWrite()) return;
+  if (!settings_ || !deployment_.answered()) return;
+  if (!hooks_.mayWrite()) return followLeader();
   announceRejections();
   if (!listed_ || request_ != nullptr || pause_.pending()) return;
 

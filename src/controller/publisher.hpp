@@ -16,6 +16,7 @@ class Publisher {
   struct Hooks {
     std::function<bool()> mayWrite;
     std::function<void(Events::Event)> postEvent;
+    OnLeadersFiles onLeadersFiles;
   };
 
   /// `pod` is empty outside one.
@@ -37,6 +38,7 @@ class Publisher {
 
   void seen(json::View configMap);
   void failedToRead(const kube::Response& response, unsigned failures);
+  void followLeader();
   void announceRejections();
   [[nodiscard]] json::Node bodyFor(const PublishedSettings::Entry& entry) const;
   void write(const PublishedSettings::Entry& entry);
@@ -51,6 +53,7 @@ class Publisher {
   std::optional<PublishedSettings::Entry> encoded_;
   std::vector<RejectedFile> announced_;
   std::optional<Stored> stored_;
+  bool followed_ = false;  ///< The stored entry, with the present rejections.
   bool listed_ = false;
   bool seenInList_ = false;
   unsigned writes_ = 0;  ///< Of the same settings, in a row.

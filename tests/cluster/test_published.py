@@ -167,3 +167,23 @@ def test_each_scope_has_an_entry_and_a_dry_run_or_a_single_pass_has_none(ns, pla
     start("--exclude-deployments=two")
     ns.stays(lambda: sorted(json.loads(entry)["scope"].rpartition("=")[2] for entry in settings.get().get("data", {}).values()),
              ["one", "two"], seconds=1)
+
+
+def test_a_standby_with_a_broken_file_takes_over_with_the_leaders_latest_policy(ns, plane, start, tmp_path):
+    settings = Live(plane, "/api/v1/namespaces/downscaler/configmaps/downscaler-settings")
+    policy = "rules: [{name: %s, set: {downtime: %s}}]"
+    web = ns.create(deployment())
+    (tmp_path / "leader").write_text(policy % ("earlier", "always"))
+    (tmp_path / "standby").write_text("rules: [")
+    leader = start("--leader-election", f"--policy={tmp_path}/leader", kubeconfig=plane.kubeconfig)
+    wait_for(lambda: "earlier" in json.dumps(settings.get()))
+    standby = start("--leader-election", f"--policy={tmp_path}/standby", kubeconfig=plane.kubeconfig)
+    eventually(web.replicas, 0)
+
+    (tmp_path / "leader").write_text(policy % ("later", "never"))
+    wait_for(lambda: "later" in json.dumps(settings.get()))
+    eventually(web.replicas, 3)
+    leader.stop()
+    standby.says("INFO: leading")
+    wait_for(lambda: f"{tmp_path}/standby" in json.dumps(settings.get()))
+    ns.stays(lambda: (web.replicas(), "later" in json.dumps(settings.get())), (3, True), seconds=1)

@@ -20,7 +20,8 @@ class Controller {
   void reconsiderAll();
   void reconsider(const workload::ObjectKey& unit);
   /// The settings that are in use now. Unless this is a dry run, the leader writes them beside the control ConfigMap.
-  void publish(const PublishedSettings& settings);
+  /// The first call's `onLeadersFiles` is kept.
+  void publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles = nullptr);
 
   /// Null for none.
   void setDoorkeeper(Doorkeeper* doorkeeper);

@@ -1,6 +1,7 @@
 // The settings that a daemon really uses, as one entry of the ConfigMap downscaler-settings.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,9 @@ struct SettingsFiles {
   /// Of those that are here.
   [[nodiscard]] std::vector<std::string> names() const;
 };
+
+/// A standby that rejects a file may have missed its last good content, so it is told what the leader uses.
+using OnLeadersFiles = std::function<void(const SettingsFiles&)>;
 
 /// A file whose present content is not in use.
 struct RejectedFile {
@@ -81,6 +85,8 @@ struct PublishedSettings {
   /// Leaves files out, the largest first, until it takes no more bytes than that.
   [[nodiscard]] Entry encode(std::size_t room) const;
 
+  /// Nothing if it is damaged or of another format.
+  static std::optional<PublishedSettings> decode(const Entry& entry);
   /// Without the entries that are damaged or of another format.
   static std::vector<PublishedSettings> readAll(json::View configMap);
 };

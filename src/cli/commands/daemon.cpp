@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "commands/commands.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/activity.hpp"
@@ -13,7 +15,13 @@ controller::SettingsFiles ownLastGoodFiles(const Arguments& arguments) {
   if (arguments.isOn("once") || arguments.isOn("dry-run")) return {};
   try {
     Cluster cluster(arguments);
-    return publishedFilesOf({.client = &cluster.client}, cluster.transport.access().ns, scopeOf(arguments));
+    const auto& ns = cluster.transport.access().ns;
+    auto files = publishedFilesOf({.client = &cluster.client}, ns, scopeOf(arguments));
+    if (files.names().empty()) {
+      log::warning(fmt::format("a file is broken, and ConfigMap {}/{} has no copy for the scope {}", ns,
+                               controller::settingsName, scopeOf(arguments)));
+    }
+    return files;
   } catch (const InputError&) {
     return {};  // With no cluster to ask, the broken file is the error to tell.
   }
