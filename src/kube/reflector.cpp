@@ -155,8 +155,11 @@ void Reflector::fail(Verb verb, const Response& response, void (Reflector::*retr
   // A right that has worked is worth asking for again soon.
   const bool forbidden = response.status == status::forbidden && (verb == Verb::Watch || resourceVersion_.empty());
   const Millis longest = forbidden ? options_.longestWaitWhenForbidden : Seconds(10);
-  later(std::max<Millis>(response.retryAfter, loop_.backoff(failures, forbidden ? longest / 10 : Millis(400), longest)),
-        retry);
+  // An API server that is starting may refuse once, and the failures before that must not make the long wait longer.
+  refusalsInARow_ = forbidden ? std::min(refusalsInARow_ + 1, failures) : 0;
+  const auto wait =
+      forbidden ? loop_.backoff(refusalsInARow_, longest / 10, longest) : loop_.backoff(failures, Millis(400), longest);
+  later(std::max<Millis>(response.retryAfter, wait), retry);
   const auto onFailure = handlers_.onFailure;  // It may destroy us.
   onFailure(verb, response, failures);
 }

@@ -77,6 +77,21 @@ TEST_F(Shell, ARefusedGetOfANamespaceWakesNothingWhileItsListMayYetCome) {
   EXPECT_EQ(replicas(), 0);
 }
 
+TEST_F(Shell, OneRefusalAtTheEndOfAnOutageDoesNotCostAWatchForMinutes) {
+  fallAsleep();
+  const auto watches = sim.network.healthyWatches();
+  int tries = 0;
+  sim.network.rule = [&](const net::Request& request) {
+    if (request.path.find("validatingwebhookconfigurations?watch") == std::string::npos || ++tries > 6) return Fault{};
+    return refusedWith(tries < 6 ? 500 : 403);
+  };
+  sim.network.cut();
+  pass(Seconds(75));
+  EXPECT_GT(tries, 6);
+  EXPECT_EQ(sim.network.healthyWatches(), watches);
+  sim.network.rule = [](const net::Request&) { return Fault{}; };
+}
+
 TEST_F(Shell, ListsThatHangInManyNamespacesHoldUpNoOtherKind) {
   for (int number = 0; number < 40; ++number) sim.flags.config.filters.namespaces.insert(fmt::format("a{}", number));
   sim.flags.config.filters.namespaces.insert("shop");

@@ -78,6 +78,7 @@ class Reflector {
   bool doubted_ = false;
   unsigned listFailures_ = 0;
   unsigned watchFailures_ = 0;
+  unsigned refusalsInARow_ = 0;
   net::Handle step_;  // The one request or pause that is under way.
 };
 
