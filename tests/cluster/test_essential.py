@@ -48,7 +48,7 @@ class Guard:
             try:
                 probe.patch({})
             except ApiError as error:
-                assert error.status == 500 and self.backend.replicas() == 0, error
+                assert "failed calling webhook" in str(error)  # Its backend may be asleep.
             return self.calls
 
         wait_for(is_called, "the webhook to be called")

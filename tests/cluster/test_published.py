@@ -175,9 +175,10 @@ def test_a_standby_with_a_broken_file_takes_over_with_the_leaders_latest_policy(
     web = ns.create(deployment())
     (tmp_path / "leader").write_text(policy % ("earlier", "always"))
     (tmp_path / "standby").write_text("rules: [")
-    leader = start("--leader-election", f"--policy={tmp_path}/leader", kubeconfig=plane.kubeconfig)
+    admin = plane.write_kubeconfig({"token": plane.token})  # The default installation has no right to the Lease.
+    leader = start("--leader-election", f"--policy={tmp_path}/leader", kubeconfig=admin)
     wait_for(lambda: "earlier" in json.dumps(settings.get()))
-    standby = start("--leader-election", f"--policy={tmp_path}/standby", kubeconfig=plane.kubeconfig)
+    standby = start("--leader-election", f"--policy={tmp_path}/standby", kubeconfig=admin)
     eventually(web.replicas, 0)
 
     (tmp_path / "leader").write_text(policy % ("later", "never"))
