@@ -387,7 +387,7 @@ class Nights {
       const bool still =
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
-      if (chance_.now() < began + timeToSettle()) continue;
+      if (chance_.now() < began + timeToSettle(began)) continue;
       throw Violation(wrong.value_or(
           Violation("", still ? "the daemons do not watch everything again" : "the writes do not cease")));
     }
@@ -397,10 +397,13 @@ class Nights {
     simulation_.tell("== all is right");
   }
 
-  [[nodiscard]] Seconds timeToSettle() const {
+  [[nodiscard]] Seconds timeToSettle(net::TimePoint began) const {
     const auto holdsUpItsDatabase = [](const Unit& unit) { return unit.trait == Unit::Trait::Waits && unit.leftUp; };
     const auto wait = std::ranges::any_of(world_.units, holdsUpItsDatabase) ? wakeAfterTimeout : Seconds(0);
-    return wait + (calm_ ? boundWhenCalm : boundAfterAStorm);
+    // Without the right to read definitions, KEDA's is looked for only every five minutes.
+    const auto refusedAt = simulation_.definitionsRefusedAt;
+    const bool mayMissKeda = refusedAt && began < *refusedAt + 3 * stormLength;
+    return wait + Seconds(mayMissKeda ? 300 : 0) + (calm_ ? boundWhenCalm : boundAfterAStorm);
   }
 
   [[nodiscard]] bool hasLeader() const {

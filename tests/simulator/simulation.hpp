@@ -61,6 +61,7 @@ class Simulation {
   Neighbours neighbours{loop, store};
   Flags flags;
   std::vector<std::string> story;
+  std::optional<net::TimePoint> definitionsRefusedAt;  ///< By the latest 403.
   std::uint64_t scalingsLogged = 0;
 
  private:

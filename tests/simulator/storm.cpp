@@ -49,6 +49,8 @@ void Storm::spoilRequests() {
     const bool showsBackends =
         request.path.find("webhookconf") != std::string::npos || request.path.find("/services") != std::string::npos;
     if (showsBackends && fault.status == net::status::forbidden) fault.status = net::status::serverError;
+    if (fault.status == net::status::forbidden && request.path.find("/customresourcedefinitions") != std::string::npos)
+      simulation_.definitionsRefusedAt = chance_.now();
     if (fault.kind != Fault::Kind::None && simulation_.keepsStory() && !request.path.ends_with("/events"))
       simulation_.tell(fmt::format("fault: {} {}: {}", request.method, request.path, fault.describe()));
     return fault;
