@@ -328,9 +328,11 @@ void Steps::lowerThroughKeda(const Permit& scaledObject) {
     if (why) refuse(draft.record(), *why);
   }
   commit(draft, Purpose::Sleep);
-  // A zero is never woken, and the target's own version does not guard this patch.
-  const bool savesZero = draft.saved().count(state::originalTarget) == 0 && !draft.before().get(state::originalTarget);
-  if (savesZero && hasPatchFor(scaledObject.record())) decision_.patches.back().witness = assessment_.unit->workload;
+  // So low a count may be a stale view of the last night, and the target's own version does not guard this patch.
+  const auto saved = draft.saved().count(state::originalTarget);
+  const bool savesNightCount = saved && *saved <= replicas && !draft.before().get(state::originalTarget);
+  if (savesNightCount && hasPatchFor(scaledObject.record()))
+    decision_.patches.back().witness = assessment_.unit->workload;
 }
 
 void Steps::restoreUnpaired() {

@@ -201,6 +201,21 @@ TEST_F(Shell, ATargetThatKedaHasStoppedUnseenIsRaisedWhenAdmissionDropsOurState)
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(Shell, AStaleViewOfKedasTargetAtItsNightCountIsNotSaved) {
+  const Id scaledObject = "scaledobjects/shop/web";
+  sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
+  sim.apply(scaledObject, R"({"spec": {"scaleTargetRef": {"name": "web"}}})");
+  sim.apply(web, R"({"spec": {"replicas": 1}})");
+  annotate(sim, "namespaces//shop", "downtime-replicas", "1");
+  spoil("deployments?watch", hangs);
+  sim.start();
+  pass(Seconds(2));
+  sim.apply(web, R"({"spec": {"replicas": 5}})");
+  downtime("always");
+  pass(Seconds(30));
+  EXPECT_EQ(sim.object(scaledObject).number("metadata|annotations|downscaler/original-target-replicas"), 5);
+}
+
 TEST_F(Shell, KedasCountSurvivesASecondDaemonThatPausesItAgainAtZero) {
   const Id scaledObject = "scaledobjects/shop/web";
   sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
