@@ -74,7 +74,8 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   }
   auto& tracker = tracked.second;
   const auto& patch = decision.patches.front();
-  if (!patch.changes.empty() && (patch.saved.hasOriginals() || patch.object->saved.hasOriginals()))
+  // Admission may drop the saved state from any write, even one that only corrects a note.
+  if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,

@@ -29,6 +29,8 @@ bool showsAlteration(const Attempt& attempt, const Record& before, const Record&
       !std::ranges::equal(before.otherFields, after.otherFields, isOurDoing) || after.saved.hasOriginals())
     return false;
   const auto holds = [&](const Attempt::Snapshot& snapshot) { return after.values() == snapshot.values; };
+  if (attempt.before.values == attempt.wanted.values)
+    return attempt.wanted.saved.hasOriginals() && holds(attempt.wanted) && after.podTemplate == before.podTemplate;
   if (holds(attempt.before) == holds(attempt.wanted)) return false;
   return attempt.wanted.saved.hasOriginals() ? holds(attempt.wanted) : holds(attempt.before);
 }
@@ -46,7 +48,12 @@ void rememberNewState(std::optional<Memory::Altered>& altered, const Record& aft
 }
 
 void rememberAdmission(Memory& memory, const Record& before, const Record& after) {
-  if (Attempt::Snapshot::of(before) == Attempt::Snapshot::of(after)) return;
+  if (Attempt::Snapshot::of(before) == Attempt::Snapshot::of(after)) {
+    // That is how a write of other annotations looks when it has landed as asked.
+    auto& attempt = memory.attempt;
+    if (attempt && attempt->object == after.key && attempt->before == attempt->wanted) attempt.reset();
+    return;
+  }
   auto& altered = memory.altered;
   if (altered && altered->object == after.key && after.saved != before.saved && after.saved != altered->left.saved)
     rememberNewState(altered, after);

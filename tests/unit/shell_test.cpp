@@ -201,6 +201,20 @@ TEST_F(Shell, ATargetThatKedaHasStoppedUnseenIsRaisedWhenAdmissionDropsOurState)
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(Shell, TheSizeSurvivesAdmissionOfANoteWhoseReplyIsLost) {
+  fallAsleep();
+  sim.server.admit = [](const Stored&, Object& object) { dropSavedState(object); };
+  spoil("PATCH", {Fault::Kind::ReplyLost});
+  downtime("Mon-Sun 00:00-24:00 UTC");
+  pass(Seconds(5));
+  ASSERT_EQ(sim.object(web).get(field::original), "");
+  sim.server.admit = nullptr;
+  spoil("nothing", {});
+  downtime("never");
+  pass(Seconds(60));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(Shell, AStaleViewOfKedasTargetAtItsNightCountIsNotSaved) {
   const Id scaledObject = "scaledobjects/shop/web";
   sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
