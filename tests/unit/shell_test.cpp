@@ -36,6 +36,10 @@ class Shell : public testing::Test {
     pass(Seconds(10));
     ASSERT_EQ(replicas(), 0);
   }
+  void addScaledObject() {
+    sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
+    sim.apply(scaledObject, R"({"spec": {"scaleTargetRef": {"name": "web"}}})");
+  }
   void pass(Duration time) { sim.loop.runFor(time); }
   [[nodiscard]] std::optional<std::int64_t> replicas() const { return sim.object(web).number(field::replicas); }
   [[nodiscard]] std::ptrdiff_t requestsWith(std::string_view words) const {
@@ -44,6 +48,7 @@ class Shell : public testing::Test {
   }
 
   const Id web = "deployments/shop/web";
+  const Id scaledObject = "scaledobjects/shop/web";
   std::vector<std::string> requests;
   Simulation sim{1, at("2027-01-08T12:00:00Z")};
 };
@@ -216,9 +221,7 @@ TEST_F(Shell, TheSizeSurvivesAdmissionOfANoteWhoseReplyIsLost) {
 }
 
 TEST_F(Shell, AStaleViewOfKedasTargetAtItsNightCountIsNotSaved) {
-  const Id scaledObject = "scaledobjects/shop/web";
-  sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
-  sim.apply(scaledObject, R"({"spec": {"scaleTargetRef": {"name": "web"}}})");
+  addScaledObject();
   sim.apply(web, R"({"spec": {"replicas": 1}})");
   annotate(sim, "namespaces//shop", "downtime-replicas", "1");
   spoil("deployments?watch", hangs);
@@ -231,9 +234,7 @@ TEST_F(Shell, AStaleViewOfKedasTargetAtItsNightCountIsNotSaved) {
 }
 
 TEST_F(Shell, KedasCountSurvivesASecondDaemonThatPausesItAgainAtZero) {
-  const Id scaledObject = "scaledobjects/shop/web";
-  sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
-  sim.apply(scaledObject, R"({"spec": {"scaleTargetRef": {"name": "web"}}})");
+  addScaledObject();
   sim.server.admit = [this](const Stored&, Object& object) {
     dropSavedState(object);
     sim.store.change(web, [](Object& target) { target.set(field::replicas, "0"); });
@@ -255,9 +256,8 @@ TEST_F(Shell, KedasCountSurvivesASecondDaemonThatPausesItAgainAtZero) {
 }
 
 TEST_F(Shell, AScaledObjectThatKeepsChangingIsStillClearedInTheMorning) {
-  const Id scaledObject = "scaledobjects/shop/web";
-  sim.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
-  sim.apply(scaledObject, R"({"spec": {"minReplicaCount": 3, "scaleTargetRef": {"name": "web"}}})");
+  addScaledObject();
+  sim.apply(scaledObject, R"({"spec": {"minReplicaCount": 3}})");
   downtime("always");
   sim.start();
   pass(Seconds(30));
