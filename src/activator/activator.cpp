@@ -50,7 +50,7 @@ class Activator final : public controller::Doorkeeper {
 
   bool consider(const workload::Unit& unit, plan::Decision& decision) override {
     const auto& ns = unit.key.ns;
-    if (decision.bell == plan::Bell::None && !sleepers_.anyIn(ns)) return true;
+    if (decision.trigger == plan::WakeTrigger::None && !sleepers_.anyIn(ns)) return true;
     const auto* earlier = sleepers_.find(unit.key);
     const auto earlierLabels = earlier != nullptr ? earlier->podLabels : Tags{};
     auto* sleeper = sleepers_.note(unit, decision);
@@ -64,7 +64,7 @@ class Activator final : public controller::Doorkeeper {
       doorsAreReady = doorsAreReady && (post == nullptr || !post->wanted || post->settled);
     });
     if (sleeper == nullptr) return true;
-    sleeper->heldBack = sleeper->emptied && !sleeper->rising && !doorsAreReady && !decision.patches.empty();
+    sleeper->heldBack = sleeper->emptied && !sleeper->wantsUp && !doorsAreReady && !decision.patches.empty();
     return !sleeper->heldBack;
   }
 
@@ -158,9 +158,9 @@ class Activator final : public controller::Doorkeeper {
   [[nodiscard]] Door::Outlook outlookOf(const Name& name, const Service& service) {
     Door::Outlook outlook;
     for (const auto* entry : sleepers_.behind(name, service)) {
-      outlook.rising = outlook.rising || entry->second.rising;
-      if (outlook.bell != plan::Bell::Request && entry->second.bell != plan::Bell::None)
-        outlook.bell = entry->second.bell;
+      outlook.wantsUp = outlook.wantsUp || entry->second.wantsUp;
+      if (outlook.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
+        outlook.trigger = entry->second.trigger;
     }
     for (const auto* slice : directory_.podSlices(name)) {
       for (const auto& [portName, number] : slice->ports) {
@@ -302,10 +302,10 @@ class Activator final : public controller::Doorkeeper {
     bool wakes = false;
     for (auto* entry : sleepers_.behind(name, *service)) {
       auto& [key, sleeper] = *entry;
-      const Seconds interval = sleeper.rising ? shortestRingInterval : Seconds(1);
-      if (sleeper.bell == plan::Bell::None || (sleeper.rungAt && now < *sleeper.rungAt + interval)) continue;
+      const Seconds interval = sleeper.wantsUp ? shortestRingInterval : Seconds(1);
+      if (sleeper.trigger == plan::WakeTrigger::None || (sleeper.rungAt && now < *sleeper.rungAt + interval)) continue;
       sleeper.rungAt = now;
-      wakes = wakes || !sleeper.rising;
+      wakes = wakes || !sleeper.wantsUp;
       controller_.noteVisit(key, visitor());
     }
     if (wakes) ++lobby_.figures.wakesByNamespace[name.ns.str()];

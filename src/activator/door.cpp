@@ -81,7 +81,7 @@ void Door::noteRefusal() {
 }
 
 void Door::update(Outlook outlook) {
-  const bool mayJoin = outlook.pods != outlook_.pods || outlook.rising != outlook_.rising;
+  const bool mayJoin = outlook.pods != outlook_.pods || outlook.wantsUp != outlook_.wantsUp;
   outlook_ = std::move(outlook);
   if (!mayJoin) return;
   for (auto& guest : guests_) guest.reconsider();

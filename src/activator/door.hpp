@@ -31,8 +31,8 @@ class Door {
  public:
   /// What lies behind it at present.
   struct Outlook {
-    plan::Bell bell = plan::Bell::None;  ///< None where nothing may wake it.
-    bool rising = false;
+    plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None where nothing may wake it.
+    bool wantsUp = false;
     std::map<Symbol, std::vector<std::pair<std::string, std::uint16_t>>> pods;  ///< The ready ones, by port name.
   };
 

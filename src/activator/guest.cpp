@@ -5,7 +5,7 @@
 namespace downscaler::activator {
 namespace {
 
-using plan::Bell;
+using plan::WakeTrigger;
 using Sort = Knock::Sort;
 
 // A port check has hung up by then. Whoever still listens waits for a server that speaks first.
@@ -55,13 +55,13 @@ std::string Door::Guest::takeBytes() {
 
 void Door::Guest::arrive(std::list<Guest>::iterator place) {
   place_ = place;
-  if (door_.outlook_.rising && hasPod()) return queue();
+  if (door_.outlook_.wantsUp && hasPod()) return queue();
   timer_.after(longestSilence, [this] { fellSilent(); });
   listen();
 }
 
 void Door::Guest::reconsider() {
-  if (hasPod() && (stage_ == Stage::Held || (stage_ == Stage::Knocking && door_.outlook_.rising))) queue();
+  if (hasPod() && (stage_ == Stage::Held || (stage_ == Stage::Knocking && door_.outlook_.wantsUp))) queue();
 }
 
 void Door::Guest::listen() {
@@ -98,8 +98,9 @@ void Door::Guest::fellSilent() {
 }
 
 void Door::Guest::decide(const Knock& knock) {
-  const auto bell = door_.outlook_.bell;
-  const bool rings = knock.isVisit() && (bell == Bell::Request || (bell == Bell::Click && knock.sort == Sort::Click));
+  const auto trigger = door_.outlook_.trigger;
+  const bool rings = knock.isVisit() &&
+                     (trigger == WakeTrigger::Request || (trigger == WakeTrigger::Click && knock.sort == Sort::Click));
   if (rings) {
     lobby_.ring(door_.service_, [&] {
       const auto agent = knock.agent.empty() ? "" : fmt::format(", user agent \"{}\"", text::printable(knock.agent));
@@ -108,7 +109,7 @@ void Door::Guest::decide(const Knock& knock) {
   }
   if (hasPod() && knock.sort != Sort::Click) return queue();
   if (knock.sort == Sort::Browser || knock.sort == Sort::Click) return sayLast(door_.pageReply(wantsBody_));
-  if (knock.isVisit() && (rings || door_.outlook_.rising)) return hold();
+  if (knock.isVisit() && (rings || door_.outlook_.wantsUp)) return hold();
 
   ++lobby_.figures.ignored;
   if (knock.sort == Sort::Malformed) return answer({.status = 400, .body = "this is no valid HTTP request\n"});

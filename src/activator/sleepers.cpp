@@ -7,7 +7,7 @@
 namespace downscaler::activator {
 namespace {
 
-using plan::Bell;
+using plan::WakeTrigger;
 using workload::ObjectKey;
 
 // Pods that we have just put down may still look ready for that long after it is woken again.
@@ -30,7 +30,7 @@ std::optional<Instant> wakingOf(const workload::Unit& unit) {
 }  // namespace
 
 Sleepers::Sleeper* Sleepers::note(const workload::Unit& unit, const plan::Decision& decision) {
-  if (decision.bell == Bell::None || unit.workload == nullptr || unit.workload->podLabels.empty()) {
+  if (decision.trigger == WakeTrigger::None || unit.workload == nullptr || unit.workload->podLabels.empty()) {
     forget(unit.key);
     return nullptr;
   }
@@ -38,14 +38,14 @@ Sleepers::Sleeper* Sleepers::note(const workload::Unit& unit, const plan::Decisi
   const bool goesDown = std::ranges::count(decision.patches, plan::Purpose::Sleep, &plan::Patch::purpose) > 0;
   const auto fewest = std::min(plan::boundedCount(unit), plan::boundedCount(unit, decision.patches));
   sleeper.podLabels = unit.workload->podLabels;
-  sleeper.bell = decision.deaf ? Bell::None : decision.bell;
-  sleeper.rising = decision.rising;
+  sleeper.trigger = decision.ignoresTriggers ? WakeTrigger::None : decision.trigger;
+  sleeper.wantsUp = decision.wantsUp;
   sleeper.awaited = plan::daytimeReplicas(unit) > 0;
   sleeper.emptied = sleeper.awaited && fewest == 0 && (goesDown || plan::isAsleep(unit));
   sleeper.refused = std::ranges::any_of(decision.warnings, [](const plan::Warning& warning) {
     return warning.code == Code::WriteFailed || warning.code == Code::Admission;
   });
-  if (!sleeper.rising) {
+  if (!sleeper.wantsUp) {
     sleeper.wakingSince.reset();
   } else if (sleeper.emptied && !sleeper.wakingSince) {
     sleeper.wakingSince = loop_.now();
@@ -83,18 +83,18 @@ bool Sleepers::othersStayUp(const Name& name, const Service& service) const {
 
 bool Sleepers::needDoor(const Name& name, const Service& service, bool hasReadyPod, bool leadsToUs) {
   bool anyAsleep = false;
-  bool anyRising = false;
+  bool anyWantsUp = false;
   for (auto* entry : behind(name, service)) {
     auto& sleeper = entry->second;
-    anyAsleep = anyAsleep || (sleeper.emptied && !sleeper.rising);
-    if (!sleeper.rising || !sleeper.awaited) continue;
-    anyRising = true;
+    anyAsleep = anyAsleep || (sleeper.emptied && !sleeper.wantsUp);
+    if (!sleeper.wantsUp || !sleeper.awaited) continue;
+    anyWantsUp = true;
     const bool lately = sleeper.wakingSince && loop_.now() < *sleeper.wakingSince + longestAfterglow;
     if (hasReadyPod || (!leadsToUs && !sleeper.emptied && !lately)) continue;
     if (!sleeper.wakingSince) sleeper.wakingSince = loop_.now();
     return true;
   }
-  return anyAsleep && !anyRising && !othersStayUp(name, service);
+  return anyAsleep && !anyWantsUp && !othersStayUp(name, service);
 }
 
 void Sleepers::addRows(const ObjectKey& key, std::set<ObjectKey>& seen, Page& page) const {
@@ -117,13 +117,13 @@ Page Sleepers::pageOf(const Name& name, const Service& service, Seconds patience
     const auto& [key, sleeper] = *entry;
     const auto unit = inventory_.unit(key);
     if (unit.workload == nullptr) continue;
-    // The decision follows the bell in a moment.
-    if (sleeper.rising || (sleeper.rungAt && now < *sleeper.rungAt + Seconds(1))) {
+    // The decision follows the trigger in a moment.
+    if (sleeper.wantsUp || (sleeper.rungAt && now < *sleeper.rungAt + Seconds(1))) {
       const bool overdue = sleeper.wakingSince && now > *sleeper.wakingSince + patience;
       page.refused = page.refused || sleeper.refused;
       page.mood = std::max(page.mood, overdue || sleeper.refused ? Page::Mood::Failing : Page::Mood::Waking);
       addRows(key, seen, page);
-    } else if (sleeper.bell != Bell::None) {
+    } else if (sleeper.trigger != WakeTrigger::None) {
       page.mood = std::max(page.mood, Page::Mood::Wakeable);
     }
     if (const auto until = wakingOf(unit); until > loop_.instant() && until < page.until.value_or(endOfTime))

@@ -9,8 +9,8 @@ class Sleepers {
  public:
   struct Sleeper {
     Tags podLabels;
-    plan::Bell bell = plan::Bell::None;  ///< None while something outranks it.
-    bool rising = false;
+    plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None while something outranks it.
+    bool wantsUp = false;
     bool emptied = false;  ///< We have taken its last pod, or are about to.
     bool awaited = false;  ///< It has pods when it is up.
     bool refused = false;  ///< Our write fails.

@@ -38,7 +38,7 @@ void LiveSettings::watch(const std::string& path, const std::string& name, Reloa
 }
 
 void LiveSettings::usePolicy(const std::string& content, std::string_view path) {
-  planner_.setRulebook(policy::loadPolicyFile(content, path, planner_.resolver().config()));
+  planner_.setRuleSet(policy::loadPolicyFile(content, path, planner_.resolver().config()));
   settings_.files.policy = content;
   controller_.reconsiderAll();
 }

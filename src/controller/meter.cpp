@@ -7,12 +7,12 @@
 
 namespace downscaler::controller {
 
-using plan::Excuse;
+using plan::AwakeReason;
 
 Share Share::of(const workload::Unit& unit, const plan::Decision& decision) {
   // What is excluded and asleep is another instance's.
   const bool asleep = decision.relevant && decision.state != plan::State::Excluded && plan::isAsleep(unit);
-  if (!asleep && decision.excuse == Excuse::None) return {};
+  if (!asleep && decision.awakeReason == AwakeReason::None) return {};
   const auto running = std::min(plan::boundedCount(unit), plan::daytimeReplicas(unit).value_or(0));
   const auto replicas = asleep ? plan::replicasFreed(unit, {}) : running - decision.downtimeReplicas;
   if (replicas <= 0) return {};
@@ -20,18 +20,18 @@ Share Share::of(const workload::Unit& unit, const plan::Decision& decision) {
   // Past any real cluster, and small enough for the sums.
   const auto [cores, bytes] = unit.podRequests() * static_cast<double>(replicas);
   return {static_cast<float>(std::clamp(cores, 0.0, 1e7)), static_cast<float>(std::clamp(bytes, 0.0, 1e15)),
-          asleep ? Excuse::None : decision.excuse};
+          asleep ? AwakeReason::None : decision.awakeReason};
 }
 
 Usage Meter::Step::over(Seconds length) const {
   const auto seconds = static_cast<double>(std::max(length, Seconds(0)).count());
-  const auto of = [&](Excuse excuse) {
-    const auto index = static_cast<std::size_t>(excuse);
+  const auto of = [&](AwakeReason awakeReason) {
+    const auto index = static_cast<std::size_t>(awakeReason);
     return workload::Resources{static_cast<double>(microcores.at(index)) / 1e6, static_cast<double>(bytes.at(index))} *
            seconds;
   };
-  const auto asleep = of(Excuse::None);
-  return {asleep, of(Excuse::WakeUp), of(Excuse::OptOut), asleep == workload::Resources{} ? 0 : seconds};
+  const auto asleep = of(AwakeReason::None);
+  return {asleep, of(AwakeReason::WakeUp), of(AwakeReason::OptOut), asleep == workload::Resources{} ? 0 : seconds};
 }
 
 void Meter::change(const workload::Record* ns, const Symbol& name, Share from, Share to, Instant now) {
@@ -45,7 +45,7 @@ void Meter::change(const workload::Record* ns, const Symbol& name, Share from, S
   auto step = steps.back();
   step.at = now;
   for (const auto& [share, sign] : {std::pair(from, -1), std::pair(to, 1)}) {
-    const auto index = static_cast<std::size_t>(share.excuse);
+    const auto index = static_cast<std::size_t>(share.awakeReason);
     step.microcores.at(index) += sign * std::llround(static_cast<double>(share.cores) * 1e6);
     step.bytes.at(index) += sign * std::llround(share.bytes);
   }

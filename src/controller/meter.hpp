@@ -12,7 +12,7 @@ namespace downscaler::controller {
 struct Share {
   float cores = 0;
   float bytes = 0;
-  plan::Excuse excuse = plan::Excuse::None;  ///< With none, these are asleep.
+  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, these are asleep.
 
   /// Going by what its objects show, and not by what we are about to write.
   static Share of(const workload::Unit& unit, const plan::Decision& decision);
@@ -46,7 +46,7 @@ class Meter {
   /// In whole numbers, so that what is added and taken away again leaves nothing.
   struct Step {
     Instant at;
-    std::array<std::int64_t, 3> microcores{};  // By excuse.
+    std::array<std::int64_t, 3> microcores{};  // By awakeReason.
     std::array<std::int64_t, 3> bytes{};
 
     [[nodiscard]] Usage over(Seconds length) const;

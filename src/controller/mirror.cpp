@@ -26,7 +26,7 @@ class Mirror::Impl {
         cache_(
             client.loop(), kinds,
             {.deploymentTimeAnnotation = config.deploymentTimeAnnotation,
-             .keepLabels = options_.keepLabels || config.rulebook || !config.filters.matchingLabels.empty(),
+             .keepLabels = options_.keepLabels || config.ruleSet || !config.filters.matchingLabels.empty(),
              .keepPodLabels = options_.keepPodLabels},
             [this](const Record* before, const Record* after) { changed(before, after); }, listener.onReadiness),
         reporter_(client, options_),

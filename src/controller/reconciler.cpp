@@ -240,8 +240,8 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   const auto now = loop_.instant();
   auto decision = planner_.decide(unit, now, tracker.history != nullptr ? tracker.history->memory : plan::Memory{},
                                   tracker.caughtUpAt);
-  if (tracker.rising != decision.rising) {
-    tracker.rising = decision.rising;
+  if (tracker.wantsUp != decision.wantsUp) {
+    tracker.wantsUp = decision.wantsUp;
     tracker.recentWrites = {};
     decision.memory.repeats.clear();
   }

@@ -25,7 +25,7 @@ Notice noticeOf(const Write& write, const WriteFailure& failure) {
   const auto object = write.object == write.unit ? "" : fmt::format(" on {}", write.object.describe());
   auto message = fmt::format("cannot write {}{}: {}", write.change, object, failure.detail);
   if (failure.cause == Cause::Ignored || failure.cause == Cause::Altered)
-    return {Code::Admission, std::move(message), std::string(plan::mendForAdmission)};
+    return {Code::Admission, std::move(message), std::string(plan::fixForAdmission)};
   if (failure.detail.find("failed calling webhook") != std::string::npos) {
     return {Code::WriteFailed, std::move(message),
             "look at that webhook's backend; if it is asleep, set the failurePolicy to Ignore and wake it"};
@@ -124,12 +124,12 @@ void Reconciler::failed(Tracked& tracked, const Write& write, const WriteFailure
   tracker.trouble = conflict ? Trouble::Conflict : Trouble::Error;
 
   // The saved size may now be only in our memory, so the next write cannot wait. At night it brings its own warning.
-  const bool mustMend = altered && tracker.writesInARow <= mostWritesInARow;
-  tracker.abandoned = !mustMend && !options_.triesAgain(failure, tracker.failures);
+  const bool mustRepair = altered && tracker.writesInARow <= mostWritesInARow;
+  tracker.abandoned = !mustRepair && !options_.triesAgain(failure, tracker.failures);
   const bool worthAWarning = tracker.abandoned || !isPassing(failure.cause) || tracker.failures >= 5;
-  if (worthAWarning && (!mustMend || write.purpose != plan::Purpose::Sleep))
+  if (worthAWarning && (!mustRepair || write.purpose != plan::Purpose::Sleep))
     tracker.openHistory().writeError = noticeOf(write, failure);
-  if (tracker.abandoned || mustMend || (conflict && tracker.failures <= 2)) return;
+  if (tracker.abandoned || mustRepair || (conflict && tracker.failures <= 2)) return;
 
   const auto delay =
       loop_.backoff(tracker.failures, Millis(conflict ? 20 : 500), Seconds(isPassing(failure.cause) ? 10 : 30));

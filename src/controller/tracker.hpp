@@ -90,7 +90,7 @@ struct Tracker {
   std::uint8_t failures = 0;
   std::uint8_t writesInARow = 0;
   bool relevant = false;
-  bool rising = false;
+  bool wantsUp = false;
   bool paused = false;
   bool changed = false;
   bool writing = false;

@@ -90,9 +90,9 @@ class Writer::Job {
     });
   }
 
-  void checkWitness(const Record& witness, net::Task goOn) {
-    const auto path = mirror_.resourceOf(*witness.kind).path(witness.key.ns.view(), witness.key.name);
-    request_ = client_.send({.path = path}, [this, stamp = mirror_.stampOf(witness), field = witness.field.value,
+  void recheckFirst(const Record& recheck, net::Task goOn) {
+    const auto path = mirror_.resourceOf(*recheck.kind).path(recheck.key.ns.view(), recheck.key.name);
+    request_ = client_.send({.path = path}, [this, stamp = mirror_.stampOf(recheck), field = recheck.field.value,
                                              goOn = std::move(goOn)](const kube::Response& response) {
       auto fresh = decode(client_.bodyOf(response), stamp.key);
       if (!fresh) return refused(response);
@@ -205,7 +205,7 @@ void Writer::send(const plan::Patch& patch, bool rereadFirst, Done done) {
   net::Task write = [&job] { job.patch(); };
   if (const workload::Facts& decidedFrom = *patch.object; rereadFirst && patch.purpose != plan::Purpose::Verify)
     write = [&job, decidedFrom] { job.reread(decidedFrom); };
-  patch.witness != nullptr ? job.checkWitness(*patch.witness, std::move(write)) : write();
+  patch.recheck != nullptr ? job.recheckFirst(*patch.recheck, std::move(write)) : write();
 }
 
 }  // namespace downscaler::controller

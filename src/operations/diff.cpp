@@ -7,7 +7,7 @@
 namespace downscaler::operations {
 namespace {
 
-using Week = std::vector<plan::Phase>;
+using Week = std::vector<plan::TimelineEntry>;
 
 std::map<workload::ObjectKey, Week> weeksOf(Lookup& lookup, Instant at) {
   // A pod that forces uptime is gone long before the week is.
@@ -22,7 +22,7 @@ std::map<workload::ObjectKey, Week> weeksOf(Lookup& lookup, Instant at) {
 
 double hoursAsleepIn(const Week& week) {
   std::chrono::duration<double, std::chrono::hours::period> sum{};
-  for (const auto& phase : week) sum += phase.asleep ? phase.end - phase.start : Seconds(0);
+  for (const auto& entry : week) sum += entry.asleep ? entry.end - entry.start : Seconds(0);
   return sum.count();
 }
 
@@ -30,9 +30,9 @@ std::optional<WeekChange> compare(const Week& before, const Week& after) {
   for (auto old = before.begin(), next = after.begin(); old != before.end() && next != after.end();) {
     const bool sameLook = old->asleep == next->asleep && old->peak == next->peak;
     if (!sameLook || ((old->asleep || old->peak) && old->replicas != next->replicas)) {
-      const auto sideOf = [&](const Week& week, const plan::Phase& phase) {
-        return WeekChange::Side{hoursAsleepIn(week), phase.state, sameLook ? phase.replicas : std::nullopt,
-                                phase.reason};
+      const auto sideOf = [&](const Week& week, const plan::TimelineEntry& entry) {
+        return WeekChange::Side{hoursAsleepIn(week), entry.state, sameLook ? entry.replicas : std::nullopt,
+                                entry.reason};
       };
       return WeekChange{.firstDifference = std::max(old->start, next->start),
                         .before = sideOf(before, *old),

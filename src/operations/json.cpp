@@ -68,17 +68,17 @@ Node explanationAsJson(const Explanation& unit) {
   const auto settingAsJson = [](const Explanation::Setting& setting) {
     return Node::object({{"key", setting.key}, {"value", setting.value}, {"source", setting.source}});
   };
-  const auto phaseAsJson = [](const plan::Phase& phase) {
-    return Node::object({{"from", formatTimestamp(phase.start)},
-                         {"until", formatTimestamp(phase.end)},
-                         {"state", plan::nameOf(phase.state)},
-                         {"peak", phase.peak},
-                         {"asleep", phase.asleep},
-                         {"reason", phase.reason}});
+  const auto entryAsJson = [](const plan::TimelineEntry& entry) {
+    return Node::object({{"from", formatTimestamp(entry.start)},
+                         {"until", formatTimestamp(entry.end)},
+                         {"state", plan::nameOf(entry.state)},
+                         {"peak", entry.peak},
+                         {"asleep", entry.asleep},
+                         {"reason", entry.reason}});
   };
   return statusAsJson(unit)
       .set("settings", arrayOf(unit.settings, settingAsJson))
-      .set("week", arrayOf(unit.week, phaseAsJson));
+      .set("week", arrayOf(unit.week, entryAsJson));
 }
 
 template <typename Item, typename Convert>

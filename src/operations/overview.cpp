@@ -64,7 +64,7 @@ Tally count(const std::vector<Decided>& units, Overview& overview) {
     const bool certain = !settings->config().incomplete || decision.requested;
     tally.falling |=
         certain && !asleep && std::ranges::count(decision.patches, plan::Purpose::Sleep, &plan::Patch::purpose) > 0;
-    if (!decision.rising || (asleep && !certain)) continue;
+    if (!decision.wantsUp || (asleep && !certain)) continue;
     ++overview.meantToBeUp;
     tally.overslept |= asleep;
     if (auto why = whyNotReady(unit, decision)) overview.notReady.push_back(std::move(*why));

@@ -60,7 +60,7 @@ class Submission {
       const auto& record = unit.subject();
       const bool asleep = plan::isAsleep(unit);
       const bool relevant = !record.finished && settings->planner.decide(unit, now_).relevant;
-      const bool hasIt = record.revivedRequest || std::ranges::any_of(requestKeys, [&](Key key) {
+      const bool hasIt = record.revivedOverride || std::ranges::any_of(requestKeys, [&](Key key) {
                            return withdraws(key) && lookup(record.settings, annotationOf(key));
                          });
       if ((!ns.empty() && unit.key.ns != ns) ||
@@ -98,9 +98,9 @@ class Submission {
 
   void checkLimits(const std::vector<Object>& objects) {
     const auto hasLimits = [](const Settings& daemon) {
-      const auto& rulebook = daemon.config().rulebook;
-      return rulebook &&
-             std::ranges::any_of(rulebook->rules, [](const auto& rule) { return rule.maxOptOut.has_value(); });
+      const auto& ruleSet = daemon.config().ruleSet;
+      return ruleSet &&
+             std::ranges::any_of(ruleSet->rules, [](const auto& rule) { return rule.maxOptOut.has_value(); });
     };
     if (std::ranges::none_of(lookup_.settings().daemons, hasLimits)) return;
     const auto check = [&](const policy::CentralRule* rule, const Symbol& ns) {

@@ -10,10 +10,11 @@ namespace {
 
 using json::Node;
 
-std::optional<plan::Sign> lastSignOf(const Choice& choice, Instant now) {
+std::optional<plan::ActivitySignal> lastSignalOf(const Choice& choice, Instant now) {
   const auto& [unit, settings] = choice;
-  for (auto& sign : plan::activityIn(*unit.inventory, unit.key.ns, settings->planner.resolver()).signs) {
-    if (sign.at > Instant{} && (sign.at <= now || sign.sort == plan::Sign::Sort::Wake)) return std::move(sign);
+  for (auto& signal : plan::activityIn(*unit.inventory, unit.key.ns, settings->planner.resolver()).signals) {
+    if (signal.at > Instant{} && (signal.at <= now || signal.sort == plan::ActivitySignal::Sort::Wake))
+      return std::move(signal);
   }
   return std::nullopt;
 }
@@ -34,7 +35,7 @@ Unused findUnused(Lookup& lookup, Instant now, Seconds length, const std::set<Sy
     const auto replicas = plan::daytimeReplicas(unit);
     if (!replicas || settings->config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Inside) continue;
     const auto [place, added] = all.try_emplace(unit.key.ns);
-    if (added) place->second = {.name = unit.key.ns.str(), .last = lastSignOf(choice, now)};
+    if (added) place->second = {.name = unit.key.ns.str(), .last = lastSignalOf(choice, now)};
     ++place->second.workloads;
     place->second.requests += unit.podRequests() * static_cast<double>(*replicas);
     unused.knowsTraffic = unused.knowsTraffic || settings->config().hasActivityQuery;

@@ -1,12 +1,12 @@
-// Gathers a namespace's signs of life. What follows from them is in stirring.cpp.
+// Gathers a namespace's signals of life. What follows from them is in stirring.cpp.
 #include "downscaler/plan/activity.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "activity_rules.hpp"
 #include "order.hpp"
-#include "stirring.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using policy::Key;
 using workload::ObjectKey;
 using workload::Record;
-using Sort = Sign::Sort;
+using Sort = ActivitySignal::Sort;
 
 bool hasActivityKey(const Tags& settings) {
   return std::ranges::any_of(settings, [](const Tag& tag) {
@@ -26,9 +26,9 @@ bool hasActivityKey(const Tags& settings) {
 bool heedsActivity(const policy::Config& config) {
   const auto isActivity = [](const auto& global) { return policy::heedsActivity(global.first); };
   if (config.hasActivityQuery || std::ranges::any_of(config.globals, isActivity)) return true;
-  return config.rulebook &&
-         (std::ranges::any_of(config.rulebook->rules, hasActivityKey, &policy::CentralRule::settings) ||
-          std::ranges::any_of(config.rulebook->schedules, [](const auto& one) { return hasActivityKey(one.second); }));
+  return config.ruleSet &&
+         (std::ranges::any_of(config.ruleSet->rules, hasActivityKey, &policy::CentralRule::settings) ||
+          std::ranges::any_of(config.ruleSet->schedules, [](const auto& one) { return hasActivityKey(one.second); }));
 }
 
 class Gatherer {
@@ -38,17 +38,17 @@ class Gatherer {
 
   Activity run() && {
     if (const auto* record = inventory_.findNamespace(ns_)) {
-      result_.signs.push_back({record->created, Sort::Creation, record->key});
+      result_.signals.push_back({record->created, Sort::Creation, record->key});
       addWritten(*record);
     }
     const auto& traffic = inventory_.observations().traffic;
     if (const auto seen = traffic.find(ns_); seen != traffic.end())
-      result_.signs.push_back({seen->second, Sort::Traffic});
+      result_.signals.push_back({seen->second, Sort::Traffic});
     inventory_.forEachUnitKey(ns_, [this](const ObjectKey& key) { addUnit(inventory_.unit(key)); });
 
-    for (auto& waker : result_.wakers) addDependencies(waker.units);
-    std::ranges::stable_sort(result_.signs, std::greater(), &Sign::at);
-    std::ranges::stable_sort(result_.wakers, std::greater(), &Waker::until);
+    for (auto& wake : result_.triggeredWakes) addDependencies(wake.units);
+    std::ranges::stable_sort(result_.signals, std::greater(), &ActivitySignal::at);
+    std::ranges::stable_sort(result_.triggeredWakes, std::greater(), &TriggeredWake::until);
     return std::move(result_);
   }
 
@@ -56,7 +56,7 @@ class Gatherer {
   void addWritten(const Record& record) {
     for (const auto& [key, sort] : {std::pair(Key::LastActive, Sort::Mark), std::pair(Key::LastRequest, Sort::Request),
                                     std::pair(Key::WakeUntil, Sort::Wake)}) {
-      if (const auto at = timeOn(record, key)) result_.signs.push_back({*at, sort, record.unitKey()});
+      if (const auto at = timeOn(record, key)) result_.signals.push_back({*at, sort, record.unitKey()});
     }
   }
 
@@ -66,30 +66,34 @@ class Gatherer {
     const bool routine = unit.key.type == "Job.batch" && !unit.subject().ownerType.empty();
     if (!assessment.relevant || routine) return;
 
-    const auto first = result_.signs.size();
+    const auto first = result_.signals.size();
     if (const auto* record = unit.workload) {
       const auto sort = record->deployed > record->created ? Sort::Deploy : Sort::Creation;
-      result_.signs.push_back({record->deployed, sort, unit.key});
+      result_.signals.push_back({record->deployed, sort, unit.key});
     }
     const auto& visits = inventory_.observations().visits;
     if (const auto visit = visits.find(unit.key); visit != visits.end())
-      result_.signs.push_back({visit->second.at, Sort::Request, unit.key, visit->second.visitor});
+      result_.signals.push_back({visit->second.at, Sort::Request, unit.key, visit->second.visitor});
     if (unit.workload != nullptr) addWritten(*unit.workload);
     for (const auto& autoscaler : assessment.autoscalers) addWritten(*autoscaler.record);
 
-    for (const auto& sign : std::span(result_.signs).subspan(first)) addWaker(sign, assessment.policy);
+    for (const auto& signal : std::span(result_.signals).subspan(first)) addTriggeredWake(signal, assessment.policy);
     if (auto keys = dependenciesOf(assessment, nullptr); !keys.empty()) dependencies_[unit.key] = std::move(keys);
-    considerAsKeeper(assessment);
+    considerForLastActive(assessment);
   }
 
-  void addWaker(const Sign& sign, const policy::Policy& policy) {
-    const bool isRequest = sign.sort == Sort::Request;
-    if (!isRequest && sign.sort != Sort::Deploy && sign.sort != Sort::Creation) return;
-    const auto [key, length] = isRequest ? bellOf(policy) : std::pair(Key::WakeOnDeploy, policy.wakeOnDeploy);
+  void addTriggeredWake(const ActivitySignal& signal, const policy::Policy& policy) {
+    const bool isRequest = signal.sort == Sort::Request;
+    if (!isRequest && signal.sort != Sort::Deploy && signal.sort != Sort::Creation) return;
+    const auto [key, length] = isRequest ? wakeTriggerOf(policy) : std::pair(Key::WakeOnDeploy, policy.wakeOnDeploy);
     if (length == Seconds(0)) return;
     const auto& entry = *policy.entry(key);
-    result_.wakers.push_back(
-        {sign, sign.at + length, key, entry.describe(), entry.source.level >= policy::Level::Namespace, {sign.object}});
+    result_.triggeredWakes.push_back({signal,
+                                      signal.at + length,
+                                      key,
+                                      entry.describe(),
+                                      entry.source.level >= policy::Level::Namespace,
+                                      {signal.object}});
   }
 
   void addDependencies(std::vector<ObjectKey>& units) const {
@@ -102,29 +106,29 @@ class Gatherer {
     }
   }
 
-  void considerAsKeeper(const Assessment& assessment) {
+  void considerForLastActive(const Assessment& assessment) {
     const auto& member = assessment.workload;
     const auto excludes = [](const policy::Spans& spans) { return !spans.schedule->isNever(); };
     if (!member || !member->writable || member->limit != Access::Manage ||
         std::ranges::any_of(member->exclusion, excludes))
       return;
     // The oldest is the least likely to be deleted.
-    if (result_.keeper && keeperCreated_ <= member->record->created) return;
-    result_.keeper = assessment.unit->key;
-    keeperCreated_ = member->record->created;
+    if (result_.lastActiveHolder && holderCreated_ <= member->record->created) return;
+    result_.lastActiveHolder = assessment.unit->key;
+    holderCreated_ = member->record->created;
   }
 
   const workload::Inventory& inventory_;
   const Symbol& ns_;
   const policy::Resolver& resolver_;
   std::map<ObjectKey, std::vector<ObjectKey>> dependencies_;
-  Instant keeperCreated_;
+  Instant holderCreated_;
   Activity result_;
 };
 
 }  // namespace
 
-std::string Sign::describe() const {
+std::string ActivitySignal::describe() const {
   static constexpr std::array<std::string_view, 5> nouns{"the creation of", "a deploy of", "a request for", "a wake of",
                                                          "last-active on"};
   const auto when = formatTimestamp(at);

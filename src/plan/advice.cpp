@@ -7,7 +7,7 @@
 namespace downscaler::plan {
 using policy::Key;
 
-std::string mendForFight(const workload::Record& record, std::string_view manager) {
+std::string fixForFight(const workload::Record& record, std::string_view manager) {
   const auto& kind = *record.kind;
   if (manager.find("argocd") != std::string_view::npos) {
     return fmt::format(
@@ -41,7 +41,7 @@ std::string mendForFight(const workload::Record& record, std::string_view manage
 namespace {
 
 void warnOfLongOptOuts(const Assessment& assessment, Instant now, std::vector<Warning>& warnings) {
-  if (assessment.regime.limit == nullptr || !assessment.relevant) return;
+  if (assessment.matchedRules.limit == nullptr || !assessment.relevant) return;
   const auto check = [&](const std::vector<policy::Spans>& optOuts) {
     for (const auto& spans : optOuts) {
       if (spans.limit == nullptr || spans.until <= now + *spans.limit->maxOptOut) continue;
@@ -56,7 +56,7 @@ void warnOfLongOptOuts(const Assessment& assessment, Instant now, std::vector<Wa
       if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(std::move(warning));
     }
   };
-  check(assessment.policy.requests);
+  check(assessment.policy.overrides);
   check(assessment.policy.pauses);
   if (assessment.workload) check(assessment.workload->exclusion);
   for (const auto& autoscaler : assessment.autoscalers) check(autoscaler.exclusion);
@@ -133,7 +133,7 @@ Warning fightWarning(const workload::Record& record, std::string_view manager) {
   return {{Code::Fight,
            fmt::format("standing down until this window ends: the manager {} has undone our change three times",
                        text::quote(manager)),
-           mendForFight(record, manager)},
+           fixForFight(record, manager)},
           record.key};
 }
 
@@ -142,7 +142,7 @@ Warning admissionWarning(const Memory::Altered& altered) {
                             ? "admission dropped the saved state from our patch, so we undo the change and leave it up "
                               "until this window ends"
                             : "admission changed the value that we wrote, so it stays as it is until this window ends";
-  return {{Code::Admission, message, std::string(mendForAdmission)}, altered.object};
+  return {{Code::Admission, message, std::string(fixForAdmission)}, altered.object};
 }
 
 std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t> cap, bool hpasIncluded) {

@@ -41,9 +41,9 @@ class Assessor {
     std::ranges::copy_if(unit_.autoscalers, std::back_inserter(autoscalers),
                          [](const auto* record) { return !record->managedByKeda; });
     result_.kedaHpa = autoscalers.size() < unit_.autoscalers.size();
-    result_.regime = regimeOf(unit_, resolver_);
+    result_.matchedRules = matchedRulesOf(unit_, resolver_);
     result_.policy = resolver_.resolve(layersOf(autoscalers, true));
-    result_.essential = essentialOf(unit_, result_.policy, result_.regime, filters_);
+    result_.essential = essentialOf(unit_, result_.policy, result_.matchedRules, filters_);
 
     if (unit_.workload != nullptr) result_.workload = assessWorkload(*unit_.workload);
     for (const auto* autoscaler : autoscalers) result_.autoscalers.push_back(assessAutoscaler(*autoscaler));
@@ -73,19 +73,19 @@ class Assessor {
     }
     addLayer(layers, unit_.ns, Level::Namespace);
     addLayer(layers, unit_.control, Level::Cluster);
-    return resolver_.withRules(layers, result_.regime, layerProblems_);
+    return resolver_.withRules(layers, result_.matchedRules, layerProblems_);
   }
 
   void checkPodAndUndo() {
-    if (unit_.workload != nullptr && unit_.workload->revivedRequest) {
+    if (unit_.workload != nullptr && unit_.workload->revivedOverride) {
       result_.warnings.push_back(
-          {{Code::RevivedRequest, "a rollback has brought an earlier wake, sleep or pause back, which is ignored",
+          {{Code::RevivedOverride, "a rollback has brought an earlier wake, sleep or pause back, which is ignored",
             "ask again if it is wanted, or cancel it"},
            unit_.key});
     }
     const auto* pod = unit_.forcingPod;
     if (pod == nullptr || (resolver_.config().podsForceOwnNamespaceOnly && pod->key.ns != unit_.key.ns)) return;
-    const auto* lock = result_.regime.lock;
+    const auto* lock = result_.matchedRules.lock;
     if (lock == nullptr || lock->allowed.has(policy::Key::ForceUptime)) return void(result_.forcingPod = pod);
     result_.warnings.push_back(
         {{Code::Locked,
@@ -143,9 +143,9 @@ class Assessor {
   Member assessAutoscaler(const Record& record) {
     const auto& config = resolver_.config();
     Member member{.record = &record, .writable = record.included || unit_.kindIncluded};
-    member.hasOwnSettings = std::ranges::any_of(record.settings, [lock = result_.regime.lock](const Tag& tag) {
+    member.hasOwnSettings = std::ranges::any_of(record.settings, [lock = result_.matchedRules.lock](const Tag& tag) {
       const auto key = policy::keyOf(tag.key.view());
-      return key && !policy::isRequest(*key) && (lock == nullptr || lock->allowed.has(*key));
+      return key && !policy::isOverride(*key) && (lock == nullptr || lock->allowed.has(*key));
     });
     // Opting a workload in opts its autoscaler in.
     member.exclusion =
@@ -247,10 +247,10 @@ Warning warningOf(const policy::Problem& problem, const Unit& unit) {
   return warning;
 }
 
-policy::Regime regimeOf(const Unit& unit, const policy::Resolver& resolver) {
+policy::MatchedRules matchedRulesOf(const Unit& unit, const policy::Resolver& resolver) {
   static const Tags none;
-  return resolver.regimeOf(unit.key.ns, unit.ns != nullptr ? unit.ns->labels : none,
-                           unit.empty() ? none : unit.subject().labels);
+  return resolver.matchedRulesOf(unit.key.ns, unit.ns != nullptr ? unit.ns->labels : none,
+                                 unit.empty() ? none : unit.subject().labels);
 }
 
 Assessment assess(const Unit& unit, const policy::Resolver& resolver) { return Assessor(unit, resolver).run(); }

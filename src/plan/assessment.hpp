@@ -28,7 +28,7 @@ struct Assessment {
   const workload::Unit* unit = nullptr;
   const policy::Config* config = nullptr;
   std::shared_ptr<const Activity> activity;  ///< Its namespace's; null where nothing heeds it.
-  policy::Regime regime;
+  policy::MatchedRules matchedRules;
   policy::Policy policy;
   const workload::Record* forcingPod = nullptr;  ///< Where it counts.
   std::optional<Member> workload;
@@ -46,7 +46,7 @@ struct Assessment {
   [[nodiscard]] bool restoresExcluded() const { return policy.upscaleExcluded || staysUpAsEssential(); }
 };
 
-policy::Regime regimeOf(const workload::Unit& unit, const policy::Resolver& resolver);
+policy::MatchedRules matchedRulesOf(const workload::Unit& unit, const policy::Resolver& resolver);
 Assessment assess(const workload::Unit& unit, const policy::Resolver& resolver);
 
 /// A problem as a warning on the object that has the annotation.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "stirring.hpp"
+#include "activity_rules.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -39,7 +39,7 @@ bool isAtPeak(const DesiredState& desired, const Assessment& assessment, schedul
 bool isInGrace(const Assessment& assessment, schedule::Moment& moment) {
   // Under a lock, a deployment time far ahead must not serve as an exclusion.
   const auto earliest = assessment.graceEnd - assessment.policy.gracePeriod - std::chrono::minutes(5);
-  return moment.before(assessment.graceEnd) && (assessment.regime.lock == nullptr || !moment.before(earliest));
+  return moment.before(assessment.graceEnd) && (assessment.matchedRules.lock == nullptr || !moment.before(earliest));
 }
 
 std::string_view whatIsUnread(const Assessment& assessment) {
@@ -156,9 +156,9 @@ bool sleepsIn(const DesiredState& desired, const Assessment& assessment, Instant
 }
 
 std::string ruleFor(const DesiredState& desired, const Assessment& assessment) {
-  if (desired.pause != nullptr) return desired.pause->describeRequest();
-  if (const auto* waker = desired.waker)
-    return fmt::format("{}: {}; up until {}", waker->setting, waker->describe(), formatTimestamp(waker->until));
+  if (desired.pause != nullptr) return desired.pause->describeOverride();
+  if (const auto* wake = desired.wake)
+    return fmt::format("{}: {}; up until {}", wake->setting, wake->describe(), formatTimestamp(wake->until));
   if (desired.idleSince != nullptr)
     return fmt::format("{}: no activity since {}", assessment.policy.entry(policy::Key::IdleAfter)->describe(),
                        desired.idleSince->describe());

@@ -37,10 +37,10 @@ struct DesiredState {
   bool peak = false;
   Delay delay = Delay::None;  ///< Why it is held where the schedules would change it.
   const policy::Spans* pause = nullptr;
-  const Waker* waker = nullptr;     ///< Set where it decides,
-  const Sign* idleSince = nullptr;  ///< as is this.
-  std::string_view note;            ///< Ends the reason.
-  std::optional<Permit> workload;   ///< Unset where an autoscaler's target is missing or unread.
+  const TriggeredWake* wake = nullptr;        ///< Set where it decides,
+  const ActivitySignal* idleSince = nullptr;  ///< as is this.
+  std::string_view note;                      ///< Ends the reason.
+  std::optional<Permit> workload;             ///< Unset where an autoscaler's target is missing or unread.
   std::vector<Permit> autoscalers;
 
   [[nodiscard]] bool workloadAllows(Access wanted) const { return workload && workload->allows(wanted); }

@@ -54,19 +54,19 @@ bool blocksOwnWake(const workload::Unit& unit, const workload::ServiceCaller& ow
 }
 
 /// A rule whose selector only leaves workloads out has chosen none.
-bool namesTheWorkload(const policy::Source& source, const policy::Regime& regime) {
+bool namesTheWorkload(const policy::Source& source, const policy::MatchedRules& matchedRules) {
   if (source.level != policy::Level::Rule) return source.level == policy::Level::Workload;
-  return std::ranges::any_of(regime.rules, [&](const policy::CentralRule* rule) {
+  return std::ranges::any_of(matchedRules.rules, [&](const policy::CentralRule* rule) {
     return rule->name == source.name &&
            std::ranges::any_of(rule->selector.requirements, &Selector::Requirement::wanted);
   });
 }
 
-bool isChosen(const policy::Policy& policy, const policy::Regime& regime) {
-  if (!policy.uptime.schedule->isAlways() && namesTheWorkload(policy.uptime.source, regime)) return true;
+bool isChosen(const policy::Policy& policy, const policy::MatchedRules& matchedRules) {
+  if (!policy.uptime.schedule->isAlways() && namesTheWorkload(policy.uptime.source, matchedRules)) return true;
   return std::ranges::any_of(std::array{&policy.downtime, &policy.downscalePeriod, &policy.forceDowntime},
                              [&](const policy::Spans* spans) {
-                               return !spans->schedule->isNever() && namesTheWorkload(spans->source, regime);
+                               return !spans->schedule->isNever() && namesTheWorkload(spans->source, matchedRules);
                              });
 }
 
@@ -75,7 +75,7 @@ bool isChosen(const policy::Policy& policy, const policy::Regime& regime) {
 std::string Essential::reason() const { return fmt::format("essential: {}, and without it {}", role, whatStops); }
 
 std::optional<Essential> essentialOf(const workload::Unit& unit, const policy::Policy& policy,
-                                     const policy::Regime& regime, const policy::Filters& filters) {
+                                     const policy::MatchedRules& matchedRules, const policy::Filters& filters) {
   if (unit.workload == nullptr || unit.inventory == nullptr) return std::nullopt;
 
   std::optional<Essential> essential;
@@ -90,7 +90,7 @@ std::optional<Essential> essentialOf(const workload::Unit& unit, const policy::P
                  .whatStops = std::string(component->whatStops),
                  .label = fmt::format("{}={}", component->label, component->value)};
   }
-  if (essential) essential->chosen = isChosen(policy, regime);
+  if (essential) essential->chosen = isChosen(policy, matchedRules);
   return essential;
 }
 

@@ -22,6 +22,6 @@ struct Essential {
 
 /// Unset for any other workload.
 std::optional<Essential> essentialOf(const workload::Unit& unit, const policy::Policy& policy,
-                                     const policy::Regime& regime, const policy::Filters& filters);
+                                     const policy::MatchedRules& matchedRules, const policy::Filters& filters);
 
 }  // namespace downscaler::plan

@@ -22,19 +22,20 @@ std::uint64_t idlenessPrint(const Assessment& assessment, Instant now) {
   if (assessment.policy.idleAfter == Seconds(0) || assessment.activity == nullptr) return 0;
   text::Fingerprint print;
   print.add(std::to_string(assessment.unit->inventory->observations().queryWorkedUntil.time_since_epoch().count()));
-  for (const auto& sign : assessment.activity->signs) {
-    print.add(formatTimestamp(sign.at));
-    if (sign.at <= now) break;
+  for (const auto& signal : assessment.activity->signals) {
+    print.add(formatTimestamp(signal.at));
+    if (signal.at <= now) break;
   }
   return print.value();
 }
 
 std::optional<Instant> nextWaking(const Assessment& assessment, Instant now, Wakings& known) {
-  // A policy's fingerprint has neither its exclusions nor the levels of its requests.
+  // A policy's fingerprint has neither its exclusions nor the levels of its overrides.
   const auto isExcludedAtTimes = [](const Member& member) { return !member.exclusion.empty(); };
   const auto* activity = assessment.activity.get();
-  const bool stirred = activity != nullptr && !activity->wakers.empty() && activity->wakers.front().until > now;
-  if (stirred || !assessment.policy.requests.empty() || !assessment.policy.pauses.empty() ||
+  const bool triggered =
+      activity != nullptr && !activity->triggeredWakes.empty() && activity->triggeredWakes.front().until > now;
+  if (triggered || !assessment.policy.overrides.empty() || !assessment.policy.pauses.empty() ||
       (assessment.workload && isExcludedAtTimes(*assessment.workload)) ||
       std::ranges::any_of(assessment.autoscalers, isExcludedAtTimes))
     return searchWaking(assessment, now);

@@ -5,7 +5,7 @@
 namespace downscaler::plan {
 
 const policy::CentralRule* Planner::limitOf(const workload::Unit& unit) const {
-  return regimeOf(unit, resolver_).limit;
+  return matchedRulesOf(unit, resolver_).limit;
 }
 
 std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) const {
@@ -27,7 +27,7 @@ std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) 
 
   // Anyone can give a workload such a label.
   const bool byLabel = assessment.staysUpAsEssential() && !assessment.essential->label.empty();
-  if (byLabel && assessment.regime.lock != nullptr && desired.exclusion() == nullptr &&
+  if (byLabel && assessment.matchedRules.lock != nullptr && desired.exclusion() == nullptr &&
       desired.workload->member().limitReason == assessment.essential->reason())
     found.push_back({.object = unit.key, .label = assessment.essential->label});
 

@@ -40,7 +40,7 @@ std::string Patch::describe() const {
   if (purpose == Purpose::Disown) return "release field ownership";
   if (purpose == Purpose::Verify) return "check that its target runs";
   if (purpose == Purpose::Note) return "correct asleep-until and asleep-because";
-  if (purpose == Purpose::Stamp) return fmt::format("note {}", nameOf(stamps.front().first));
+  if (purpose == Purpose::SaveActivity) return fmt::format("note {}", nameOf(activityTimes.front().first));
   if (saved.get(workload::state::waitingSince)) return "begin to wait";
   if (changes.empty()) return saved.empty() ? "remove saved state" : "write saved state";
   std::vector<std::string> parts;
@@ -67,7 +67,7 @@ std::string Patch::body() const {
     if (const auto& value = note.*member; value != object->note.*member)
       root.setAt({"metadata", "annotations", std::string(key)}, value.empty() ? Node() : Node(value.view()));
   }
-  for (const auto& [key, time] : stamps)
+  for (const auto& [key, time] : activityTimes)
     root.setAt({"metadata", "annotations", std::string(annotationOf(key))}, formatTimestamp(time));
   for (const auto& [field, value] : companions) root.setAt(*field, Node::parse(value));
   for (const auto& change : changes) root.setAt(*change.field, Node::parse(workload::toJson(change.to)));

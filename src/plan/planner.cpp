@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activity_rules.hpp"
 #include "advice.hpp"
 #include "downscaler/plan/savings.hpp"
 #include "notes.hpp"
@@ -12,7 +13,6 @@
 #include "periods.hpp"
 #include "repeats.hpp"
 #include "steps.hpp"
-#include "stirring.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -34,13 +34,14 @@ Decision restoreEverything(const Assessment& assessment, Instant now, const Memo
   return decision;
 }
 
-Bell bellFor(const Assessment& assessment, const DesiredState& desired) {
-  const auto [key, length] = bellOf(assessment.policy);
-  if (length == Seconds(0) || desired.state == State::Excluded || desired.state == State::Invalid) return Bell::None;
-  return key == policy::Key::WakeOnRequest ? Bell::Request : Bell::Click;
+WakeTrigger wakeTriggerFor(const Assessment& assessment, const DesiredState& desired) {
+  const auto [key, length] = wakeTriggerOf(assessment.policy);
+  if (length == Seconds(0) || desired.state == State::Excluded || desired.state == State::Invalid)
+    return WakeTrigger::None;
+  return key == policy::Key::WakeOnRequest ? WakeTrigger::Request : WakeTrigger::Click;
 }
 
-Excuse excuseFor(const Assessment& assessment, const DesiredState& desired, schedule::Moment& moment) {
+AwakeReason awakeReasonFor(const Assessment& assessment, const DesiredState& desired, schedule::Moment& moment) {
   using policy::Rule;
   const auto& verdict = desired.verdict;
   const auto* spans = desired.state == State::Excluded ? desired.exclusion() : verdict.spans;
@@ -51,8 +52,8 @@ Excuse excuseFor(const Assessment& assessment, const DesiredState& desired, sche
                          spans->source.isAnnotation());
   const bool woken = up && (verdict.rule == Rule::Requested || verdict.rule == Rule::Activity);
   if ((!woken && !optedOut) || !assessment.relevant || !policy::sleepsBySchedule(assessment.policy, moment))
-    return Excuse::None;
-  return woken ? Excuse::WakeUp : Excuse::OptOut;
+    return AwakeReason::None;
+  return woken ? AwakeReason::WakeUp : AwakeReason::OptOut;
 }
 
 /// With no regard to `wake-after`.
@@ -65,11 +66,11 @@ std::pair<Decision, DesiredState> decideAlone(const Assessment& assessment, Inst
   Decision decision{.state = desired.state,
                     .peak = desired.peak,
                     .paused = desired.pause != nullptr,
-                    .rising = desired.action == Action::Restore || desired.action == Action::Raise,
+                    .wantsUp = desired.action == Action::Restore || desired.action == Action::Raise,
                     .heedsActivity = assessment.activity != nullptr,
-                    .bell = bellFor(assessment, desired),
-                    .deaf = desired.pause != nullptr || desired.verdict.isForced(),
-                    .excuse = excuseFor(assessment, desired, moment),
+                    .trigger = wakeTriggerFor(assessment, desired),
+                    .ignoresTriggers = desired.pause != nullptr || desired.verdict.isForced(),
+                    .awakeReason = awakeReasonFor(assessment, desired, moment),
                     .downtimeReplicas = assessment.policy.replicas.number,
                     .reason = reasonFor(desired, assessment),
                     .warnings = assessment.warnings,
@@ -91,18 +92,18 @@ std::string whyNotLowered(const Assessment& assessment, std::optional<std::int64
   return fmt::format("its autoscaler's max is kept at {} or more, so it shrinks only if its load does", *daytime);
 }
 
-/// What the patches that the phase calls for would make of the unit as it is now.
-void measure(Phase& phase, const Assessment& assessment, DesiredState desired) {
+/// What the patches that the entry calls for would make of the unit as it is now.
+void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState desired) {
   const auto& unit = *assessment.unit;
-  const auto daytime = phase.replicas = daytimeReplicas(unit);
-  if (!phase.asleep && !phase.peak) return;
-  if (phase.asleep) desired.state = State::Down;
-  desired.action = phase.asleep ? Action::Lower : Action::Raise;
-  Decision decision{.state = desired.state, .reason = phase.reason};
+  const auto daytime = entry.replicas = daytimeReplicas(unit);
+  if (!entry.asleep && !entry.peak) return;
+  if (entry.asleep) desired.state = State::Down;
+  desired.action = entry.asleep ? Action::Lower : Action::Raise;
+  Decision decision{.state = desired.state, .reason = entry.reason};
   Steps(assessment, desired, decision).take();
   if (decision.refused) {
-    phase = {.start = phase.start,
-             .end = phase.end,
+    entry = {.start = entry.start,
+             .end = entry.end,
              .state = State::Hold,
              .refused = true,
              .reason = decision.reason,
@@ -110,11 +111,11 @@ void measure(Phase& phase, const Assessment& assessment, DesiredState desired) {
     return;
   }
   const auto count = boundedCount(unit, decision.patches);
-  if (daytime) phase.replicas = phase.asleep ? std::min(count, *daytime) : std::max(count, *daytime);
+  if (daytime) entry.replicas = entry.asleep ? std::min(count, *daytime) : std::max(count, *daytime);
   const bool written = isAsleep(unit) ||
                        std::ranges::any_of(decision.patches, [](const Patch& patch) { return !patch.changes.empty(); });
-  phase.lowered = phase.asleep && (daytime ? phase.replicas < daytime : written);
-  if (phase.asleep && !phase.lowered) phase.whyNotLowered = whyNotLowered(assessment, daytime);
+  entry.lowered = entry.asleep && (daytime ? entry.replicas < daytime : written);
+  if (entry.asleep && !entry.lowered) entry.whyNotLowered = whyNotLowered(assessment, daytime);
 }
 
 }  // namespace
@@ -135,7 +136,7 @@ Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& 
     return decideAlone(other, now, {}, caughtUpAt).first;
   }).impose(decision, now);
   addNotes(assessment, desired, now, wakings_, decision);
-  addStamps(assessment, desired, now, decision);
+  saveActivityTimes(assessment, desired, now, decision);
   holdBackRepeats(assessment, desired, now, decision);
   return std::move(decision);
 }
@@ -156,32 +157,33 @@ std::vector<workload::ObjectKey> Planner::dependenciesOf(const workload::Unit& u
 
 bool Planner::isVisited(const workload::Unit& unit, Instant now) const {
   const auto activity = activities_.of(unit, resolver_);
-  return activity != nullptr && std::ranges::any_of(activity->wakers, [&](const Waker& waker) {
-           return waker.sort == Sign::Sort::Request && waker.object == unit.key && waker.at <= now && now < waker.until;
+  return activity != nullptr && std::ranges::any_of(activity->triggeredWakes, [&](const TriggeredWake& waker) {
+           return waker.sort == ActivitySignal::Sort::Request && waker.object == unit.key && waker.at <= now &&
+                  now < waker.until;
          });
 }
 
-std::vector<Phase> Planner::timeline(const workload::Unit& unit, Instant from, Instant until) const {
+std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until) const {
   const auto assessment = assessWithActivity(unit);
-  std::vector<Phase> phases;
+  std::vector<TimelineEntry> entries;
   std::optional<std::tuple<State, bool, bool>> latest;
   for (schedule::Moment moment(from); moment.now() < until; moment = schedule::Moment(moment.nextEdge())) {
     const auto desired = desiredAt(assessment, moment);
-    Phase phase{.start = moment.now(),
-                .end = std::min(moment.nextEdge(), until),
-                .state = desired.state,
-                .peak = desired.peak,
-                .asleep = sleepsIn(desired, assessment, moment.now())};
-    if (desired.pause != nullptr) phase.asleep = phases.empty() ? isAsleep(unit) : phases.back().asleep;
-    if (const std::tuple looks(phase.state, phase.peak, phase.asleep); std::exchange(latest, looks) == looks) {
-      phases.back().end = phase.end;
+    TimelineEntry entry{.start = moment.now(),
+                        .end = std::min(moment.nextEdge(), until),
+                        .state = desired.state,
+                        .peak = desired.peak,
+                        .asleep = sleepsIn(desired, assessment, moment.now())};
+    if (desired.pause != nullptr) entry.asleep = entries.empty() ? isAsleep(unit) : entries.back().asleep;
+    if (const std::tuple looks(entry.state, entry.peak, entry.asleep); std::exchange(latest, looks) == looks) {
+      entries.back().end = entry.end;
       continue;
     }
-    phase.reason = reasonFor(desired, assessment);
-    measure(phase, assessment, desired);
-    phases.push_back(std::move(phase));
+    entry.reason = reasonFor(desired, assessment);
+    measure(entry, assessment, desired);
+    entries.push_back(std::move(entry));
   }
-  return phases;
+  return entries;
 }
 
 std::vector<policy::Entry> Planner::settingsOf(const workload::Unit& unit) const {

@@ -42,7 +42,7 @@ Warning repeatWarning(const Patch& patch) {
                            : "now tries only every " + formatDuration(repeatLimitOf(patch.purpose).pause);
   auto fix = std::string("make the controller or webhook that manages it leave the downscaler/ annotations alone");
   if (!patch.changes.empty())
-    fix = mendForFight(record, record.fieldAt(patch.changes.front().slot).writer.manager.view());
+    fix = fixForFight(record, record.fieldAt(patch.changes.front().slot).writer.manager.view());
   return {{Code::Fight,
            fmt::format("something keeps undoing the write \"{}\", so the daemon {}", patch.describe(), outcome),
            std::move(fix)},

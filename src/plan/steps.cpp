@@ -52,11 +52,11 @@ void Steps::take() {
   } else if (desired_.action == Action::RestoreOnlyExcluded) {
     restoreOnlyExcluded();
   }
-  mendAltered();
+  repairAltered();
   tidy();
 }
 
-void Steps::mendAltered() {
+void Steps::repairAltered() {
   if (!memory_.altered) return;
   const auto* record = assessment_.unit->inventory->find(memory_.altered->object);
   // Where this decision leaves the object alone, its saved state must not stay in our memory only.
@@ -181,7 +181,7 @@ void Steps::restoreKeda(const Permit& scaledObject) {
   const auto& record = scaledObject.record();
   if (!hasPatchFor(record) && memory_.altered && memory_.altered->object == record.key)
     decision_.patches.push_back({.object = &record, .purpose = Purpose::Verify, .saved = record.saved});
-  if (hasPatchFor(record)) decision_.patches.back().witness = target;
+  if (hasPatchFor(record)) decision_.patches.back().recheck = target;
 }
 
 std::optional<Notice> Steps::obstacle() const {
@@ -332,7 +332,7 @@ void Steps::lowerThroughKeda(const Permit& scaledObject) {
   const auto saved = draft.saved().count(state::originalTarget);
   const bool savesNightCount = saved && *saved <= replicas && !draft.before().get(state::originalTarget);
   if (savesNightCount && hasPatchFor(scaledObject.record()))
-    decision_.patches.back().witness = assessment_.unit->workload;
+    decision_.patches.back().recheck = assessment_.unit->workload;
 }
 
 void Steps::restoreUnpaired() {

@@ -23,7 +23,7 @@ class Steps {
   void restoreOnlyExcluded() { restoreWhere(true); }
   /// What must be written whatever the schedule says.
   void tidy();
-  void mendAltered();
+  void repairAltered();
   void restoreUnpaired();
 
   [[nodiscard]] Draft draftOf(const Permit& permit) const;

@@ -83,7 +83,7 @@ std::vector<std::string_view> allNames() {
 }
 
 bool survivesLocks(Key key) {
-  return isRequest(key) || key == Key::ExcludeUntil || key == Key::WakeAfter || key == Key::AllowVolumeDeletion;
+  return isOverride(key) || key == Key::ExcludeUntil || key == Key::WakeAfter || key == Key::AllowVolumeDeletion;
 }
 
 }  // namespace downscaler::policy

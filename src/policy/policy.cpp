@@ -18,7 +18,7 @@ std::string Entry::describe() const {
   return fmt::format("{} {}, from {}", nameOf(key), text.empty() ? "\"\"" : text::prefix(text, 400), source.describe());
 }
 
-std::string Spans::describeRequest() const {
+std::string Spans::describeOverride() const {
   auto words = describe();
   if (!requester.empty()) words += fmt::format(", asked by {}", text::prefix(requester, 200));
   return reason.empty() ? words : fmt::format("{}: {}", words, text::quote(reason));

@@ -137,7 +137,7 @@ class Reader {
 
   void readSchedules(View schedules, const std::string& path) {
     if (!schedules.isObject()) throw InputError("expected a map of names to settings");
-    auto& all = result_.rulebook.schedules;
+    auto& all = result_.ruleSet.schedules;
     schedules.forEachMember([&](std::string_view name, View settings) {
       if (all.size() == mostSchedules)
         throw InputError(fmt::format("more than the limit of {} schedules", mostSchedules));
@@ -173,8 +173,8 @@ class Reader {
 
   void checkScheduleName(std::string_view name, bool allowed) const {
     if (!allowed) throw InputError("a schedule cannot name another", "repeat its keys, or use a YAML anchor");
-    if (result_.rulebook.schedule(name) == nullptr)
-      throw InputError(text::quote(name) + " is not a schedule", result_.rulebook.suggestSchedule(name));
+    if (result_.ruleSet.schedule(name) == nullptr)
+      throw InputError(text::quote(name) + " is not a schedule", result_.ruleSet.suggestSchedule(name));
   }
 
   void checkValue(const Tag& tag, const std::string& path) {
@@ -190,7 +190,7 @@ class Reader {
 
   void readRules(View list, const std::string& path) {
     if (!list.isArray()) throw InputError("expected a list of rules", "start each with - name:");
-    auto& rules = result_.rulebook.rules;
+    auto& rules = result_.ruleSet.rules;
     for (std::size_t index = 0; const auto entry : list.items()) {
       if (rules.size() == mostRules) throw InputError(fmt::format("more than the limit of {} rules", mostRules));
       const auto place = fmt::format("{}/{}", path, index++);
@@ -234,7 +234,7 @@ class Reader {
                    const auto list = textOf(value);
                    for (const auto name : text::items(list)) rule.allowed.add(keyNamed(name));
                  });
-    if (std::ranges::count(result_.rulebook.rules, rule.name, &CentralRule::name) > 0)
+    if (std::ranges::count(result_.ruleSet.rules, rule.name, &CentralRule::name) > 0)
       throw InputError(fmt::format("an earlier rule is also called {}", text::quote(rule.name)),
                        "give each a name of its own");
   }
@@ -247,7 +247,7 @@ class Reader {
         keys.insert(tag.key);
         continue;
       }
-      for (const auto& inner : result_.rulebook.schedule(tag.value.view())->second) keys.insert(inner.key);
+      for (const auto& inner : result_.ruleSet.schedule(tag.value.view())->second) keys.insert(inner.key);
     }
     if (rule.locked) keys.emplace("locked");
     if (rule.maxOptOut) keys.emplace("maxOptOut");
@@ -265,7 +265,7 @@ class Reader {
       note(path, {Code::IgnoredSetting, "allow has no effect on a rule that is not locked", "set locked: true"}, false);
     std::vector<std::string> hiders;
     for (const auto index : sound_) {
-      const auto& earlier = result_.rulebook.rules[index];
+      const auto& earlier = result_.ruleSet.rules[index];
       if (!covers(earlier, rule)) continue;
       const auto theirs = keysOf(earlier);
       if (std::erase_if(open, [&](const Symbol& key) { return theirs.contains(key); }) > 0)
@@ -301,13 +301,13 @@ PolicyFile parsePolicyFile(const std::string& content, Config config) {
   }
 }
 
-Rulebook loadPolicyFile(const std::string& content, std::string_view path, const Config& config) {
-  auto [rulebook, flaws] = parsePolicyFile(content, config);
+RuleSet loadPolicyFile(const std::string& content, std::string_view path, const Config& config) {
+  auto [ruleSet, flaws] = parsePolicyFile(content, config);
   if (const auto fatal = std::ranges::find(flaws, true, &PolicyFile::Flaw::fatal); fatal != flaws.end())
     throw FileError(path, fatal->line, fatal->text());
   for (const auto& flaw : flaws)
     log::warning(fmt::format("{}:{}: {}", path, flaw.line, flaw.text()), {{"code", nameOf(flaw.code)}});
-  return std::move(rulebook);
+  return std::move(ruleSet);
 }
 
 }  // namespace downscaler::policy

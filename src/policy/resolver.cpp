@@ -56,7 +56,7 @@ std::optional<Spans> readUntil(const Entry& entry, const Layer& layer, std::vect
 }
 
 // Every level counts, so that a request that has expired does not hide its namespace's.
-void readRequests(const Layer& layer, Policy& policy) {
+void readOverrides(const Layer& layer, Policy& policy) {
   for (const auto key : {Key::WakeUntil, Key::SleepUntil, Key::PausedUntil}) {
     const auto entry = layer.find(key);
     if (!entry) continue;
@@ -65,7 +65,7 @@ void readRequests(const Layer& layer, Policy& policy) {
     if (!until) continue;
     until->requester = layer.find(Key::RequestedBy).value_or(Entry{}).text;
     until->reason = layer.find(Key::RequestReason).value_or(Entry{}).text;
-    (key == Key::PausedUntil ? policy.pauses : policy.requests).push_back(std::move(*until));
+    (key == Key::PausedUntil ? policy.pauses : policy.overrides).push_back(std::move(*until));
   }
 }
 
@@ -314,7 +314,7 @@ Policy Resolver::resolve(Layers layers) const {
   resolveActivity(layers, policy);
   if (const auto named = find(layers, Key::Schedule)) policy.entries.push_back(*named);
   for (const auto& layer : layers) {
-    readRequests(layer, policy);
+    readOverrides(layer, policy);
     checkActivityTimes(layer, policy);
     if (layer.source.level != Level::Rule) warnOfUnknownKeys(layer, config_, policy);
   }

@@ -20,7 +20,7 @@ Verdict outside(const Spans& spans, Direction direction) {
 Direction directionOf(const Spans& request) { return request.key == Key::WakeUntil ? Direction::Up : Direction::Down; }
 
 std::optional<Verdict> judgeForces(const Policy& policy, bool podForcesUptime, Moment& moment) {
-  const auto* request = matching(policy.requests, moment);
+  const auto* request = matching(policy.overrides, moment);
   if (request != nullptr && directionOf(*request) == Direction::Up) {
     return Verdict{.direction = Direction::Up, .rule = Rule::Requested, .spans = request};
   }
@@ -100,9 +100,9 @@ Period latestPeriod(const Policy& policy, Instant now) {
   return {.direction = up > down ? Direction::Up : Direction::Down, .end = std::max(up, down).value_or(now)};
 }
 
-Period latestRequest(const Policy& policy, Instant now) {
+Period latestOverride(const Policy& policy, Instant now) {
   Period latest;
-  for (const auto& request : policy.requests) {
+  for (const auto& request : policy.overrides) {
     const auto end = request.schedule->lastEnd(now);
     if (end > latest.end) latest = {.direction = directionOf(request), .end = *end};
   }
@@ -116,7 +116,7 @@ std::string describe(const Verdict& verdict, const Policy& policy, std::string_v
       if (verdict.spans->source.level == Level::Default) return "no schedule is set";
       return fmt::format("{} {}", verdict.rule == Rule::Inside ? "inside" : "outside", verdict.spans->describe());
     case Rule::Requested:
-      return verdict.spans->describeRequest();
+      return verdict.spans->describeOverride();
     case Rule::RequestEnded:
       return "a wake-up has ended, and no upscale period has come since the last downscale";
     case Rule::Activity:

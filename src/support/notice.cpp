@@ -33,7 +33,7 @@ constexpr auto rows = std::to_array<Row>({
     {Code::PortTaken, "port-taken", "PortChanged"},
     {Code::Locked, "locked", "SuspiciousConfiguration"},
     {Code::OptOutTooLong, "opt-out-too-long", "SuspiciousConfiguration"},
-    {Code::RevivedRequest, "revived-request", "SuspiciousConfiguration"},
+    {Code::RevivedOverride, "revived-request", "SuspiciousConfiguration"},
     {Code::NoActivator, "no-activator", "SuspiciousConfiguration"},
     {Code::NoActivityQuery, "no-activity-query", "SuspiciousConfiguration"},
     {Code::NeverInQuery, "never-in-query", "SuspiciousConfiguration"},

@@ -59,23 +59,23 @@ Outlook outlookOf(const Subject& subject, Running running, const Forecast& week)
       .subject = &subject,
       .perPod = running.pods > 0 ? running.requests * (1.0 / static_cast<double>(running.pods)) : unit.podRequests(),
       .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
-  const auto phases = subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek);
-  for (const auto& phase : phases) {
-    const auto replicas = phase.replicas.value_or(phase.lowered ? 0 : outlook.daytimeReplicas);
+  const auto entries = subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek);
+  for (const auto& entry : entries) {
+    const auto replicas = entry.replicas.value_or(entry.lowered ? 0 : outlook.daytimeReplicas);
     outlook.stretches.push_back(
-        {.start = phase.start, .end = phase.end, .replicas = replicas, .asleep = phase.lowered});
-    if (!phase.lowered) continue;
-    const auto length = hoursIn(phase.start, phase.end, week.start, endOfTime);
+        {.start = entry.start, .end = entry.end, .replicas = replicas, .asleep = entry.lowered});
+    if (!entry.lowered) continue;
+    const auto length = hoursIn(entry.start, entry.end, week.start, endOfTime);
     const auto freed = outlook.perPod * static_cast<double>(outlook.daytimeReplicas - replicas);
     outlook.freed.hoursAsleep += length;
     outlook.freed.coreHours += freed.cores * length;
     outlook.freed.byteHours += freed.bytes * length;
   }
   if (outlook.freed.hoursAsleep > 0) return outlook;
-  const auto asleep = std::ranges::find(phases, true, &plan::Phase::asleep);
-  const auto refused = std::ranges::find(phases, true, &plan::Phase::refused);
-  outlook.whyAwake = (refused != phases.end() ? *refused : phases.back()).reason;
-  if (asleep != phases.end() && !asleep->whyNotLowered.empty()) outlook.whyAwake = asleep->whyNotLowered;
+  const auto asleep = std::ranges::find(entries, true, &plan::TimelineEntry::asleep);
+  const auto refused = std::ranges::find(entries, true, &plan::TimelineEntry::refused);
+  outlook.whyAwake = (refused != entries.end() ? *refused : entries.back()).reason;
+  if (asleep != entries.end() && !asleep->whyNotLowered.empty()) outlook.whyAwake = asleep->whyNotLowered;
   return outlook;
 }
 

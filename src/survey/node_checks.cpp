@@ -12,7 +12,7 @@ constexpr std::size_t mostNamed = 5;
 std::string percent(double share) { return fmt::format("{:.3g}%", share * 100); }
 
 /// The largest workloads, as many as it takes to get under the threshold.
-std::string mendForLoad(const NodeOutlook& node, double threshold) {
+std::string fixForLoad(const NodeOutlook& node, double threshold) {
   std::vector<std::string> steps;
   double share = node.share;
   for (const auto& tenant : node.tenants) {
@@ -38,7 +38,7 @@ void checkNodes(const std::vector<NodeOutlook>& nodes, double threshold, Diagnos
       reasons.push_back(fmt::format("requests stay at {} of its {}, over the threshold of {}, and DaemonSets make {}",
                                     percent(node.share), node.resource, percent(threshold),
                                     percent(node.daemonSetShare)));
-      fixes.push_back(mendForLoad(node, threshold));
+      fixes.push_back(fixForLoad(node, threshold));
     }
     for (const auto& blocker : std::span(node.blockers).first(std::min(node.blockers.size(), mostNamed))) {
       reasons.push_back(blocker.what);

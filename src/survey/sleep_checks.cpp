@@ -111,14 +111,14 @@ class SleepChecker {
         return add(
             {Severity::Error, "fight", record->key,
              fmt::format("the daemon is standing down: the manager {} keeps undoing its change", text::quote(manager)),
-             plan::mendForFight(*record, manager)});
+             plan::fixForFight(*record, manager)});
       }
       for (const auto& [manager, count] : applied.reverts) {
         if (count < 2) continue;
         return add(
             {Severity::Warning, "fight", record->key,
              fmt::format("the manager {} has undone our change {} times in this downtime", text::quote(manager), count),
-             plan::mendForFight(*record, manager)});
+             plan::fixForFight(*record, manager)});
       }
     }
   }
@@ -133,7 +133,7 @@ class SleepChecker {
     }
     const auto phases =
         subject.planner->timeline(unit, std::max(now_ - schedule::oneDay, unit.workload->created), now_);
-    const auto night = std::ranges::find(phases.rbegin(), phases.rend(), true, &plan::Phase::asleep);
+    const auto night = std::ranges::find(phases.rbegin(), phases.rend(), true, &plan::TimelineEntry::asleep);
     return night != phases.rend() ? std::optional(night->end) : std::nullopt;
   }
 

@@ -36,21 +36,21 @@ bool appliesUnforced(json::View entry) {
 
 /// A Deployment's annotations are copied to its ReplicaSets, where they outlive a cancellation. An undo copies them
 /// back, and so comes to own a request together with the pod template.
-void dropRevivedRequests(const std::vector<json::View>& entries, Record& record) {
+void dropRevivedOverrides(const std::vector<json::View>& entries, Record& record) {
   const bool byCommand = lookup(record.settings, "downscaler/requested-by").has_value();
   const auto isUndo = [&](json::View entry) {
     const auto manager = entry["manager"].text();
     return entry["operation"].text() != "Apply" && owns(entry, {"spec", "template"}) &&
            (byCommand || manager == "kubectl" || manager == "kubectl-rollout");
   };
-  record.revivedRequest = std::erase_if(record.settings, [&](const Tag& tag) {
-                            const bool isRequest = tag.key == "downscaler/wake-until" ||
-                                                   tag.key == "downscaler/sleep-until" ||
-                                                   tag.key == "downscaler/paused-until";
-                            return isRequest && std::ranges::any_of(entries, [&](json::View entry) {
-                                     return ownsAnnotation(entry, tag.key.view()) && isUndo(entry);
-                                   });
-                          }) > 0;
+  record.revivedOverride = std::erase_if(record.settings, [&](const Tag& tag) {
+                             const bool isOverride = tag.key == "downscaler/wake-until" ||
+                                                     tag.key == "downscaler/sleep-until" ||
+                                                     tag.key == "downscaler/paused-until";
+                             return isOverride && std::ranges::any_of(entries, [&](json::View entry) {
+                                      return ownsAnnotation(entry, tag.key.view()) && isUndo(entry);
+                                    });
+                           }) > 0;
 }
 
 /// A manager's time also moves when it changes another field, so this may be too late, and is never too early.
@@ -78,7 +78,7 @@ void readManagedFields(json::View managedFields, Record& record) {
     record.saved = {};
     record.note = {};
   }
-  if (record.key.type == "Deployment.apps") dropRevivedRequests(entries, record);
+  if (record.key.type == "Deployment.apps") dropRevivedOverrides(entries, record);
   readDeployTime(entries, record);
   const json::View* saver = nullptr;
   if (!record.saved.empty()) {

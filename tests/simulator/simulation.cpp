@@ -64,11 +64,11 @@ void Simulation::stop(std::size_t instance) {
 
 void Simulation::setPolicy(const std::string& yaml) {
   tell("the policy file is written");
-  flags.config.rulebook = policy::loadPolicyFile(yaml, "policy.yaml", flags.config);
+  flags.config.ruleSet = policy::loadPolicyFile(yaml, "policy.yaml", flags.config);
   if (flags.published) flags.published->files.policy = yaml;
   for (const auto& daemon : daemons_) {
     if (daemon == nullptr) continue;
-    daemon->planner.setRulebook(*flags.config.rulebook);
+    daemon->planner.setRuleSet(*flags.config.ruleSet);
     daemon->controller->reconsiderAll();
     if (flags.published) daemon->controller->publish(*flags.published);
   }

@@ -81,14 +81,14 @@ TEST_F(Activity, OnAWorkloadItWakesItsListAndHigherUpTheNamespace) {
 
 TEST_F(Activity, ARuleForOneWorkloadWakesTheNamespaceEvenUnderALock) {
   policy::Config config;
-  config.rulebook = policy::loadPolicyFile(
+  config.ruleSet = policy::loadPolicyFile(
       "rules: [{selector: front, set: {wake-on-click: 1h}}, {set: {downtime: always}, locked: true}]", "p.yaml",
       config);
   world.emplace(config);
   fill({});
   world->apply("deploy/web", "metadata: {labels: {front: x}}");
   ASSERT_EQ(countsAt(fridayNight), "000");
-  EXPECT_EQ(world->decide(fridayNight).bell, plan::Bell::Click);
+  EXPECT_EQ(world->decide(fridayNight).trigger, plan::WakeTrigger::Click);
   world->annotate("deploy/web", {{"last-request", "2027-01-08T18:30:00Z"}});
   EXPECT_EQ(countsAt(fridayNight), "333");
 }

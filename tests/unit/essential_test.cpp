@@ -120,7 +120,7 @@ TEST_F(Essential, ItsOwnScheduleCountsUnlessItsWebhookWouldRefuseItsWake) {
 TEST_F(Essential, LabelsKeepItUpUnlessARuleSelectsIt) {
   for (const auto& [rule, outcome] : std::vector<std::pair<std::string, std::string>>{
            {"namespaces: shop", "excluded"}, {"selector: tier!=db", "excluded"}, {"selector: tier=hook", sleeps}}) {
-    begin({.rulebook = policy::loadPolicyFile("rules: [{" + rule + ", set: {downtime: always}}]", "policy", {})});
+    begin({.ruleSet = policy::loadPolicyFile("rules: [{" + rule + ", set: {downtime: always}}]", "policy", {})});
     world->apply("deploy/web", "metadata: {labels: {app.kubernetes.io/name: aws-cluster-autoscaler}}");
     EXPECT_EQ(tonight(), outcome) << rule;
   }

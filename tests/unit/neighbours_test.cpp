@@ -197,8 +197,8 @@ TEST_F(Neighbours, TheAdviceForFluxNamesItsPrice) {
   auto& world = including("deployments");
   world.deployment(3);
   for (const auto* manager : {"kustomize-controller", "helm-controller"})
-    EXPECT_THAT(plan::mendForFight(*world.find("deploy/web"), manager), HasSubstr("only at creation"));
-  EXPECT_THAT(plan::mendForFight(*world.find("deploy/web"), "argocd-controller"), Not(HasSubstr("creation")));
+    EXPECT_THAT(plan::fixForFight(*world.find("deploy/web"), manager), HasSubstr("only at creation"));
+  EXPECT_THAT(plan::fixForFight(*world.find("deploy/web"), "argocd-controller"), Not(HasSubstr("creation")));
 }
 
 constexpr const char* hibernation = R"(metadata.annotations["cnpg.io/hibernation"])";

@@ -17,7 +17,7 @@ rules:
 
 policy::Config under(const std::string& rules) {
   policy::Config config;
-  config.rulebook = policy::loadPolicyFile(schedules + rules, "policy.yaml", config);
+  config.ruleSet = policy::loadPolicyFile(schedules + rules, "policy.yaml", config);
   return config;
 }
 

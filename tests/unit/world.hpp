@@ -43,7 +43,7 @@ class World {
   [[nodiscard]] std::string outcome(Instant now, const std::string& name = "deploy/web") const;
   [[nodiscard]] std::string warnings(Instant now, const std::string& name = "deploy/web") const;
   [[nodiscard]] std::string nextChange(Instant now, const std::string& name = "deploy/web") const;
-  [[nodiscard]] std::vector<plan::Phase> timeline(Instant from, Instant until) const {
+  [[nodiscard]] std::vector<plan::TimelineEntry> timeline(Instant from, Instant until) const {
     return planner_.timeline(inventory_.unit(keyOf("deploy/web")), from, until);
   }
 

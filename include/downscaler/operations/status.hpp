@@ -47,7 +47,7 @@ struct Explanation : UnitStatus {
   };
 
   std::vector<Setting> settings;
-  std::vector<plan::Phase> week;
+  std::vector<plan::TimelineEntry> week;
 };
 
 template <typename Item>

@@ -10,8 +10,8 @@ struct Unused {
   struct Namespace {
     std::string name;
     std::size_t workloads = 0;
-    workload::Resources requests;    ///< By day.
-    std::optional<plan::Sign> last;  ///< Unset where nothing has a date, as in manifests.
+    workload::Resources requests;              ///< By day.
+    std::optional<plan::ActivitySignal> last;  ///< Unset where nothing has a date, as in manifests.
   };
 
   Instant since;

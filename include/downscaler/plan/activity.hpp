@@ -9,7 +9,7 @@
 namespace downscaler::plan {
 
 /// One time at which a namespace was in use.
-struct Sign {
+struct ActivitySignal {
   enum class Sort : std::uint8_t { Creation, Deploy, Request, Wake, Mark, Traffic };
 
   Instant at;
@@ -22,7 +22,7 @@ struct Sign {
 };
 
 /// A request or deploy that keeps something up for a while.
-struct Waker : Sign {
+struct TriggeredWake : ActivitySignal {
   Instant until;
   policy::Key key = policy::Key::WakeOnRequest;
   std::string setting;
@@ -32,10 +32,10 @@ struct Waker : Sign {
 
 /// The activity of one namespace. It owns its data and does not depend on the time.
 struct Activity {
-  std::vector<Sign> signs;    ///< The latest first.
-  std::vector<Waker> wakers;  ///< The last to end first.
+  std::vector<ActivitySignal> signals;        ///< The latest first.
+  std::vector<TriggeredWake> triggeredWakes;  ///< The last to end first.
   /// The unit that carries what the activity query shows; unset if none may be written.
-  std::optional<workload::ObjectKey> keeper;
+  std::optional<workload::ObjectKey> lastActiveHolder;
 };
 
 Activity activityIn(const workload::Inventory& inventory, const Symbol& ns, const policy::Resolver& resolver);

@@ -8,16 +8,16 @@ namespace downscaler::plan {
 std::string_view nameOf(State state);
 
 /// How to make a manager leave our change to the object alone.
-std::string mendForFight(const workload::Record& record, std::string_view manager);
+std::string fixForFight(const workload::Record& record, std::string_view manager);
 
-inline constexpr std::string_view mendForAdmission =
+inline constexpr std::string_view fixForAdmission =
     "make the mutating webhook or policy leave this object's size and downscaler/ annotations alone";
 
 /// What a visitor to one of a unit's Services can do about its sleep.
-enum class Bell : std::uint8_t { None, Request, Click };
+enum class WakeTrigger : std::uint8_t { None, Request, Click };
 
 /// What keeps a unit up although its schedule says down.
-enum class Excuse : std::uint8_t { None, WakeUp, OptOut };
+enum class AwakeReason : std::uint8_t { None, WakeUp, OptOut };
 
 struct Decision {
   State state = State::Excluded;
@@ -25,11 +25,11 @@ struct Decision {
   bool paused = false;
   std::optional<policy::Direction> requested;  ///< Set where a `wake` or `sleep` decides.
   bool refused = false;                        ///< It is held, though its schedule says down.
-  bool rising = false;                         ///< It is meant to be up, though it may have to wait for that.
+  bool wantsUp = false;                        ///< It is meant to be up, though it may have to wait for that.
   bool heedsActivity = false;
-  Bell bell = Bell::None;
-  bool deaf = false;  ///< For now, something outranks the bell.
-  Excuse excuse = Excuse::None;
+  WakeTrigger trigger = WakeTrigger::None;
+  bool ignoresTriggers = false;  ///< For now, something outranks the trigger.
+  AwakeReason awakeReason = AwakeReason::None;
   std::int64_t downtimeReplicas = 0;
   std::string reason;
   /// In order. Deciding again after the first has landed gives the rest.

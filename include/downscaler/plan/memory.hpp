@@ -47,8 +47,8 @@ struct Memory {
   std::optional<Erased> erased;                ///< Wiped by a manager that replaces the whole object.
   std::optional<std::int64_t> orphanedCount;   ///< The workload's size by day, whose HPA left at night.
   std::optional<StandDown> standDown;
-  std::optional<State> requested;  ///< By a `wake` or `sleep` under periods, until its end is carried out.
-  std::optional<Attempt> attempt;  ///< Our latest write, until its object changes. Its reply may never come.
+  std::optional<State> overriddenTo;  ///< By a `wake` or `sleep` under periods, until its end is carried out.
+  std::optional<Attempt> attempt;     ///< Our latest write, until its object changes. Its reply may never come.
   std::optional<Altered> altered;
   /// One that the object has gone back from. Until a write of ours lands, that may only be a stale list.
   std::optional<Altered> rewound;
@@ -56,7 +56,7 @@ struct Memory {
   std::vector<Repeat> repeats;
 
   [[nodiscard]] bool empty() const {
-    return !undone && !erased && !orphanedCount && !standDown && !requested && !attempt && !altered && !rewound &&
+    return !undone && !erased && !orphanedCount && !standDown && !overriddenTo && !attempt && !altered && !rewound &&
            takenPorts.empty() && repeats.empty();
   }
 };

@@ -20,10 +20,10 @@ enum class Purpose : std::uint8_t {
   Wake,
   Peak,
   Sleep,
-  Note,    ///< Only corrects `asleep-until` and `asleep-because`.
-  Stamp,   ///< Only saves the time of some activity.
-  Disown,  ///< Drops our entry from `managedFields`, where it is in another manager's way.
-  Verify,  ///< Writes nothing, and only reads its witness.
+  Note,          ///< Only corrects `asleep-until` and `asleep-because`.
+  SaveActivity,  ///< Only saves the time of some activity.
+  Disown,        ///< Drops our entry from `managedFields`, where it is in another manager's way.
+  Verify,        ///< Writes nothing, and only reads its recheck.
 };
 
 /// Whether it changes nothing that anyone waits for.
@@ -38,9 +38,9 @@ struct Patch {
   workload::Note note;                                                    ///< So too.
   std::vector<std::pair<const workload::Path*, std::string>> companions;  ///< Further fields, and their JSON.
   std::vector<std::int64_t> nodePorts;                                    ///< That it asks to have back.
-  std::vector<std::pair<policy::Key, Instant>> stamps;
+  std::vector<std::pair<policy::Key, Instant>> activityTimes;
   /// Another object, which must first be read and found unchanged, since the patch rests on its count.
-  const workload::Record* witness = nullptr;
+  const workload::Record* recheck = nullptr;
 
   [[nodiscard]] std::string describe() const;
   [[nodiscard]] std::string_view contentType() const;

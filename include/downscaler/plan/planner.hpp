@@ -14,7 +14,7 @@ struct Assessment;
 enum class Goal : std::uint8_t { FollowSchedules, RestoreEverything };
 
 /// A stretch of time in which a unit stays as it is.
-struct Phase {
+struct TimelineEntry {
   Instant start;
   Instant end;
   State state = State::Up;
@@ -61,8 +61,8 @@ class Planner {
     resolver_.setCalendar(name, std::move(calendar));
     wakings_.clear();
   }
-  void setRulebook(policy::Rulebook rulebook) {
-    resolver_.setRulebook(std::move(rulebook));
+  void setRuleSet(policy::RuleSet ruleSet) {
+    resolver_.setRuleSet(std::move(ruleSet));
     activities_ = {};
   }
   /// The rule that limits the unit's opt-outs; null if none does. A unit with only its Namespace will do.
@@ -70,7 +70,7 @@ class Planner {
   /// A pause that is in force and, if it has a schedule, what excludes it, forces it up, or wakes it for over a day.
   [[nodiscard]] std::vector<OptOut> optOutsOf(const workload::Unit& unit, Instant now) const;
 
-  [[nodiscard]] std::vector<Phase> timeline(const workload::Unit& unit, Instant from, Instant until) const;
+  [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until) const;
   /// Each setting in force, the main defaults included.
   [[nodiscard]] std::vector<policy::Entry> settingsOf(const workload::Unit& unit) const;
   /// The next instant at which the state differs, or a peak begins or ends.

@@ -56,7 +56,7 @@ class KeySet {
   std::uint64_t bits_ = 0;
 };
 
-inline bool isRequest(Key key) { return key >= Key::WakeUntil; }
+inline bool isOverride(Key key) { return key >= Key::WakeUntil; }
 /// Whether it lets activity overrule the schedule.
 inline bool heedsActivity(Key key) { return key >= Key::WakeOnRequest && key <= Key::IdleAfter; }
 /// Whether an annotation with it is honoured under any lock.

@@ -8,7 +8,7 @@
 
 #include "downscaler/policy/filters.hpp"
 #include "downscaler/policy/keys.hpp"
-#include "downscaler/policy/rulebook.hpp"
+#include "downscaler/policy/rule_set.hpp"
 #include "downscaler/schedule/holidays.hpp"
 #include "downscaler/schedule/parse.hpp"
 #include "downscaler/support/notice.hpp"
@@ -50,7 +50,7 @@ struct Spans : Entry {
   const CentralRule* limit = nullptr;
 
   /// With who asked, and why.
-  [[nodiscard]] std::string describeRequest() const;
+  [[nodiscard]] std::string describeOverride() const;
 };
 
 struct Amount {
@@ -87,7 +87,7 @@ struct Config {
   /// Only what has `exclude: "false"` is scaled.
   bool explicitInclude = false;
   std::string deploymentTimeAnnotation;
-  std::optional<Rulebook> rulebook;
+  std::optional<RuleSet> ruleSet;
   bool podsForceOwnNamespaceOnly = false;
   bool lacksActivator = false;  ///< Known only to the daemon itself.
   bool hasActivityQuery = false;
@@ -111,7 +111,7 @@ struct Policy {
   bool scaleChildren = false;
   bool allowVolumeDeletion = false;
   /// What `wake` and `sleep` have written, from the nearest object outwards.
-  std::vector<Spans> requests;
+  std::vector<Spans> overrides;
   std::vector<Spans> pauses;
   std::shared_ptr<const schedule::Holidays> holidays;  ///< Null where none apply.
   schedule::Zone holidayZone;

@@ -13,7 +13,7 @@ struct PolicyFile {
     bool fatal = true;
   };
 
-  Rulebook rulebook;
+  RuleSet ruleSet;
   std::vector<Flaw> flaws;  ///< By line.
 };
 
@@ -21,6 +21,6 @@ struct PolicyFile {
 PolicyFile parsePolicyFile(const std::string& content, Config config);
 
 /// Logs the flaws that are not fatal. Throws FileError at the first that is.
-Rulebook loadPolicyFile(const std::string& content, std::string_view path, const Config& config);
+RuleSet loadPolicyFile(const std::string& content, std::string_view path, const Config& config);
 
 }  // namespace downscaler::policy

@@ -29,11 +29,12 @@ class Resolver {
 
   void setCalendar(const std::string& name, schedule::Calendar calendar);
 
-  void setRulebook(Rulebook rulebook);
+  void setRuleSet(RuleSet ruleSet);
 
-  [[nodiscard]] Regime regimeOf(const Symbol& ns, const Tags& namespaceLabels, const Tags& labels) const;
-  /// The objects' layers as the regime leaves them, and then its rules, each followed by the schedule that it names.
-  [[nodiscard]] std::vector<Layer> withRules(Layers objects, const Regime& regime,
+  [[nodiscard]] MatchedRules matchedRulesOf(const Symbol& ns, const Tags& namespaceLabels, const Tags& labels) const;
+  /// The objects' layers as the matchedRules leaves them, and then its rules, each followed by the schedule that it
+  /// names.
+  [[nodiscard]] std::vector<Layer> withRules(Layers objects, const MatchedRules& matchedRules,
                                              std::vector<Problem>& problems) const;
   /// Looks each key up on its own, in the layers from first to last and then in the Config.
   [[nodiscard]] Policy resolve(Layers layers) const;

@@ -49,7 +49,7 @@ struct Period {
 /// Between periods: the one that ended last.
 Period latestPeriod(const Policy& policy, Instant now);
 /// The `wake` or `sleep` that ended last.
-Period latestRequest(const Policy& policy, Instant now);
+Period latestOverride(const Policy& policy, Instant now);
 
 std::string describe(const Verdict& verdict, const Policy& policy, std::string_view forcingPod);
 

@@ -32,7 +32,7 @@ enum class Code : std::uint8_t {
 
   Locked,
   OptOutTooLong,
-  RevivedRequest,
+  RevivedOverride,
   NoActivator,
   NoActivityQuery,
   NeverInQuery,

@@ -11,29 +11,29 @@
 namespace downscaler::cli {
 namespace {
 
-using plan::Phase;
+using plan::TimelineEntry;
 
 constexpr Seconds cellLength = std::chrono::minutes(30);
 
-Cell cellOf(const Phase& phase) {
-  if (phase.asleep) return {"\u00b7", Colour::Blue};
-  if (phase.peak) return {"\u25b2", Colour::Yellow};
-  if (phase.state == plan::State::Invalid) return {"!", Colour::Red};
-  if (phase.state == plan::State::Unknown) return {"?", Colour::Dim};
-  if (phase.state == plan::State::Excluded) return {"\u2591", Colour::Dim};
+Cell cellOf(const TimelineEntry& entry) {
+  if (entry.asleep) return {"\u00b7", Colour::Blue};
+  if (entry.peak) return {"\u25b2", Colour::Yellow};
+  if (entry.state == plan::State::Invalid) return {"!", Colour::Red};
+  if (entry.state == plan::State::Unknown) return {"?", Colour::Dim};
+  if (entry.state == plan::State::Excluded) return {"\u2591", Colour::Dim};
   return {"\u2588", Colour::Green};
 }
 
-/// Each cell shows the phase that has most of its time.
-Cell cellAt(const std::vector<Phase>& week, Instant start) {
-  const auto share = [&](const Phase& phase) {
-    return std::min(phase.end, start + cellLength) - std::max(phase.start, start);
+/// Each cell shows the entry that has most of its time.
+Cell cellAt(const std::vector<TimelineEntry>& week, Instant start) {
+  const auto share = [&](const TimelineEntry& entry) {
+    return std::min(entry.end, start + cellLength) - std::max(entry.start, start);
   };
   const auto longest = std::ranges::max_element(week, {}, share);
   return share(*longest) > Seconds(0) ? cellOf(*longest) : Cell{" "};
 }
 
-std::string drawWeek(const std::vector<Phase>& week, Instant at, const Terminal& terminal) {
+std::string drawWeek(const std::vector<TimelineEntry>& week, Instant at, const Terminal& terminal) {
   std::string out = fmt::format("\nThe coming week, in {}:\n{:13}", formatLocal(at, "%Z"), "");
   for (int hour = 0; hour < 24; hour += 3) out += fmt::format("{:<6}", hour);
   for (int day = 0; localTime(at, day, Seconds(0)) < week.back().end; ++day) {

@@ -42,7 +42,7 @@ int runLint(const Arguments& arguments) {
     auto& planner = settings.daemons.front().planner;
     auto file = policy::parsePolicyFile(readSettingsFile(policyPath), planner.resolver().config());
     flaws = operations::findingsOf(file, policyPath);
-    planner.setRulebook(std::move(file.rulebook));
+    planner.setRuleSet(std::move(file.ruleSet));
   }
   tell("Settings: " + settings.origin);
   auto linted = operations::lint(manifests, settings.daemons.front(), now);

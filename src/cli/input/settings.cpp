@@ -215,7 +215,7 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
                                 const LastGoodFiles& lastGood) {
   FileLoader loader(arguments, reader, lastGood);
   auto config = configOf(arguments, loader.loadCalendars());
-  config.rulebook = loader.loadPolicy(config);
+  config.ruleSet = loader.loadPolicy(config);
   auto kinds = loader.loadKinds();
   config.incomplete = arguments.incomplete || loader.skippedAny();
 
@@ -242,9 +242,9 @@ void announce(const operations::Settings& settings, const Arguments& arguments) 
   log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, options.dryRun ? ", dry run" : "",
                         text::join(names, ", "), namespaces.empty() ? "all namespaces" : text::join(namespaces, ", ")));
   for (const auto& entry : policy.entries) log::info(entry.describe());
-  if (const auto& rulebook = settings.config().rulebook)
-    log::info(fmt::format("the policy has {} and {}", text::counted(rulebook->rules.size(), "rule"),
-                          text::counted(rulebook->schedules.size(), "schedule")));
+  if (const auto& ruleSet = settings.config().ruleSet)
+    log::info(fmt::format("the policy has {} and {}", text::counted(ruleSet->rules.size(), "rule"),
+                          text::counted(ruleSet->schedules.size(), "schedule")));
   if (policy.entry(Key::DowntimeMaxReplicas) == nullptr) {
     log::info(kinds.named("hpa")->included
                   ? "downtime-max-replicas defaults to keep, since --include-resources names horizontalpodautoscalers"

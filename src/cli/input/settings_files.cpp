@@ -92,13 +92,13 @@ void FileLoader::loadYaml(std::string_view flag, std::string_view name,
   load({flag, std::string(name), path, use, useCopy});
 }
 
-std::optional<policy::Rulebook> FileLoader::loadPolicy(const policy::Config& config) {
-  std::optional<policy::Rulebook> rulebook;
+std::optional<policy::RuleSet> FileLoader::loadPolicy(const policy::Config& config) {
+  std::optional<policy::RuleSet> ruleSet;
   loadYaml("policy", SettingsFiles::policyName, &SettingsFiles::policy,
            [&](const std::string& content, std::string_view path) {
-             rulebook = policy::loadPolicyFile(content, path, config);
+             ruleSet = policy::loadPolicyFile(content, path, config);
            });
-  return rulebook;
+  return ruleSet;
 }
 
 workload::Kinds FileLoader::loadKinds() {

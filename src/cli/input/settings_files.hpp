@@ -24,7 +24,7 @@ class FileLoader {
       : arguments_(arguments), reader_(reader), lastGood_(lastGood) {}
 
   schedule::Calendars loadCalendars();
-  std::optional<policy::Rulebook> loadPolicy(const policy::Config& config);
+  std::optional<policy::RuleSet> loadPolicy(const policy::Config& config);
   /// With those of `--include-resources`.
   workload::Kinds loadKinds();
 

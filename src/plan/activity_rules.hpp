@@ -8,16 +8,16 @@ namespace downscaler::plan {
 std::optional<Instant> timeOn(const workload::Record& record, policy::Key key);
 
 /// The key that lets a visitor wake it, and for how long; 0 if none does.
-std::pair<policy::Key, Seconds> bellOf(const policy::Policy& policy);
+std::pair<policy::Key, Seconds> wakeTriggerOf(const policy::Policy& policy);
 
 /// The request or deploy that keeps the unit up at that moment; null if none does.
-const Waker* wakerOf(const Assessment& assessment, schedule::Moment& moment);
+const TriggeredWake* triggeredWakeOf(const Assessment& assessment, schedule::Moment& moment);
 
 /// Lets activity, or the lack of it, overrule a verdict of the schedules.
 void heedActivity(DesiredState& desired, const Assessment& assessment, schedule::Moment& moment);
 
 /// Saves what only this daemon has seen, in a patch that is due anyway or, now and then, in one of its own.
-void addStamps(const Assessment& assessment, const DesiredState& desired, Instant now, Decision& decision);
+void saveActivityTimes(const Assessment& assessment, const DesiredState& desired, Instant now, Decision& decision);
 
 void adviseOnActivity(const Assessment& assessment, const DesiredState& desired, Instant now,
                       std::vector<Warning>& warnings);

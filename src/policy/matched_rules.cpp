@@ -16,10 +16,10 @@ void ignoreAsInvalid(Problem& problem, const CentralRule& lock) {
 }
 
 /// The control ConfigMap takes requests, and is no second policy file.
-void keepOnlyRequests(Layer& layer, std::vector<Problem>& problems) {
+void keepOnlyOverrides(Layer& layer, std::vector<Problem>& problems) {
   for (const auto& tag : *layer.annotations) {
     const auto key = keyOf(tag.key.view());
-    const auto entry = key && !isRequest(*key) ? layer.find(*key) : std::nullopt;
+    const auto entry = key && !isOverride(*key) ? layer.find(*key) : std::nullopt;
     if (!entry) continue;
     problems.push_back(
         problemWith(*entry, {Code::IgnoredSetting, "it is ignored here", "make it a flag, or a rule of --policy"}));
@@ -29,14 +29,14 @@ void keepOnlyRequests(Layer& layer, std::vector<Problem>& problems) {
 
 }  // namespace
 
-void Resolver::setRulebook(Rulebook rulebook) {
+void Resolver::setRuleSet(RuleSet ruleSet) {
   matchesByNamespace_.clear();
-  config_.rulebook = std::move(rulebook);
+  config_.ruleSet = std::move(ruleSet);
 }
 
-Regime Resolver::regimeOf(const Symbol& ns, const Tags& namespaceLabels, const Tags& labels) const {
-  Regime regime;
-  if (!config_.rulebook) return regime;
+MatchedRules Resolver::matchedRulesOf(const Symbol& ns, const Tags& namespaceLabels, const Tags& labels) const {
+  MatchedRules matchedRules;
+  if (!config_.ruleSet) return matchedRules;
   if (matchesByNamespace_.size() >= mostNamespacesRemembered) matchesByNamespace_.clear();
   const auto [place, added] = matchesByNamespace_.try_emplace(ns);
   auto& matches = place->second;
@@ -45,18 +45,18 @@ Regime Resolver::regimeOf(const Symbol& ns, const Tags& namespaceLabels, const T
     // The API server sets this one, and a manifest lacks it.
     auto known = namespaceLabels;
     known.push_back({Symbol("kubernetes.io/metadata.name"), ns});
-    for (const auto& rule : config_.rulebook->rules) {
+    for (const auto& rule : config_.ruleSet->rules) {
       if (rule.namespaceSelector.matches(known) && (rule.namespaces.empty() || rule.namespaces.match(ns.view(), false)))
         matches.rules.push_back(&rule);
     }
   }
   for (const auto* rule : matches.rules) {
     if (!rule->selector.matches(labels)) continue;
-    regime.rules.push_back(rule);
-    if (rule->locked && regime.lock == nullptr) regime.lock = rule;
-    if (rule->maxOptOut && regime.limit == nullptr) regime.limit = rule;
+    matchedRules.rules.push_back(rule);
+    if (rule->locked && matchedRules.lock == nullptr) matchedRules.lock = rule;
+    if (rule->maxOptOut && matchedRules.limit == nullptr) matchedRules.limit = rule;
   }
-  return regime;
+  return matchedRules;
 }
 
 void Resolver::lock(Layer& layer, const CentralRule& rule, std::vector<Problem>& problems) const {
@@ -80,34 +80,35 @@ void Resolver::lock(Layer& layer, const CentralRule& rule, std::vector<Problem>&
   }
 }
 
-std::vector<Layer> Resolver::withRules(Layers objects, const Regime& regime, std::vector<Problem>& problems) const {
+std::vector<Layer> Resolver::withRules(Layers objects, const MatchedRules& matchedRules,
+                                       std::vector<Problem>& problems) const {
   std::vector<Layer> layers;
-  layers.reserve(objects.size() + (2 * regime.rules.size()));
+  layers.reserve(objects.size() + (2 * matchedRules.rules.size()));
   const auto add = [&](Layer layer) {
     layers.push_back(layer);
     const auto entry = layer.find(Key::Schedule);
     if (!entry) return;
-    if (const auto* schedule = config_.rulebook ? config_.rulebook->schedule(entry->text) : nullptr) {
+    if (const auto* schedule = config_.ruleSet ? config_.ruleSet->schedule(entry->text) : nullptr) {
       layer.source.schedule = schedule->first;
       return layers.push_back({.source = layer.source, .annotations = &schedule->second});
     }
     problems.push_back(problemWith(
         *entry, {Code::InvalidValue, "it is not a schedule",
-                 config_.rulebook ? config_.rulebook->suggestSchedule(entry->text) : Rulebook().suggestSchedule("")}));
-    if (regime.lock != nullptr) ignoreAsInvalid(problems.back(), *regime.lock);
+                 config_.ruleSet ? config_.ruleSet->suggestSchedule(entry->text) : RuleSet().suggestSchedule("")}));
+    if (matchedRules.lock != nullptr) ignoreAsInvalid(problems.back(), *matchedRules.lock);
   };
 
   std::optional<Layer> cluster;
   for (auto layer : objects) {
     if (layer.source.level == Level::Cluster) {
-      keepOnlyRequests(cluster.emplace(layer), problems);
+      keepOnlyOverrides(cluster.emplace(layer), problems);
       continue;
     }
-    layer.limit = regime.limit;
-    if (regime.lock != nullptr) lock(layer, *regime.lock, problems);
+    layer.limit = matchedRules.limit;
+    if (matchedRules.lock != nullptr) lock(layer, *matchedRules.lock, problems);
     add(layer);
   }
-  for (const auto* rule : regime.rules)
+  for (const auto* rule : matchedRules.rules)
     add({.source = {.level = Level::Rule, .name = rule->name}, .annotations = &rule->settings});
   if (cluster) layers.push_back(*cluster);
   return layers;

@@ -1,4 +1,4 @@
-#include "stirring.hpp"
+#include "activity_rules.hpp"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,7 @@ namespace {
 using policy::Direction;
 using policy::Key;
 using workload::Record;
-using Sort = Sign::Sort;
+using Sort = ActivitySignal::Sort;
 
 /// The time of a deploy may be that of another change by the same manager, but what we saved at dusk tells.
 bool sleepsUnchanged(const workload::Unit& unit) {
@@ -26,31 +26,32 @@ bool sleepsUnchanged(const workload::Unit& unit) {
   return sawTemplate(unit.workload) || std::ranges::any_of(unit.autoscalers, sawTemplate);
 }
 
-bool reaches(const Waker& waker, const Assessment& assessment) {
-  if (std::ranges::find(waker.units, assessment.unit->key) != waker.units.end()) return true;
+bool reaches(const TriggeredWake& wake, const Assessment& assessment) {
+  if (std::ranges::find(wake.units, assessment.unit->key) != wake.units.end()) return true;
   const auto& policy = assessment.policy;
-  const auto length = waker.key == Key::WakeOnDeploy ? policy.wakeOnDeploy : bellOf(policy).second;
-  const bool optedOut = policy.entry(waker.key) != nullptr && length == Seconds(0);
-  return waker.wakesNamespace && !optedOut;
+  const auto length = wake.key == Key::WakeOnDeploy ? policy.wakeOnDeploy : wakeTriggerOf(policy).second;
+  const bool optedOut = policy.entry(wake.key) != nullptr && length == Seconds(0);
+  return wake.wakesNamespace && !optedOut;
 }
 
 /// Null while the namespace is in use, or nothing is known of it.
-const Sign* lastSignIfIdle(const Assessment& assessment, schedule::Moment& moment) {
+const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::Moment& moment) {
   if (assessment.policy.idleAfter == Seconds(0)) return nullptr;
-  const auto* limit = assessment.regime.limit;
-  for (const auto& sign : assessment.activity->signs) {
-    if (!moment.before(sign.at)) {
-      const auto idleFrom = sign.at + assessment.policy.idleAfter;
+  const auto* limit = assessment.matchedRules.limit;
+  for (const auto& signal : assessment.activity->signals) {
+    if (!moment.before(signal.at)) {
+      const auto idleFrom = signal.at + assessment.policy.idleAfter;
       const bool unproven = idleFrom > assessment.unit->inventory->observations().queryWorkedUntil;
-      return unproven || moment.before(idleFrom) || sign.at == Instant{} ? nullptr : &sign;
+      return unproven || moment.before(idleFrom) || signal.at == Instant{} ? nullptr : &signal;
     }
     // The time of a wake is its end.
-    if (sign.sort == Sort::Wake && (limit == nullptr || !moment.before(sign.at - *limit->maxOptOut))) return nullptr;
+    if (signal.sort == Sort::Wake && (limit == nullptr || !moment.before(signal.at - *limit->maxOptOut)))
+      return nullptr;
   }
   return nullptr;
 }
 
-struct Stamp {
+struct ActivityTime {
   Key key;
   Instant seen;
   Seconds tolerance;  ///< How far the annotation may lag, unless the object is written anyway.
@@ -58,19 +59,19 @@ struct Stamp {
 
 Seconds toleranceFor(Seconds length) { return std::clamp<Seconds>(length / 4, Seconds(1), std::chrono::hours(1)); }
 
-void addStamp(const Stamp& stamp, const Record& record, Instant now, std::vector<Patch>& patches) {
+void saveActivityTime(const ActivityTime& activity, const Record& record, Instant now, std::vector<Patch>& patches) {
   // Should admission drop it, we do not try for ever. It lies in the future if the clock was set back.
-  if (stamp.seen + std::chrono::minutes(10) < now || stamp.seen > now) return;
-  auto saved = timeOn(record, stamp.key).value_or(Instant{});
+  if (activity.seen + std::chrono::minutes(10) < now || activity.seen > now) return;
+  auto saved = timeOn(record, activity.key).value_or(Instant{});
   if (saved > now + std::chrono::minutes(1)) saved = {};
 
   auto patch = std::ranges::find_if(
       patches, [&](const Patch& one) { return one.object == &record && one.purpose != Purpose::Disown; });
-  if (stamp.seen < saved + (patch != patches.end() ? Seconds(1) : stamp.tolerance)) return;
+  if (activity.seen < saved + (patch != patches.end() ? Seconds(1) : activity.tolerance)) return;
   if (patch == patches.end())
-    patch = patches.insert(patch,
-                           {.object = &record, .purpose = Purpose::Stamp, .saved = record.saved, .note = record.note});
-  patch->stamps.emplace_back(stamp.key, stamp.seen);
+    patch = patches.insert(
+        patch, {.object = &record, .purpose = Purpose::SaveActivity, .saved = record.saved, .note = record.note});
+  patch->activityTimes.emplace_back(activity.key, activity.seen);
 }
 
 /// Where a setting is not an annotation, one warning does for all that it covers.
@@ -94,31 +95,31 @@ std::optional<Instant> timeOn(const Record& record, Key key) {
   }
 }
 
-std::pair<Key, Seconds> bellOf(const policy::Policy& policy) {
+std::pair<Key, Seconds> wakeTriggerOf(const policy::Policy& policy) {
   if (policy.wakeOnRequest > Seconds(0)) return {Key::WakeOnRequest, policy.wakeOnRequest};
   return {Key::WakeOnClick, policy.wakeOnClick};
 }
 
-const Waker* wakerOf(const Assessment& assessment, schedule::Moment& moment) {
-  for (const auto& waker : assessment.activity->wakers) {
-    if (waker.until <= moment.now()) break;
-    if (!reaches(waker, assessment) || moment.before(waker.at)) continue;
-    if (waker.key == Key::WakeOnDeploy && sleepsUnchanged(assessment.unit->inventory->unit(waker.object))) continue;
-    if (moment.before(waker.until)) return &waker;
+const TriggeredWake* triggeredWakeOf(const Assessment& assessment, schedule::Moment& moment) {
+  for (const auto& wake : assessment.activity->triggeredWakes) {
+    if (wake.until <= moment.now()) break;
+    if (!reaches(wake, assessment) || moment.before(wake.at)) continue;
+    if (wake.key == Key::WakeOnDeploy && sleepsUnchanged(assessment.unit->inventory->unit(wake.object))) continue;
+    if (moment.before(wake.until)) return &wake;
   }
   return nullptr;
 }
 
 void heedActivity(DesiredState& desired, const Assessment& assessment, schedule::Moment& moment) {
   if (assessment.activity == nullptr || desired.verdict.isForced()) return;
-  if (const auto* waker = wakerOf(assessment, moment)) {
+  if (const auto* wake = triggeredWakeOf(assessment, moment)) {
     if (desired.verdict.direction == Direction::Up) return;
     desired.verdict = {.direction = Direction::Up, .rule = policy::Rule::Activity};
-    desired.waker = waker;
+    desired.wake = wake;
     return;
   }
 
-  const auto* last = lastSignIfIdle(assessment, moment);
+  const auto* last = lastSignalIfIdle(assessment, moment);
   if (last == nullptr) return;
   const auto& unit = *assessment.unit;
   const bool certain =
@@ -129,7 +130,7 @@ void heedActivity(DesiredState& desired, const Assessment& assessment, schedule:
   if (!certain) desired.delay = Delay::Unconfirmed;
 }
 
-void addStamps(const Assessment& assessment, const DesiredState& desired, Instant now, Decision& decision) {
+void saveActivityTimes(const Assessment& assessment, const DesiredState& desired, Instant now, Decision& decision) {
   if (assessment.activity == nullptr) return;
   const auto& unit = *assessment.unit;
   const auto& policy = assessment.policy;
@@ -138,13 +139,13 @@ void addStamps(const Assessment& assessment, const DesiredState& desired, Instan
   if (carrier == nullptr) return;
 
   if (const auto visit = seen.visits.find(unit.key); visit != seen.visits.end())
-    addStamp({Key::LastRequest, visit->second.at, toleranceFor(bellOf(policy).second)}, carrier->record(), now,
-             decision.patches);
+    saveActivityTime({Key::LastRequest, visit->second.at, toleranceFor(wakeTriggerOf(policy).second)},
+                     carrier->record(), now, decision.patches);
   const auto traffic = seen.traffic.find(unit.key.ns);
-  if (traffic == seen.traffic.end() || assessment.activity->keeper != unit.key) return;
+  if (traffic == seen.traffic.end() || assessment.activity->lastActiveHolder != unit.key) return;
   // Without `idle-after`, only `report --unused` reads it.
   const auto tolerance = policy.idleAfter > Seconds(0) ? toleranceFor(policy.idleAfter) : std::chrono::hours(12);
-  addStamp({Key::LastActive, traffic->second, tolerance}, carrier->record(), now, decision.patches);
+  saveActivityTime({Key::LastActive, traffic->second, tolerance}, carrier->record(), now, decision.patches);
 }
 
 void adviseOnActivity(const Assessment& assessment, const DesiredState& desired, Instant now,
@@ -153,7 +154,7 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
   const auto& unit = *assessment.unit;
   const auto& policy = assessment.policy;
   const auto& config = *assessment.config;
-  if (const auto [key, length] = bellOf(policy); length > Seconds(0) && config.lacksActivator) {
+  if (const auto [key, length] = wakeTriggerOf(policy); length > Seconds(0) && config.lacksActivator) {
     warnings.push_back(warningOnSetting(*policy.entry(key),
                                         {Code::NoActivator, "no request reaches this daemon, so none wakes anything",
                                          "set the chart's activator.enabled, or --activator-address"},
@@ -176,12 +177,12 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
           "if it gets requests, check that the query gives them this namespace's name in the label namespace"},
          unit.ns->key});
   }
-  for (const auto& sign : assessment.activity->signs) {
-    if (sign.at <= now + std::chrono::minutes(5)) break;
-    if (sign.sort == Sort::Mark)
+  for (const auto& signal : assessment.activity->signals) {
+    if (signal.at <= now + std::chrono::minutes(5)) break;
+    if (signal.sort == Sort::Mark)
       warnings.push_back({{Code::IgnoredSetting, "downscaler/last-active is ignored while it lies in the future",
                            "write the present time, with its offset from UTC"},
-                          sign.object});
+                          signal.object});
   }
 }
 

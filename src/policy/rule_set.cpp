@@ -1,15 +1,15 @@
-#include "downscaler/policy/rulebook.hpp"
+#include "downscaler/policy/rule_set.hpp"
 
 #include "downscaler/support/text.hpp"
 
 namespace downscaler::policy {
 
-const std::pair<const std::string, Tags>* Rulebook::schedule(std::string_view name) const {
+const std::pair<const std::string, Tags>* RuleSet::schedule(std::string_view name) const {
   const auto found = schedules.find(text::lower(name));
   return found == schedules.end() ? nullptr : &*found;
 }
 
-std::string Rulebook::suggestSchedule(std::string_view name) const {
+std::string RuleSet::suggestSchedule(std::string_view name) const {
   std::vector<std::string_view> names;
   names.reserve(schedules.size());
   for (const auto& entry : schedules) names.emplace_back(entry.first);

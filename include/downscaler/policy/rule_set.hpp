@@ -23,7 +23,7 @@ struct CentralRule {
 };
 
 /// The content of `--policy`.
-struct Rulebook {
+struct RuleSet {
   std::map<std::string, Tags, std::less<>> schedules;  ///< By name, in lower case.
   std::vector<CentralRule> rules;
 
@@ -34,7 +34,7 @@ struct Rulebook {
 };
 
 /// The rules that one workload is under.
-struct Regime {
+struct MatchedRules {
   std::vector<const CentralRule*> rules;  ///< In order.
   const CentralRule* lock = nullptr;      ///< The first that is locked.
   const CentralRule* limit = nullptr;     ///< The first with `maxOptOut`.
