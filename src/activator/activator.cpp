@@ -24,7 +24,7 @@ constexpr Seconds longestWithdrawal{20};
 constexpr Seconds usualProxyLag{2};
 constexpr Seconds shortestRingInterval{5};
 
-class Activator final : public controller::Doorkeeper {
+class Activator final : public controller::SleepHook {
  public:
   Activator(net::SystemLoop& loop, kube::Client& client, controller::Controller& controller,
             const plan::Planner& planner, Options options)
@@ -39,14 +39,14 @@ class Activator final : public controller::Doorkeeper {
                .pageOf = [this](const Name& name) { return pageOf(name); },
                .onServed = [this](net::Duration waited) { controller_.noteServed(waited); }},
         pump_(loop),
-        goodbye_(loop),
+        shutdownTimer_(loop),
         directory_(client, filters_.namespaces,
                    {.onService = [this](const Name& name, const Service& service) { reconsiderBehind(name, service); },
                     .onChange = [this](const Name& name) { refresh(name); },
-                    .onState = [this] { takeCharge(); }}) {
-    controller_.setDoorkeeper(this);
+                    .onState = [this] { resync(); }}) {
+    controller_.setSleepHook(this);
   }
-  ~Activator() override { controller_.setDoorkeeper(nullptr); }
+  ~Activator() override { controller_.setSleepHook(nullptr); }
 
   bool consider(const workload::Unit& unit, plan::Decision& decision) override {
     const auto& ns = unit.key.ns;
@@ -74,7 +74,7 @@ class Activator final : public controller::Doorkeeper {
       forEachServiceIn(unit.ns, [this](const Name& name, const Service&) { refresh(name); });
   }
 
-  void takeCharge() override {
+  void resync() override {
     controller_.reconsiderAll();
     for (const auto& entry : posts_) refresh(entry.first);
   }
@@ -82,15 +82,15 @@ class Activator final : public controller::Doorkeeper {
   void stop(net::Task done) override {
     stopping_ = true;
     onStopped_ = std::move(done);
-    const bool inThePath = figures().services > 0 || writesUnderWay_ > 0;
+    const bool inThePath = stats().services > 0 || writesUnderWay_ > 0;
     for (const auto& entry : posts_) refresh(entry.first);
     awaitWithdrawal(lobby_.loop.now() + longestWithdrawal, inThePath);
   }
 
-  [[nodiscard]] Figures figures() const override {
-    auto figures = lobby_.figures;
-    for (const auto& entry : posts_) figures.services += leadsToUs(entry.first) ? 1U : 0U;
-    return figures;
+  [[nodiscard]] Stats stats() const override {
+    auto stats = lobby_.stats;
+    for (const auto& entry : posts_) stats.services += leadsToUs(entry.first) ? 1U : 0U;
+    return stats;
   }
 
  private:
@@ -308,7 +308,7 @@ class Activator final : public controller::Doorkeeper {
       wakes = wakes || !sleeper.wantsUp;
       controller_.noteVisit(key, visitor());
     }
-    if (wakes) ++lobby_.figures.wakesByNamespace[name.ns.str()];
+    if (wakes) ++lobby_.stats.wakesByNamespace[name.ns.str()];
   }
 
   Page pageOf(const Name& name) {
@@ -318,16 +318,16 @@ class Activator final : public controller::Doorkeeper {
   }
 
   void awaitWithdrawal(net::TimePoint deadline, bool wasInThePath) {
-    const auto left = figures().services;
+    const auto left = stats().services;
     if ((left > 0 || writesUnderWay_ > 0) && lobby_.loop.now() < deadline && !isRefused())
-      return goodbye_.after(Millis(50), [=, this] { awaitWithdrawal(deadline, wasInThePath); });
+      return shutdownTimer_.after(Millis(50), [=, this] { awaitWithdrawal(deadline, wasInThePath); });
     if (left > 0) {
       log::warning(fmt::format("{} still lead here; unless another daemon takes over, run `downscaler restore`",
                                text::counted(left, "Service")));
     }
-    goodbye_.after(wasInThePath ? usualProxyLag : Seconds(0), [this] {
+    shutdownTimer_.after(wasInThePath ? usualProxyLag : Seconds(0), [this] {
       for (auto& entry : posts_) entry.second.door.turnAwayAll();
-      goodbye_.after(Millis(lobby_.guests > 0 ? 100 : 0), onStopped_);
+      shutdownTimer_.after(Millis(lobby_.guests > 0 ? 100 : 0), onStopped_);
     });
   }
 
@@ -350,15 +350,15 @@ class Activator final : public controller::Doorkeeper {
   bool stopping_ = false;
   net::Task onStopped_;
   net::Timer pump_;
-  net::Timer goodbye_;
+  net::Timer shutdownTimer_;
   Directory directory_;
 };
 
 }  // namespace
 
-std::unique_ptr<controller::Doorkeeper> start(net::SystemLoop& loop, kube::Client& client,
-                                              controller::Controller& controller, const plan::Planner& planner,
-                                              Options options) {
+std::unique_ptr<controller::SleepHook> start(net::SystemLoop& loop, kube::Client& client,
+                                             controller::Controller& controller, const plan::Planner& planner,
+                                             Options options) {
   try {
     const net::Listener trial(loop, options.address, 0, nullptr);
   } catch (const std::system_error& error) {

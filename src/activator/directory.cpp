@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "downscaler/controller/doorkeeper.hpp"
+#include "downscaler/controller/sleep_hook.hpp"
 #include "downscaler/support/log.hpp"
 #include "downscaler/support/selector.hpp"
 

@@ -73,7 +73,7 @@ void Door::admit(net::Stream stream, const Symbol& portName) {
 }
 
 void Door::noteRefusal() {
-  ++lobby_.figures.refused;
+  ++lobby_.stats.refused;
   if (lobby_.loop.now() < lobby_.quietUntil) return;
   lobby_.quietUntil = lobby_.loop.now() + std::chrono::minutes(1);
   log::warning(fmt::format("the activator is at its limit, and refuses connections: Service {}/{} has {} of all {}",

@@ -19,7 +19,7 @@ struct Lobby {
   std::function<void(net::Duration waited)> onServed;
 
   std::size_t mostFiles = net::allowMostOpenFiles();
-  controller::Doorkeeper::Figures figures;
+  controller::SleepHook::Stats stats;
   std::set<std::uint16_t> takenPorts;
   std::size_t guests = 0;
   std::size_t bufferedBytes = 0;

@@ -39,8 +39,8 @@ void Door::Guest::enter(Stage stage) {
     if (stage_ >= first && stage_ <= last) --total;
     if (stage >= first && stage <= last) ++total;
   };
-  count(lobby_.figures.held, Stage::Held, Stage::Connecting);
-  count(lobby_.figures.joined, Stage::Joined, Stage::Joined);
+  count(lobby_.stats.held, Stage::Held, Stage::Connecting);
+  count(lobby_.stats.joined, Stage::Joined, Stage::Joined);
   count(door_.connecting_, Stage::Connecting, Stage::Connecting);
   if (stage_ == Stage::Queued) door_.ready_.erase(placeInQueue_);
   if (stage == Stage::Queued) placeInQueue_ = door_.ready_.insert(door_.ready_.end(), this);
@@ -75,7 +75,7 @@ void Door::Guest::heard(std::string_view more) {
   if (stage_ == Stage::Queued) return;
   if (more.empty()) {
     if (!bytes_.empty() && !isHttp_) return decide({.sort = Sort::Opaque});
-    ++lobby_.figures.ignored;
+    ++lobby_.stats.ignored;
     return leave();
   }
 
@@ -111,7 +111,7 @@ void Door::Guest::decide(const Knock& knock) {
   if (knock.sort == Sort::Browser || knock.sort == Sort::Click) return sayLast(door_.pageReply(wantsBody_));
   if (knock.isVisit() && (rings || door_.outlook_.wantsUp)) return hold();
 
-  ++lobby_.figures.ignored;
+  ++lobby_.stats.ignored;
   if (knock.sort == Sort::Malformed) return answer({.status = 400, .body = "this is no valid HTTP request\n"});
   if (knock.sort == Sort::TooLarge) return answer({.status = 431, .body = "the request's head is over 32 KiB\n"});
   // A balancer sends nothing to a target that it finds unhealthy.
@@ -125,7 +125,7 @@ void Door::Guest::hold() {
 
 void Door::Guest::turnAway() {
   if (stage_ >= Stage::Joined) return;
-  ++lobby_.figures.timedOut;
+  ++lobby_.stats.timedOut;
   answer({.body = "this service did not wake in time\n"});
 }
 

@@ -2,18 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "bookkeeper.hpp"
+#include "activity_poller.hpp"
 #include "downscaler/kube/lease.hpp"
 #include "downscaler/support/log.hpp"
+#include "ledger_writer.hpp"
 #include "metrics.hpp"
 #include "publisher.hpp"
-#include "traffic.hpp"
 
 namespace downscaler::controller {
 namespace {
 
 // A write is atomic, so waiting for its reply serves only the log, and the undoing of what admission altered.
-constexpr Seconds longestGoodbye{2};
+constexpr Seconds longestShutdown{2};
 
 }  // namespace
 
@@ -22,7 +22,7 @@ class Controller::Impl {
   Impl(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, Options options)
       : client_(client),
         options_(std::move(options)),
-        goodbye_(client.loop()),
+        shutdownTimer_(client.loop()),
         reconciler_(client, kinds, planner, options_,
                     {.mayWrite = [this] { return leading() && !stopping_; },
                      .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); },
@@ -47,20 +47,20 @@ class Controller::Impl {
   void stop(net::Task done) {
     stopping_ = true;
     onStopped_ = std::move(done);
-    if (auto* doorkeeper = reconciler_.doorkeeper()) {
+    if (auto* sleepHook = reconciler_.sleepHook()) {
       ++stillStopping_;
-      doorkeeper->stop([this] { partStopped(); });
+      sleepHook->stop([this] { partStopped(); });
     }
-    if (bookkeeper_) {
+    if (ledgerWriter_) {
       ++stillStopping_;
-      bookkeeper_->stop([this] { partStopped(); });
+      ledgerWriter_->stop([this] { partStopped(); });
     }
-    awaitWrites(client_.loop().now() + longestGoodbye);
+    awaitWrites(client_.loop().now() + longestShutdown);
   }
 
   [[nodiscard]] std::string metrics() const {
     return metrics_.render(reconciler_, client_, leading(), options_.dryRun,
-                           traffic_ ? std::optional(!traffic_->fails()) : std::nullopt);
+                           activityPoller_ ? std::optional(!activityPoller_->fails()) : std::nullopt);
   }
 
  private:
@@ -70,18 +70,18 @@ class Controller::Impl {
 
   void synced(const plan::Planner& planner) {
     if (!options_.ledgerNamespace.empty() && !options_.dryRun && !stopping_) {
-      bookkeeper_.emplace(client_, options_.ledgerNamespace, reconciler_.meter(), reconciler_.mirror().inventory(),
-                          [this] { return leading(); });
+      ledgerWriter_.emplace(client_, options_.ledgerNamespace, reconciler_.meter(), reconciler_.mirror().inventory(),
+                            [this] { return leading(); });
     }
     if (options_.activityQuery)
-      traffic_.emplace(client_.loop(), *options_.activityQuery, options_.mirror.namespacePollInterval, planner,
-                       reconciler_);
-    if (auto* doorkeeper = reconciler_.doorkeeper()) doorkeeper->takeCharge();
+      activityPoller_.emplace(client_.loop(), *options_.activityQuery, options_.mirror.namespacePollInterval, planner,
+                              reconciler_);
+    if (auto* sleepHook = reconciler_.sleepHook()) sleepHook->resync();
   }
 
   // The lease's reply may come after we have stopped waiting for it.
-  void lastWordSaid() {
-    if (!std::exchange(saidLastWord_, true)) partStopped();
+  void writesEnded() {
+    if (!std::exchange(writesEnded_, true)) partStopped();
   }
 
   void partStopped() {
@@ -97,30 +97,30 @@ class Controller::Impl {
       reconciler_.meter().restartTotals(client_.loop().instant());
       reconciler_.reconsiderAll();
       if (publisher_) publisher_->reconcile();
-      if (auto* doorkeeper = reconciler_.doorkeeper()) doorkeeper->takeCharge();
+      if (auto* sleepHook = reconciler_.sleepHook()) sleepHook->resync();
     });
   }
 
   void awaitWrites(net::TimePoint deadline) {
     if (reconciler_.busy() && client_.loop().now() < deadline)
-      return goodbye_.after(net::Millis(10), [this, deadline] { awaitWrites(deadline); });
-    const auto finishAfter = [this](net::Duration delay) { goodbye_.after(delay, [this] { lastWordSaid(); }); };
-    finishAfter(election_ ? longestGoodbye : Seconds(0));
+      return shutdownTimer_.after(net::Millis(10), [this, deadline] { awaitWrites(deadline); });
+    const auto finishAfter = [this](net::Duration delay) { shutdownTimer_.after(delay, [this] { writesEnded(); }); };
+    finishAfter(election_ ? longestShutdown : Seconds(0));
     if (election_) election_->resign([finishAfter] { finishAfter({}); });
   }
 
   kube::Client& client_;
   const Options options_;
   Metrics metrics_;
-  net::Timer goodbye_;
+  net::Timer shutdownTimer_;
   net::Task onStopped_;
   bool stopping_ = false;
-  bool saidLastWord_ = false;
+  bool writesEnded_ = false;
   unsigned stillStopping_ = 1;
   std::optional<kube::Election> election_;
   Reconciler reconciler_;
-  std::optional<Traffic> traffic_;
-  std::optional<Bookkeeper> bookkeeper_;
+  std::optional<ActivityPoller> activityPoller_;
+  std::optional<LedgerWriter> ledgerWriter_;
   std::optional<Publisher> publisher_;
 };
 
@@ -133,7 +133,7 @@ void Controller::reconsider(const workload::ObjectKey& unit) { impl_->reconciler
 void Controller::publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles) {
   impl_->publish(settings, onLeadersFiles);
 }
-void Controller::setDoorkeeper(Doorkeeper* doorkeeper) { impl_->reconciler_.setDoorkeeper(doorkeeper); }
+void Controller::setSleepHook(SleepHook* sleepHook) { impl_->reconciler_.setSleepHook(sleepHook); }
 
 void Controller::noteVisit(const workload::ObjectKey& unit, std::string visitor) {
   mirror().observe().visits[unit] = {impl_->client_.loop().instant(), std::move(visitor)};
@@ -150,13 +150,13 @@ Mirror& Controller::mirror() { return impl_->reconciler_.mirror(); }
 bool Controller::synced() const { return impl_->reconciler_.synced(); }
 bool Controller::leading() const { return impl_->leading(); }
 bool Controller::idle() const {
-  return impl_->reconciler_.idle() && (!impl_->traffic_ || impl_->traffic_->hasAnswered());
+  return impl_->reconciler_.idle() && (!impl_->activityPoller_ || impl_->activityPoller_->hasAnswered());
 }
 bool Controller::anyWaiting() const { return impl_->reconciler_.anyWaiting(); }
 bool Controller::anyFailure() const {
-  return impl_->reconciler_.anyFailure() || (impl_->traffic_ && impl_->traffic_->fails());
+  return impl_->reconciler_.anyFailure() || (impl_->activityPoller_ && impl_->activityPoller_->fails());
 }
-std::uint64_t Controller::writes() const { return impl_->reconciler_.figures().writes; }
+std::uint64_t Controller::writes() const { return impl_->reconciler_.stats().writes; }
 std::uint64_t Controller::stranded() const { return impl_->reconciler_.reporter().stranded(); }
 
 std::string Controller::metrics() const { return impl_->metrics(); }

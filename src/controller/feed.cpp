@@ -14,43 +14,43 @@ Feed::Feed(const FeedContext& context, workload::Kind& kind, const Namespaces& n
                 .onAbsent = [this](bool proven) { absent(proven); },
                 .onFailure =
                     [this](const kube::Response&, bool final) {
-                      for (auto& entry : slices_) entry.second.lookupFailed(final);
+                      for (auto& entry : informers_) entry.second.lookupFailed(final);
                     }}) {
-  openSlices();
+  openInformers();
 }
 
-const Slice* Feed::sliceOf(const Symbol& ns) const {
-  const auto found = namespaces_.empty() ? slices_.begin() : slices_.find(ns);
-  return found == slices_.end() ? nullptr : &found->second;
+const Informer* Feed::informerOf(const Symbol& ns) const {
+  const auto found = namespaces_.empty() ? informers_.begin() : informers_.find(ns);
+  return found == informers_.end() ? nullptr : &found->second;
 }
 
 Coverage Feed::coverage(const Symbol& ns) const {
-  const auto* slice = sliceOf(ns);
-  return slice != nullptr ? slice->coverage() : Coverage::Absent;
+  const auto* informer = informerOf(ns);
+  return informer != nullptr ? informer->coverage() : Coverage::Absent;
 }
 
 bool Feed::has(Coverage coverage) const {
-  return std::ranges::any_of(slices_, [&](const auto& entry) { return entry.second.coverage() == coverage; });
+  return std::ranges::any_of(informers_, [&](const auto& entry) { return entry.second.coverage() == coverage; });
 }
 
 bool Feed::finished() const {
-  return std::ranges::all_of(slices_, [](const auto& entry) { return entry.second.finished(); });
+  return std::ranges::all_of(informers_, [](const auto& entry) { return entry.second.finished(); });
 }
 
-void Feed::forEachSlice(void (Slice::*action)()) {
-  for (auto& entry : slices_) (entry.second.*action)();
+void Feed::forEachInformer(void (Informer::*action)()) {
+  for (auto& entry : informers_) (entry.second.*action)();
 }
 
-void Feed::openSlices() {
+void Feed::openInformers() {
   for (const auto& name : namespaces_.empty() ? Namespaces{""} : namespaces_)
-    slices_.try_emplace(Symbol(name), context_, kind_, Symbol(name), need_, [this] { locator_.lookAgain(); });
+    informers_.try_emplace(Symbol(name), context_, kind_, Symbol(name), need_, [this] { locator_.lookAgain(); });
 }
 
 void Feed::found(const kube::Resource& resource) {
-  if (resource == resource_ && !slices_.empty()) return;
+  if (resource == resource_ && !informers_.empty()) return;
   resource_ = resource;
-  openSlices();
-  for (auto& entry : slices_) entry.second.read(resource);
+  openInformers();
+  for (auto& entry : informers_) entry.second.read(resource);
 }
 
 void Feed::absent(bool proven) {
@@ -59,8 +59,8 @@ void Feed::absent(bool proven) {
     context_.cache.inventory().forEachRecord(
         {}, [&](const workload::Record& record) { hasRecords = hasRecords || record.kind == &kind_; });
   }
-  if (slices_.empty() || hasRecords) return;
-  slices_.clear();
+  if (informers_.empty() || hasRecords) return;
+  informers_.clear();
   if (!resource_.version.empty()) context_.cache.sweep(kind_, {}, std::nullopt);
   context_.onCoverage({});
 }

@@ -2,12 +2,12 @@
 
 #include <map>
 
+#include "informer.hpp"
 #include "locator.hpp"
-#include "slice.hpp"
 
 namespace downscaler::controller {
 
-/// Brings one kind into the cache, with a Slice for each namespace for as long as the cluster has the kind.
+/// Brings one kind into the cache, with a Informer for each namespace for as long as the cluster has the kind.
 class Feed {
  public:
   /// No namespaces are all of them.
@@ -16,16 +16,16 @@ class Feed {
   [[nodiscard]] const workload::Kind& kind() const { return kind_; }
   [[nodiscard]] const kube::Resource& resource() const { return resource_; }
   /// Null where the kind is absent, or the namespace is not read.
-  [[nodiscard]] const Slice* sliceOf(const Symbol& ns) const;
+  [[nodiscard]] const Informer* informerOf(const Symbol& ns) const;
   [[nodiscard]] Coverage coverage(const Symbol& ns) const;
   [[nodiscard]] bool has(Coverage coverage) const;
   [[nodiscard]] bool finished() const;
 
   void definitionsChanged(std::string_view group) { locator_.definitionsChanged(group); }
-  void forEachSlice(void (Slice::*action)());
+  void forEachInformer(void (Informer::*action)());
 
  private:
-  void openSlices();
+  void openInformers();
   void found(const kube::Resource& resource);
   void absent(bool proven);
 
@@ -34,7 +34,7 @@ class Feed {
   const Namespaces& namespaces_;
   Need need_;
   kube::Resource resource_{.version = ""};
-  std::map<Symbol, Slice> slices_;
+  std::map<Symbol, Informer> informers_;
   Locator locator_;
 };
 

@@ -9,7 +9,7 @@ namespace downscaler::controller {
 
 using plan::AwakeReason;
 
-Share Share::of(const workload::Unit& unit, const plan::Decision& decision) {
+UsageRate UsageRate::of(const workload::Unit& unit, const plan::Decision& decision) {
   // What is excluded and asleep is another instance's.
   const bool asleep = decision.relevant && decision.state != plan::State::Excluded && plan::isAsleep(unit);
   if (!asleep && decision.awakeReason == AwakeReason::None) return {};
@@ -34,7 +34,7 @@ Usage Meter::Step::over(Seconds length) const {
   return {asleep, of(AwakeReason::WakeUp), of(AwakeReason::OptOut), asleep == workload::Resources{} ? 0 : seconds};
 }
 
-void Meter::change(const workload::Record* ns, const Symbol& name, Share from, Share to, Instant now) {
+void Meter::change(const workload::Record* ns, const Symbol& name, UsageRate from, UsageRate to, Instant now) {
   auto& [labels, steps, total, totalUntil] = accounts_[name];
   if (ns != nullptr && ns->labels != labels) labels = ns->labels;
   if (steps.empty()) steps.push_back({now});

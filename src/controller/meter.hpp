@@ -9,21 +9,21 @@
 namespace downscaler::controller {
 
 /// What one unit adds to its namespace's figures each second.
-struct Share {
+struct UsageRate {
   float cores = 0;
   float bytes = 0;
   plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, these are asleep.
 
   /// Going by what its objects show, and not by what we are about to write.
-  static Share of(const workload::Unit& unit, const plan::Decision& decision);
-  bool operator==(const Share&) const = default;
+  static UsageRate of(const workload::Unit& unit, const plan::Decision& decision);
+  bool operator==(const UsageRate&) const = default;
 };
 
 /// What has been asleep in each namespace, and when, for as long as that is not known to be in the ledger. Keeping the
 /// times lets any instance go on from wherever another has stopped.
 class Meter {
  public:
-  void change(const workload::Record* ns, const Symbol& name, Share from, Share to, Instant now);
+  void change(const workload::Record* ns, const Symbol& name, UsageRate from, UsageRate to, Instant now);
   /// Nothing before it is known.
   [[nodiscard]] Instant since() const { return since_; }
   /// Until this is called it keeps no history.

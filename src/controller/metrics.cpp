@@ -114,16 +114,16 @@ void addSavedCounters(Page& page, const std::map<Symbol, workload::Resources>& t
   for (const auto& [ns, total] : totals) page.sample(total.bytes, {{"namespace", ns.str()}});
 }
 
-void addDoorFigures(Page& page, const Doorkeeper::Figures& figures, prometheus::ClientMetric served) {
+void addActivatorStats(Page& page, const SleepHook::Stats& stats, prometheus::ClientMetric served) {
   using enum MetricType;
   page.family("activator_wakes_total", Counter, "Times that a request or a click woke something.");
-  for (const auto& [ns, count] : figures.wakesByNamespace) page.sample(count, {{"namespace", ns}});
-  page.family("activator_services", Gauge, "Services that lead to this instance.").sample(figures.services);
-  page.family("activator_held_connections", Gauge, "Connections that wait for a pod.").sample(figures.held);
-  page.family("activator_joined_connections", Gauge, "Connections that are joined to a pod.").sample(figures.joined);
+  for (const auto& [ns, count] : stats.wakesByNamespace) page.sample(count, {{"namespace", ns}});
+  page.family("activator_services", Gauge, "Services that lead to this instance.").sample(stats.services);
+  page.family("activator_held_connections", Gauge, "Connections that wait for a pod.").sample(stats.held);
+  page.family("activator_joined_connections", Gauge, "Connections that are joined to a pod.").sample(stats.joined);
   page.family("activator_unserved_connections_total", Counter, "Connections that reached no pod, by reason.");
-  for (const auto& [reason, count] : {std::pair("ignored", figures.ignored), std::pair("limit", figures.refused),
-                                      std::pair("timeout", figures.timedOut)}) {
+  for (const auto& [reason, count] :
+       {std::pair("ignored", stats.ignored), std::pair("limit", stats.refused), std::pair("timeout", stats.timedOut)}) {
     page.sample(count, {{"reason", reason}});
   }
   page.family("activator_time_to_serve_seconds", Histogram, "From a connection's arrival until it is joined to a pod.")
@@ -151,17 +151,17 @@ void Metrics::observeFiles(const PublishedSettings& settings) {
 std::string Metrics::render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun,
                             std::optional<bool> queryWorks) const {
   using enum MetricType;
-  const auto& figures = reconciler.figures();
+  const auto& stats = reconciler.stats();
   Page page;
   // A standby stays out of these, so that a sum over the replicas counts each unit once.
   if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler, client.loop().instant()), dryRun);
   if (leading) addSavedCounters(page, reconciler.meter().totals(client.loop().instant()));
   page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.")
-      .sample(figures.lastPassSeconds);
+      .sample(stats.lastPassSeconds);
   page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.")
-      .sample(figures.passes);
-  page.family("decisions_total", Counter, "Decisions about single units.").sample(figures.decisions);
-  page.family("writes_total", Counter, "Patches that the API server accepted.").sample(figures.writes);
+      .sample(stats.passes);
+  page.family("decisions_total", Counter, "Decisions about single units.").sample(stats.decisions);
+  page.family("writes_total", Counter, "Patches that the API server accepted.").sample(stats.writes);
   page.family("queued_writes", Gauge, "Units that are waiting for a write.").sample(reconciler.queued());
   page.family("write_concurrency", Gauge, "Writes allowed at once; overload lowers it.")
       .sample(reconciler.writer().limit());
@@ -174,7 +174,7 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   page.family("events_dropped_total", Counter, "Events that could not be posted.")
       .sample(reconciler.events().dropped());
 
-  if (const auto* doorkeeper = reconciler.doorkeeper()) addDoorFigures(page, doorkeeper->figures(), served_->Collect());
+  if (const auto* sleepHook = reconciler.sleepHook()) addActivatorStats(page, sleepHook->stats(), served_->Collect());
   if (queryWorks) page.family("activity_query_up", Gauge, "0 while the activity query fails.").sample(*queryWorks);
   page.family("fights_total", Counter, "Times that we stood down from a fight.");
   for (const auto& [ns, count] : reconciler.reporter().fightsByNamespace()) page.sample(count, {{"namespace", ns}});

@@ -70,9 +70,9 @@ class Mirror::Impl {
     return kind == nullptr || kind->volumesHeldBy.empty() ? nullptr : feedOf(context_.kinds.find(kind->volumesHeldBy));
   }
 
-  [[nodiscard]] const Slice* sliceOf(const ObjectKey& key) const {
+  [[nodiscard]] const Informer* informerOf(const ObjectKey& key) const {
     const auto* feed = feedOf(context_.kinds.find(key.type));
-    return feed != nullptr ? feed->sliceOf(key.ns) : nullptr;
+    return feed != nullptr ? feed->informerOf(key.ns) : nullptr;
   }
 
   [[nodiscard]] bool isPending(const ObjectKey& key) const {
@@ -192,7 +192,7 @@ class Mirror::Impl {
   // Rights tend to be granted together, and acting on half of them would wake what the other half puts down.
   void granted() {
     log::info("access to the cluster has widened; reading it again");
-    for (auto& feed : feeds_) feed.forEachSlice(&Slice::retryIfForbidden);
+    for (auto& feed : feeds_) feed.forEachInformer(&Informer::retryIfForbidden);
     if (backends_) backends_->retryIfForbidden();
   }
 
@@ -293,7 +293,7 @@ Mirror::Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Confi
 Mirror::~Mirror() = default;
 
 void Mirror::follow() {
-  for (auto& feed : impl_->feeds_) feed.forEachSlice(&Slice::follow);
+  for (auto& feed : impl_->feeds_) feed.forEachInformer(&Informer::follow);
   if (impl_->backends_) impl_->backends_->follow();
 }
 
@@ -354,16 +354,16 @@ workload::Unit Mirror::unit(const ObjectKey& key) const {
 
 workload::Observations& Mirror::observe() { return impl_->cache_.observe(); }
 
-Mirror::Stamp Mirror::stampOf(const Record& record) const {
-  return {record.key, record.resourceVersion, impl_->feedOf(record.kind)->sliceOf(record.key.ns)->listing()};
+Mirror::CachedVersion Mirror::cachedVersionOf(const Record& record) const {
+  return {record.key, record.resourceVersion, impl_->feedOf(record.kind)->informerOf(record.key.ns)->listing()};
 }
 
-void Mirror::replied(const Stamp& stamp, std::optional<Record> record) {
+void Mirror::replied(const CachedVersion& cached, std::optional<Record> record) {
   // A list that began since is the truth, and the watch after it brings anything newer.
-  const auto* slice = impl_->sliceOf(stamp.key);
-  if (slice == nullptr || slice->listing() != stamp.listing) return;
-  record ? impl_->cache_.replied(std::move(*record), stamp.version, stamp.listing)
-         : impl_->cache_.listedMissing(stamp.key, stamp.version);
+  const auto* informer = impl_->informerOf(cached.key);
+  if (informer == nullptr || informer->listing() != cached.listing) return;
+  record ? impl_->cache_.replied(std::move(*record), cached.version, cached.listing)
+         : impl_->cache_.listedMissing(cached.key, cached.version);
 }
 
 }  // namespace downscaler::controller

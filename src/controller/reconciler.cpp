@@ -17,14 +17,14 @@ using workload::ObjectKey;
 using workload::Record;
 
 // About 3 ms of work, after which replies, probes and the lease get a turn.
-constexpr std::size_t unitsInASlice = 256;
+constexpr std::size_t unitsInABatch = 256;
 
 bool isReady(const Record& record) { return record.readyReplicas >= record.count(); }
 
-Lane::Crowd crowdOf(std::size_t units) {
+Lane::Group groupOf(std::size_t units) {
   constexpr std::size_t few = 50;
-  if (units == 1) return Lane::Crowd::Single;
-  return units <= few ? Lane::Crowd::Few : Lane::Crowd::Wave;
+  if (units == 1) return Lane::Group::Single;
+  return units <= few ? Lane::Group::Few : Lane::Group::Wave;
 }
 
 void showDryRun(Tracked& tracked, const plan::Decision& decision) {
@@ -159,10 +159,10 @@ void Reconciler::readinessChanged(const Record& record) {
 
 void Reconciler::pass() {
   const auto began = loop_.now();
-  // Each source gets a slice, so that one change is not decided after a whole wave.
-  const std::array more{decideSlice(&Reconciler::nextChanged, dueByChange_),
-                        decideSlice(&Reconciler::nextAtEdge, dueAtEdge_),
-                        decideSlice(&Reconciler::nextInSweep, dueInSweep_)};
+  // Each source gets a batch, so that one change is not decided after a whole wave.
+  const std::array more{decideBatch(&Reconciler::nextChanged, dueByChange_),
+                        decideBatch(&Reconciler::nextAtEdge, dueAtEdge_),
+                        decideBatch(&Reconciler::nextInSweep, dueInSweep_)};
   passTime_ += loop_.now() - began;
   std::ranges::count(more, true) > 0 || sweepWanted_ ? requestPass() : passEnded();
   pump();
@@ -192,10 +192,10 @@ Tracked* Reconciler::nextInSweep() {
   return sweptUpTo_ ? &*unit : nullptr;
 }
 
-bool Reconciler::decideSlice(Tracked* (Reconciler::*next)(), std::size_t& dueSoFar) {
+bool Reconciler::decideBatch(Tracked* (Reconciler::*next)(), std::size_t& dueSoFar) {
   std::vector<std::pair<Tracked*, Lane>> due;
   std::size_t taken = 0;
-  for (Tracked* unit = nullptr; taken < unitsInASlice && (unit = (this->*next)()) != nullptr; ++taken) {
+  for (Tracked* unit = nullptr; taken < unitsInABatch && (unit = (this->*next)()) != nullptr; ++taken) {
     if (unit->second.writing) continue;  // The reply brings it back.
     const auto decision = decide(*unit);
     if (!decision) continue;
@@ -207,18 +207,18 @@ bool Reconciler::decideSlice(Tracked* (Reconciler::*next)(), std::size_t& dueSoF
   }
   dueSoFar += due.size();
   for (auto& [unit, lane] : due) {
-    lane.crowd = plan::isHousekeeping(lane.purpose) ? Lane::Crowd::Wave : crowdOf(dueSoFar);
+    lane.group = plan::isHousekeeping(lane.purpose) ? Lane::Group::Wave : groupOf(dueSoFar);
     const auto present = queue_.keyOf(*unit);
     if (!present || lane < *present || lane.purpose != present->purpose || lane.paced != present->paced)
       queue_.put(*unit, lane);
   }
-  if (taken < unitsInASlice) dueSoFar = 0;
-  return taken == unitsInASlice;
+  if (taken < unitsInABatch) dueSoFar = 0;
+  return taken == unitsInABatch;
 }
 
 void Reconciler::passEnded() {
-  ++figures_.passes;
-  figures_.lastPassSeconds = std::chrono::duration<double>(std::exchange(passTime_, {})).count();
+  ++stats_.passes;
+  stats_.lastPassSeconds = std::chrono::duration<double>(std::exchange(passTime_, {})).count();
   if (synced_ || !mirror_.synced()) return;
   synced_ = true;
   hooks_.onSynced();
@@ -245,11 +245,11 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
     tracker.recentWrites = {};
     decision.memory.repeats.clear();
   }
-  ++figures_.decisions;
+  ++stats_.decisions;
   tracker.paused = decision.paused;
   tracker.state = decision.state;
   tracker.relevant = decision.relevant;
-  if (options_.mirror.watch && !options_.dryRun) setShare(tracked, Share::of(unit, decision));
+  if (options_.mirror.watch && !options_.dryRun) setUsage(tracked, UsageRate::of(unit, decision));
   tracker.replicasFreed = static_cast<std::int32_t>(plan::replicasFreed(unit, decision.patches));
   if (decision.heedsActivity && heedingActivity_.insert(unit.key.ns).second) reconsiderIn(unit.key.ns);
   decision.waitsUntil ? void(waiting_.insert(tracked.first)) : void(waiting_.erase(tracked.first));
@@ -284,7 +284,7 @@ void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Deci
   }
   if (tracker.history != nullptr && tracker.history->writeError)
     decision.warnings.push_back({*tracker.history->writeError, subject.key});
-  if (doorkeeper_ != nullptr && !doorkeeper_->consider(unit, decision)) decision.patches.clear();
+  if (sleepHook_ != nullptr && !sleepHook_->consider(unit, decision)) decision.patches.clear();
   if (tracker.history == nullptr && decision.warnings.empty() && decision.memory.empty()) return;
 
   auto& history = tracker.openHistory();
@@ -293,17 +293,17 @@ void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Deci
   tracker.closeHistoryIfEmpty();
 }
 
-void Reconciler::setShare(Tracked& tracked, Share share) {
+void Reconciler::setUsage(Tracked& tracked, UsageRate usage) {
   const auto& ns = tracked.first.ns;
-  if (const auto earlier = std::exchange(tracked.second.share, share); earlier != share)
-    meter_.change(mirror_.inventory().findNamespace(ns), ns, earlier, share, loop_.instant());
+  if (const auto earlier = std::exchange(tracked.second.usage, usage); earlier != usage)
+    meter_.change(mirror_.inventory().findNamespace(ns), ns, earlier, usage, loop_.instant());
 }
 
 void Reconciler::forget(Tracked& tracked) {
   if (tracked.second.changed) return;  // The next pass holds a pointer to it.
   if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
-  setShare(tracked, {});
-  if (doorkeeper_ != nullptr) doorkeeper_->forget(tracked.first);
+  setUsage(tracked, {});
+  if (sleepHook_ != nullptr) sleepHook_->forget(tracked.first);
   calendar_.remove(tracked);
   queue_.remove(tracked);
   backoffs_.remove(tracked);

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "downscaler/controller/doorkeeper.hpp"
 #include "downscaler/controller/options.hpp"
+#include "downscaler/controller/sleep_hook.hpp"
 #include "downscaler/plan/planner.hpp"
 #include "tracker.hpp"
 #include "writer.hpp"
@@ -13,7 +13,7 @@ namespace downscaler::controller {
 /// Decides each unit when it changes or a schedule edge comes, and carries the decisions out.
 class Reconciler {
  public:
-  struct Figures {
+  struct Stats {
     std::uint64_t passes = 0;
     double lastPassSeconds = 0;
     std::uint64_t decisions = 0;
@@ -37,8 +37,8 @@ class Reconciler {
   /// For what is about no unit. It does nothing where Events are off.
   void postEvent(Events::Event event);
   /// Null for none.
-  void setDoorkeeper(Doorkeeper* doorkeeper) { doorkeeper_ = doorkeeper; }
-  [[nodiscard]] Doorkeeper* doorkeeper() const { return doorkeeper_; }
+  void setSleepHook(SleepHook* sleepHook) { sleepHook_ = sleepHook; }
+  [[nodiscard]] SleepHook* sleepHook() const { return sleepHook_; }
 
   /// A write is under way, or a reply has yet to be acted on.
   [[nodiscard]] bool busy() const { return writer_.underWay() > 0 || !changed_.empty(); }
@@ -55,7 +55,7 @@ class Reconciler {
   [[nodiscard]] const Writer& writer() const { return writer_; }
   [[nodiscard]] const Reporter& reporter() const { return reporter_; }
   [[nodiscard]] const Events& events() const { return events_; }
-  [[nodiscard]] const Figures& figures() const { return figures_; }
+  [[nodiscard]] const Stats& stats() const { return stats_; }
   [[nodiscard]] std::size_t queued() const { return queue_.size(); }
 
  private:
@@ -71,14 +71,14 @@ class Reconciler {
   Tracked* nextChanged();
   Tracked* nextAtEdge();
   Tracked* nextInSweep();
-  /// Decides a slice of the units that `next` gives. `dueSoFar` counts those with writes, until it runs out.
-  bool decideSlice(Tracked* (Reconciler::*next)(), std::size_t& dueSoFar);
+  /// Decides a batch of the units that `next` gives. `dueSoFar` counts those with writes, until it runs out.
+  bool decideBatch(Tracked* (Reconciler::*next)(), std::size_t& dueSoFar);
   void passEnded();
   /// Unset if the unit cannot be decided yet, or is gone, which ends its tracker too.
   std::optional<plan::Decision> decide(Tracked& tracked);
   void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, Instant now);
   void forget(Tracked& tracked);
-  void setShare(Tracked& tracked, Share share);
+  void setUsage(Tracked& tracked, UsageRate usage);
 
   [[nodiscard]] Lane laneOf(const Tracked& tracked, const plan::Decision& decision) const;
   /// The replicas that the decision counts against --wake-rate.
@@ -94,7 +94,7 @@ class Reconciler {
   const plan::Planner& planner_;
   const Options& options_;
   Hooks hooks_;
-  Doorkeeper* doorkeeper_ = nullptr;
+  SleepHook* sleepHook_ = nullptr;
 
   std::map<workload::ObjectKey, Tracker> units_;
   std::deque<Tracked*> changed_;
@@ -112,7 +112,7 @@ class Reconciler {
   net::Duration passTime_{};
   net::TimePoint nextWake_;
   Instant started_ = loop_.instant();
-  Figures figures_;
+  Stats stats_;
   Meter meter_;
   bool synced_ = false;
   bool podForces_ = false;

@@ -101,7 +101,7 @@ void Reconciler::written(Tracked& tracked, const Write& write) {
   }
   reporter_.wrote(write);
   if (tracker.history != nullptr) tracker.history->memory.rewound.reset();
-  ++figures_.writes;
+  ++stats_.writes;
   if (const auto edge = std::exchange(tracker.edge, endOfTime);
       edge != endOfTime && !plan::isHousekeeping(write.purpose))
     hooks_.onLateness(std::chrono::duration<double>(loop_.wallTime() - edge).count());

@@ -23,7 +23,7 @@ Reloader::Reloader(net::Loop& loop, std::string path, std::string name, bool rej
   timer_.after({}, [this] { look(); });
 }
 
-Reloader::Stamp Reloader::stamp() const {
+Reloader::FileVersion Reloader::version() const {
   std::error_code ignored;
   return {fs::canonical(path_, ignored), fs::last_write_time(path_, ignored), fs::file_size(path_, ignored),
           std::chrono::floor<std::chrono::weeks>(loop_.instant())};
@@ -31,7 +31,7 @@ Reloader::Stamp Reloader::stamp() const {
 
 void Reloader::look() {
   // Half of a policy file may well be valid, so one that is still changing is not read.
-  const auto present = stamp();
+  const auto present = version();
   const bool settled = std::exchange(seen_, present) == present;
   timer_.after(net::Millis(settled ? 400 : 100), [this] { look(); });
   if (!settled || std::exchange(loaded_, present) == present) return;

@@ -20,9 +20,9 @@ class Reloader {
 
  private:
   /// Where the links lead, when it was written, its size, and the week, so that a calendar which runs out is noticed.
-  using Stamp = std::tuple<std::filesystem::path, std::filesystem::file_time_type, std::uintmax_t, Instant>;
+  using FileVersion = std::tuple<std::filesystem::path, std::filesystem::file_time_type, std::uintmax_t, Instant>;
 
-  [[nodiscard]] Stamp stamp() const;
+  [[nodiscard]] FileVersion version() const;
   void look();
 
   net::Loop& loop_;
@@ -31,8 +31,8 @@ class Reloader {
   std::string name_;
   Load load_;
   OnTried onTried_;
-  Stamp seen_ = stamp();
-  std::optional<Stamp> loaded_;
+  FileVersion seen_ = version();
+  std::optional<FileVersion> loaded_;
 };
 
 }  // namespace downscaler::controller

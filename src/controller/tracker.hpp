@@ -54,10 +54,10 @@ class Agenda {
 
 /// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
 struct Lane {
-  enum class Crowd : std::uint8_t { Single, Few, Wave };
+  enum class Group : std::uint8_t { Single, Few, Wave };
   bool routine = true;  ///< False for mending what admission altered, which goes before all else.
   bool paced = false;   ///< By --wake-rate, which must not hold up the rest.
-  Crowd crowd = Crowd::Single;
+  Group group = Group::Single;
   plan::Purpose purpose = plan::Purpose::Wake;
   auto operator<=>(const Lane&) const = default;
 };
@@ -82,7 +82,7 @@ struct Tracker {
   Instant readyBy = endOfTime;  ///< After waking, until it is ready.
   std::uint64_t shownDryRun = 0;
   std::int32_t replicasFreed = 0;
-  Share share;
+  UsageRate usage;
   /// The repeat prints of its latest writes, since it last turned from sleeping to waking or back.
   std::array<std::uint32_t, 4> recentWrites{};
   plan::State state = plan::State::Excluded;

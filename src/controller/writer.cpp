@@ -54,8 +54,8 @@ class Writer::Job {
         client_(writer.client_),
         mirror_(writer.mirror_),
         attempt_(patch),
-        stamp_(mirror_.stampOf(*patch.object)),
-        path_(mirror_.resourceOf(*patch.object->kind).path(stamp_.key.ns.view(), stamp_.key.name)),
+        cached_(mirror_.cachedVersionOf(*patch.object)),
+        path_(mirror_.resourceOf(*patch.object->kind).path(cached_.key.ns.view(), cached_.key.name)),
         contentType_(patch.contentType()),
         body_(patch.body()),
         nodePorts_(patch.nodePorts),
@@ -74,7 +74,7 @@ class Writer::Job {
     request_ = client_.send({.path = path_}, [this, decidedFrom](const kube::Response& response) {
       if (response.status == status::notFound) return listByName();
       const auto object = client_.bodyOf(response);
-      auto fresh = decode(object, stamp_.key);
+      auto fresh = decode(object, cached_.key);
       // With its version it is still safe.
       if (!fresh) return patch();
       const bool holds = static_cast<const workload::Facts&>(*fresh) == decidedFrom;
@@ -84,21 +84,22 @@ class Writer::Job {
         guarded_ = true;
       }
       auto version = fresh->resourceVersion;
-      mirror_.replied(stamp_, std::move(fresh));
-      stamp_.version = std::move(version);
+      mirror_.replied(cached_, std::move(fresh));
+      cached_.version = std::move(version);
       holds ? patch() : finish({.failure = WriteFailure{Cause::Conflict, "the object keeps changing"}});
     });
   }
 
   void recheckFirst(const Record& recheck, net::Task goOn) {
     const auto path = mirror_.resourceOf(*recheck.kind).path(recheck.key.ns.view(), recheck.key.name);
-    request_ = client_.send({.path = path}, [this, stamp = mirror_.stampOf(recheck), field = recheck.field.value,
+    request_ = client_.send({.path = path}, [this, cached = mirror_.cachedVersionOf(recheck),
+                                             field = recheck.field.value,
                                              goOn = std::move(goOn)](const kube::Response& response) {
-      auto fresh = decode(client_.bodyOf(response), stamp.key);
+      auto fresh = decode(client_.bodyOf(response), cached.key);
       if (!fresh) return refused(response);
       const bool holds = fresh->field.value == field;
-      mirror_.replied(stamp, std::move(fresh));
-      holds ? goOn() : finish({.failure = WriteFailure{Cause::Conflict, stamp.key.describe() + " keeps changing"}});
+      mirror_.replied(cached, std::move(fresh));
+      holds ? goOn() : finish({.failure = WriteFailure{Cause::Conflict, cached.key.describe() + " keeps changing"}});
     });
   }
 
@@ -117,25 +118,25 @@ class Writer::Job {
   /// A 404 proves nothing, and there may be no watch to say that the object is gone.
   void listByName() {
     const auto path = fmt::format("{}?fieldSelector={}", path_.substr(0, path_.rfind('/')),
-                                  net::escape("metadata.name=" + stamp_.key.name));
+                                  net::escape("metadata.name=" + cached_.key.name));
     request_ = client_.send({.path = path}, [this](const kube::Response& response) {
       const auto list = client_.bodyOf(response);
       const bool gone = list["kind"].text().ends_with("List") && list["items"].items().empty() &&
-                        !kube::isOlder(list["metadata"]["resourceVersion"].text(), stamp_.version);
+                        !kube::isOlder(list["metadata"]["resourceVersion"].text(), cached_.version);
       if (!gone) return patch();
-      mirror_.replied(stamp_, std::nullopt);
+      mirror_.replied(cached_, std::nullopt);
       finish({.failure = WriteFailure{Cause::Conflict, "the object is gone"}});
     });
   }
 
   void patched(const kube::Response& response) {
-    auto result = decode(client_.bodyOf(response), stamp_.key);
+    auto result = decode(client_.bodyOf(response), cached_.key);
     if (!result) return refused(response);
     writer_.throttle_.succeeded();
     writer_.usualLatency_ += (client_.loop().now() - began_ - writer_.usualLatency_) / 16;
     Result outcome{.failure = failureOf(attempt_, *result)};
     if (outcome.failure && outcome.failure->cause == Cause::Altered) outcome.altered.emplace(attempt_, *result);
-    mirror_.replied(stamp_, std::move(result));
+    mirror_.replied(cached_, std::move(result));
     finish(outcome);
   }
 
@@ -168,7 +169,7 @@ class Writer::Job {
   kube::Client& client_;
   Mirror& mirror_;
   plan::Attempt attempt_;
-  Mirror::Stamp stamp_;
+  Mirror::CachedVersion cached_;
   std::string path_;
   std::string_view contentType_;
   std::string body_;

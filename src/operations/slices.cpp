@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "downscaler/controller/doorkeeper.hpp"
+#include "downscaler/controller/sleep_hook.hpp"
 #include "downscaler/kube/reflector.hpp"
 #include "downscaler/support/log.hpp"
 

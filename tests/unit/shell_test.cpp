@@ -471,7 +471,7 @@ TEST_F(Shell, AnIdleHourCostsOnlyWatchRenewals) {
   EXPECT_EQ(requestsWith("watch=true"), std::ssize(requests));
 }
 
-TEST_F(Shell, NoTurnOfTheLoopDecidesMoreThanAFewSlices) {
+TEST_F(Shell, NoTurnOfTheLoopDecidesMoreThanAFewBatches) {
   constexpr int units = 2000;
   for (int number = 0; number < units; ++number)
     sim.apply(fmt::format("deployments/shop/app-{}", number), R"({"spec": {"replicas": 1}})");

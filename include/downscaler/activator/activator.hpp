@@ -26,8 +26,8 @@ struct Options {
 
 /// Answers for the controller's sleeping Services, for as long as it lasts. The controller must keep pod labels.
 /// Throws std::runtime_error if the address is not ours.
-std::unique_ptr<controller::Doorkeeper> start(net::SystemLoop& loop, kube::Client& client,
-                                              controller::Controller& controller, const plan::Planner& planner,
-                                              Options options);
+std::unique_ptr<controller::SleepHook> start(net::SystemLoop& loop, kube::Client& client,
+                                             controller::Controller& controller, const plan::Planner& planner,
+                                             Options options);
 
 }  // namespace downscaler::activator

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "downscaler/controller/doorkeeper.hpp"
 #include "downscaler/controller/options.hpp"
 #include "downscaler/controller/published_settings.hpp"
+#include "downscaler/controller/sleep_hook.hpp"
 #include "downscaler/plan/planner.hpp"
 
 namespace downscaler::controller {
@@ -24,7 +24,7 @@ class Controller {
   void publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles = nullptr);
 
   /// Null for none.
-  void setDoorkeeper(Doorkeeper* doorkeeper);
+  void setSleepHook(SleepHook* sleepHook);
   /// Someone has asked for one of the unit's Services.
   void noteVisit(const workload::ObjectKey& unit, std::string visitor);
   /// For the metrics: how long a connection waited for its pod.

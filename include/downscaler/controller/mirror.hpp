@@ -49,7 +49,7 @@ class Mirror {
   };
 
   /// What the cache held of an object when a request about it was sent.
-  struct Stamp {
+  struct CachedVersion {
     workload::ObjectKey key;
     std::string version;
     std::uint16_t listing = 0;
@@ -87,9 +87,9 @@ class Mirror {
   /// To be changed at once.
   workload::Observations& observe();
 
-  [[nodiscard]] Stamp stampOf(const workload::Record& record) const;
+  [[nodiscard]] CachedVersion cachedVersionOf(const workload::Record& record) const;
   /// Takes in the object of a reply, unless something newer is known; unset for one that a list by name lacks.
-  void replied(const Stamp& stamp, std::optional<workload::Record> record);
+  void replied(const CachedVersion& cached, std::optional<workload::Record> record);
 
  private:
   class Impl;

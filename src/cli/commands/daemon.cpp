@@ -52,11 +52,11 @@ int runDaemon(const Arguments& arguments) {
     settings.options.ownPod = filters.ownPod;
   if (elects) settings.options.lease = {.ns = cluster.transport.access().ns, .identity = kube::hostName()};
   controller::Controller controller(cluster.client, settings.kinds, settings.planner, settings.options);
-  std::unique_ptr<controller::Doorkeeper> doorkeeper;
+  std::unique_ptr<controller::SleepHook> sleepHook;
   if (activatorOptions && settings.options.dryRun) {
     log::warning("the activator is off in a dry run");
   } else if (activatorOptions) {
-    doorkeeper =
+    sleepHook =
         activator::start(cluster.loop, cluster.client, controller, settings.planner, std::move(*activatorOptions));
   }
   controller::runDaemon(cluster.loop, controller, settings.planner, daemonOptions,

@@ -1,4 +1,4 @@
-#include "bookkeeper.hpp"
+#include "ledger_writer.hpp"
 
 #include <fmt/core.h>
 
@@ -16,8 +16,8 @@ constexpr std::chrono::months monthsKept{24};
 
 }  // namespace
 
-Bookkeeper::Bookkeeper(kube::Client& client, std::string ns, Meter& meter, const workload::Inventory& inventory,
-                       std::function<bool()> leading)
+LedgerWriter::LedgerWriter(kube::Client& client, std::string ns, Meter& meter, const workload::Inventory& inventory,
+                           std::function<bool()> leading)
     : client_(client),
       loop_(client.loop()),
       ns_(std::move(ns)),
@@ -32,18 +32,18 @@ Bookkeeper::Bookkeeper(kube::Client& client, std::string ns, Meter& meter, const
   read();
 }
 
-std::string Bookkeeper::pathOf(std::string_view name) const {
+std::string LedgerWriter::pathOf(std::string_view name) const {
   return kube::Resource{.plural = "configmaps"}.path(ns_, name);
 }
 
-void Bookkeeper::stop(net::Task done) {
+void LedgerWriter::stop(net::Task done) {
   onStopped_ = std::move(done);
   endAfter(leading_() ? longestLastBooking : Seconds(0));
   until_ = loop_.instant();
   if (leading_()) read();
 }
 
-void Bookkeeper::endAfter(Seconds delay) {
+void LedgerWriter::endAfter(Seconds delay) {
   if (stopped_) return;
   patience_.after(delay, [this] {
     stopped_ = true;
@@ -51,13 +51,13 @@ void Bookkeeper::endAfter(Seconds delay) {
   });
 }
 
-void Bookkeeper::clockSetBack() {
+void LedgerWriter::clockSetBack() {
   meter_.begin(std::min(meter_.since(), loop_.instant()));
   until_ = std::min(until_, loop_.instant());
   alarm_.set(loop_.instant() + bookingInterval);
 }
 
-void Bookkeeper::tick() {
+void LedgerWriter::tick() {
   if (request_ != nullptr || onStopped_) return;
   // After a leap of the clock, nobody has watched the time in between.
   if (const auto earlier = std::exchange(until_, loop_.instant()); until_ - earlier > longestUnbooked)
@@ -69,13 +69,13 @@ void Bookkeeper::tick() {
   finish(bookingInterval);
 }
 
-void Bookkeeper::read() {
+void LedgerWriter::read() {
   month_ = monthOf(meter_.since());
   request_ = client_.send({.path = pathOf(Ledger::nameOf(month_))},
                           [this](const kube::Response& response) { update(response); });
 }
 
-void Bookkeeper::update(const kube::Response& response) {
+void LedgerWriter::update(const kube::Response& response) {
   const auto stored = client_.bodyOf(response);
   const bool exists = stored["metadata"].isObject();
   if (!exists && response.status != net::status::notFound) return failed(response);
@@ -110,7 +110,7 @@ void Bookkeeper::update(const kube::Response& response) {
                           [this, until](const kube::Response& reply) { written(reply, until); });
 }
 
-void Bookkeeper::written(const kube::Response& response, Instant until) {
+void LedgerWriter::written(const kube::Response& response, Instant until) {
   if (response.status == net::status::conflict && ++conflicts_ < 5) return read();
   const auto metadata = client_.bodyOf(response)["metadata"];
   if (!metadata.isObject()) return failed(response);
@@ -122,12 +122,12 @@ void Bookkeeper::written(const kube::Response& response, Instant until) {
   moveOn(until);
 }
 
-void Bookkeeper::moveOn(Instant countedUntil) {
+void LedgerWriter::moveOn(Instant countedUntil) {
   meter_.forgetBefore(countedUntil, inventory_);
   meter_.since() < until_ ? read() : finish(bookingInterval);
 }
 
-void Bookkeeper::failed(const kube::Response& response) {
+void LedgerWriter::failed(const kube::Response& response) {
   if (response.status == net::status::forbidden) {
     report(Code::MissingPermission,
            fmt::format("the ledger is off, since we may not read and write ConfigMaps in namespace {}", ns_));
@@ -143,19 +143,19 @@ void Bookkeeper::failed(const kube::Response& response) {
   finish(until_ > meter_.since() ? bookingRetry : bookingInterval);
 }
 
-void Bookkeeper::report(Code code, std::string message) {
+void LedgerWriter::report(Code code, std::string message) {
   if (message == lastReport_) return;
   (code == Code::MissingPermission ? log::info : log::warning)(message, {{"code", nameOf(code)}});
   lastReport_ = std::move(message);
 }
 
-void Bookkeeper::finish(Seconds untilNext) {
+void LedgerWriter::finish(Seconds untilNext) {
   request_.reset();
   alarm_.set(loop_.instant() + untilNext);
   if (onStopped_ && !listing_ && deletion_ == nullptr) endAfter({});
 }
 
-void Bookkeeper::deleteOld(Month serversMonth) {
+void LedgerWriter::deleteOld(Month serversMonth) {
   const auto onObject = [this](json::View object) {
     if (const auto month = Ledger::monthNamed(object["metadata"]["name"].text())) stored_.insert(*month);
   };
@@ -176,7 +176,7 @@ void Bookkeeper::deleteOld(Month serversMonth) {
                    kube::Reflector::Options{.watch = false});
 }
 
-void Bookkeeper::deleteNext() {
+void LedgerWriter::deleteNext() {
   listing_.reset();
   deletion_.reset();
   if (stored_.empty()) {

@@ -5,10 +5,10 @@
 namespace downscaler::controller {
 
 /// Runs the activity query at each interval, and tells the reconciler what it shows.
-class Traffic {
+class ActivityPoller {
  public:
-  Traffic(net::Loop& loop, const ActivityQuery& query, Seconds interval, const plan::Planner& planner,
-          Reconciler& reconciler);
+  ActivityPoller(net::Loop& loop, const ActivityQuery& query, Seconds interval, const plan::Planner& planner,
+                 Reconciler& reconciler);
 
   [[nodiscard]] bool hasAnswered() const { return failure_.has_value(); }
   [[nodiscard]] bool fails() const { return failure_ && !failure_->empty(); }

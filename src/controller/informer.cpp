@@ -1,4 +1,4 @@
-#include "slice.hpp"
+#include "informer.hpp"
 
 #include <fmt/core.h>
 
@@ -16,7 +16,7 @@ std::string_view consequenceOf(const workload::Kind& kind) {
 
 }  // namespace
 
-Slice::Slice(const FeedContext& context, const workload::Kind& kind, Symbol ns, Need need, net::Task onNotFound)
+Informer::Informer(const FeedContext& context, const workload::Kind& kind, Symbol ns, Need need, net::Task onNotFound)
     : context_(context),
       kind_(kind),
       ns_(std::move(ns)),
@@ -24,7 +24,7 @@ Slice::Slice(const FeedContext& context, const workload::Kind& kind, Symbol ns, 
       source_{.need = need},
       gate_(context.client, [this] { context_.onCoverage(ns_); }) {}
 
-void Slice::read(const kube::Resource& resource) {
+void Informer::read(const kube::Resource& resource) {
   kube::Collection collection{
       .resource = resource, .ns = ns_.str(), .metadataOnly = kind_.strategy == workload::Strategy::ReadOnly};
   if (isNamespaces(kind_) && !ns_.empty()) collection.fieldSelector = "metadata.name=" + ns_.str();
@@ -54,24 +54,24 @@ void Slice::read(const kube::Resource& resource) {
   reflector_.emplace(context_.client, std::move(collection), std::move(handlers), options);
 }
 
-void Slice::lookupFailed(bool final) {
+void Informer::lookupFailed(bool final) {
   if (reflector_) return;
   gate_.failed({});
   gaveUp_ = final;
   if (final) gate_.giveUp();
 }
 
-void Slice::follow() {
+void Informer::follow() {
   if (reflector_ && !gaveUp_) reflector_->follow();
 }
 
-void Slice::retryIfForbidden() {
+void Informer::retryIfForbidden() {
   if (coverage() != Coverage::Forbidden || gaveUp_) return;
   gate_.reopen();
   reflector_->list();
 }
 
-void Slice::listed() {
+void Informer::listed() {
   const auto before = coverage();
   context_.cache.sweep(kind_, ns_, listing_);
   if (before != Coverage::Read) source_.lastWarning.clear();
@@ -79,7 +79,7 @@ void Slice::listed() {
   if (before == Coverage::Forbidden) context_.onGranted();
 }
 
-void Slice::failed(kube::Verb verb, const kube::Response& response, unsigned failures) {
+void Informer::failed(kube::Verb verb, const kube::Response& response, unsigned failures) {
   const bool listing = verb == kube::Verb::List;
   const auto what = fmt::format("{} {} in {}", listing ? "list" : "watch", resourceName_.view(),
                                 ns_.empty() ? "all namespaces" : "namespace " + ns_.str());
@@ -94,7 +94,7 @@ void Slice::failed(kube::Verb verb, const kube::Response& response, unsigned fai
   gate_.giveUp();
 }
 
-void Slice::refused(kube::Verb verb, const std::string& what) {
+void Informer::refused(kube::Verb verb, const std::string& what) {
   const bool listing = verb == kube::Verb::List;
   // Namespaces are then fetched one by one, which has warnings of its own.
   if (isNamespaces(kind_) || (!listing && !context_.options.watch)) return;

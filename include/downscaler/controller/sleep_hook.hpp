@@ -18,9 +18,9 @@ inline constexpr std::string_view instanceLabel = "downscaler/instance";
 }  // namespace slices
 
 /// Answers for sleeping Services, and so must hear of each decision before it is carried out.
-class Doorkeeper {
+class SleepHook {
  public:
-  struct Figures {
+  struct Stats {
     std::size_t services = 0;
     std::size_t held = 0;
     std::size_t joined = 0;
@@ -30,19 +30,19 @@ class Doorkeeper {
     std::map<std::string, std::uint64_t> wakesByNamespace;
   };
 
-  Doorkeeper() = default;
-  Doorkeeper(const Doorkeeper&) = delete;
-  Doorkeeper& operator=(const Doorkeeper&) = delete;
-  virtual ~Doorkeeper() = default;
+  SleepHook() = default;
+  SleepHook(const SleepHook&) = delete;
+  SleepHook& operator=(const SleepHook&) = delete;
+  virtual ~SleepHook() = default;
 
   /// It may add warnings. False holds the patches back until it has the unit reconsidered.
   virtual bool consider(const workload::Unit& unit, plan::Decision& decision) = 0;
   virtual void forget(const workload::ObjectKey& unit) = 0;
   /// The controller has synced, or begun to lead.
-  virtual void takeCharge() = 0;
+  virtual void resync() = 0;
   /// Gets out of the data path, for a limited time at most.
   virtual void stop(net::Task done) = 0;
-  [[nodiscard]] virtual Figures figures() const = 0;
+  [[nodiscard]] virtual Stats stats() const = 0;
 };
 
 }  // namespace downscaler::controller

@@ -6,10 +6,10 @@
 namespace downscaler::controller {
 
 /// Lists and watches one kind in one namespace, or in all, into the cache.
-class Slice {
+class Informer {
  public:
   /// `onNotFound` runs at a 404, which may mean that the kind has moved or gone.
-  Slice(const FeedContext& context, const workload::Kind& kind, Symbol ns, Need need, net::Task onNotFound);
+  Informer(const FeedContext& context, const workload::Kind& kind, Symbol ns, Need need, net::Task onNotFound);
 
   /// In place of what it read until now, whose records stay until the new list is whole.
   void read(const kube::Resource& resource);

@@ -1,4 +1,4 @@
-#include "traffic.hpp"
+#include "activity_poller.hpp"
 
 #include <fmt/core.h>
 
@@ -9,8 +9,8 @@
 
 namespace downscaler::controller {
 
-Traffic::Traffic(net::Loop& loop, const ActivityQuery& query, Seconds interval, const plan::Planner& planner,
-                 Reconciler& reconciler)
+ActivityPoller::ActivityPoller(net::Loop& loop, const ActivityQuery& query, Seconds interval,
+                               const plan::Planner& planner, Reconciler& reconciler)
     : loop_(loop),
       prometheus_(*query.prometheus),
       request_(query.request()),
@@ -20,14 +20,14 @@ Traffic::Traffic(net::Loop& loop, const ActivityQuery& query, Seconds interval, 
   ask();
 }
 
-void Traffic::ask() {
+void ActivityPoller::ask() {
   step_ = prometheus_.send(request_, [this](const net::Response& response) {
     heard(ActivityQuery::read(response));
     step_ = loop_.after(interval_, [this] { ask(); });
   });
 }
 
-bool Traffic::looksAfter(const Symbol& ns) const {
+bool ActivityPoller::looksAfter(const Symbol& ns) const {
   if (planner_.resolver().config().filters.scopeOf(ns.view()) != policy::Scope::Inside) return false;
   if (reconciler_.mirror().inventory().findNamespace(ns) == nullptr) return false;
 
@@ -41,7 +41,7 @@ bool Traffic::looksAfter(const Symbol& ns) const {
   return !anyExcluded;
 }
 
-void Traffic::noteNamed(const std::set<Symbol>& namespaces) {
+void ActivityPoller::noteNamed(const std::set<Symbol>& namespaces) {
   const auto& inventory = reconciler_.mirror().inventory();
   for (const auto& ns : namespaces) {
     if (inventory.findNamespace(ns) != nullptr && !inventory.observations().namedByQuery.contains(ns))
@@ -49,7 +49,7 @@ void Traffic::noteNamed(const std::set<Symbol>& namespaces) {
   }
 }
 
-void Traffic::heard(ActivityQuery::Answer answer) {
+void ActivityPoller::heard(ActivityQuery::Answer answer) {
   // A scrape may have put the exporter's own namespace on every series.
   if (answer.failure.empty() &&
       std::ranges::none_of(answer.named, [this](const Symbol& ns) { return looksAfter(ns); })) {
@@ -76,7 +76,7 @@ void Traffic::heard(ActivityQuery::Answer answer) {
   reconciler_.reconsiderAll();
 }
 
-void Traffic::noteUseOf(const std::set<Symbol>& namespaces) {
+void ActivityPoller::noteUseOf(const std::set<Symbol>& namespaces) {
   const auto now = loop_.instant();
   const auto& inventory = reconciler_.mirror().inventory();
   // All are found before any is noted, which has the planner work the activity out again.

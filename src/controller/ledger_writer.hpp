@@ -6,10 +6,10 @@
 namespace downscaler::controller {
 
 /// Moves what the meter shows into the ledger's ConfigMaps, and deletes the old ones.
-class Bookkeeper {
+class LedgerWriter {
  public:
-  Bookkeeper(kube::Client& client, std::string ns, Meter& meter, const workload::Inventory& inventory,
-             std::function<bool()> leading);
+  LedgerWriter(kube::Client& client, std::string ns, Meter& meter, const workload::Inventory& inventory,
+               std::function<bool()> leading);
 
   /// Writes for the last time, for a few seconds at most.
   void stop(net::Task done);
