@@ -1,4 +1,4 @@
-// Keeps each Service's door and slice in step with the units behind it.
+// Keeps each Service's proxy and slice in step with the units behind it.
 #include "downscaler/activator/activator.hpp"
 
 #include <fmt/core.h>
@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include "downscaler/support/log.hpp"
-#include "sleepers.hpp"
 #include "slice_writes.hpp"
+#include "wakeable_units.hpp"
 
 namespace downscaler::activator {
 namespace {
@@ -17,12 +17,12 @@ using net::Millis;
 using workload::ObjectKey;
 
 constexpr std::size_t mostWritesAtOnce = 8;
-// Until every proxy has surely followed, a door keeps its ports, and joins what still comes.
-constexpr Seconds longestStraggler{120};
+// Until every proxy has surely followed, a proxy keeps its ports, and joins what still comes.
+constexpr Seconds longestProxyLag{120};
 // Within the 30 s that a pod gets by default.
 constexpr Seconds longestWithdrawal{20};
 constexpr Seconds usualProxyLag{2};
-constexpr Seconds shortestRingInterval{5};
+constexpr Seconds shortestWakeInterval{5};
 
 class Activator final : public controller::SleepHook {
  public:
@@ -32,73 +32,73 @@ class Activator final : public controller::SleepHook {
         controller_(controller),
         filters_(planner.resolver().config().filters),
         options_(std::move(options)),
-        sleepers_(loop, controller.mirror().inventory(), planner),
-        lobby_{.loop = loop,
-               .options = options_,
-               .ring = [this](const Name& name, const auto& visitor) { ring(name, visitor); },
-               .pageOf = [this](const Name& name) { return pageOf(name); },
-               .onServed = [this](net::Duration waited) { controller_.noteServed(waited); }},
+        wakeableUnits_(loop, controller.mirror().inventory(), planner),
+        context_{.loop = loop,
+                 .options = options_,
+                 .requestWake = [this](const Name& name, const auto& visitor) { requestWake(name, visitor); },
+                 .pageOf = [this](const Name& name) { return pageOf(name); },
+                 .onServed = [this](net::Duration waited) { controller_.noteServed(waited); }},
         pump_(loop),
         shutdownTimer_(loop),
-        directory_(client, filters_.namespaces,
-                   {.onService = [this](const Name& name, const Service& service) { reconsiderBehind(name, service); },
-                    .onChange = [this](const Name& name) { refresh(name); },
-                    .onState = [this] { resync(); }}) {
+        services_(client, filters_.namespaces,
+                  {.onService = [this](const Name& name, const Service& service) { reconsiderBehind(name, service); },
+                   .onChange = [this](const Name& name) { refresh(name); },
+                   .onState = [this] { resync(); }}) {
     controller_.setSleepHook(this);
   }
   ~Activator() override { controller_.setSleepHook(nullptr); }
 
   bool consider(const workload::Unit& unit, plan::Decision& decision) override {
     const auto& ns = unit.key.ns;
-    if (decision.trigger == plan::WakeTrigger::None && !sleepers_.anyIn(ns)) return true;
-    const auto* earlier = sleepers_.find(unit.key);
+    if (decision.trigger == plan::WakeTrigger::None && !wakeableUnits_.anyIn(ns)) return true;
+    const auto* earlier = wakeableUnits_.find(unit.key);
     const auto earlierLabels = earlier != nullptr ? earlier->podLabels : Tags{};
-    auto* sleeper = sleepers_.note(unit, decision);
+    auto* wakeable = wakeableUnits_.note(unit, decision);
 
-    bool doorsAreReady = directory_.stateIn(ns) != Directory::State::Reading;
+    bool proxiesAreReady = services_.stateIn(ns) != ServiceStore::State::Reading;
     forEachServiceIn(ns, [&](const Name& name, const Service& service) {
       const bool selects = unit.workload != nullptr && service.selects(unit.workload->podLabels);
-      const auto* post = selects || service.selects(earlierLabels) ? refresh(name) : nullptr;
-      if (!selects || sleeper == nullptr) return;
-      if (auto notice = flawOf(name, service, post)) decision.warnings.push_back({std::move(*notice), unit.key});
-      doorsAreReady = doorsAreReady && (post == nullptr || !post->wanted || post->settled);
+      const auto* proxied = selects || service.selects(earlierLabels) ? refresh(name) : nullptr;
+      if (!selects || wakeable == nullptr) return;
+      if (auto notice = flawOf(name, service, proxied)) decision.warnings.push_back({std::move(*notice), unit.key});
+      proxiesAreReady = proxiesAreReady && (proxied == nullptr || !proxied->wanted || proxied->settled);
     });
-    if (sleeper == nullptr) return true;
-    sleeper->heldBack = sleeper->emptied && !sleeper->wantsUp && !doorsAreReady && !decision.patches.empty();
-    return !sleeper->heldBack;
+    if (wakeable == nullptr) return true;
+    wakeable->heldBack = wakeable->emptied && !wakeable->wantsUp && !proxiesAreReady && !decision.patches.empty();
+    return !wakeable->heldBack;
   }
 
   void forget(const ObjectKey& unit) override {
-    sleepers_.forget(unit);
-    if (sleepers_.anyIn(unit.ns) || hasPostIn(unit.ns))
+    wakeableUnits_.forget(unit);
+    if (wakeableUnits_.anyIn(unit.ns) || proxiesAnyIn(unit.ns))
       forEachServiceIn(unit.ns, [this](const Name& name, const Service&) { refresh(name); });
   }
 
   void resync() override {
     controller_.reconsiderAll();
-    for (const auto& entry : posts_) refresh(entry.first);
+    for (const auto& entry : proxied_) refresh(entry.first);
   }
 
   void stop(net::Task done) override {
     stopping_ = true;
     onStopped_ = std::move(done);
     const bool inThePath = stats().services > 0 || writesUnderWay_ > 0;
-    for (const auto& entry : posts_) refresh(entry.first);
-    awaitWithdrawal(lobby_.loop.now() + longestWithdrawal, inThePath);
+    for (const auto& entry : proxied_) refresh(entry.first);
+    awaitWithdrawal(context_.loop.now() + longestWithdrawal, inThePath);
   }
 
   [[nodiscard]] Stats stats() const override {
-    auto stats = lobby_.stats;
-    for (const auto& entry : posts_) stats.services += leadsToUs(entry.first) ? 1U : 0U;
+    auto stats = context_.stats;
+    for (const auto& entry : proxied_) stats.services += leadsToUs(entry.first) ? 1U : 0U;
     return stats;
   }
 
  private:
   /// A Service that leads to us, or should, or lately did.
-  struct Post {
-    Post(Lobby& lobby, const Name& name) : door(lobby, name), timer(lobby.loop) {}
+  struct ProxiedService {
+    ProxiedService(ProxyContext& context, const Name& name) : proxy(context, name), timer(context.loop) {}
 
-    Door door;
+    ServiceProxy proxy;
     bool wanted = false;
     bool settled = false;  ///< Its slice is as wanted, or we have tried.
     bool queued = false;
@@ -110,19 +110,19 @@ class Activator final : public controller::SleepHook {
   };
 
   void forEachServiceIn(const Symbol& ns, const std::function<void(const Name&, const Service&)>& visit) const {
-    const auto& all = directory_.services();
+    const auto& all = services_.services();
     for (auto entry = all.lower_bound({.ns = ns}); entry != all.end() && entry->first.ns == ns; ++entry)
       visit(entry->first, entry->second);
   }
 
-  [[nodiscard]] bool hasPostIn(const Symbol& ns) const {
-    const auto first = posts_.lower_bound({.ns = ns});
-    return first != posts_.end() && first->first.ns == ns;
+  [[nodiscard]] bool proxiesAnyIn(const Symbol& ns) const {
+    const auto first = proxied_.lower_bound({.ns = ns});
+    return first != proxied_.end() && first->first.ns == ns;
   }
 
   /// Null if there is none, or it is another instance's.
-  [[nodiscard]] const Slice* ourSlice(const Name& name) const {
-    const auto* slice = directory_.ownSlice(name);
+  [[nodiscard]] const EndpointSlice* ourSlice(const Name& name) const {
+    const auto* slice = services_.ownSlice(name);
     return slice != nullptr && slice->instance == options_.instance ? slice : nullptr;
   }
 
@@ -136,7 +136,8 @@ class Activator final : public controller::SleepHook {
            (service.families.empty() || std::ranges::count(service.families, Symbol(options_.family())) > 0);
   }
 
-  [[nodiscard]] std::optional<Notice> flawOf(const Name& name, const Service& service, const Post* post) const {
+  [[nodiscard]] std::optional<Notice> flawOf(const Name& name, const Service& service,
+                                             const ProxiedService* proxied) const {
     const auto flaw = [&](std::string_view what, std::string fix) {
       return Notice{Code::UnservedService, fmt::format("its Service {} {}", name.name.view(), what), std::move(fix)};
     };
@@ -145,56 +146,56 @@ class Activator final : public controller::SleepHook {
     if (!service.ports.empty() && !canServe(service))
       return flaw(fmt::format("has no {} address, so no request to it wakes anything", options_.family()),
                   "add that family to its ipFamilies");
-    if (post != nullptr && post->wanted && !post->failure.empty())
-      return flaw("cannot be led to the activator: " + post->failure, "until then, no request to it wakes anything");
+    if (proxied != nullptr && proxied->wanted && !proxied->failure.empty())
+      return flaw("cannot be led to the activator: " + proxied->failure, "until then, no request to it wakes anything");
     if (service.otherPorts.empty()) return std::nullopt;
     return flaw(fmt::format("has the ports {}, on which nothing wakes it", service.otherPorts.view()), "only TCP does");
   }
 
   void reconsiderBehind(const Name& name, const Service& service) {
-    for (const auto* entry : sleepers_.behind(name, service)) controller_.reconsider(entry->first);
+    for (const auto* entry : wakeableUnits_.behind(name, service)) controller_.reconsider(entry->first);
   }
 
-  [[nodiscard]] Door::Outlook outlookOf(const Name& name, const Service& service) {
-    Door::Outlook outlook;
-    for (const auto* entry : sleepers_.behind(name, service)) {
-      outlook.wantsUp = outlook.wantsUp || entry->second.wantsUp;
-      if (outlook.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
-        outlook.trigger = entry->second.trigger;
+  [[nodiscard]] ServiceProxy::Backend backendOf(const Name& name, const Service& service) {
+    ServiceProxy::Backend backend;
+    for (const auto* entry : wakeableUnits_.behind(name, service)) {
+      backend.wantsUp = backend.wantsUp || entry->second.wantsUp;
+      if (backend.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
+        backend.trigger = entry->second.trigger;
     }
-    for (const auto* slice : directory_.podSlices(name)) {
+    for (const auto* slice : services_.podSlices(name)) {
       for (const auto& [portName, number] : slice->ports) {
         for (const auto& address : slice->addresses) {
           const bool isUs = address == options_.address && number >= options_.firstPort && number <= options_.lastPort;
-          if (slice->family == options_.family() && !isUs) outlook.pods[portName].emplace_back(address, number);
+          if (slice->family == options_.family() && !isUs) backend.pods[portName].emplace_back(address, number);
         }
       }
     }
-    return outlook;
+    return backend;
   }
 
   /// Null if the Service is none of our business.
-  Post* refresh(const Name& name) {
-    const auto* service = directory_.service(name);
+  ProxiedService* refresh(const Name& name) {
+    const auto* service = services_.service(name);
     const auto* slice = ourSlice(name);
     const bool wanted = service != nullptr && !stopping_ && canServe(*service) &&
-                        sleepers_.needDoor(name, *service, !directory_.podSlices(name).empty(), slice != nullptr);
-    if (!wanted && slice == nullptr && !posts_.contains(name)) return nullptr;
+                        wakeableUnits_.needsProxy(name, *service, !services_.podSlices(name).empty(), slice != nullptr);
+    if (!wanted && slice == nullptr && !proxied_.contains(name)) return nullptr;
 
-    auto& post = posts_.try_emplace(name, lobby_, name).first->second;
+    auto& proxied = proxied_.try_emplace(name, context_, name).first->second;
     if (leadsToUs(name)) {
-      for (const auto& [portName, number] : slice->ports) post.door.claim(portName, number);
+      for (const auto& [portName, number] : slice->ports) proxied.proxy.claim(portName, number);
     }
-    service != nullptr ? post.door.update(outlookOf(name, *service)) : post.door.turnAwayAll();
-    if (service == nullptr) post.door.update({});
-    if (std::exchange(post.wanted, wanted) != wanted) {
-      post.settled = false;
-      post.writes = 0;
-      post.failure.clear();
+    service != nullptr ? proxied.proxy.update(backendOf(name, *service)) : proxied.proxy.rejectAll();
+    if (service == nullptr) proxied.proxy.update({});
+    if (std::exchange(proxied.wanted, wanted) != wanted) {
+      proxied.settled = false;
+      proxied.writes = 0;
+      proxied.failure.clear();
     }
-    if (!std::exchange(post.queued, true)) queue_.push_back(name);
+    if (!std::exchange(proxied.queued, true)) queue_.push_back(name);
     if (!pump_.pending()) pump_.after({}, [this] { pump(); });
-    return &post;
+    return &proxied;
   }
 
   void pump() {
@@ -202,138 +203,143 @@ class Activator final : public controller::SleepHook {
     for (int left = 256; left > 0 && !queue_.empty() && writesUnderWay_ < mostWritesAtOnce; --left) {
       const auto name = std::move(queue_.front());
       queue_.pop_front();
-      auto& post = posts_.at(name);
-      post.queued = false;
-      if (post.request == nullptr) advance(name, post);
+      auto& proxied = proxied_.at(name);
+      proxied.queued = false;
+      if (proxied.request == nullptr) advance(name, proxied);
     }
     if (!queue_.empty() && writesUnderWay_ < mostWritesAtOnce) pump_.after({}, [this] { pump(); });
   }
 
-  [[nodiscard]] bool mayWrite(const Name& name, const Post& post) const {
+  [[nodiscard]] bool mayWrite(const Name& name, const ProxiedService& proxied) const {
     if (stopping_) return leadsToUs(name);
     // Until all is decided, a slice that looks unwanted may not be.
-    return controller_.leading() && directory_.stateIn(name.ns) == Directory::State::Read &&
-           (post.wanted || controller_.synced());
+    return controller_.leading() && services_.stateIn(name.ns) == ServiceStore::State::Read &&
+           (proxied.wanted || controller_.synced());
   }
 
-  void advance(const Name& name, Post& post) {
+  void advance(const Name& name, ProxiedService& proxied) {
     const auto* present = ourSlice(name);
-    if (!post.wanted && present == nullptr) return retire(name, post);
-    post.timer.cancel();
-    if (directory_.stateIn(name.ns) == Directory::State::Unreadable)
-      return settle(name, post, "Services and EndpointSlices cannot be read");
-    if (!mayWrite(name, post)) return;
-    if (present == nullptr && directory_.ownSlice(name) != nullptr)
-      return settle(name, post, "another instance's slice is in the way");
+    if (!proxied.wanted && present == nullptr) return retire(name, proxied);
+    proxied.timer.cancel();
+    if (services_.stateIn(name.ns) == ServiceStore::State::Unreadable)
+      return settle(name, proxied, "Services and EndpointSlices cannot be read");
+    if (!mayWrite(name, proxied)) return;
+    if (present == nullptr && services_.ownSlice(name) != nullptr)
+      return settle(name, proxied, "another instance's slice is in the way");
 
     std::optional<net::Request> write;
     try {
-      write = nextWrite(
-          name, present,
-          post.wanted ? std::optional(sliceFor(name, *directory_.service(name), post.door, options_)) : std::nullopt);
+      write =
+          nextWrite(name, present,
+                    proxied.wanted ? std::optional(sliceFor(name, *services_.service(name), proxied.proxy, options_))
+                                   : std::nullopt);
     } catch (const std::runtime_error& error) {
-      post.timer.after(Seconds(10), [this, name] { refresh(name); });
+      proxied.timer.after(Seconds(10), [this, name] { refresh(name); });
       // One that leads nowhere is worse than none.
-      if (present != nullptr) send(name, post, *nextWrite(name, present, std::nullopt));
-      return settle(name, post, error.what());
+      if (present != nullptr) send(name, proxied, *nextWrite(name, present, std::nullopt));
+      return settle(name, proxied, error.what());
     }
-    write ? send(name, post, std::move(*write)) : settle(name, post, "");
+    write ? send(name, proxied, std::move(*write)) : settle(name, proxied, "");
   }
 
-  void send(const Name& name, Post& post, net::Request write) {
+  void send(const Name& name, ProxiedService& proxied, net::Request write) {
     // Whoever keeps undoing our write, as a second daemon with no election would, gets no fight.
-    const auto now = lobby_.loop.now();
-    if (now > post.lastWrite + Seconds(60)) post.writes = 0;
-    const Millis pause = post.writes < 2 ? Millis(0) : std::min<Millis>(Millis(125) * (1U << post.writes), Seconds(16));
-    if (now < post.lastWrite + pause) {
-      post.timer.after(post.lastWrite + pause - now, [this, name] { refresh(name); });
-      return settle(name, post, post.failure.empty() ? "something keeps changing its slice" : post.failure);
+    const auto now = context_.loop.now();
+    if (now > proxied.lastWrite + Seconds(60)) proxied.writes = 0;
+    const Millis pause =
+        proxied.writes < 2 ? Millis(0) : std::min<Millis>(Millis(125) * (1U << proxied.writes), Seconds(16));
+    if (now < proxied.lastWrite + pause) {
+      proxied.timer.after(proxied.lastWrite + pause - now, [this, name] { refresh(name); });
+      return settle(name, proxied, proxied.failure.empty() ? "something keeps changing its slice" : proxied.failure);
     }
-    post.writes = std::min(post.writes + 1, 10U);
-    post.lastWrite = now;
+    proxied.writes = std::min(proxied.writes + 1, 10U);
+    proxied.lastWrite = now;
 
     ++writesUnderWay_;
     const bool deletes = write.method == "DELETE";
-    post.request = client_.send(std::move(write), [this, name, &post, deletes](const net::Response& response) {
-      written(name, post, deletes, response);
+    proxied.request = client_.send(std::move(write), [this, name, &proxied, deletes](const net::Response& response) {
+      written(name, proxied, deletes, response);
     });
   }
 
-  void written(const Name& name, Post& post, bool deleted, const net::Response& response) {
+  void written(const Name& name, ProxiedService& proxied, bool deleted, const net::Response& response) {
     --writesUnderWay_;
-    const auto request = std::move(post.request);
+    const auto request = std::move(proxied.request);
     if (deleted && (response.ok() || response.status == net::status::notFound)) {
-      directory_.wrote(name, std::nullopt);
+      services_.wrote(name, std::nullopt);
     } else if (const auto object = client_.bodyOf(response); object.isObject()) {
-      directory_.wrote(name, Slice::of(object));
-    } else if (post.writes >= 2) {
-      if (!post.wanted && post.failure != response.describe())
+      services_.wrote(name, EndpointSlice::of(object));
+    } else if (proxied.writes >= 2) {
+      if (!proxied.wanted && proxied.failure != response.describe())
         log::warning(fmt::format("cannot delete the slice of Service {}/{}, which still leads to the activator: {}",
                                  name.ns.view(), name.name.view(), response.describe()));
-      settle(name, post, response.describe());
+      settle(name, proxied, response.describe());
     }
     refresh(name);
   }
 
-  /// The units behind it may go down now, since a missing door must not cost the night.
-  void settle(const Name& name, Post& post, std::string failure) {
-    const bool hasNews = failure != post.failure;
-    post.failure = std::move(failure);
-    const auto* service = directory_.service(name);
-    if ((std::exchange(post.settled, true) && !hasNews) || service == nullptr) return;
-    for (const auto* entry : sleepers_.behind(name, *service)) {
+  /// The units behind it may go down now, since a missing proxy must not cost the night.
+  void settle(const Name& name, ProxiedService& proxied, std::string failure) {
+    const bool hasNews = failure != proxied.failure;
+    proxied.failure = std::move(failure);
+    const auto* service = services_.service(name);
+    if ((std::exchange(proxied.settled, true) && !hasNews) || service == nullptr) return;
+    for (const auto* entry : wakeableUnits_.behind(name, *service)) {
       if (hasNews || entry->second.heldBack) controller_.reconsider(entry->first);
     }
   }
 
-  void retire(const Name& name, Post& post) {
-    settle(name, post, "");
-    post.timer.after(longestStraggler, [this, name] {
-      const auto found = posts_.find(name);
+  void retire(const Name& name, ProxiedService& proxied) {
+    settle(name, proxied, "");
+    proxied.timer.after(longestProxyLag, [this, name] {
+      const auto found = proxied_.find(name);
       auto& it = found->second;
-      it.door.hasGuests() || it.queued || it.request != nullptr ? void(refresh(name)) : void(posts_.erase(found));
+      it.proxy.hasConnections() || it.queued || it.request != nullptr ? void(refresh(name))
+                                                                      : void(proxied_.erase(found));
     });
   }
 
-  void ring(const Name& name, const std::function<std::string()>& visitor) {
-    const auto* service = directory_.service(name);
+  void requestWake(const Name& name, const std::function<std::string()>& visitor) {
+    const auto* service = services_.service(name);
     if (service == nullptr || stopping_ || !controller_.leading()) return;
-    const auto now = lobby_.loop.now();
+    const auto now = context_.loop.now();
     bool wakes = false;
-    for (auto* entry : sleepers_.behind(name, *service)) {
-      auto& [key, sleeper] = *entry;
-      const Seconds interval = sleeper.wantsUp ? shortestRingInterval : Seconds(1);
-      if (sleeper.trigger == plan::WakeTrigger::None || (sleeper.rungAt && now < *sleeper.rungAt + interval)) continue;
-      sleeper.rungAt = now;
-      wakes = wakes || !sleeper.wantsUp;
+    for (auto* entry : wakeableUnits_.behind(name, *service)) {
+      auto& [key, wakeable] = *entry;
+      const Seconds interval = wakeable.wantsUp ? shortestWakeInterval : Seconds(1);
+      if (wakeable.trigger == plan::WakeTrigger::None ||
+          (wakeable.wakeRequestedAt && now < *wakeable.wakeRequestedAt + interval))
+        continue;
+      wakeable.wakeRequestedAt = now;
+      wakes = wakes || !wakeable.wantsUp;
       controller_.noteVisit(key, visitor());
     }
-    if (wakes) ++lobby_.stats.wakesByNamespace[name.ns.str()];
+    if (wakes) ++context_.stats.wakesByNamespace[name.ns.str()];
   }
 
   Page pageOf(const Name& name) {
-    const auto* service = directory_.service(name);
-    return service != nullptr ? sleepers_.pageOf(name, *service, options_.timeout)
+    const auto* service = services_.service(name);
+    return service != nullptr ? wakeableUnits_.pageOf(name, *service, options_.timeout)
                               : Page{.service = name.name.str(), .ns = name.ns.str()};
   }
 
   void awaitWithdrawal(net::TimePoint deadline, bool wasInThePath) {
     const auto left = stats().services;
-    if ((left > 0 || writesUnderWay_ > 0) && lobby_.loop.now() < deadline && !isRefused())
+    if ((left > 0 || writesUnderWay_ > 0) && context_.loop.now() < deadline && !isRefused())
       return shutdownTimer_.after(Millis(50), [=, this] { awaitWithdrawal(deadline, wasInThePath); });
     if (left > 0) {
       log::warning(fmt::format("{} still lead here; unless another daemon takes over, run `downscaler restore`",
                                text::counted(left, "Service")));
     }
     shutdownTimer_.after(wasInThePath ? usualProxyLag : Seconds(0), [this] {
-      for (auto& entry : posts_) entry.second.door.turnAwayAll();
-      shutdownTimer_.after(Millis(lobby_.guests > 0 ? 100 : 0), onStopped_);
+      for (auto& entry : proxied_) entry.second.proxy.rejectAll();
+      shutdownTimer_.after(Millis(context_.connections > 0 ? 100 : 0), onStopped_);
     });
   }
 
   /// Whether every slice that is left has failed to go.
   [[nodiscard]] bool isRefused() const {
-    return writesUnderWay_ == 0 && std::ranges::all_of(posts_, [this](const auto& entry) {
+    return writesUnderWay_ == 0 && std::ranges::all_of(proxied_, [this](const auto& entry) {
              return !leadsToUs(entry.first) || entry.second.writes >= 4;
            });
   }
@@ -342,16 +348,16 @@ class Activator final : public controller::SleepHook {
   controller::Controller& controller_;
   const policy::Filters& filters_;
   const Options options_;
-  Sleepers sleepers_;
-  Lobby lobby_;
-  std::map<Name, Post> posts_;
+  WakeableUnits wakeableUnits_;
+  ProxyContext context_;
+  std::map<Name, ProxiedService> proxied_;
   std::deque<Name> queue_;
   std::size_t writesUnderWay_ = 0;
   bool stopping_ = false;
   net::Task onStopped_;
   net::Timer pump_;
   net::Timer shutdownTimer_;
-  Directory directory_;
+  ServiceStore services_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace downscaler::activator {
 namespace {
 
-using Mood = Page::Mood;
+using State = Page::State;
 
 std::string escaped(std::string_view words) {
   std::string result(words);
@@ -39,7 +39,7 @@ std::string sleepOf(const Page& page) {
       page.until ? fmt::format(R"( until <time datetime="{}">{:%a %d %b %H:%M} UTC</time>)",
                                formatTimestamp(*page.until), fmt::gmtime(page.until->time_since_epoch().count()))
                  : "";
-  const auto* offer = page.mood == Mood::Wakeable
+  const auto* offer = page.state == State::Wakeable
                           ? R"(<p>It sleeps while nobody needs it.</p>)"
                             R"(<form method="post"><button name="downscaler-wake" value="1">Wake it up</button></form>)"
                           : "<p>It cannot be woken from here at present. The team that runs it can do that.</p>";
@@ -47,10 +47,10 @@ std::string sleepOf(const Page& page) {
 }
 
 std::string contentOf(const Page& page) {
-  if (page.mood == Mood::Waking)
+  if (page.state == State::Waking)
     return "<h1>Waking up</h1><p>It was asleep. Your page will open by itself as soon as it is ready.</p>" +
            rowsOf(page);
-  if (page.mood != Mood::Failing) return sleepOf(page);
+  if (page.state != State::Failing) return sleepOf(page);
   return fmt::format(
       "<h1>It has not woken up</h1><p>{} Please tell the team that runs it. This page keeps trying.</p>{}",
       page.refused ? "The cluster would not start it." : "It was started, but has failed to become ready.",
@@ -60,17 +60,17 @@ std::string contentOf(const Page& page) {
 }  // namespace
 
 Seconds Page::refresh() const {
-  if (mood == Mood::Waking) return Seconds(2);
-  return Seconds(mood == Mood::Failing ? 5 : 20);
+  if (state == State::Waking) return Seconds(2);
+  return Seconds(state == State::Failing ? 5 : 20);
 }
 
 std::string Page::html() const {
-  static const std::map<Mood, std::pair<std::string_view, std::string_view>> looks{
-      {Mood::Asleep, {"asleep", "is asleep"}},
-      {Mood::Wakeable, {"asleep", "is asleep"}},
-      {Mood::Waking, {"waking", "is waking up"}},
-      {Mood::Failing, {"failing", "has not woken up"}}};
-  const auto& [look, title] = looks.at(mood);
+  static const std::map<State, std::pair<std::string_view, std::string_view>> looks{
+      {State::Asleep, {"asleep", "is asleep"}},
+      {State::Wakeable, {"asleep", "is asleep"}},
+      {State::Waking, {"waking", "is waking up"}},
+      {State::Failing, {"failing", "has not woken up"}}};
+  const auto& [look, title] = looks.at(state);
   std::string html(waitingPage);
   for (const auto& [slot, value] : std::initializer_list<std::pair<std::string_view, std::string>>{
            {"{{refresh}}", std::to_string(refresh().count())},

@@ -10,7 +10,7 @@ namespace downscaler::activator {
 
 /// All that the waiting page says.
 struct Page {
-  enum class Mood : std::uint8_t { Asleep, Wakeable, Waking, Failing };
+  enum class State : std::uint8_t { Asleep, Wakeable, Waking, Failing };
   struct Row {
     std::string name;
     std::int64_t ready = 0;
@@ -18,7 +18,7 @@ struct Page {
     bool started = false;
   };
 
-  Mood mood = Mood::Asleep;
+  State state = State::Asleep;
   std::string service;
   std::string ns;
   std::optional<Instant> until;

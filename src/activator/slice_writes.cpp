@@ -7,10 +7,10 @@ namespace downscaler::activator {
 using json::Node;
 namespace slices = controller::slices;
 
-Node sliceFor(const Name& name, const Service& service, Door& door, const Options& options) {
+Node sliceFor(const Name& name, const Service& service, ServiceProxy& proxy, const Options& options) {
   auto ports = Node::array();
   for (const auto& [portName, appProtocol] : service.ports) {
-    auto port = Node::object({{"name", portName.view()}, {"protocol", "TCP"}, {"port", door.listen(portName)}});
+    auto port = Node::object({{"name", portName.view()}, {"protocol", "TCP"}, {"port", proxy.listen(portName)}});
     if (!appProtocol.empty()) port.set("appProtocol", appProtocol.view());
     ports.push(std::move(port));
   }
@@ -30,7 +30,7 @@ Node sliceFor(const Name& name, const Service& service, Door& door, const Option
   const auto labels = Node::object({{slices::managerLabel, workload::ownManager},
                                     {slices::serviceLabel, name.name.view()},
                                     {slices::instanceLabel, options.instance}});
-  return Node::object({{"metadata", Node::object({{"name", Directory::ownSliceName(name).name.view()},
+  return Node::object({{"metadata", Node::object({{"name", ServiceStore::ownSliceName(name).name.view()},
                                                   {"labels", labels},
                                                   {"ownerReferences", Node::array({owner})}})},
                        {"addressType", options.family()},
@@ -38,7 +38,7 @@ Node sliceFor(const Name& name, const Service& service, Door& door, const Option
                        {"ports", ports}});
 }
 
-std::optional<net::Request> nextWrite(const Name& service, const Slice* present, std::optional<Node> wanted) {
+std::optional<net::Request> nextWrite(const Name& service, const EndpointSlice* present, std::optional<Node> wanted) {
   const auto pathTo = [&](std::string_view name) {
     return fmt::format("{}?fieldManager={}", slices::resource().path(service.ns.view(), name), workload::ownManager);
   };
@@ -46,9 +46,9 @@ std::optional<net::Request> nextWrite(const Name& service, const Slice* present,
     return wanted ? std::optional(net::Request{.method = "POST", .path = pathTo(""), .body = wanted->dump()})
                   : std::nullopt;
 
-  const auto name = Directory::ownSliceName(service).name;
+  const auto name = ServiceStore::ownSliceName(service).name;
   json::Parser parser;
-  const auto goal = wanted ? Slice::of(parser.parse(wanted->dump())) : Slice{};
+  const auto goal = wanted ? EndpointSlice::of(parser.parse(wanted->dump())) : EndpointSlice{};
   if (goal.print == present->print) return std::nullopt;
   // A slice's family cannot be changed. The version spares one that a new leader has rewritten.
   if (goal.family != present->family) {

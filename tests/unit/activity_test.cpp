@@ -1,4 +1,4 @@
-#include "downscaler/activator/knock.hpp"
+#include "downscaler/activator/first_bytes.hpp"
 #include "downscaler/controller/activity_query.hpp"
 #include "downscaler/policy/policy_file.hpp"
 #include "world.hpp"
@@ -254,13 +254,13 @@ TEST(ActivityQuery, AsksForAWholeAnswerUnlessTheUrlSaysOtherwise) {
             "/api/v1/query?query=up&partial_response=true&deny_partial_response=1");
 }
 
-TEST(Knock, FirstBytesTellWhoHasCome) {
-  using enum activator::Knock::Sort;
+TEST(FirstBytes, FirstBytesTellWhoHasCome) {
+  using enum activator::FirstBytes::Sort;
   const policy::Patterns robots(activator::usualRobots, true);
   const std::string form =
       "POST / HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\nContent-Length: 17\r\n\r\n";
   const auto from = [](const std::string& agent) { return "GET / HTTP/1.1\r\nUser-Agent: " + agent + "\r\n\r\n"; };
-  for (const auto& [bytes, sort] : std::to_array<std::pair<std::string, activator::Knock::Sort>>({
+  for (const auto& [bytes, sort] : std::to_array<std::pair<std::string, activator::FirstBytes::Sort>>({
            {"PO", Unclear},
            {"GET key\r\n", Opaque},
            {"\x16\x03\x01", Opaque},
@@ -279,7 +279,7 @@ TEST(Knock, FirstBytesTellWhoHasCome) {
            {from("Go-http-client/1.1"), Http},
            {from("Mozilla/5.0 (Linux; Android 10; CUBOT_X30) Chrome/120"), Http},
        })) {
-    EXPECT_EQ(activator::readKnock(bytes, robots).sort, sort) << bytes.substr(0, 80);
+    EXPECT_EQ(activator::readFirstBytes(bytes, robots).sort, sort) << bytes.substr(0, 80);
   }
 }
 

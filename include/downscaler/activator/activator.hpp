@@ -1,6 +1,6 @@
 #pragma once
 
-#include "downscaler/activator/knock.hpp"
+#include "downscaler/activator/first_bytes.hpp"
 #include "downscaler/controller/controller.hpp"
 #include "downscaler/net/system_loop.hpp"
 

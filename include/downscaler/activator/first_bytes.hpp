@@ -7,7 +7,7 @@ namespace downscaler::activator {
 inline constexpr std::size_t mostHeadBytes = std::size_t{32} * 1024;
 
 /// What a client's first bytes say of it.
-struct Knock {
+struct FirstBytes {
   enum class Sort : std::uint8_t {
     Unclear,     ///< They may yet become HTTP.
     Unfinished,  ///< HTTP, with more of its head to come.
@@ -36,6 +36,6 @@ inline constexpr std::string_view usualRobots =
     "check_http,health.?check,GoogleHC,Envoy/HC,Pingdom,Uptime,StatusCake,Site24x7,bot[-/;) ],bot$,crawl,spider,"
     "facebookexternalhit,SkypeUriPreview,WhatsApp,Censys,zgrab,masscan,Nmap,Expanse";
 
-Knock readKnock(std::string_view bytes, const policy::Patterns& robots);
+FirstBytes readFirstBytes(std::string_view bytes, const policy::Patterns& robots);
 
 }  // namespace downscaler::activator

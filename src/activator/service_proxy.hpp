@@ -2,77 +2,77 @@
 
 #include <list>
 
-#include "directory.hpp"
 #include "downscaler/activator/activator.hpp"
 #include "downscaler/net/tcp.hpp"
 #include "page.hpp"
+#include "service_store.hpp"
 
 namespace downscaler::activator {
 
-/// What all doors share.
-struct Lobby {
+/// What all proxies share.
+struct ProxyContext {
   net::SystemLoop& loop;
   const Options& options;
   /// Wakes what the Service selects, for that visitor.
-  std::function<void(const Name&, const std::function<std::string()>& visitor)> ring;
+  std::function<void(const Name&, const std::function<std::string()>& visitor)> requestWake;
   std::function<Page(const Name&)> pageOf;
   std::function<void(net::Duration waited)> onServed;
 
   std::size_t mostFiles = net::allowMostOpenFiles();
   controller::SleepHook::Stats stats;
   std::set<std::uint16_t> takenPorts;
-  std::size_t guests = 0;
+  std::size_t connections = 0;
   std::size_t bufferedBytes = 0;
   net::TimePoint quietUntil;  ///< A flood gets one line a minute.
 };
 
 /// The listeners for one Service, and the connections that have come to them.
-class Door {
+class ServiceProxy {
  public:
   /// What lies behind it at present.
-  struct Outlook {
+  struct Backend {
     plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None where nothing may wake it.
     bool wantsUp = false;
     std::map<Symbol, std::vector<std::pair<std::string, std::uint16_t>>> pods;  ///< The ready ones, by port name.
   };
 
-  Door(Lobby& lobby, Name service);
-  Door(const Door&) = delete;
-  Door& operator=(const Door&) = delete;
-  ~Door();
+  ServiceProxy(ProxyContext& context, Name service);
+  ServiceProxy(const ServiceProxy&) = delete;
+  ServiceProxy& operator=(const ServiceProxy&) = delete;
+  ~ServiceProxy();
 
   /// Keeps a port that an earlier run gave this Service, since proxies may still send its traffic there.
   void claim(const Symbol& portName, std::uint16_t number);
   /// The number that it listens on for that port of the Service. Throws std::runtime_error.
   std::uint16_t listen(const Symbol& portName);
-  void update(Outlook outlook);
+  void update(Backend backend);
   /// Tells those who wait that no pod will come.
-  void turnAwayAll();
-  [[nodiscard]] bool hasGuests() const { return !guests_.empty(); }
+  void rejectAll();
+  [[nodiscard]] bool hasConnections() const { return !connections_.empty(); }
 
  private:
-  class Guest;
+  class HeldConnection;
   struct Port {
     std::uint16_t number = 0;
     std::unique_ptr<net::Listener> listener;
   };
 
   bool tryListen(const Symbol& portName, std::uint16_t number);
-  void admit(net::Stream stream, const Symbol& portName);
+  void accept(net::Stream stream, const Symbol& portName);
   void noteRefusal();
   void joinSoon();
   [[nodiscard]] std::string pageReply(bool withBody);
 
-  Lobby& lobby_;
+  ProxyContext& context_;
   Name service_;
-  Outlook outlook_;
+  Backend backend_;
   std::map<Symbol, Port> ports_;
-  std::list<Guest*> ready_;  // Their port has a pod, and they wait for their turn to connect.
+  std::list<HeldConnection*> ready_;  // Their port has a pod, and they wait for their turn to connect.
   std::size_t connecting_ = 0;
   std::size_t turn_ = 0;
   std::size_t bufferedBytes_ = 0;
   net::Timer joinTimer_;
-  std::list<Guest> guests_;
+  std::list<HeldConnection> connections_;
 };
 
 }  // namespace downscaler::activator

@@ -1,4 +1,4 @@
-#include "downscaler/activator/knock.hpp"
+#include "downscaler/activator/first_bytes.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 namespace downscaler::activator {
 namespace {
 
-using Sort = Knock::Sort;
+using Sort = FirstBytes::Sort;
 
 /// As the waiting page's form and script send it.
 constexpr std::string_view clickBody = "downscaler-wake=1";
@@ -40,24 +40,25 @@ Sort byHead(const net::RequestHead& head, std::string_view body) {
 
 }  // namespace
 
-Knock readKnock(std::string_view bytes, const policy::Patterns& robots) {
-  Knock knock{.sort = byFirstWords(bytes), .wantsBody = !bytes.starts_with("HEAD")};
-  if (knock.sort != Sort::Unfinished) return knock;
+FirstBytes readFirstBytes(std::string_view bytes, const policy::Patterns& robots) {
+  FirstBytes firstBytes{.sort = byFirstWords(bytes), .wantsBody = !bytes.starts_with("HEAD")};
+  if (firstBytes.sort != Sort::Unfinished) return firstBytes;
 
   const auto window = bytes.substr(0, mostHeadBytes);
   const auto end = window.find("\r\n\r\n");
   if (const auto bareEnd = window.find("\n\n"); bareEnd < end) {
-    knock.sort = Sort::Http;  // Typed by hand, and most servers take it.
+    firstBytes.sort = Sort::Http;  // Typed by hand, and most servers take it.
   } else if (end == std::string_view::npos) {
-    if (bytes.size() >= mostHeadBytes) knock.sort = Sort::TooLarge;
+    if (bytes.size() >= mostHeadBytes) firstBytes.sort = Sort::TooLarge;
   } else if (const auto head = net::parseRequestHead(bytes.substr(0, end + 4))) {
-    knock.agent = text::prefix(head->field("user-agent"), 300);
-    knock.sort = byHead(*head, bytes.substr(end + 4));
-    if (robots.match(knock.agent, true)) knock.sort = isBalancer(knock.agent) ? Sort::Balancer : Sort::Robot;
+    firstBytes.agent = text::prefix(head->field("user-agent"), 300);
+    firstBytes.sort = byHead(*head, bytes.substr(end + 4));
+    if (robots.match(firstBytes.agent, true))
+      firstBytes.sort = isBalancer(firstBytes.agent) ? Sort::Balancer : Sort::Robot;
   } else {
-    knock.sort = Sort::Malformed;
+    firstBytes.sort = Sort::Malformed;
   }
-  return knock;
+  return firstBytes;
 }
 
 }  // namespace downscaler::activator

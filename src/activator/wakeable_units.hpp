@@ -1,37 +1,37 @@
 #pragma once
 
-#include "door.hpp"
+#include "service_proxy.hpp"
 
 namespace downscaler::activator {
 
 /// The units that a visitor may wake, as they were last decided, and what that means for each Service.
-class Sleepers {
+class WakeableUnits {
  public:
-  struct Sleeper {
+  struct Wakeable {
     Tags podLabels;
     plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None while something outranks it.
     bool wantsUp = false;
-    bool emptied = false;  ///< We have taken its last pod, or are about to.
-    bool awaited = false;  ///< It has pods when it is up.
-    bool refused = false;  ///< Our write fails.
+    bool emptied = false;       ///< We have taken its last pod, or are about to.
+    bool hasPodsByDay = false;  ///< It has pods when it is up.
+    bool refused = false;       ///< Our write fails.
     bool heldBack = false;
     std::optional<net::TimePoint> wakingSince;
-    std::optional<net::TimePoint> rungAt;
+    std::optional<net::TimePoint> wakeRequestedAt;
   };
-  using Entry = std::pair<const workload::ObjectKey, Sleeper>;
+  using Entry = std::pair<const workload::ObjectKey, Wakeable>;
 
-  Sleepers(net::Loop& loop, const workload::Inventory& inventory, const plan::Planner& planner)
+  WakeableUnits(net::Loop& loop, const workload::Inventory& inventory, const plan::Planner& planner)
       : loop_(loop), inventory_(inventory), planner_(planner) {}
 
   /// Null if it is none of them.
-  Sleeper* note(const workload::Unit& unit, const plan::Decision& decision);
+  Wakeable* note(const workload::Unit& unit, const plan::Decision& decision);
   void forget(const workload::ObjectKey& unit) { all_.erase(unit); }
-  [[nodiscard]] const Sleeper* find(const workload::ObjectKey& unit) const;
+  [[nodiscard]] const Wakeable* find(const workload::ObjectKey& unit) const;
   [[nodiscard]] bool anyIn(const Symbol& ns) const;
   [[nodiscard]] std::vector<Entry*> behind(const Name& name, const Service& service);
 
   /// Whether the Service should lead to us. `leadsToUs` says that it does now.
-  [[nodiscard]] bool needDoor(const Name& name, const Service& service, bool hasReadyPod, bool leadsToUs);
+  [[nodiscard]] bool needsProxy(const Name& name, const Service& service, bool hasReadyPod, bool leadsToUs);
   /// `patience` is how long waking may take before the page calls it a failure.
   [[nodiscard]] Page pageOf(const Name& name, const Service& service, Seconds patience);
 
@@ -42,7 +42,7 @@ class Sleepers {
   net::Loop& loop_;
   const workload::Inventory& inventory_;
   const plan::Planner& planner_;
-  std::map<workload::ObjectKey, Sleeper> all_;
+  std::map<workload::ObjectKey, Wakeable> all_;
 };
 
 }  // namespace downscaler::activator

@@ -33,7 +33,7 @@ struct Service {
   bool operator==(const Service&) const = default;
 };
 
-struct Slice {
+struct EndpointSlice {
   Symbol service;
   Symbol instance;  ///< Set if a downscaler wrote it.
   Symbol family;
@@ -42,11 +42,11 @@ struct Slice {
   std::vector<std::string> addresses;  ///< The daemon's, or those of the ready pods.
   std::vector<std::pair<Symbol, std::uint16_t>> ports;
 
-  static Slice of(json::View object);
+  static EndpointSlice of(json::View object);
 };
 
 /// The Services that have a selector, with their slices: the cluster's own, and those of downscalers.
-class Directory {
+class ServiceStore {
  public:
   struct Listener {
     /// A Service has come, changed or gone. It runs with what it was, and then with what it is.
@@ -57,7 +57,7 @@ class Directory {
   };
   enum class State : std::uint8_t { Reading, Read, Unreadable };
 
-  Directory(kube::Client& client, const controller::Namespaces& namespaces, Listener listener);
+  ServiceStore(kube::Client& client, const controller::Namespaces& namespaces, Listener listener);
 
   /// It stays read once it has been.
   [[nodiscard]] State stateIn(const Symbol& ns) const;
@@ -65,10 +65,10 @@ class Directory {
   [[nodiscard]] const Service* service(const Name& name) const;
   [[nodiscard]] static Name ownSliceName(const Name& service);
   /// The one that has our name for it, if a downscaler wrote it.
-  [[nodiscard]] const Slice* ownSlice(const Name& service) const;
-  [[nodiscard]] std::vector<const Slice*> podSlices(const Name& service) const;
+  [[nodiscard]] const EndpointSlice* ownSlice(const Name& service) const;
+  [[nodiscard]] std::vector<const EndpointSlice*> podSlices(const Name& service) const;
   /// From the reply to a write; unset if it is gone.
-  void wrote(const Name& service, std::optional<Slice> slice);
+  void wrote(const Name& service, std::optional<EndpointSlice> slice);
 
  private:
   struct Source {
@@ -80,16 +80,16 @@ class Directory {
 
   template <typename Object>
   void follow(kube::Client& client, kube::Collection collection, const std::map<Name, Object>& known,
-              void (Directory::*take)(const Name&, json::View));
+              void (ServiceStore::*take)(const Name&, json::View));
   /// An empty view is for one that is gone.
   void takeService(const Name& name, json::View object);
   void takeSlice(const Name& name, json::View object);
-  void putSlice(const Name& name, std::optional<Slice> slice);
+  void putSlice(const Name& name, std::optional<EndpointSlice> slice);
 
   Listener listener_;
   std::map<Name, Service> services_;
-  std::map<Name, Slice> slices_;
-  std::multimap<Name, const Slice*> podSlices_;  // By Service.
+  std::map<Name, EndpointSlice> slices_;
+  std::multimap<Name, const EndpointSlice*> podSlices_;  // By Service.
   std::deque<Source> sources_;
 };
 

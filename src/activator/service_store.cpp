@@ -1,4 +1,4 @@
-#include "directory.hpp"
+#include "service_store.hpp"
 
 #include <fmt/core.h>
 
@@ -53,11 +53,11 @@ bool Service::selects(const Tags& podLabels) const {
   return std::ranges::all_of(selector, [&](const Tag& tag) { return std::ranges::count(podLabels, tag) > 0; });
 }
 
-Slice Slice::of(json::View object) {
+EndpointSlice EndpointSlice::of(json::View object) {
   const auto metadata = object["metadata"];
   const bool isOurs = metadata["labels"][slices::managerLabel].text() == workload::ownManager;
-  Slice slice{.service = Symbol(metadata["labels"][slices::serviceLabel].text()),
-              .family = Symbol(object["addressType"].text())};
+  EndpointSlice slice{.service = Symbol(metadata["labels"][slices::serviceLabel].text()),
+                      .family = Symbol(object["addressType"].text())};
   text::Fingerprint print;
   print.add(slice.service.view());
   for (const auto owner : metadata["ownerReferences"].items()) print.add(owner["uid"].text());
@@ -83,19 +83,19 @@ Slice Slice::of(json::View object) {
   return slice;
 }
 
-Directory::Directory(kube::Client& client, const controller::Namespaces& namespaces, Listener listener)
+ServiceStore::ServiceStore(kube::Client& client, const controller::Namespaces& namespaces, Listener listener)
     : listener_(std::move(listener)) {
   const auto managers = fmt::format("{} in ({},{})", slices::managerLabel, workload::ownManager, clusterManager);
   for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces) {
-    follow(client, {.resource = {.plural = "services"}, .ns = ns}, services_, &Directory::takeService);
+    follow(client, {.resource = {.plural = "services"}, .ns = ns}, services_, &ServiceStore::takeService);
     follow(client, {.resource = slices::resource(), .ns = ns, .labelSelector = managers}, slices_,
-           &Directory::takeSlice);
+           &ServiceStore::takeSlice);
   }
 }
 
 template <typename Object>
-void Directory::follow(kube::Client& client, kube::Collection collection, const std::map<Name, Object>& known,
-                       void (Directory::*take)(const Name&, json::View)) {
+void ServiceStore::follow(kube::Client& client, kube::Collection collection, const std::map<Name, Object>& known,
+                          void (ServiceStore::*take)(const Name&, json::View)) {
   auto& source = sources_.emplace_back();
   source.ns = Symbol(collection.ns);
   const auto become = [this, &source](State state) {
@@ -134,7 +134,7 @@ void Directory::follow(kube::Client& client, kube::Collection collection, const 
       kube::Reflector::Options{});
 }
 
-Directory::State Directory::stateIn(const Symbol& ns) const {
+ServiceStore::State ServiceStore::stateIn(const Symbol& ns) const {
   auto state = State::Read;
   for (const auto& source : sources_) {
     if ((source.ns.empty() || source.ns == ns) && source.state != State::Read && state != State::Unreadable)
@@ -143,29 +143,31 @@ Directory::State Directory::stateIn(const Symbol& ns) const {
   return state;
 }
 
-const Service* Directory::service(const Name& name) const {
+const Service* ServiceStore::service(const Name& name) const {
   const auto found = services_.find(name);
   return found != services_.end() ? &found->second : nullptr;
 }
 
-Name Directory::ownSliceName(const Name& service) { return {service.ns, Symbol(service.name.str() + "-downscaler")}; }
+Name ServiceStore::ownSliceName(const Name& service) {
+  return {service.ns, Symbol(service.name.str() + "-downscaler")};
+}
 
-const Slice* Directory::ownSlice(const Name& service) const {
+const EndpointSlice* ServiceStore::ownSlice(const Name& service) const {
   const auto found = slices_.find(ownSliceName(service));
   return found != slices_.end() && !found->second.instance.empty() ? &found->second : nullptr;
 }
 
-std::vector<const Slice*> Directory::podSlices(const Name& service) const {
-  std::vector<const Slice*> found;
+std::vector<const EndpointSlice*> ServiceStore::podSlices(const Name& service) const {
+  std::vector<const EndpointSlice*> found;
   for (auto [entry, end] = podSlices_.equal_range(service); entry != end; ++entry) found.push_back(entry->second);
   return found;
 }
 
-void Directory::wrote(const Name& service, std::optional<Slice> slice) {
+void ServiceStore::wrote(const Name& service, std::optional<EndpointSlice> slice) {
   putSlice(ownSliceName(service), std::move(slice));
 }
 
-void Directory::takeService(const Name& name, json::View object) {
+void ServiceStore::takeService(const Name& name, json::View object) {
   auto after = serviceOf(object);
   const auto* before = service(name);
   if (before != nullptr ? after == *before : !after) return;
@@ -174,14 +176,14 @@ void Directory::takeService(const Name& name, json::View object) {
   listener_.onChange(name);
 }
 
-void Directory::takeSlice(const Name& name, json::View object) {
-  putSlice(name, object.exists() ? std::optional(Slice::of(object)) : std::nullopt);
+void ServiceStore::takeSlice(const Name& name, json::View object) {
+  putSlice(name, object.exists() ? std::optional(EndpointSlice::of(object)) : std::nullopt);
 }
 
-void Directory::putSlice(const Name& name, std::optional<Slice> slice) {
+void ServiceStore::putSlice(const Name& name, std::optional<EndpointSlice> slice) {
   // Whatever its label says, one of ours belongs to the Service in its name.
   constexpr std::string_view suffix = "-downscaler";
-  const auto serviceOf = [&](const Slice& one) {
+  const auto serviceOf = [&](const EndpointSlice& one) {
     const auto text = name.name.view();
     const bool byName = !one.instance.empty() && text.ends_with(suffix);
     return Name{name.ns, byName ? Symbol(text.substr(0, text.size() - suffix.size())) : one.service};

@@ -1,0 +1,173 @@
+#include "held_connection.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::activator {
+namespace {
+
+using plan::WakeTrigger;
+using Sort = FirstBytes::Sort;
+
+// A port check has hung up by then. Whoever still listens waits for a server that speaks first.
+constexpr Seconds longestSilence{1};
+constexpr Seconds longestHead{10};
+constexpr Seconds longestConnect{5};
+constexpr Seconds longestClose{2};
+constexpr std::size_t mostBytesForOne = 16 * mebibyte;
+constexpr std::size_t mostBytesInAll = 24 * mebibyte;
+
+}  // namespace
+
+ServiceProxy::HeldConnection::HeldConnection(ServiceProxy& proxy, net::Stream stream, Symbol portName)
+    : proxy_(proxy),
+      context_(proxy.context_),
+      stream_(std::move(stream)),
+      portName_(std::move(portName)),
+      timer_(context_.loop),
+      acceptedAt_(context_.loop.now()) {
+  ++context_.connections;
+}
+
+ServiceProxy::HeldConnection::~HeldConnection() {
+  enter(Stage::Closing);
+  takeBytes();
+  --context_.connections;
+}
+
+void ServiceProxy::HeldConnection::enter(Stage stage) {
+  const auto count = [&](std::size_t& total, Stage first, Stage last) {
+    if (stage_ >= first && stage_ <= last) --total;
+    if (stage >= first && stage <= last) ++total;
+  };
+  count(context_.stats.held, Stage::Held, Stage::Connecting);
+  count(context_.stats.joined, Stage::Joined, Stage::Joined);
+  count(proxy_.connecting_, Stage::Connecting, Stage::Connecting);
+  if (stage_ == Stage::Queued) proxy_.ready_.erase(placeInQueue_);
+  if (stage == Stage::Queued) placeInQueue_ = proxy_.ready_.insert(proxy_.ready_.end(), this);
+  stage_ = stage;
+}
+
+std::string ServiceProxy::HeldConnection::takeBytes() {
+  proxy_.bufferedBytes_ -= bytes_.size();
+  context_.bufferedBytes -= bytes_.size();
+  return std::exchange(bytes_, {});
+}
+
+void ServiceProxy::HeldConnection::start(std::list<HeldConnection>::iterator place) {
+  place_ = place;
+  if (proxy_.backend_.wantsUp && hasPod()) return queue();
+  timer_.after(longestSilence, [this] { silenceTimedOut(); });
+  listen();
+}
+
+void ServiceProxy::HeldConnection::reconsider() {
+  if (hasPod() && (stage_ == Stage::Held || (stage_ == Stage::Reading && proxy_.backend_.wantsUp))) queue();
+}
+
+void ServiceProxy::HeldConnection::listen() {
+  stream_.read([this](std::string_view more) { received(more); });
+}
+
+void ServiceProxy::HeldConnection::received(std::string_view more) {
+  proxy_.bufferedBytes_ += more.size();
+  context_.bufferedBytes += more.size();
+  bytes_ += more;
+  if (stage_ == Stage::Queued) return;
+  if (more.empty()) {
+    if (!bytes_.empty() && !isHttp_) return decide({.sort = Sort::Opaque});
+    ++context_.stats.ignored;
+    return close();
+  }
+
+  const auto firstBytes = readFirstBytes(bytes_, context_.options.robots);
+  wantsBody_ = firstBytes.wantsBody;
+  const bool becameHttp = !std::exchange(isHttp_, firstBytes.isHttp()) && isHttp_;
+  if (proxy_.bufferedBytes_ > mostBytesForOne || context_.bufferedBytes > mostBytesInAll) {
+    proxy_.noteRefusal();
+    return answer({.body = "too many connections are waiting\n"});
+  }
+  if (!firstBytes.needsMore()) return decide(firstBytes);
+  if (becameHttp && stage_ == Stage::Reading)
+    timer_.after(longestHead, [this] { answer({.status = 408, .body = "the request's head took over 10 s\n"}); });
+  listen();
+}
+
+void ServiceProxy::HeldConnection::silenceTimedOut() {
+  listen();  // It may be a browser that has connected ahead of time.
+  decide({.sort = Sort::Opaque});
+}
+
+void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
+  const auto trigger = proxy_.backend_.trigger;
+  const bool wakes = firstBytes.isVisit() && (trigger == WakeTrigger::Request ||
+                                              (trigger == WakeTrigger::Click && firstBytes.sort == Sort::Click));
+  if (wakes) {
+    context_.requestWake(proxy_.service_, [&] {
+      const auto agent =
+          firstBytes.agent.empty() ? "" : fmt::format(", user agent \"{}\"", text::printable(firstBytes.agent));
+      return fmt::format("to Service {} from {}{}", proxy_.service_.name.view(), stream_.peer(), agent);
+    });
+  }
+  if (hasPod() && firstBytes.sort != Sort::Click) return queue();
+  if (firstBytes.sort == Sort::Browser || firstBytes.sort == Sort::Click) return sayLast(proxy_.pageReply(wantsBody_));
+  if (firstBytes.isVisit() && (wakes || proxy_.backend_.wantsUp)) return hold();
+
+  ++context_.stats.ignored;
+  if (firstBytes.sort == Sort::Malformed) return answer({.status = 400, .body = "this is no valid HTTP request\n"});
+  if (firstBytes.sort == Sort::TooLarge) return answer({.status = 431, .body = "the request's head is over 32 KiB\n"});
+  // A balancer sends nothing to a target that it finds unhealthy.
+  answer({.status = firstBytes.sort == Sort::Balancer ? 200U : 503U, .body = "this service is asleep\n"});
+}
+
+void ServiceProxy::HeldConnection::hold() {
+  enter(Stage::Held);
+  timer_.after(acceptedAt_ + context_.options.timeout - context_.loop.now(), [this] { reject(); });
+}
+
+void ServiceProxy::HeldConnection::reject() {
+  if (stage_ >= Stage::Joined) return;
+  ++context_.stats.timedOut;
+  answer({.body = "this service did not wake in time\n"});
+}
+
+void ServiceProxy::HeldConnection::queue() {
+  hold();
+  enter(Stage::Queued);
+  proxy_.joinSoon();
+}
+
+void ServiceProxy::HeldConnection::connect() {
+  if (!hasPod()) return hold();
+  const auto& pods = proxy_.backend_.pods.at(portName_);
+  const auto& [address, port] = pods[proxy_.turn_++ % pods.size()];
+  enter(Stage::Connecting);
+  stream_.connect(address, port, [this](bool succeeded) { connected(succeeded); });
+  timer_.after(longestConnect, [this] { connected(false); });
+}
+
+void ServiceProxy::HeldConnection::connected(bool succeeded) {
+  if (stage_ != Stage::Connecting) return;
+  proxy_.joinSoon();
+  if (!succeeded) {
+    enter(Stage::Held);
+    return timer_.after(net::Millis(250),
+                        [this] { context_.loop.now() < acceptedAt_ + context_.options.timeout ? queue() : reject(); });
+  }
+  enter(Stage::Joined);
+  timer_.cancel();
+  context_.onServed(context_.loop.now() - acceptedAt_);
+  stream_.relay(takeBytes(), [this] { close(); });
+}
+
+void ServiceProxy::HeldConnection::answer(const Reply& reply) { isHttp_ ? sayLast(reply.bytes(wantsBody_)) : close(); }
+
+void ServiceProxy::HeldConnection::sayLast(std::string bytes) {
+  enter(Stage::Closing);
+  takeBytes();
+  timer_.after(longestClose, [this] { close(); });
+  stream_.sayLast(std::move(bytes), [this] { close(); });
+}
+
+void ServiceProxy::HeldConnection::close() { proxy_.connections_.erase(place_); }
+
+}  // namespace downscaler::activator

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <system_error>
+
+#include "downscaler/support/log.hpp"
+#include "held_connection.hpp"
+
+namespace downscaler::activator {
+namespace {
+
+constexpr std::size_t mostConnectionsForOne = 6000;
+constexpr std::size_t mostConnectionsInAll = 10000;
+// Fewer than a server's usual backlog, and few enough for the loop to keep its other appointments.
+constexpr std::size_t mostConnecting = 32;
+// For the API server, the probes and the files that are read again.
+constexpr std::size_t reservedFiles = 256;
+
+}  // namespace
+
+ServiceProxy::ServiceProxy(ProxyContext& context, Name service)
+    : context_(context), service_(std::move(service)), joinTimer_(context.loop) {}
+
+ServiceProxy::~ServiceProxy() {
+  connections_.clear();
+  for (const auto& entry : ports_) context_.takenPorts.erase(entry.second.number);
+}
+
+void ServiceProxy::claim(const Symbol& portName, std::uint16_t number) {
+  const bool isOurs = number >= context_.options.firstPort && number <= context_.options.lastPort;
+  if (isOurs && !ports_.contains(portName) && context_.takenPorts.insert(number).second)
+    ports_[portName].number = number;
+}
+
+bool ServiceProxy::tryListen(const Symbol& portName, std::uint16_t number) {
+  try {
+    auto listener =
+        std::make_unique<net::Listener>(context_.loop, context_.options.address, number,
+                                        [this, portName](net::Stream stream) { accept(std::move(stream), portName); });
+    auto& port = ports_[portName];
+    context_.takenPorts.erase(port.number);
+    context_.takenPorts.insert(number);
+    port = {number, std::move(listener)};
+    return true;
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::address_in_use) throw;
+    return false;
+  }
+}
+
+std::uint16_t ServiceProxy::listen(const Symbol& portName) {
+  if (const auto port = ports_.find(portName);
+      port != ports_.end() && (port->second.listener != nullptr || tryListen(portName, port->second.number)))
+    return port->second.number;
+  if (context_.takenPorts.size() + reservedFiles >= context_.mostFiles)
+    throw std::runtime_error("the limit on open files is reached");
+
+  // By its name, so that after a restart a Service most likely gets its own port again, and no other's.
+  text::Fingerprint print;
+  for (const auto& part : {service_.ns, service_.name, portName}) print.add(part.view());
+  const std::size_t count = context_.options.lastPort - context_.options.firstPort + 1U;
+  for (std::size_t tried = 0; tried < count; ++tried) {
+    const auto number =
+        static_cast<std::uint16_t>(context_.options.firstPort + (((print.value() >> 8U) + tried) % count));
+    if (!context_.takenPorts.contains(number) && tryListen(portName, number)) return number;
+  }
+  throw std::runtime_error("every port of --activator-ports is taken");
+}
+
+void ServiceProxy::accept(net::Stream stream, const Symbol& portName) {
+  const auto files = reservedFiles + context_.takenPorts.size() + (2 * context_.connections);
+  if (connections_.size() >= mostConnectionsForOne || context_.connections >= mostConnectionsInAll ||
+      files >= context_.mostFiles)
+    return noteRefusal();
+  const auto place = connections_.emplace(connections_.end(), *this, std::move(stream), portName);
+  place->start(place);
+}
+
+void ServiceProxy::noteRefusal() {
+  ++context_.stats.refused;
+  if (context_.loop.now() < context_.quietUntil) return;
+  context_.quietUntil = context_.loop.now() + std::chrono::minutes(1);
+  log::warning(fmt::format("the activator is at its limit, and refuses connections: Service {}/{} has {} of all {}",
+                           service_.ns.view(), service_.name.view(), connections_.size(), context_.connections));
+}
+
+void ServiceProxy::update(Backend backend) {
+  const bool mayJoin = backend.pods != backend_.pods || backend.wantsUp != backend_.wantsUp;
+  backend_ = std::move(backend);
+  if (!mayJoin) return;
+  for (auto& connection : connections_) connection.reconsider();
+}
+
+void ServiceProxy::joinSoon() {
+  if (joinTimer_.pending() || ready_.empty()) return;
+  joinTimer_.after({}, [this] {
+    while (!ready_.empty() && connecting_ < mostConnecting) ready_.front()->connect();
+  });
+}
+
+void ServiceProxy::rejectAll() {
+  for (auto connection = connections_.begin(); connection != connections_.end();) (connection++)->reject();
+}
+
+std::string ServiceProxy::pageReply(bool withBody) {
+  const auto page = context_.pageOf(service_);
+  return Reply{.body = page.html(), .isPage = true, .retryAfter = page.refresh()}.bytes(withBody);
+}
+
+}  // namespace downscaler::activator
