@@ -187,9 +187,9 @@ void checkRejectedFiles(const Lookup& lookup, survey::Diagnosis& diagnosis) {
 
 std::vector<Survey::SleeplessWorkload> sleeplessIn(const survey::Forecast& week) {
   std::vector<Survey::SleeplessWorkload> sleepless;
-  for (const auto& [key, outlook] : week.workloads) {
-    if (!outlook.whyAwake.empty() && outlook.daytime() != workload::Resources{})
-      sleepless.push_back({outlook.subject->unit.key, outlook.daytime(), outlook.whyAwake});
+  for (const auto& [key, forecast] : week.workloads) {
+    if (!forecast.whyAwake.empty() && forecast.daytime() != workload::Resources{})
+      sleepless.push_back({forecast.subject->unit.key, forecast.daytime(), forecast.whyAwake});
   }
   std::ranges::stable_sort(sleepless, std::greater(),
                            [](const auto& one) { return std::pair(one.requests.cores, one.requests.bytes); });
@@ -209,11 +209,11 @@ std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices) {
 
 }  // namespace
 
-std::optional<survey::NamespaceOutlook> outlookOf(const Lookup& lookup, const Symbol& ns, Instant at) {
+std::optional<survey::NamespaceForecast> forecastOf(const Lookup& lookup, const Symbol& ns, Instant at) {
   auto choices = lookup.choices(ns);
   for (auto& choice : choices) choice.unit.forcingPod = nullptr;  // It is gone long before the week is.
   const auto subjects = subjectsOf(std::move(choices));
-  const auto week = survey::forecast(subjects, {}, at, std::chrono::floor<std::chrono::hours>(at));
+  const auto week = survey::forecastWeek(subjects, {}, at, std::chrono::floor<std::chrono::hours>(at));
   return week.namespaces.empty() ? std::nullopt : std::optional(week.namespaces.begin()->second);
 }
 
@@ -231,7 +231,7 @@ Survey examine(Lookup& lookup, const SurveyOptions& options) {
   checkSlices(lookup, diagnosis);
   const auto subjects = subjectsOf(lookup.choices());
 
-  auto week = survey::forecast(subjects, census, options.at, options.firstHour);
+  auto week = survey::forecastWeek(subjects, census, options.at, options.firstHour);
   survey::checkHpas(census, options.at, diagnosis);
   if (selection.selector) {
     std::erase_if(diagnosis.findings, [&](const survey::Finding& finding) {

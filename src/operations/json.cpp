@@ -97,7 +97,7 @@ Node toJson(const Tags& labels) {
   return node;
 }
 
-Node toJson(const Holdout& holdout) { return identityOf(holdout.key).set("reason", holdout.reason); }
+Node toJson(const UnitReason& holdout) { return identityOf(holdout.key).set("reason", holdout.reason); }
 
 Node toJson(const Plan& plan) { return answerAsJson(plan, decisionAsJson); }
 Node toJson(const Answer<UnitStatus>& status) { return answerAsJson(status, statusAsJson); }

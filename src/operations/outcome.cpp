@@ -64,7 +64,7 @@ PodTrouble troubleIn(json::View pod) {
   return {.words = pod["spec"]["nodeName"].exists() ? status["phase"].str() : "Pending, on no node"};
 }
 
-void explainByPods(kube::Client& client, std::vector<Holdout>& units) {
+void explainByPods(kube::Client& client, std::vector<UnitReason>& units) {
   std::map<ObjectKey, std::string> troubles;
   std::map<Symbol, std::string> unreadable;
   std::set<Symbol> namespaces;
@@ -99,11 +99,11 @@ bool follows(Key request, const workload::Unit& unit, const plan::Decision& deci
   return !plan::isAsleep(unit) || (!decision.paused && decision.state != State::Excluded);
 }
 
-std::optional<Holdout> whyNotReady(const workload::Unit& unit, const plan::Decision& decision) {
+std::optional<UnitReason> whyNotReady(const workload::Unit& unit, const plan::Decision& decision) {
   const auto& key = unit.subject().key;
   if (plan::isAsleep(unit))
-    return Holdout{key, decision.waitsUntil ? decision.reason : "the daemon has not woken it yet"};
-  if (plan::boundedCount(unit) > 0 && !plan::isReady(unit)) return Holdout{key, ""};
+    return UnitReason{key, decision.waitsUntil ? decision.reason : "the daemon has not woken it yet"};
+  if (plan::boundedCount(unit) > 0 && !plan::isReady(unit)) return UnitReason{key, ""};
   return std::nullopt;
 }
 
@@ -116,12 +116,12 @@ std::optional<PodTrouble> troubleOf(json::View pod) {
   return PodTrouble{census.workloadOf(known), fmt::format("pod {}: {}", key.name, trouble.words), trouble.isFailure};
 }
 
-std::vector<Holdout> findHoldouts(Lookup& lookup, const Request& request, std::vector<Annotated>& objects) {
+std::vector<UnitReason> findHoldouts(Lookup& lookup, const Request& request, std::vector<Annotated>& objects) {
   readForRequest(lookup, request);
   const auto now = lookup.source().client->loop().instant();
   const bool named = lookup.selection().selector || lookup.selection().namesWorkloads();
-  std::vector<Holdout> holdouts;
-  std::vector<Holdout> excluded;
+  std::vector<UnitReason> holdouts;
+  std::vector<UnitReason> excluded;
   std::map<ObjectKey, bool> isFollowed;
   for (const auto& [unit, settings] : lookup.choices()) {
     const auto decision = settings->planner.decide(unit, now);

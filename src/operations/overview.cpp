@@ -8,39 +8,39 @@ namespace downscaler::operations {
 namespace {
 
 using policy::Key;
-using Scope = StandingRequest::Scope;
+using Scope = ActiveOverride::Scope;
 
 struct Decided {
   const Choice* choice = nullptr;
   plan::Decision decision;
 };
 
-std::optional<StandingRequest> requestOn(const workload::Record* record, Key key, Scope scope, Instant at) {
+std::optional<ActiveOverride> requestOn(const workload::Record* record, Key key, Scope scope, Instant at) {
   const auto until = record != nullptr ? endOf(*record, key) : std::nullopt;
   if (until <= at) return std::nullopt;
   const auto written = [&](Key which) {
     return std::string(text::prefix(lookup(record->settings, policy::annotationOf(which)).value_or(""), 300));
   };
-  return StandingRequest{key, scope, *until, written(Key::RequestedBy), written(Key::RequestReason)};
+  return ActiveOverride{key, scope, *until, written(Key::RequestedBy), written(Key::RequestReason)};
 }
 
 /// A pause at any level holds, and otherwise the narrower request wins. One that only some workloads have comes last.
-std::optional<StandingRequest> strongestRequest(const workload::Record* ns, const std::vector<Decided>& units,
-                                                Instant at) {
+std::optional<ActiveOverride> strongestRequest(const workload::Record* ns, const std::vector<Decided>& units,
+                                               Instant at) {
   const auto* control = units.empty() ? nullptr : units.front().choice->unit.control;
   if (auto pause = requestOn(control, Key::PausedUntil, Scope::Cluster, at)) return pause;
   std::vector<std::pair<const workload::Record*, Scope>> places{{ns, Scope::Namespace}};
   for (const auto& one : units) places.emplace_back(&one.choice->unit.subject(), Scope::Workloads);
   places.emplace_back(control, Scope::Cluster);
   for (const auto& [record, scope] : places) {
-    for (const auto key : requestKeys) {
+    for (const auto key : overrideKeys) {
       if (auto request = requestOn(record, key, scope, at)) return request;
     }
   }
   return std::nullopt;
 }
 
-bool concerns(const StandingRequest& request, const Decided& one, Instant at) {
+bool concerns(const ActiveOverride& request, const Decided& one, Instant at) {
   if (request.scope == Scope::Workloads) return endOf(one.choice->unit.subject(), request.key) > at;
   return one.decision.state != plan::State::Excluded || plan::isAsleep(one.choice->unit);
 }

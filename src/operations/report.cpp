@@ -51,7 +51,7 @@ Node monthAsJson(const Report& report) {
                        {"hoursCovered", rounded(static_cast<double>(ledger.covered.count()) / 3600)},
                        {"countedUntil", formatTimestamp(ledger.countedUntil)},
                        {"droppedLabels", listOf(ledger.droppedLabels)},
-                       {"notChecked", listOf(report.books.failures)}});
+                       {"notChecked", listOf(report.ledgers.failures)}});
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ Node toJson(const Prices& prices) {
 }
 
 Node toTable(const controller::Ledger& ledger, const Prices& prices) {
-  auto table = Figures::of(ledger, prices).toTable();
+  auto table = ReportTable::of(ledger, prices).toTable();
   table.set("month", controller::formatMonth(ledger.month)).set("gaps", describeGaps(ledger));
   return table;
 }
@@ -103,7 +103,7 @@ Node toJson(const Survey::SleeplessWorkload& workload) {
 Node toJson(const Report& report) {
   auto root = (report.week ? weekAsJson(report) : monthAsJson(report)).set("currency", report.prices.currency);
   if (report.prices.given()) root.set("prices", toJson(report.prices));
-  return root.mergePatch(report.figures.toJson(report.groupBy));
+  return root.mergePatch(report.table.toJson(report.groupBy));
 }
 
 }  // namespace downscaler::operations

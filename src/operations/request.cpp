@@ -60,7 +60,7 @@ class Submission {
       const auto& record = unit.subject();
       const bool asleep = plan::isAsleep(unit);
       const bool relevant = !record.finished && settings->planner.decide(unit, now_).relevant;
-      const bool hasIt = record.revivedOverride || std::ranges::any_of(requestKeys, [&](Key key) {
+      const bool hasIt = record.revivedOverride || std::ranges::any_of(overrideKeys, [&](Key key) {
                            return withdraws(key) && lookup(record.settings, annotationOf(key));
                          });
       if ((!ns.empty() && unit.key.ns != ns) ||
@@ -152,11 +152,11 @@ class Submission {
   [[nodiscard]] Node annotationsFor(const workload::Record& present) const {
     const auto orNull = [](const std::string& text) { return text.empty() ? Node() : Node(text); };
     auto annotations = Node::object({{annotationOf(request_.key), orNull(value())}});
-    for (const auto key : requestKeys) {
+    for (const auto key : overrideKeys) {
       if (key != request_.key && withdraws(key)) annotations.set(annotationOf(key), {});
     }
     const auto staysInForce = [&](Key key) { return !withdraws(key) && endOf(present, key) > now_; };
-    if (request_.until || std::ranges::none_of(requestKeys, staysInForce))
+    if (request_.until || std::ranges::none_of(overrideKeys, staysInForce))
       annotations.set(annotationOf(Key::RequestedBy), orNull(requester_))
           .set(annotationOf(Key::RequestReason), orNull(request_.reason));
     return annotations;

@@ -12,7 +12,7 @@ namespace {
 namespace slices = controller::slices;
 using workload::ObjectKey;
 
-struct Slice {
+struct ActivatorSlice {
   std::string service;
   std::string instance;
   std::string address;
@@ -51,7 +51,7 @@ struct Found {
          namespaces.empty() ? Namespaces{""} : namespaces, &Found::addSlice);
   }
 
-  std::map<ObjectKey, Slice> all;
+  std::map<ObjectKey, ActivatorSlice> all;
   std::set<std::pair<std::string, std::string>> running;  // The namespace and address of each pod.
   std::optional<kube::Response> failure;
 };

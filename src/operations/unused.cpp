@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "downscaler/operations/figures.hpp"
+#include "downscaler/operations/report_table.hpp"
 #include "downscaler/plan/savings.hpp"
 
 namespace downscaler::operations {

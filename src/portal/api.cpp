@@ -99,7 +99,7 @@ class Api::Call final : public net::Pending {
     }
     ++account_.streams;
     ++api_.streams_;
-    stream_ = std::make_unique<Stream>(api_.client_.loop(), api_.board_, viewer(), responder_);
+    stream_ = std::make_unique<Stream>(api_.client_.loop(), api_.list_, viewer(), responder_);
   }
 
  private:
@@ -114,12 +114,13 @@ class Api::Call final : public net::Pending {
 Api::Account::Account(kube::Client& client, const Identity& identity)
     : viewer(client, identity), reads(readsASecond, readsAtOnce), writes(writesASecond, writesAtOnce) {}
 
-Api::Api(kube::Client& client, const Options& options, Errands& errands, const Follower& follower, Board& board)
+Api::Api(kube::Client& client, const Options& options, Errands& errands, const ClusterWatcher& cluster,
+         NamespaceList& list)
     : client_(client),
       errands_(errands),
-      follower_(follower),
-      board_(board),
-      savings_(client.loop(), follower, board, options.prices),
+      cluster_(cluster),
+      list_(list),
+      savings_(client.loop(), cluster, list, options.prices),
       tidying_(client.loop()) {
   tidy();
 }
@@ -130,7 +131,7 @@ void Api::tidy() {
     return entry.second.calls == 0 && entry.second.lastSeen + Viewer::memory < client_.loop().now();
   });
   for (auto& entry : accounts_)
-    entry.second.viewer.forgetUnless([this](const Symbol& ns) { return board_.find(ns) != nullptr; });
+    entry.second.viewer.forgetUnless([this](const Symbol& ns) { return list_.find(ns) != nullptr; });
 }
 
 Api::Account& Api::accountOf(const Identity& identity) {
@@ -149,7 +150,7 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
   if (request.method != (action ? "POST" : "GET"))
     throw Refusal(status::methodNotAllowed, action ? "this takes POST" : "this takes GET");
   if (action) checkWrite(request);
-  if (!board_.ready()) throw Refusal(status::unavailable, "still reading the cluster");
+  if (!list_.ready()) throw Refusal(status::unavailable, "still reading the cluster");
 
   auto& account = accountOf(identity);
   auto call = std::make_unique<Call>(*this, account, responder);
@@ -166,19 +167,19 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
 }
 
 void Api::list(Call& call) {
-  call.afterReview(board_.names(), Viewer::memory, [this, &call] {
+  call.afterReview(list_.names(), Viewer::memory, [this, &call] {
     std::string items;
-    for (const auto& ns : board_.names()) {
+    for (const auto& ns : list_.names()) {
       const auto rights = call.viewer().rightsIn(ns).value_or(Rights());
-      if (rights.see) appendItem(items, board_.find(ns)->json, rights);
+      if (rights.see) appendItem(items, list_.find(ns)->json, rights);
     }
     call.reply(fmt::format(R"({{"at":"{}","cluster":{},"items":[{}]}})", formatTimestamp(client_.loop().instant()),
-                           conditionFor(call.viewer(), board_).dump(), items));
+                           conditionFor(call.viewer(), list_).dump(), items));
   });
 }
 
 void Api::stream(Call& call) {
-  call.afterReview(board_.names(), Viewer::memory, [&call] { call.openStream(); });
+  call.afterReview(list_.names(), Viewer::memory, [&call] { call.openStream(); });
 }
 
 void Api::savings(Call& call) {
@@ -199,15 +200,15 @@ Rights Api::rightsToSee(const Call& call, const Symbol& ns) const {
     throw Refusal(status::forbidden, call.viewer().unanswered() ? "your rights could not be checked; try again"
                                                                 : "you have no right to see namespace " + ns.str());
   }
-  if (board_.find(ns) == nullptr) throw Refusal(status::notFound, fmt::format("namespace {} was not found", ns.view()));
+  if (list_.find(ns) == nullptr) throw Refusal(status::notFound, fmt::format("namespace {} was not found", ns.view()));
   return rights;
 }
 
 void Api::explain(Call& call, const Symbol& ns) {
   call.afterReview({ns}, Viewer::memory, [this, &call, ns] {
     rightsToSee(call, ns);
-    call.reply(operations::toJson(operations::presentExplanation(*follower_.lookup(), client_.loop().instant(), ns))
-                   .set("cluster", conditionFor(call.viewer(), board_))
+    call.reply(operations::toJson(operations::presentExplanation(*cluster_.lookup(), client_.loop().instant(), ns))
+                   .set("cluster", conditionFor(call.viewer(), list_))
                    .dump());
   });
 }
@@ -217,7 +218,7 @@ void Api::write(Call& call, const Symbol& ns, Action action, const net::HttpRequ
   asked.requester = call.viewer().identity().user;
   call.afterReview({ns}, {}, [this, &call, ns, action, asked] {
     const auto allowed = permitted(action, asked, rightsToSee(call, ns), ns);
-    call.replyAfterErrand([this, ns, allowed] { return carryOut(follower_, ns, allowed); });
+    call.replyAfterErrand([this, ns, allowed] { return carryOut(cluster_, ns, allowed); });
   });
 }
 

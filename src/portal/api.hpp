@@ -10,7 +10,8 @@ net::HttpReply replyTo(const Refusal& refusal);
 /// The routes under `/api/v1/`, and how much each user may ask of them.
 class Api {
  public:
-  Api(kube::Client& client, const Options& options, Errands& errands, const Follower& follower, Board& board);
+  Api(kube::Client& client, const Options& options, Errands& errands, const ClusterWatcher& cluster,
+      NamespaceList& list);
 
   /// `route` is the rest of the path. Throws Refusal.
   net::Handle handle(const Identity& identity, std::string_view route, const net::HttpRequest& request,
@@ -41,8 +42,8 @@ class Api {
 
   kube::Client& client_;
   Errands& errands_;
-  const Follower& follower_;
-  Board& board_;
+  const ClusterWatcher& cluster_;
+  NamespaceList& list_;
   Savings savings_;
   std::map<Identity, Account> accounts_;
   std::size_t streams_ = 0;

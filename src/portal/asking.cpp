@@ -29,9 +29,9 @@ operations::Request permitted(Action action, operations::Request request, Rights
                                                action == Action::Sleep ? "sleep" : "wake", ns.view()));
 }
 
-std::string carryOut(const Follower& follower, const Symbol& ns, const operations::Request& request) try {
-  auto lookup = follower.lookupFor(ns);
-  const auto* record = follower.lookup()->findNamespace(ns);
+std::string carryOut(const ClusterWatcher& cluster, const Symbol& ns, const operations::Request& request) try {
+  auto lookup = cluster.lookupFor(ns);
+  const auto* record = cluster.lookup()->findNamespace(ns);
   if (!request.until && !request.cancelsBoth && record != nullptr &&
       operations::endOf(*record, policy::Key::WakeUntil) > lookup.source().client->loop().instant())
     throw Refusal(status::forbidden,
@@ -49,7 +49,7 @@ std::string carryOut(const Follower& follower, const Symbol& ns, const operation
   }
   auto holdouts = json::Node::array();
   for (const auto& one :
-       request.until ? operations::findHoldouts(lookup, request, objects) : std::vector<operations::Holdout>())
+       request.until ? operations::findHoldouts(lookup, request, objects) : std::vector<operations::UnitReason>())
     holdouts.push(operations::toJson(one));
   return operations::toJson(request, objects).set("holdouts", std::move(holdouts)).dump();
 } catch (const Refusal&) {

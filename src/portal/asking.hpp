@@ -1,6 +1,6 @@
 #pragma once
 
-#include "follower.hpp"
+#include "cluster_watcher.hpp"
 #include "viewer.hpp"
 
 namespace downscaler::portal {
@@ -9,6 +9,6 @@ namespace downscaler::portal {
 operations::Request permitted(Action action, operations::Request request, Rights rights, const Symbol& ns);
 
 /// An errand: writes the request as the commands do, and returns their JSON with `holdouts`. Throws Refusal.
-std::string carryOut(const Follower& follower, const Symbol& ns, const operations::Request& request);
+std::string carryOut(const ClusterWatcher& cluster, const Symbol& ns, const operations::Request& request);
 
 }  // namespace downscaler::portal

@@ -13,7 +13,7 @@ using json::Node;
 
 constexpr std::size_t mostListed = 10;
 
-Node toJson(const operations::StandingRequest& request) {
+Node toJson(const operations::ActiveOverride& request) {
   constexpr std::array scopes{"namespace", "workloads", "cluster"};
   const auto* action = request.key == policy::Key::WakeUntil ? "wake" : "sleep";
   return Node::object({{"action", request.key == policy::Key::PausedUntil ? "pause" : action},
@@ -25,7 +25,7 @@ Node toJson(const operations::StandingRequest& request) {
 
 /// Failures first.
 Node notReadyIn(const Listed& listed) {
-  std::vector<std::pair<operations::Holdout, bool>> causes;
+  std::vector<std::pair<operations::UnitReason, bool>> causes;
   for (auto unit : listed.overview.notReady) {
     const operations::PodTrouble* worst = nullptr;
     for (const auto& trouble : listed.troubles) {

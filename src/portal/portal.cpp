@@ -47,9 +47,9 @@ class Portal {
   Portal(net::SystemLoop& loop, kube::Client& client, const Options& options)
       : loop_(loop),
         options_(options),
-        follower_(client, options, errands_, [this](const Symbol& ns) { board_.reconsider(ns); }),
-        board_(client, follower_, options.namespaces),
-        api_(client, options, errands_, follower_, board_) {
+        cluster_(client, options, errands_, [this](const Symbol& ns) { list_.reconsider(ns); }),
+        list_(client, cluster_, options.namespaces),
+        api_(client, options, errands_, cluster_, list_) {
     try {
       server_.emplace(loop, serverOptionsOf(options), std::bind_front(&Portal::handle, this));
     } catch (const std::runtime_error& error) {
@@ -59,8 +59,8 @@ class Portal {
   }
 
   [[noreturn]] void run(const std::function<void(std::uint16_t)>& onReady) {
-    follower_.start();
-    loop_.runUntil([this] { return board_.ready(); });
+    cluster_.start();
+    loop_.runUntil([this] { return list_.ready(); });
     onReady(server_->port());
     while (true) {
       loop_.runUntil([this] { return !errands_.empty(); });
@@ -75,12 +75,12 @@ class Portal {
     try {
       // The kubelet comes by the pod's address.
       if (request.path == "/readyz") {
-        responder.reply({.status = board_.ready() ? 200 : status::unavailable});
+        responder.reply({.status = list_.ready() ? 200 : status::unavailable});
         return nullptr;
       }
-      options_.entrance.checkHost(request);
+      options_.authenticator.checkHost(request);
       if (request.path.starts_with(apiRoot))
-        return api_.handle(options_.entrance.identify(request), request.path.substr(apiRoot.size()), request,
+        return api_.handle(options_.authenticator.identify(request), request.path.substr(apiRoot.size()), request,
                            responder);
       responder.reply(assetFor(request));
     } catch (const Refusal& refusal) {
@@ -92,8 +92,8 @@ class Portal {
   net::SystemLoop& loop_;
   const Options& options_;
   Errands errands_;
-  Follower follower_;
-  Board board_;
+  ClusterWatcher cluster_;
+  NamespaceList list_;
   Api api_;
   std::optional<net::HttpServer> server_;
 };

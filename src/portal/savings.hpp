@@ -1,16 +1,16 @@
 #pragma once
 
-#include "board.hpp"
+#include "namespace_list.hpp"
 
 namespace downscaler::portal {
 
 /// The forecast and the ledger, for some namespaces. A forecast is kept until its namespace changes.
 class Savings {
  public:
-  Savings(net::Loop& loop, const Follower& follower, const Board& board, operations::Prices prices)
-      : loop_(loop), follower_(follower), board_(board), prices_(std::move(prices)) {}
+  Savings(net::Loop& loop, const ClusterWatcher& cluster, const NamespaceList& list, operations::Prices prices)
+      : loop_(loop), cluster_(cluster), list_(list), prices_(std::move(prices)) {}
 
-  /// Those on the board, and those that only the ledger still has.
+  /// Those on the list, and those that only the ledger still has.
   [[nodiscard]] std::vector<Symbol> namespaces() const;
   /// An errand.
   std::string jsonFor(const std::set<Symbol>& namespaces);
@@ -19,14 +19,14 @@ class Savings {
   struct Forecast {
     std::uint64_t revision = 0;
     Instant madeAt;
-    std::optional<survey::NamespaceOutlook> outlook;
+    std::optional<survey::NamespaceForecast> forecast;
   };
 
   operations::Survey weekOf(const std::set<Symbol>& namespaces);
 
   net::Loop& loop_;
-  const Follower& follower_;
-  const Board& board_;
+  const ClusterWatcher& cluster_;
+  const NamespaceList& list_;
   operations::Prices prices_;
   std::map<Symbol, Forecast> forecasts_;
 };

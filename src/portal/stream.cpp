@@ -13,12 +13,12 @@ constexpr Seconds longestSilence{5};
 
 }  // namespace
 
-json::Node conditionFor(const Viewer& viewer, const Board& board) {
-  return board.condition().set("user", viewer.identity().user).set("rightsKnown", !viewer.unanswered());
+json::Node conditionFor(const Viewer& viewer, const NamespaceList& list) {
+  return list.condition().set("user", viewer.identity().user).set("rightsKnown", !viewer.unanswered());
 }
 
-Stream::Stream(net::Loop& loop, Board& board, Viewer& viewer, net::Responder& responder)
-    : loop_(loop), board_(board), viewer_(viewer), responder_(responder) {
+Stream::Stream(net::Loop& loop, NamespaceList& list, Viewer& viewer, net::Responder& responder)
+    : loop_(loop), list_(list), viewer_(viewer), responder_(responder) {
   responder.begin({.contentType = "text/event-stream", .fields = {{"X-Accel-Buffering", "no"}}}, [this] { proceed(); });
 }
 
@@ -32,8 +32,8 @@ void Stream::proceed() {
     lastSent_ = loop_.now();
     return responder_.send(std::move(event), [this] { proceed(); });
   }
-  if (board_.changedAfter(revision_) != nullptr) return reviewNewNamespaces();
-  wait_ = board_.onNews([this] { proceed(); });
+  if (list_.changedAfter(revision_) != nullptr) return reviewNewNamespaces();
+  wait_ = list_.onNews([this] { proceed(); });
 }
 
 std::string Stream::nextEvent() {
@@ -41,8 +41,8 @@ std::string Stream::nextEvent() {
   std::string items;
   auto gone = json::Node::array();
   bool anyGone = false;
-  const auto* entry = board_.changedAfter(revision_);
-  for (; entry != nullptr && items.size() < bytesInAnEvent; entry = board_.changedAfter(revision_)) {
+  const auto* entry = list_.changedAfter(revision_);
+  for (; entry != nullptr && items.size() < bytesInAnEvent; entry = list_.changedAfter(revision_)) {
     const auto rights = viewer_.rightsIn(entry->name);
     if (!rights && !entry->json.empty()) break;
     revision_ = entry->revision;
@@ -55,7 +55,7 @@ std::string Stream::nextEvent() {
   const bool ends = beginning_ && entry == nullptr;
   beginning_ = beginning_ && !ends;
 
-  auto condition = conditionFor(viewer_, board_).dump();
+  auto condition = conditionFor(viewer_, list_).dump();
   if (items.empty() && !anyGone && !begins && !ends && condition == condition_ &&
       loop_.now() < lastSent_ + longestSilence)
     return "";
@@ -65,7 +65,7 @@ std::string Stream::nextEvent() {
 }
 
 void Stream::reviewNewNamespaces() {
-  auto names = board_.names();
+  auto names = list_.names();
   std::erase_if(names, [this](const Symbol& ns) { return viewer_.rightsIn(ns).has_value(); });
   wait_ = viewer_.review(names, {}, [this] { proceed(); });
 }

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "board.hpp"
+#include "namespace_list.hpp"
 #include "viewer.hpp"
 
 namespace downscaler::portal {
 
 /// The member `cluster` of a reply.
-json::Node conditionFor(const Viewer& viewer, const Board& board);
+json::Node conditionFor(const Viewer& viewer, const NamespaceList& list);
 
-/// Server-sent events for one open page. It keeps only its place on the board, so a slow reader costs no memory.
+/// Server-sent events for one open page. It keeps only its place on the list, so a slow reader costs no memory.
 class Stream final : public net::Pending {
  public:
-  Stream(net::Loop& loop, Board& board, Viewer& viewer, net::Responder& responder);
+  Stream(net::Loop& loop, NamespaceList& list, Viewer& viewer, net::Responder& responder);
 
  private:
   void proceed();
@@ -19,7 +19,7 @@ class Stream final : public net::Pending {
   void reviewNewNamespaces();
 
   net::Loop& loop_;
-  Board& board_;
+  NamespaceList& list_;
   Viewer& viewer_;
   net::Responder& responder_;
   std::uint64_t revision_ = 0;

@@ -5,7 +5,7 @@
 
 #include "downscaler/kube/client.hpp"
 #include "downscaler/net/waiters.hpp"
-#include "downscaler/portal/entrance.hpp"
+#include "downscaler/portal/authenticator.hpp"
 
 namespace downscaler::portal {
 

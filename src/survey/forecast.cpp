@@ -52,34 +52,34 @@ class Sweep {
   std::map<Instant, Level> steps_;
 };
 
-Outlook outlookOf(const Subject& subject, Running running, const Forecast& week) {
+WorkloadForecast forecastOf(const Subject& subject, Running running, const Forecast& week) {
   const auto& unit = subject.unit;
   // Real pods have what admission adds to the template, such as sidecars.
-  Outlook outlook{
+  WorkloadForecast forecast{
       .subject = &subject,
       .perPod = running.pods > 0 ? running.requests * (1.0 / static_cast<double>(running.pods)) : unit.podRequests(),
       .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
   const auto entries = subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek);
   for (const auto& entry : entries) {
-    const auto replicas = entry.replicas.value_or(entry.lowered ? 0 : outlook.daytimeReplicas);
-    outlook.stretches.push_back(
+    const auto replicas = entry.replicas.value_or(entry.lowered ? 0 : forecast.daytimeReplicas);
+    forecast.stretches.push_back(
         {.start = entry.start, .end = entry.end, .replicas = replicas, .asleep = entry.lowered});
     if (!entry.lowered) continue;
     const auto length = hoursIn(entry.start, entry.end, week.start, endOfTime);
-    const auto freed = outlook.perPod * static_cast<double>(outlook.daytimeReplicas - replicas);
-    outlook.freed.hoursAsleep += length;
-    outlook.freed.coreHours += freed.cores * length;
-    outlook.freed.byteHours += freed.bytes * length;
+    const auto freed = forecast.perPod * static_cast<double>(forecast.daytimeReplicas - replicas);
+    forecast.freed.hoursAsleep += length;
+    forecast.freed.coreHours += freed.cores * length;
+    forecast.freed.byteHours += freed.bytes * length;
   }
-  if (outlook.freed.hoursAsleep > 0) return outlook;
+  if (forecast.freed.hoursAsleep > 0) return forecast;
   const auto asleep = std::ranges::find(entries, true, &plan::TimelineEntry::asleep);
   const auto refused = std::ranges::find(entries, true, &plan::TimelineEntry::refused);
-  outlook.whyAwake = (refused != entries.end() ? *refused : entries.back()).reason;
-  if (asleep != entries.end() && !asleep->whyNotLowered.empty()) outlook.whyAwake = asleep->whyNotLowered;
-  return outlook;
+  forecast.whyAwake = (refused != entries.end() ? *refused : entries.back()).reason;
+  if (asleep != entries.end() && !asleep->whyNotLowered.empty()) forecast.whyAwake = asleep->whyNotLowered;
+  return forecast;
 }
 
-void addHours(std::array<double, hoursInAWeek>& series, const Outlook::Stretch& stretch, double cores,
+void addHours(std::array<double, hoursInAWeek>& series, const WorkloadForecast::Stretch& stretch, double cores,
               Instant firstHour) {
   for (auto hour = static_cast<std::size_t>((stretch.start - firstHour) / hours(1)); hour < hoursInAWeek; ++hour) {
     const Instant start = firstHour + hours(hour);
@@ -90,7 +90,7 @@ void addHours(std::array<double, hoursInAWeek>& series, const Outlook::Stretch& 
 
 }  // namespace
 
-Forecast forecast(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour) {
+Forecast forecastWeek(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour) {
   std::map<ObjectKey, Running> running;
   std::set<ObjectKey> platform;
   for (const auto& [key, pod] : census.pods) {
@@ -109,24 +109,24 @@ Forecast forecast(const std::vector<Subject>& subjects, const Census& census, In
       continue;
     if (record->platform != nullptr || !subject.unit.inventory->backends().callersOf(*record).empty())
       week.platform.insert(key);
-    const auto& outlook = week.workloads[key] = outlookOf(subject, running[key], week);
+    const auto& forecast = week.workloads[key] = forecastOf(subject, running[key], week);
     auto& ns = week.namespaces[key.ns];
     ++ns.workloads;
-    ns.sleepers += outlook.whyAwake.empty() ? 1 : 0;
-    ns.daytime += outlook.daytime();
-    ns.freed.coreHours += outlook.freed.coreHours;
-    ns.freed.byteHours += outlook.freed.byteHours;
-    for (const auto& stretch : outlook.stretches) {
-      addHours(ns.cores, stretch, outlook.perPod.cores * static_cast<double>(stretch.replicas), firstHour);
+    ns.sleepers += forecast.whyAwake.empty() ? 1 : 0;
+    ns.daytime += forecast.daytime();
+    ns.freed.coreHours += forecast.freed.coreHours;
+    ns.freed.byteHours += forecast.freed.byteHours;
+    for (const auto& stretch : forecast.stretches) {
+      addHours(ns.cores, stretch, forecast.perPod.cores * static_cast<double>(stretch.replicas), firstHour);
       if (!stretch.asleep) continue;
-      const auto freed = outlook.perPod * static_cast<double>(outlook.daytimeReplicas - stretch.replicas);
+      const auto freed = forecast.perPod * static_cast<double>(forecast.daytimeReplicas - stretch.replicas);
       addHours(ns.coresAsleep, stretch, freed.cores, firstHour);
       if (stretch.end <= start) continue;
       for (const auto& name : {key.ns, Symbol()}) sweeps[name].add(std::max(stretch.start, start), stretch.end, freed);
     }
   }
-  for (auto& [name, outlook] : week.namespaces) {
-    sweeps[name].forEachStretch([&ns = outlook](Instant from, Instant until, const Sweep::Level& level) {
+  for (auto& [name, forecast] : week.namespaces) {
+    sweeps[name].forEachStretch([&ns = forecast](Instant from, Instant until, const Sweep::Level& level) {
       ns.freed.hoursAsleep += hoursIn(from, until, from, until);
       ns.mostFreed = {.cores = std::max(ns.mostFreed.cores, level.freed.cores),
                       .bytes = std::max(ns.mostFreed.bytes, level.freed.bytes)};

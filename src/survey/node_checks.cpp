@@ -12,7 +12,7 @@ constexpr std::size_t mostNamed = 5;
 std::string percent(double share) { return fmt::format("{:.3g}%", share * 100); }
 
 /// The largest workloads, as many as it takes to get under the threshold.
-std::string fixForLoad(const NodeOutlook& node, double threshold) {
+std::string fixForLoad(const NodeForecast& node, double threshold) {
   std::vector<std::string> steps;
   double share = node.share;
   for (const auto& tenant : node.tenants) {
@@ -29,7 +29,7 @@ std::string fixForLoad(const NodeOutlook& node, double threshold) {
 
 }  // namespace
 
-void checkNodes(const std::vector<NodeOutlook>& nodes, double threshold, Diagnosis& diagnosis) {
+void checkNodes(const std::vector<NodeForecast>& nodes, double threshold, Diagnosis& diagnosis) {
   for (const auto& node : nodes) {
     if (!node.pinned()) continue;
     std::vector<std::string> reasons;

@@ -19,9 +19,9 @@ std::set<const Pod*> remainingPods(const Census& census, const Forecast& week) {
   for (const auto& entry : census.pods) byWorkload[census.workloadOf(entry.second)].push_back(&entry.second);
   std::set<const Pod*> remaining;
   for (auto& [key, pods] : byWorkload) {
-    if (const auto outlook = week.workloads.find(key); outlook != week.workloads.end()) {
-      const auto& stretches = outlook->second.stretches;
-      const auto then = std::ranges::upper_bound(stretches, week.quietest, {}, &Outlook::Stretch::end);
+    if (const auto forecast = week.workloads.find(key); forecast != week.workloads.end()) {
+      const auto& stretches = forecast->second.stretches;
+      const auto then = std::ranges::upper_bound(stretches, week.quietest, {}, &WorkloadForecast::Stretch::end);
       std::ranges::stable_sort(pods, {}, &Pod::created);
       if (then != stretches.end() && then->asleep)
         pods.resize(std::min(pods.size(), static_cast<std::size_t>(then->replicas)));
@@ -42,9 +42,9 @@ std::int64_t podsIn(const workload::Value& amount, std::int64_t total) {
 
 /// As the daemon will have set it by then.
 workload::Value minAvailableAtNight(const Budget& budget, const Forecast& week) {
-  const auto outlook = week.workloads.find(budget.key);
-  if (outlook == week.workloads.end()) return budget.minAvailable;
-  const auto& subject = *outlook->second.subject;
+  const auto forecast = week.workloads.find(budget.key);
+  if (forecast == week.workloads.end()) return budget.minAvailable;
+  const auto& subject = *forecast->second.subject;
   const auto patches = subject.planner->decide(subject.unit, week.quietest).patches;
   return patches.empty() || patches.front().changes.empty() ? budget.minAvailable : patches.front().changes.front().to;
 }
@@ -69,12 +69,12 @@ std::map<const Pod*, Cover> coverOf(const Census& census, const Forecast& week, 
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
-void measure(NodeOutlook& outlook, const Node& node, const Pods& pods, const Census& census, const Forecast& week) {
+void measure(NodeForecast& forecast, const Node& node, const Pods& pods, const Census& census, const Forecast& week) {
   Resources total;
   for (const auto* pod : pods) total += pod->requests;
   const bool byCpu = ratio(total.cores, node.allocatable.cores) >= ratio(total.bytes, node.allocatable.bytes);
-  outlook.resource = byCpu ? "CPU" : "memory";
-  if (node.gpus > 0) outlook.resource = "GPUs";
+  forecast.resource = byCpu ? "CPU" : "memory";
+  if (node.gpus > 0) forecast.resource = "GPUs";
   const auto shareOf = [&](const Pod& pod) {
     if (node.gpus > 0) return pod.gpus / node.gpus;
     return byCpu ? ratio(pod.requests.cores, node.allocatable.cores)
@@ -83,20 +83,20 @@ void measure(NodeOutlook& outlook, const Node& node, const Pods& pods, const Cen
   std::map<ObjectKey, double> shares;
   for (const auto* pod : pods) {
     shares[census.workloadOf(*pod)] += shareOf(*pod);
-    outlook.share += shareOf(*pod);
-    if (pod->belongsToNode()) outlook.daemonSetShare += shareOf(*pod);
+    forecast.share += shareOf(*pod);
+    if (pod->belongsToNode()) forecast.daemonSetShare += shareOf(*pod);
   }
   for (const auto& [key, share] : shares) {
     const auto found = week.workloads.find(key);
     const bool sleeps = found != week.workloads.end() && found->second.whyAwake.empty();
     const bool couldSleep = !sleeps && key.kind() != "DaemonSet" && !week.platform.contains(key);
-    outlook.tenants.push_back({.workload = key, .share = share, .couldSleep = couldSleep});
+    forecast.tenants.push_back({.workload = key, .share = share, .couldSleep = couldSleep});
   }
-  std::ranges::stable_sort(outlook.tenants, std::greater(), &NodeOutlook::Tenant::share);
+  std::ranges::stable_sort(forecast.tenants, std::greater(), &NodeForecast::Tenant::share);
 }
 
 struct Bin {
-  NodeOutlook* outlook = nullptr;
+  NodeForecast* forecast = nullptr;
   Resources room;
   double gpus = 0;
   bool takesPods = true;
@@ -114,65 +114,65 @@ struct Bin {
 /// Empties the cordoned and then the emptiest nodes first, onto the fullest.
 void drain(std::vector<Bin> bins) {
   std::ranges::stable_sort(bins, std::greater(), [](const Bin& bin) {
-    return std::tuple(bin.outlook->pinned(), bin.takesPods, bin.outlook->share);
+    return std::tuple(bin.forecast->pinned(), bin.takesPods, bin.forecast->share);
   });
-  for (auto bin = bins.rbegin(); bin != bins.rend() && !bin->outlook->pinned(); ++bin) {
+  for (auto bin = bins.rbegin(); bin != bins.rend() && !bin->forecast->pinned(); ++bin) {
     std::ranges::stable_sort(bin->movable, std::greater(), [](const Pod* pod) { return pod->requests.cores; });
     std::vector<std::pair<Bin*, const Pod*>> moves;
     for (const auto* pod : bin->movable) {
       const auto home = std::ranges::find_if(
-          bins, [&](const Bin& other) { return &other != &*bin && !other.outlook->couldEmpty && other.fits(*pod); });
+          bins, [&](const Bin& other) { return &other != &*bin && !other.forecast->couldEmpty && other.fits(*pod); });
       if (home == bins.end()) break;
       home->take(*pod, 1);
       moves.emplace_back(&*home, pod);
     }
-    bin->outlook->couldEmpty = moves.size() == bin->movable.size();
+    bin->forecast->couldEmpty = moves.size() == bin->movable.size();
     for (const auto& [home, pod] : moves)
-      bin->outlook->couldEmpty ? home->movable.push_back(pod) : home->take(*pod, -1);
+      bin->forecast->couldEmpty ? home->movable.push_back(pod) : home->take(*pod, -1);
   }
 }
 
-std::vector<NodeOutlook> estimate(const Census& census, const Forecast& week, double threshold) {
+std::vector<NodeForecast> estimate(const Census& census, const Forecast& week, double threshold) {
   const auto remaining = remainingPods(census, week);
   auto covers = coverOf(census, week, remaining);
   std::map<std::string_view, Pods> byNode;
   for (const auto& [key, pod] : census.pods) {
     if (remaining.contains(&pod)) byNode[pod.node.view()].push_back(&pod);
   }
-  std::vector<NodeOutlook> outlooks;
-  outlooks.reserve(census.nodes.size());
+  std::vector<NodeForecast> forecasts;
+  forecasts.reserve(census.nodes.size());
   std::vector<Bin> bins;
   for (const auto& [name, node] : census.nodes) {
     if (node.controlPlane) continue;
     const Eviction rules(census, node, week);
     auto& pods = byNode[name];
     std::erase_if(pods, [&](const Pod* pod) { return rules.ignores(*pod); });
-    auto& outlook = outlooks.emplace_back(NodeOutlook{.name = name, .karpenter = rules.isKarpenters()});
+    auto& forecast = forecasts.emplace_back(NodeForecast{.name = name, .karpenter = rules.isKarpenters()});
     auto& bin = bins.emplace_back(
-        Bin{.outlook = &outlook, .room = node.allocatable, .gpus = node.gpus, .takesPods = node.takesPods});
-    measure(outlook, node, pods, census, week);
-    outlook.overThreshold = !outlook.karpenter && outlook.share > threshold + 1e-9;
-    if (auto blocker = rules.blockerOfNode()) outlook.blockers.push_back(std::move(*blocker));
+        Bin{.forecast = &forecast, .room = node.allocatable, .gpus = node.gpus, .takesPods = node.takesPods});
+    measure(forecast, node, pods, census, week);
+    forecast.overThreshold = !forecast.karpenter && forecast.share > threshold + 1e-9;
+    if (auto blocker = rules.blockerOfNode()) forecast.blockers.push_back(std::move(*blocker));
     for (const auto* pod : pods) {
       bin.take(*pod, 1);
       if (!pod->belongsToNode()) bin.movable.push_back(pod);
       auto blocker = rules.blockerOf(*pod, covers[pod]);
-      if (blocker || (outlook.overThreshold && !pod->belongsToNode())) outlook.pinnedBy.insert(pod->key.ns);
-      if (blocker) outlook.blockers.push_back(std::move(*blocker));
+      if (blocker || (forecast.overThreshold && !pod->belongsToNode())) forecast.pinnedBy.insert(pod->key.ns);
+      if (blocker) forecast.blockers.push_back(std::move(*blocker));
     }
   }
   drain(std::move(bins));
-  return outlooks;
+  return forecasts;
 }
 
 }  // namespace
 
-std::vector<NodeOutlook> nodesAtNight(const Census& census, const Forecast& week, double threshold) {
-  auto outlooks = estimate(census, week, threshold);
+std::vector<NodeForecast> nodesAtNight(const Census& census, const Forecast& week, double threshold) {
+  auto forecasts = estimate(census, week, threshold);
   const auto awake = estimate(census, {.quietest = week.quietest}, threshold);
-  for (std::size_t index = 0; index < outlooks.size(); ++index)
-    outlooks[index].couldEmptyAwake = outlooks[index].couldEmpty && awake[index].couldEmpty;
-  return outlooks;
+  for (std::size_t index = 0; index < forecasts.size(); ++index)
+    forecasts[index].couldEmptyAwake = forecasts[index].couldEmpty && awake[index].couldEmpty;
+  return forecasts;
 }
 
 }  // namespace downscaler::survey

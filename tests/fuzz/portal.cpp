@@ -1,5 +1,5 @@
 // A body either is refused, or asks for something in the future.
-#include "downscaler/portal/entrance.hpp"
+#include "downscaler/portal/authenticator.hpp"
 #include "target.hpp"
 
 using namespace downscaler;  // NOLINT(google-build-using-namespace)

@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "downscaler/operations/books.hpp"
 #include "downscaler/operations/json.hpp"
+#include "downscaler/operations/ledgers.hpp"
 #include "downscaler/operations/overview.hpp"
 #include "downscaler/operations/unused.hpp"
 #include "helpers.hpp"

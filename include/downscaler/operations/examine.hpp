@@ -25,16 +25,16 @@ struct Survey {
   Instant start;
   Instant firstHour;
   Instant quietest;
-  std::map<Symbol, survey::NamespaceOutlook> namespaces;
-  std::map<Symbol, Tags> labels;                          ///< Of those namespaces.
-  std::vector<SleeplessWorkload> sleepless;               ///< The largest first.
-  std::optional<std::vector<survey::NodeOutlook>> nodes;  ///< Unset where they, or some pods, are not known.
+  std::map<Symbol, survey::NamespaceForecast> namespaces;
+  std::map<Symbol, Tags> labels;                           ///< Of those namespaces.
+  std::vector<SleeplessWorkload> sleepless;                ///< The largest first.
+  std::optional<std::vector<survey::NodeForecast>> nodes;  ///< Unset where they, or some pods, are not known.
 };
 
 /// It only reads. Throws InputError or ClusterError.
 Survey examine(Lookup& lookup, const SurveyOptions& options);
 
 /// One namespace's coming week from what has been read, so by its pod templates. Unset if it has no workload.
-std::optional<survey::NamespaceOutlook> outlookOf(const Lookup& lookup, const Symbol& ns, Instant at);
+std::optional<survey::NamespaceForecast> forecastOf(const Lookup& lookup, const Symbol& ns, Instant at);
 
 }  // namespace downscaler::operations

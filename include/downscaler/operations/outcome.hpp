@@ -6,7 +6,7 @@
 namespace downscaler::operations {
 
 /// A unit, and why it does not do as asked.
-struct Holdout {
+struct UnitReason {
   workload::ObjectKey key;
   std::string reason;
 };
@@ -15,10 +15,10 @@ struct Holdout {
 bool follows(policy::Key request, const workload::Unit& unit, const plan::Decision& decision);
 
 /// Reads the selection again, finds the units that will not follow, and marks the objects that none will.
-std::vector<Holdout> findHoldouts(Lookup& lookup, const Request& request, std::vector<Annotated>& objects);
+std::vector<UnitReason> findHoldouts(Lookup& lookup, const Request& request, std::vector<Annotated>& objects);
 
 /// For a unit that is meant to be up; unset if it is ready. The reason is empty where only its pods can tell.
-std::optional<Holdout> whyNotReady(const workload::Unit& unit, const plan::Decision& decision);
+std::optional<UnitReason> whyNotReady(const workload::Unit& unit, const plan::Decision& decision);
 
 /// Why a pod is not ready.
 struct PodTrouble {
@@ -33,7 +33,7 @@ std::optional<PodTrouble> troubleOf(json::View pod);
 
 struct Readiness {
   std::size_t units = 0;
-  std::vector<Holdout> notReady;  ///< With reasons only once the time is up.
+  std::vector<UnitReason> notReady;  ///< With reasons only once the time is up.
 };
 
 /// Watches what `findHoldouts` has read, until all that follows is ready or the time is up.

@@ -10,7 +10,7 @@ namespace downscaler::operations {
 enum class Phase : std::uint8_t { Awake, Waking, FallingAsleep, PartlyAsleep, Asleep, Paused };
 
 /// A `wake`, `sleep` or `pause` that has not ended.
-struct StandingRequest {
+struct ActiveOverride {
   enum class Scope : std::uint8_t { Namespace, Workloads, Cluster };
 
   policy::Key key = policy::Key::WakeUntil;
@@ -25,10 +25,10 @@ struct Overview {
   Tags labels;
   Phase phase = Phase::Awake;
   std::size_t meantToBeUp = 0;
-  std::vector<Holdout> notReady;           ///< Of those.
-  std::optional<StandingRequest> request;  ///< The strongest.
-  std::vector<Holdout> holdouts;           ///< What does not follow it.
-  std::optional<Seconds> limit;            ///< On the length of a wake.
+  std::vector<UnitReason> notReady;       ///< Of those.
+  std::optional<ActiveOverride> request;  ///< The strongest.
+  std::vector<UnitReason> holdouts;       ///< What does not follow it.
+  std::optional<Seconds> limit;           ///< On the length of a wake.
   std::size_t warnings = 0;
   Instant validUntil = endOfTime;  ///< Unless an object changes.
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "downscaler/operations/books.hpp"
-#include "downscaler/operations/figures.hpp"
+#include "downscaler/operations/ledgers.hpp"
+#include "downscaler/operations/report_table.hpp"
 
 namespace downscaler::operations {
 
@@ -10,12 +10,12 @@ struct Report {
   Prices prices;
   std::string groupBy;
   std::vector<std::string> whatIf;  ///< The flags that were typed over the daemon's own.
-  Figures figures;
+  ReportTable figures;
   std::optional<Survey> week;
   std::optional<controller::Month> month;
-  Books books;  ///< That month's, and for the page those before it.
+  LedgerSet ledgers;  ///< That month's, and for the page those before it.
 
-  [[nodiscard]] const controller::Ledger& ledger() const { return books.months.at(*month); }
+  [[nodiscard]] const controller::Ledger& ledger() const { return ledgers.months.at(*month); }
   /// The week's, by name. `awake` chooses those that could even if nothing slept, or else the rest.
   [[nodiscard]] std::vector<std::string> emptiableNodes(bool awake) const;
   /// The largest of the week's workloads that never sleep.

@@ -7,7 +7,7 @@ namespace downscaler::operations {
 
 inline constexpr std::size_t longestReason = 160;
 /// The strongest first.
-inline constexpr std::array requestKeys{policy::Key::PausedUntil, policy::Key::SleepUntil, policy::Key::WakeUntil};
+inline constexpr std::array overrideKeys{policy::Key::PausedUntil, policy::Key::SleepUntil, policy::Key::WakeUntil};
 
 struct Request {
   policy::Key key = policy::Key::WakeUntil;  ///< Or `SleepUntil`, or `PausedUntil`.

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "downscaler/operations/figures.hpp"
 #include "downscaler/operations/installed.hpp"
-#include "downscaler/portal/entrance.hpp"
+#include "downscaler/operations/report_table.hpp"
+#include "downscaler/portal/authenticator.hpp"
 
 namespace downscaler::portal {
 
@@ -15,7 +15,7 @@ struct Daemons {
 struct Options {
   std::string address = "127.0.0.1";
   std::uint16_t port = 0;
-  Entrance entrance;
+  Authenticator authenticator;
   controller::Namespaces namespaces;  ///< Empty for all.
   std::string ownNamespace;
   operations::Prices prices;

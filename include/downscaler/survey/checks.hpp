@@ -41,6 +41,6 @@ void checkOptOuts(const std::vector<Subject>& subjects, const Census& census, In
 void checkSleepers(const std::vector<Subject>& subjects, const Census& census, const Daemon& daemon, Instant now,
                    Diagnosis& diagnosis);
 
-void checkNodes(const std::vector<NodeOutlook>& nodes, double threshold, Diagnosis& diagnosis);
+void checkNodes(const std::vector<NodeForecast>& nodes, double threshold, Diagnosis& diagnosis);
 
 }  // namespace downscaler::survey

@@ -22,7 +22,7 @@ struct Freed {
 };
 
 /// One workload's coming week.
-struct Outlook {
+struct WorkloadForecast {
   struct Stretch {
     Instant start;
     Instant end;
@@ -39,7 +39,7 @@ struct Outlook {
   [[nodiscard]] Resources daytime() const { return perPod * static_cast<double>(daytimeReplicas); }
 };
 
-struct NamespaceOutlook {
+struct NamespaceForecast {
   std::size_t workloads = 0;
   std::size_t sleepers = 0;
   Resources daytime;
@@ -53,12 +53,12 @@ struct Forecast {
   Instant start;
   Instant firstHour;  ///< The start of the hour that `start` is in.
   Instant quietest;   ///< When the most is freed.
-  std::map<ObjectKey, Outlook> workloads;
-  std::map<Symbol, NamespaceOutlook> namespaces;
+  std::map<ObjectKey, WorkloadForecast> workloads;
+  std::map<Symbol, NamespaceForecast> namespaces;
   std::set<ObjectKey> platform;  ///< Workloads that others depend on. Nobody is advised to let them sleep.
 };
 
 /// The week from `start`, if every workload keeps its present size by day.
-Forecast forecast(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour);
+Forecast forecastWeek(const std::vector<Subject>& subjects, const Census& census, Instant start, Instant firstHour);
 
 }  // namespace downscaler::survey

@@ -11,7 +11,7 @@ struct Blocker {
 };
 
 /// A node at the quietest time of the week.
-struct NodeOutlook {
+struct NodeForecast {
   struct Tenant {
     ObjectKey workload;
     double share = 0;         ///< Of the node's fuller resource.
@@ -38,6 +38,6 @@ inline constexpr std::string_view nodeEstimateMethod =
     "Affinity, taints, volumes and node group minimums are not considered.";
 
 /// Without the control plane's nodes. `threshold` is from 0 to 1.
-std::vector<NodeOutlook> nodesAtNight(const Census& census, const Forecast& week, double threshold);
+std::vector<NodeForecast> nodesAtNight(const Census& census, const Forecast& week, double threshold);
 
 }  // namespace downscaler::survey

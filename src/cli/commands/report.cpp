@@ -15,7 +15,7 @@ using operations::Report;
 
 void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
   const auto& survey = report.week.emplace(surveyFor(arguments, inquiry));
-  report.figures = operations::Figures::of(survey, report.prices);
+  report.table = operations::ReportTable::of(survey, report.prices);
   for (const auto& flag : allFlags()) {
     const auto* given = (flag.group & group::policy) != 0 ? arguments.find(flag.name) : nullptr;
     if (given != nullptr && given->wasTyped())
@@ -31,18 +31,18 @@ void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
 
 void addMonth(Report& report, const Arguments& arguments, const operations::Lookup& lookup) {
   arguments.warnOfIgnored(group::schedule | group::survey | group::time, "with --month");
-  report.books = operations::readBooks(lookup, report.month);
-  const auto& failures = report.books.failures;
+  report.ledgers = operations::readBooks(lookup, report.month);
+  const auto& failures = report.ledgers.failures;
   for (const auto& failure : failures) log::error("cannot read " + failure);
-  if (!report.books.months.contains(*report.month)) {
+  if (!report.ledgers.months.contains(*report.month)) {
     throw std::runtime_error(fmt::format(
         "there is no {}ledger for {}{}", failures.empty() ? "" : "readable ", controller::formatMonth(*report.month),
         failures.empty() ? "; a daemon writes its first 15 minutes after something has slept" : ""));
   }
 
   const auto& ledger = report.ledger();
-  report.figures = operations::Figures::of(ledger, report.prices);
-  tell("Ledger: namespace " + text::join({report.books.sources.begin(), report.books.sources.end()}, ", "));
+  report.table = operations::ReportTable::of(ledger, report.prices);
+  tell("Ledger: namespace " + text::join({report.ledgers.sources.begin(), report.ledgers.sources.end()}, ", "));
   if (const auto gaps = operations::describeGaps(ledger); !gaps.empty()) tell("This month is " + gaps);
   if (!ledger.droppedLabels.empty())
     tell("Labels that did not fit: " + text::join({ledger.droppedLabels.begin(), ledger.droppedLabels.end()}, ", "));
@@ -51,8 +51,8 @@ void addMonth(Report& report, const Arguments& arguments, const operations::Look
 void writePage(Report report, const operations::Lookup& lookup, const std::string& path) {
   auto others = operations::readBooks(lookup, std::nullopt);
   if (report.month) others.months.erase(others.months.lower_bound(*report.month), others.months.end());
-  others.months.merge(report.books.months);
-  report.books = std::move(others);
+  others.months.merge(report.ledgers.months);
+  report.ledgers = std::move(others);
 
   if (path == "-") return print(toHtml(report));
   if (std::ofstream file(path); !(file << toHtml(report) << std::flush))
@@ -72,15 +72,15 @@ int runReport(const Arguments& arguments) {
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
   report.month ? addMonth(report, arguments, inquiry.lookup()) : addWeek(report, arguments, inquiry);
   const auto hasLabel = [&](const auto& row) { return lookup(row.labels, report.groupBy).has_value(); };
-  if (!report.groupBy.empty() && std::ranges::none_of(report.figures.namespaces, hasLabel))
+  if (!report.groupBy.empty() && std::ranges::none_of(report.table.namespaces, hasLabel))
     log::warning(fmt::format("--group-by: no namespace has the label {}", text::quote(report.groupBy)));
 
   const auto path = arguments.text("html");
   if (!path.empty()) writePage(report, inquiry.lookup(), path);
   if (output == "json") printJson(operations::toJson(report));
-  if (output == "csv") print(report.figures.toCsv(report.groupBy));
+  if (output == "csv") print(report.table.toCsv(report.groupBy));
   if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment));
-  return exitCodeOf(report.week ? report.week->failed : !report.books.failures.empty());
+  return exitCodeOf(report.week ? report.week->failed : !report.ledgers.failures.empty());
 }
 
 }  // namespace downscaler::cli

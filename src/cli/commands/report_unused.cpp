@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "commands/commands.hpp"
-#include "downscaler/operations/figures.hpp"
+#include "downscaler/operations/report_table.hpp"
 #include "downscaler/operations/unused.hpp"
 #include "input/activity.hpp"
 #include "input/inquiry.hpp"

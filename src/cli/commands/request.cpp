@@ -111,7 +111,7 @@ std::string outcomeOf(const Annotated& object, const Request& request, Instant n
   return request.dryRun ? fmt::format("would be {} (dry run)", outcome) : "is " + outcome;
 }
 
-void warnOfHoldouts(const std::vector<operations::Holdout>& holdouts, const operations::SettingsInForce& settings,
+void warnOfHoldouts(const std::vector<operations::UnitReason>& holdouts, const operations::SettingsInForce& settings,
                     const Request& request) {
   constexpr std::size_t mostNamed = 10;
   for (const auto& [key, reason] : holdouts | std::views::take(mostNamed)) {
@@ -154,7 +154,7 @@ int runRequest(const Arguments& arguments, const Request& request, Instant now) 
   const auto written = std::ranges::count(objects, "", &Annotated::error);
   const bool looksAgain = written > 0 && !request.dryRun && (request.until || request.key == Key::PausedUntil);
   const auto holdouts =
-      looksAgain ? operations::findHoldouts(lookup, request, objects) : std::vector<operations::Holdout>();
+      looksAgain ? operations::findHoldouts(lookup, request, objects) : std::vector<operations::UnitReason>();
   inquiry.wipeProgress();
   if (std::ranges::any_of(objects, &Annotated::forItsNamespace))
     tell("You may not patch the Namespace, so this goes to each of its workloads.");

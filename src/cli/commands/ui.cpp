@@ -9,26 +9,27 @@
 namespace downscaler::cli {
 namespace {
 
-portal::Entrance entranceOf(const Arguments& arguments, const std::string& address) {
-  portal::Entrance entrance{.userPrefix = arguments.text("user-prefix"), .groupPrefix = arguments.text("group-prefix")};
+portal::Authenticator authenticatorOf(const Arguments& arguments, const std::string& address) {
+  portal::Authenticator authenticator{.userPrefix = arguments.text("user-prefix"),
+                                      .groupPrefix = arguments.text("group-prefix")};
   for (const auto& list : arguments.all("allowed-host")) {
     for (const auto host : text::items(list)) {
       if (host.find_first_of("/* ") != std::string_view::npos)
         throw UsageError(fmt::format("--allowed-host {}: write one name, like portal.example.com", text::quote(host)));
-      entrance.hosts.insert(portal::hostNameIn(host));
+      authenticator.hosts.insert(portal::hostNameIn(host));
     }
   }
   if (arguments.isOn("behind-proxy")) {
     if (!portal::isLoopback(address))
       log::warning(fmt::format("whoever can reach {} past the proxy can claim to be anyone", address));
-    return entrance;
+    return authenticator;
   }
   if (!portal::isLoopback(address))
     throw UsageError("--bind-address: it acts with your rights, so without --behind-proxy it listens only on loopback");
-  if (!entrance.userPrefix.empty() || !entrance.groupPrefix.empty())
+  if (!authenticator.userPrefix.empty() || !authenticator.groupPrefix.empty())
     log::warning("--user-prefix and --group-prefix have no effect without --behind-proxy");
-  entrance.token = net::newSecret();
-  return entrance;
+  authenticator.token = net::newSecret();
+  return authenticator;
 }
 
 Namespaces namespacesOf(const Arguments& arguments, const operations::Source& source) {
@@ -45,7 +46,7 @@ Namespaces namespacesOf(const Arguments& arguments, const operations::Source& so
 int runUi(const Arguments& arguments) {
   portal::Options options{.port = arguments.read("port", parsePort).value_or(0), .prices = pricesOf(arguments)};
   options.address = arguments.read("bind-address", parseIpAddress).value_or(options.address);
-  options.entrance = entranceOf(arguments, options.address);
+  options.authenticator = authenticatorOf(arguments, options.address);
 
   Cluster cluster(arguments);
   const operations::Source source{.client = &cluster.client, .ownNamespace = cluster.transport.access().ns};
@@ -57,7 +58,7 @@ int runUi(const Arguments& arguments) {
                      [&](const auto& found) { return settingsInForce(found, ownFlags, source, options.namespaces); }};
 
   portal::serve(cluster.loop, cluster.client, options, [&](std::uint16_t port) {
-    const auto& token = options.entrance.token;
+    const auto& token = options.authenticator.token;
     print(fmt::format("http://{}/{}\n", net::Address{options.address, std::to_string(port)}.authority(),
                       token.empty() ? "" : "?token=" + token));
   });

@@ -3,7 +3,7 @@
 #include "downscaler/controller/daemon.hpp"
 #include "downscaler/controller/single_pass.hpp"
 #include "downscaler/kube/authenticated_transport.hpp"
-#include "downscaler/operations/figures.hpp"
+#include "downscaler/operations/report_table.hpp"
 #include "input/arguments.hpp"
 #include "input/settings_files.hpp"
 

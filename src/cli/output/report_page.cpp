@@ -9,7 +9,7 @@ namespace {
 using json::Node;
 
 Node seriesOf(const operations::Survey& survey,
-              std::array<double, survey::hoursInAWeek> survey::NamespaceOutlook::* member) {
+              std::array<double, survey::hoursInAWeek> survey::NamespaceForecast::* member) {
   auto all = Node::array();
   for (const auto& entry : survey.namespaces) {
     auto series = Node::array();
@@ -34,15 +34,15 @@ Node weekOf(const operations::Survey& survey) {
     if (++listed[workload.key.ns] <= operations::mostSleepless) sleepless.push(operations::toJson(workload));
   }
   auto pinned = Node::array();
-  for (const auto& node : survey.nodes.value_or(std::vector<survey::NodeOutlook>())) {
+  for (const auto& node : survey.nodes.value_or(std::vector<survey::NodeForecast>())) {
     auto namespaces = Node::array();
     for (const auto& ns : node.pinnedBy) namespaces.push(ns.view());
     pinned.push(Node::array({node.name, namespaces}));
   }
   return Node::object({{"start", formatMoment(survey.start, survey.start)},
                        {"hours", hours},
-                       {"requested", seriesOf(survey, &survey::NamespaceOutlook::cores)},
-                       {"asleep", seriesOf(survey, &survey::NamespaceOutlook::coresAsleep)},
+                       {"requested", seriesOf(survey, &survey::NamespaceForecast::cores)},
+                       {"asleep", seriesOf(survey, &survey::NamespaceForecast::coresAsleep)},
                        {"sleepless", sleepless},
                        {"pinnedBy", pinned}});
 }
@@ -51,11 +51,11 @@ Node weekOf(const operations::Survey& survey) {
 
 std::string toHtml(const operations::Report& report) {
   auto months = Node::array();
-  for (const auto& entry : report.books.months) months.push(operations::toTable(entry.second, report.prices));
+  for (const auto& entry : report.ledgers.months) months.push(operations::toTable(entry.second, report.prices));
   auto unread = Node::array();
-  for (const auto& failure : report.books.failures) unread.push(failure);
+  for (const auto& failure : report.ledgers.failures) unread.push(failure);
   const auto data = operations::toJson(report)
-                        .set("table", report.figures.toTable())
+                        .set("table", report.table.toTable())
                         .set("week", report.week ? weekOf(*report.week) : Node())
                         .set("months", std::move(months))
                         .set("unreadMonths", std::move(unread))

@@ -7,10 +7,10 @@
 namespace downscaler::cli {
 namespace {
 
-using operations::Figures;
+using operations::ReportTable;
 
-void printFigures(const Figures& figures, std::string_view what, std::vector<Figures::Row> rows,
-                  const Terminal& terminal) {
+void printReportTable(const ReportTable& figures, std::string_view what, std::vector<ReportTable::Row> rows,
+                      const Terminal& terminal) {
   std::vector<std::string> heading{text::upper(text::printable(what))};
   for (const auto& column : figures.columns) {
     if (!column.title.empty()) heading.push_back(text::upper(text::printable(column.title)));
@@ -23,7 +23,7 @@ void printFigures(const Figures& figures, std::string_view what, std::vector<Fig
     auto& cells = lines.emplace_back(std::vector<Cell>{{row.name.empty() ? "(none)" : row.name, colour}});
     for (std::size_t index = 0; const auto& column : figures.columns) {
       const auto value = row.values[index++];
-      const auto shown = column.sort == Figures::Column::Sort::Money
+      const auto shown = column.sort == ReportTable::Column::Sort::Money
                              ? fmt::format("{:.2f}", operations::rounded(value, 100))
                              : figure(value);
       if (!column.title.empty()) cells.push_back({isTotal && !column.adds() ? "" : shown, colour});
@@ -46,7 +46,7 @@ void printNodes(const operations::Report& report, const Terminal& terminal) {
                     anyway.size(), named(anyway), terminal.paint(survey::nodeEstimateMethod, Colour::Dim)));
 }
 
-void printOutlook(const operations::Report& report, const Terminal& terminal) {
+void printForecast(const operations::Report& report, const Terminal& terminal) {
   if (report.week->nodes) printNodes(report, terminal);
   std::vector<std::vector<Cell>> rows;
   for (const auto& [key, requests, reason] : report.largestSleepless())
@@ -72,13 +72,13 @@ void printReport(const operations::Report& report, const Terminal& terminal) {
     print(fmt::format("What really slept in {} (UTC){}\n\n", controller::formatMonth(*report.month),
                       operations::describeGaps(report.ledger()).empty() ? "" : ", only partly covered"));
   }
-  const auto& figures = report.figures;
-  printFigures(figures, "namespace", figures.namespaces, terminal);
+  const auto& figures = report.table;
+  printReportTable(figures, "namespace", figures.namespaces, terminal);
   if (!report.groupBy.empty()) {
     print("\n");
-    printFigures(figures, report.groupBy, figures.groupedBy(report.groupBy), terminal);
+    printReportTable(figures, report.groupBy, figures.groupedBy(report.groupBy), terminal);
   }
-  if (report.week) printOutlook(report, terminal);
+  if (report.week) printForecast(report, terminal);
 }
 
 }  // namespace downscaler::cli

@@ -1,4 +1,4 @@
-#include "downscaler/portal/entrance.hpp"
+#include "downscaler/portal/authenticator.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -52,13 +52,13 @@ bool isLoopback(std::string_view host) {
          (::inet_pton(AF_INET, std::string(host).c_str(), address.data()) == 1 && address.front() == 127);
 }
 
-void Entrance::checkHost(const net::HttpRequest& request) const {
+void Authenticator::checkHost(const net::HttpRequest& request) const {
   const auto host = hostNameIn(onlyField(request, "host"));
   if (!isLoopback(host) && !hosts.contains(host))
     throw Refusal(status::forbidden, fmt::format("the host {} is not in --allowed-host", text::quote(host)));
 }
 
-Identity Entrance::identify(const net::HttpRequest& request) const {
+Identity Authenticator::identify(const net::HttpRequest& request) const {
   if (!token.empty()) {
     const auto words = text::split(onlyField(request, "authorization"), ' ');
     if (words.size() == 2 && text::equalsIgnoringCase(words[0], "bearer") && net::isSameSecret(words[1], token))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "downscaler/operations/books.hpp"
+#include "downscaler/operations/ledgers.hpp"
 #include "downscaler/portal/portal.hpp"
 #include "errands.hpp"
 #include "watched.hpp"
@@ -8,10 +8,11 @@
 namespace downscaler::portal {
 
 /// Keeps up with the cluster's workloads, the daemons' settings and the ledger, and knows when it does not.
-class Follower {
+class ClusterWatcher {
  public:
   /// `onChange` gets a namespace, or an empty name for all.
-  Follower(kube::Client& client, const Options& options, Errands& errands, std::function<void(const Symbol&)> onChange);
+  ClusterWatcher(kube::Client& client, const Options& options, Errands& errands,
+                 std::function<void(const Symbol&)> onChange);
 
   /// An errand. Throws if the cluster or the settings cannot be read.
   void start();
@@ -20,7 +21,7 @@ class Follower {
   [[nodiscard]] const operations::Lookup* lookup() const { return lookup_.get(); }
   /// One that has read nothing yet, for a request.
   [[nodiscard]] operations::Lookup lookupFor(const Symbol& ns) const;
-  [[nodiscard]] const operations::Books& books() const { return books_; }
+  [[nodiscard]] const operations::LedgerSet& ledgers() const { return ledgers_; }
   /// Whether what it shows may be out of date.
   [[nodiscard]] bool lost() const;
   /// The members `daemon`, `pausedUntil`, `settingsKnown` and `settingsError`.
@@ -55,7 +56,7 @@ class Follower {
   std::string settingsError_;
   bool everComplete_ = false;
   std::unique_ptr<operations::Lookup> lookup_;
-  operations::Books books_;
+  operations::LedgerSet ledgers_;
   Chore settingsChore_;
   Chore booksChore_;
   std::map<std::string, Watched<std::string>> versions_;

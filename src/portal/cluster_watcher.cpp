@@ -1,4 +1,4 @@
-#include "follower.hpp"
+#include "cluster_watcher.hpp"
 
 #include <fmt/core.h>
 
@@ -29,7 +29,7 @@ std::string_view daemonStateOf(const operations::Installations& found) {
 
 }  // namespace
 
-void Follower::Chore::doIn(Millis delay) {
+void ClusterWatcher::Chore::doIn(Millis delay) {
   if (queued_) return;
   timer_.after(delay, [this] {
     queued_ = true;
@@ -40,21 +40,21 @@ void Follower::Chore::doIn(Millis delay) {
   });
 }
 
-Follower::Follower(kube::Client& client, const Options& options, Errands& errands,
-                   std::function<void(const Symbol&)> onChange)
+ClusterWatcher::ClusterWatcher(kube::Client& client, const Options& options, Errands& errands,
+                               std::function<void(const Symbol&)> onChange)
     : client_(client),
       options_(options),
       onChange_(std::move(onChange)),
       settingsChore_(client.loop(), errands, [this] { readSettingsAgain(); }),
       booksChore_(client.loop(), errands, [this] { readBooks(); }) {}
 
-void Follower::start() {
+void ClusterWatcher::start() {
   readSettings();
   readBooks();
   ping();
 }
 
-void Follower::readSettings() {
+void ClusterWatcher::readSettings() {
   found_ = options_.daemons.find();
   watchDaemons();
   const bool complete = found_.complete && std::ranges::all_of(found_.daemons, &operations::Installed::complete);
@@ -95,7 +95,7 @@ void Follower::readSettings() {
   onChange_({});
 }
 
-void Follower::readSettingsAgain() {
+void ClusterWatcher::readSettingsAgain() {
   try {
     readSettings();
   } catch (const std::runtime_error& error) {
@@ -104,10 +104,10 @@ void Follower::readSettingsAgain() {
   }
 }
 
-void Follower::readBooks() { books_ = operations::readBooks(*lookup_, std::nullopt); }
+void ClusterWatcher::readBooks() { ledgers_ = operations::readBooks(*lookup_, std::nullopt); }
 
 // Only versions are watched. A change has the daemons looked for again, as a command would.
-void Follower::watchDaemons() {
+void ClusterWatcher::watchDaemons() {
   const auto watch = [this](kube::Collection collection, Chore& chore) {
     collection.metadataOnly = true;
     versions_.try_emplace(
@@ -129,7 +129,7 @@ void Follower::watchDaemons() {
 }
 
 // A watch whose packets vanish takes minutes to fail, and may have missed anything when they pass again.
-void Follower::ping() {
+void ClusterWatcher::ping() {
   const auto done = [this](const kube::Response& response) {
     const bool answered = response.status != 0 && response.status < net::status::serverError;
     if (answered && cutOff_ && silentPings_ > 0) settingsChore_.doIn(soon);
@@ -140,7 +140,7 @@ void Follower::ping() {
   ping_ = client_.send({.path = "/version"}, done, {.urgent = true});
 }
 
-operations::Lookup Follower::lookupFor(const Symbol& ns) const {
+operations::Lookup ClusterWatcher::lookupFor(const Symbol& ns) const {
   auto settings = options_.daemons.settingsOf(inUse_);
   // We know better than to list every pod for nothing.
   for (auto& daemon : settings.daemons) daemon.options.mirror.podForceUptime &= lookup_->hasForcingPod();
@@ -149,9 +149,9 @@ operations::Lookup Follower::lookupFor(const Symbol& ns) const {
           std::move(settings)};
 }
 
-bool Follower::lost() const { return cutOff_ || lookup_->stale(); }
+bool ClusterWatcher::lost() const { return cutOff_ || lookup_->stale(); }
 
-json::Node Follower::condition() const {
+json::Node ClusterWatcher::condition() const {
   auto node = json::Node::object(
       {{"daemon", daemonStateOf(found_)},
        {"pausedUntil", {}},

@@ -2,18 +2,18 @@
 
 #include <list>
 
+#include "cluster_watcher.hpp"
 #include "downscaler/net/waiters.hpp"
 #include "downscaler/operations/overview.hpp"
-#include "follower.hpp"
 
 namespace downscaler::portal {
 
 /// Every namespace as the page shows it, worked out once for all viewers when something in it changes.
-class Board {
+class NamespaceList {
  public:
   struct Entry {
     Symbol name;
-    std::uint64_t revision = 0;  ///< Each change to the board has the next.
+    std::uint64_t revision = 0;  ///< Each change to the list has the next.
     std::string json;            ///< Empty for a namespace that has just gone.
     operations::Phase phase = operations::Phase::Awake;
     Instant since;  ///< When that phase was first seen.
@@ -21,14 +21,14 @@ class Board {
     Instant needsPodsFrom = endOfTime;
   };
 
-  Board(kube::Client& client, const Follower& follower, const controller::Namespaces& namespaces);
+  NamespaceList(kube::Client& client, const ClusterWatcher& cluster, const controller::Namespaces& namespaces);
 
   /// An empty name is all of them.
   void reconsider(const Symbol& ns);
 
   [[nodiscard]] bool ready() const { return ready_; }
-  /// The follower's, and `lost`.
-  [[nodiscard]] json::Node condition() const { return follower_.condition().set("lost", behind_ || follower_.lost()); }
+  /// The cluster's, and `lost`.
+  [[nodiscard]] json::Node condition() const { return cluster_.condition().set("lost", behind_ || cluster_.lost()); }
   /// Null for one that is not there.
   [[nodiscard]] const Entry* find(const Symbol& ns) const;
   [[nodiscard]] std::vector<Symbol> names() const;
@@ -47,7 +47,7 @@ class Board {
   void followPods(Instant now);
 
   kube::Client& client_;
-  const Follower& follower_;
+  const ClusterWatcher& cluster_;
   std::map<Symbol, Entry> entries_;
   std::map<std::uint64_t, const Entry*> byRevision_;
   std::uint64_t revision_ = 0;

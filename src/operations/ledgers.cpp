@@ -1,4 +1,4 @@
-#include "downscaler/operations/books.hpp"
+#include "downscaler/operations/ledgers.hpp"
 
 #include <fmt/core.h>
 
@@ -16,23 +16,23 @@ class BookReader {
     for (const auto& daemon : lookup.settings().daemons) places_.insert(daemon.options.mirror.controlNamespace);
   }
 
-  Books run() && {
+  LedgerSet run() && {
     const auto& source = lookup_.source();
     if (source.manifests != nullptr) {
       source.manifests->forEach([this](const Manifest& manifest) {
         if (manifest.kind == "ConfigMap") take(manifest.object);
       });
     } else if (!places_.empty() || list("").status == net::status::forbidden) {
-      if (places_.empty()) books_.failures.clear();
+      if (places_.empty()) ledgers_.failures.clear();
       for (const auto& ns : places_.empty() ? Namespaces{source.ownNamespace} : places_)
         month_ ? get(ns) : void(list(ns));
     }
-    return std::move(books_);
+    return std::move(ledgers_);
   }
 
  private:
   void fail(const std::string& ns, const kube::Response& response) {
-    books_.failures.push_back(
+    ledgers_.failures.push_back(
         fmt::format("the ledger in {}: {}", ns.empty() ? "any namespace" : "namespace " + ns, response.describe()));
   }
 
@@ -63,16 +63,16 @@ class BookReader {
     if (!month || (month_ && month != month_) || !isDaemons || !seen_.emplace(ns, name).second) return;
     try {
       join(Ledger::read(object));
-      books_.sources.insert(ns);
+      ledgers_.sources.insert(ns);
     } catch (const InputError& error) {
-      books_.failures.push_back(fmt::format("ConfigMap {}/{}: {}", ns, name, error.what()));
+      ledgers_.failures.push_back(fmt::format("ConfigMap {}/{}: {}", ns, name, error.what()));
     }
   }
 
   void join(Ledger ledger) {
     const auto& selection = lookup_.selection();
     auto namespaces = std::exchange(ledger.namespaces, {});
-    auto& whole = books_.months.try_emplace(ledger.month, ledger).first->second;
+    auto& whole = ledgers_.months.try_emplace(ledger.month, ledger).first->second;
     whole.covered = std::min(whole.covered, ledger.covered);
     whole.countedUntil = std::min(whole.countedUntil, ledger.countedUntil);
     whole.droppedLabels.merge(ledger.droppedLabels);
@@ -92,12 +92,12 @@ class BookReader {
   const kube::Resource configMaps_{.plural = "configmaps"};
   Namespaces places_;
   std::set<std::pair<std::string, std::string>> seen_;
-  Books books_;
+  LedgerSet ledgers_;
 };
 
 }  // namespace
 
-Books readBooks(const Lookup& lookup, std::optional<controller::Month> month) {
+LedgerSet readBooks(const Lookup& lookup, std::optional<controller::Month> month) {
   return BookReader(lookup, month).run();
 }
 

@@ -1,4 +1,4 @@
-#include "downscaler/operations/figures.hpp"
+#include "downscaler/operations/report_table.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@ namespace downscaler::operations {
 namespace {
 
 using json::Node;
-using Sort = Figures::Column::Sort;
+using Sort = ReportTable::Column::Sort;
 
 constexpr double secondsInAnHour = 3600;
 
@@ -24,7 +24,7 @@ class Builder {
     sources_.push_back(&source);
   }
 
-  void add(Figures::Column column, const std::function<double(const Source&)>& value) {
+  void add(ReportTable::Column column, const std::function<double(const Source&)>& value) {
     figures.columns.push_back(std::move(column));
     for (std::size_t index = 0; index < sources_.size(); ++index)
       figures.namespaces[index].values.push_back(value(*sources_[index]));
@@ -41,14 +41,14 @@ class Builder {
     });
   }
 
-  Figures figures;
+  ReportTable figures;
 
  private:
   const Prices& prices_;
   std::vector<const Source*> sources_;
 };
 
-void addInto(Figures::Row& sum, const Figures::Row& row, const std::vector<Figures::Column>& columns) {
+void addInto(ReportTable::Row& sum, const ReportTable::Row& row, const std::vector<ReportTable::Column>& columns) {
   sum.values.resize(columns.size());
   for (std::size_t index = 0; index < columns.size(); ++index) {
     auto& value = sum.values[index];
@@ -57,7 +57,7 @@ void addInto(Figures::Row& sum, const Figures::Row& row, const std::vector<Figur
 }
 
 /// With no key for its name, it is the total.
-Node nodeOf(const Figures& figures, const Figures::Row& row, std::string_view nameKey) {
+Node nodeOf(const ReportTable& figures, const ReportTable::Row& row, std::string_view nameKey) {
   auto node = nameKey.empty() ? Node::object() : Node::object({{nameKey, row.name}});
   for (std::size_t index = 0; const auto& column : figures.columns) {
     const auto value = row.values[index++];
@@ -77,10 +77,10 @@ std::string csvCell(std::string_view value) {
   return cell.find_first_of(",;\"\r\n") == std::string::npos ? cell : '"' + text::replaceAll(cell, "\"", "\"\"") + '"';
 }
 
-Figures Figures::of(const Survey& survey, const Prices& prices) {
-  Builder<survey::NamespaceOutlook> table(prices);
-  for (const auto& [name, outlook] : survey.namespaces)
-    table.addRow(name.str(), survey.labels.contains(name) ? survey.labels.at(name) : Tags(), outlook);
+ReportTable ReportTable::of(const Survey& survey, const Prices& prices) {
+  Builder<survey::NamespaceForecast> table(prices);
+  for (const auto& [name, forecast] : survey.namespaces)
+    table.addRow(name.str(), survey.labels.contains(name) ? survey.labels.at(name) : Tags(), forecast);
   table.add({"workloads", "Workloads", Sort::Count}, [](const auto& ns) { return static_cast<double>(ns.workloads); });
   table.add({"sleepingWorkloads", "Sleeping", Sort::Count},
             [](const auto& ns) { return static_cast<double>(ns.sleepers); });
@@ -92,13 +92,13 @@ Figures Figures::of(const Survey& survey, const Prices& prices) {
   table.add({"memoryGiBHoursFreed", "GiB-hours"}, [](const auto& ns) { return ns.freed.byteHours / gibibyte; });
   table.addMoney("money", "",
                  [](const auto& ns) { return workload::Resources{ns.freed.coreHours, ns.freed.byteHours}; });
-  return std::move(table.figures);
+  return std::move(table.table);
 }
 
-Figures Figures::of(const controller::Ledger& ledger, const Prices& prices) {
+ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& prices) {
   using controller::Usage;
   Builder<Usage> table(prices);
-  table.figures.steps = 1e6;
+  table.table.steps = 1e6;
   for (const auto& [name, entry] : ledger.namespaces) table.addRow(name, entry.labels, entry.usage);
   table.add({"hoursAsleep", "Hours asleep", Sort::Hours},
             [](const Usage& usage) { return usage.secondsAsleep / secondsInAnHour; });
@@ -113,16 +113,16 @@ Figures Figures::of(const controller::Ledger& ledger, const Prices& prices) {
   addPart(&Usage::woken, {"cpuCoreHoursWoken", "Core-hours woken"}, {"memoryGiBHoursWoken"}, "moneyWoken", " woken");
   addPart(&Usage::optedOut, {"cpuCoreHoursOptedOut", "Core-hours opted out"}, {"memoryGiBHoursOptedOut"},
           "moneyOptedOut", " opted out");
-  return std::move(table.figures);
+  return std::move(table.table);
 }
 
-Figures::Row Figures::total() const {
+ReportTable::Row ReportTable::total() const {
   Row sum{.name = "total", .values = std::vector<double>(columns.size())};
   for (const auto& row : namespaces) addInto(sum, row, columns);
   return sum;
 }
 
-std::vector<Figures::Row> Figures::groupedBy(std::string_view label) const {
+std::vector<ReportTable::Row> ReportTable::groupedBy(std::string_view label) const {
   std::map<std::string_view, Row> byName;
   for (const auto& row : namespaces) addInto(byName[lookup(row.labels, label).value_or("")], row, columns);
   std::vector<Row> groups;
@@ -131,7 +131,7 @@ std::vector<Figures::Row> Figures::groupedBy(std::string_view label) const {
   return groups;
 }
 
-Node Figures::toJson(std::string_view groupBy) const {
+Node ReportTable::toJson(std::string_view groupBy) const {
   const auto listOf = [this](const std::vector<Row>& rows, std::string_view nameKey) {
     auto list = Node::array();
     for (const auto& row : rows) list.push(nodeOf(*this, row, nameKey));
@@ -142,7 +142,7 @@ Node Figures::toJson(std::string_view groupBy) const {
   return root;
 }
 
-Node Figures::toTable() const {
+Node ReportTable::toTable() const {
   auto headings = Node::array();
   for (const auto& column : columns) {
     headings.push(Node::object({{"key", column.key},
@@ -159,7 +159,7 @@ Node Figures::toTable() const {
   return Node::object({{"columns", headings}, {"rows", rows}});
 }
 
-std::string Figures::toCsv(std::string_view groupBy) const {
+std::string ReportTable::toCsv(std::string_view groupBy) const {
   std::string csv = groupBy.empty() ? "namespace" : "name";
   for (const auto& column : columns) csv += fmt::format(",{}", column.key);
   for (const auto& row : groupBy.empty() ? namespaces : groupedBy(groupBy)) {

@@ -16,7 +16,7 @@ struct Prices {
 };
 
 /// A report's table, be it of the coming week or of a month.
-struct Figures {
+struct ReportTable {
   struct Column {
     enum class Sort : std::uint8_t { Count, Amount, Money, Hours };
 
@@ -37,8 +37,8 @@ struct Figures {
   std::vector<Row> namespaces;
   double steps = 1000;  ///< JSON and CSV round to that part of one.
 
-  static Figures of(const Survey& survey, const Prices& prices);
-  static Figures of(const controller::Ledger& ledger, const Prices& prices);
+  static ReportTable of(const Survey& survey, const Prices& prices);
+  static ReportTable of(const controller::Ledger& ledger, const Prices& prices);
 
   [[nodiscard]] Row total() const;
   /// Namespaces without the label make up the group with no name.

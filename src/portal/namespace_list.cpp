@@ -1,4 +1,4 @@
-#include "board.hpp"
+#include "namespace_list.hpp"
 
 #include <ranges>
 
@@ -20,8 +20,9 @@ constexpr Seconds usualTimeToStart{60};
 
 }  // namespace
 
-Board::Board(kube::Client& client, const Follower& follower, const controller::Namespaces& namespaces)
-    : client_(client), follower_(follower), work_(client.loop()), tick_(client.loop()) {
+NamespaceList::NamespaceList(kube::Client& client, const ClusterWatcher& cluster,
+                             const controller::Namespaces& namespaces)
+    : client_(client), cluster_(cluster), work_(client.loop()), tick_(client.loop()) {
   for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces) {
     links_.emplace_back(client, kube::Collection{{.group = "networking.k8s.io", .plural = "ingresses"}, ns}, linksOf,
                         [this](const std::string& changed) { reconsider(Symbol(changed)); });
@@ -29,15 +30,15 @@ Board::Board(kube::Client& client, const Follower& follower, const controller::N
   tick();
 }
 
-void Board::reconsider(const Symbol& ns) {
-  if (follower_.lookup() == nullptr) return;
+void NamespaceList::reconsider(const Symbol& ns) {
+  if (cluster_.lookup() == nullptr) return;
   ns.empty() ? void(allDue_ = true) : void(due_.insert(ns));
   if (!work_.pending()) work_.after(timeToGather, [this] { work(); });
 }
 
-void Board::work() {
+void NamespaceList::work() {
   if (std::exchange(allDue_, false)) {
-    due_.merge(follower_.lookup()->namespaces());
+    due_.merge(cluster_.lookup()->namespaces());
     for (const auto& entry : entries_) due_.insert(entry.first);
   }
   auto& loop = client_.loop();
@@ -49,15 +50,15 @@ void Board::work() {
 }
 
 // When the cluster is back, the entries are still old until they have been worked out again.
-void Board::announce() {
-  behind_ = ready_ && (follower_.lost() || (behind_ && work_.pending()));
+void NamespaceList::announce() {
+  behind_ = ready_ && (cluster_.lost() || (behind_ && work_.pending()));
   listeners_.notify(true);
 }
 
-void Board::update(const Symbol& ns, Instant now) {
+void NamespaceList::update(const Symbol& ns, Instant now) {
   const auto* earlier = find(ns);
   const auto overview =
-      operations::overviewOf(*follower_.lookup(), ns, now, earlier != nullptr ? earlier->phase : Phase::Awake);
+      operations::overviewOf(*cluster_.lookup(), ns, now, earlier != nullptr ? earlier->phase : Phase::Awake);
   if (!overview && earlier == nullptr) return;
 
   auto& entry = entries_[ns];
@@ -80,7 +81,7 @@ void Board::update(const Symbol& ns, Instant now) {
   entry = {ns, revision_, toJson(listed).dump(), overview->phase, listed.since, overview->validUntil, needsPodsFrom};
 }
 
-void Board::tick() {
+void NamespaceList::tick() {
   const auto wallTime = client_.loop().wallTime();
   const auto now = std::chrono::floor<Seconds>(wallTime);
   tick_.after(now + Seconds(1) - wallTime, [this] { tick(); });
@@ -95,7 +96,7 @@ void Board::tick() {
   announce();
 }
 
-void Board::followPods(Instant now) {
+void NamespaceList::followPods(Instant now) {
   // What someone has asked for comes first.
   std::set<std::pair<Instant, Symbol>> wanted;
   for (const auto& [ns, entry] : entries_) {
@@ -111,12 +112,12 @@ void Board::followPods(Instant now) {
   for (const auto& dropped : earlier) reconsider(dropped.first);
 }
 
-const Board::Entry* Board::find(const Symbol& ns) const {
+const NamespaceList::Entry* NamespaceList::find(const Symbol& ns) const {
   const auto found = entries_.find(ns);
   return found == entries_.end() || found->second.json.empty() ? nullptr : &found->second;
 }
 
-std::vector<Symbol> Board::names() const {
+std::vector<Symbol> NamespaceList::names() const {
   std::vector<Symbol> names;
   for (const auto& [name, entry] : entries_) {
     if (!entry.json.empty()) names.push_back(name);
@@ -124,7 +125,7 @@ std::vector<Symbol> Board::names() const {
   return names;
 }
 
-const Board::Entry* Board::changedAfter(std::uint64_t revision) const {
+const NamespaceList::Entry* NamespaceList::changedAfter(std::uint64_t revision) const {
   const auto next = byRevision_.upper_bound(revision);
   return next == byRevision_.end() ? nullptr : next->second;
 }

@@ -6,13 +6,13 @@
 namespace downscaler::operations {
 
 /// The ledgers of the daemons that a command concerns, narrowed to its selection. Those of one month are joined.
-struct Books {
+struct LedgerSet {
   std::map<controller::Month, controller::Ledger> months;
   std::set<std::string> sources;      ///< Their namespaces.
   std::vector<std::string> failures;  ///< What could not be read.
 };
 
 /// One month, or all. Where no daemon is installed any more, it looks in every namespace.
-Books readBooks(const Lookup& lookup, std::optional<controller::Month> month);
+LedgerSet readBooks(const Lookup& lookup, std::optional<controller::Month> month);
 
 }  // namespace downscaler::operations

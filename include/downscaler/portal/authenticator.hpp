@@ -26,7 +26,7 @@ struct Identity {
 };
 
 /// Its checks throw Refusal.
-struct Entrance {
+struct Authenticator {
   std::string token;  ///< Empty behind a proxy.
   std::string userPrefix;
   std::string groupPrefix;

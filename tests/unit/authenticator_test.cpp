@@ -1,4 +1,4 @@
-#include "downscaler/portal/entrance.hpp"
+#include "downscaler/portal/authenticator.hpp"
 
 #include <gmock/gmock.h>
 
@@ -20,33 +20,35 @@ int refusalOf(const std::function<void()>& check) {
   }
 }
 
-TEST(Entrance, TakesOnlyLoopbackAndListedHosts) {
-  const Entrance entrance{.hosts = {"portal.example.com"}};
-  const auto check = [&](const char* host) { return refusalOf([&] { entrance.checkHost(with({{"host", host}})); }); };
+TEST(Authenticator, TakesOnlyLoopbackAndListedHosts) {
+  const Authenticator authenticator{.hosts = {"portal.example.com"}};
+  const auto check = [&](const char* host) {
+    return refusalOf([&] { authenticator.checkHost(with({{"host", host}})); });
+  };
   for (const auto* host : {"localhost:8090", "127.0.0.1", "[::1]:80", "Portal.Example.com:443"})
     EXPECT_EQ(check(host), 0) << host;
   for (const auto* host : {"", "127.0.0.1.example.com", "localhost.example.com", "portal.example.com.other", "[::2]"})
     EXPECT_EQ(check(host), 403) << host;
 }
 
-TEST(Entrance, NamesTheUserAndDropsWhatIsReserved) {
-  const Entrance entrance{.userPrefix = "oidc:", .groupPrefix = "sys"};
-  const auto identity = entrance.identify(with({{"x-forwarded-email", "System:admin"},
-                                                {"x-forwarded-user", " 42 "},
-                                                {"x-forwarded-groups", "a, system:masters,,tem:masters"},
-                                                {"x-forwarded-groups", "b"}}));
+TEST(Authenticator, NamesTheUserAndDropsWhatIsReserved) {
+  const Authenticator authenticator{.userPrefix = "oidc:", .groupPrefix = "sys"};
+  const auto identity = authenticator.identify(with({{"x-forwarded-email", "System:admin"},
+                                                     {"x-forwarded-user", " 42 "},
+                                                     {"x-forwarded-groups", "a, system:masters,,tem:masters"},
+                                                     {"x-forwarded-groups", "b"}}));
   EXPECT_EQ(identity.user, "oidc:42");
   EXPECT_THAT(identity.groups, ElementsAre("sysa", "sysb"));
 
   const auto check = [&](const net::Headers& fields) {
-    return refusalOf([&] { (void)entrance.identify(with(fields)); });
+    return refusalOf([&] { (void)authenticator.identify(with(fields)); });
   };
   EXPECT_EQ(check({{"x-forwarded-groups", "a"}}), 401);
   EXPECT_EQ(check({{"x-forwarded-email", "a"}, {"x-forwarded-email", "b"}}), 400);
   EXPECT_EQ(check({{"x-forwarded-email", std::string(257, 'a')}}), 400);
 }
 
-TEST(Entrance, ReadsARequestAsPeopleTypeIt) {
+TEST(Authenticator, ReadsARequestAsPeopleTypeIt) {
   const Instant now(Seconds(1000));
   for (const auto* body : {R"({"for": "1h30m"})", R"({"for": " 1.5H ", "reason": null})", R"({"for": 5400})",
                            R"({"until": "1970-01-01 01:46:40"})"})
