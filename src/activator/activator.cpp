@@ -199,7 +199,7 @@ class Activator final : public controller::SleepHook {
   }
 
   void pump() {
-    // A slice at a time, as the controller does.
+    // A batch at a time, as the controller does.
     for (int left = 256; left > 0 && !queue_.empty() && writesUnderWay_ < mostWritesAtOnce; --left) {
       const auto name = std::move(queue_.front());
       queue_.pop_front();

@@ -7,7 +7,7 @@
 
 namespace downscaler::controller {
 
-/// Brings one kind into the cache, with a Informer for each namespace for as long as the cluster has the kind.
+/// Brings one kind into the cache, with an Informer for each namespace for as long as the cluster has the kind.
 class Feed {
  public:
   /// No namespaces are all of them.

@@ -24,7 +24,7 @@ constexpr std::size_t mostUnpackedBytes = 32 * mebibyte;
 constexpr std::size_t mostLedgerValues = 1'000'000;
 constexpr double bytesInAGiB = 1U << 30U;
 
-constexpr auto parts = std::to_array<std::pair<std::string_view, workload::Resources Usage::*>>(
+constexpr auto usageParts = std::to_array<std::pair<std::string_view, workload::Resources Usage::*>>(
     {{"asleep", &Usage::asleep}, {"woken", &Usage::woken}, {"optedOut", &Usage::optedOut}});
 
 double amountOf(json::View view) {
@@ -34,7 +34,7 @@ double amountOf(json::View view) {
 
 Ledger::Entry entryOf(json::View row) {
   Ledger::Entry entry{.labels = tagsOf(row["labels"]), .usage = {.secondsAsleep = amountOf(row["secondsAsleep"])}};
-  for (const auto& [key, member] : parts) {
+  for (const auto& [key, member] : usageParts) {
     entry.usage.*member = {amountOf(row[key]["coreSeconds"]), amountOf(row[key]["gibSeconds"]) * bytesInAGiB};
   }
   return entry;
@@ -46,7 +46,7 @@ Node rowOf(const std::string& name, const Ledger::Entry& entry) {
   for (const auto& [key, value] : entry.labels) labels.set(key.view(), value.view());
   auto row = Node::object(
       {{"name", name}, {"labels", labels}, {"secondsAsleep", static_cast<std::int64_t>(entry.usage.secondsAsleep)}});
-  for (const auto& [key, member] : parts) {
+  for (const auto& [key, member] : usageParts) {
     const auto& [cores, bytes] = entry.usage.*member;
     row.set(key, Node::object({{"coreSeconds", shortened(cores)}, {"gibSeconds", shortened(bytes / bytesInAGiB)}}));
   }
@@ -113,7 +113,7 @@ Month parseMonth(std::string_view text) {
 }
 
 Usage& Usage::operator+=(const Usage& other) {
-  for (const auto& part : parts) this->*part.second += other.*part.second;
+  for (const auto& part : usageParts) this->*part.second += other.*part.second;
   secondsAsleep += other.secondsAsleep;
   return *this;
 }

@@ -8,10 +8,10 @@
 namespace downscaler::controller {
 namespace {
 
-constexpr Seconds bookingInterval = std::chrono::minutes(15);
-constexpr Seconds bookingRetry = std::chrono::minutes(1);
-constexpr Seconds longestUnbooked = std::chrono::hours(24);
-constexpr Seconds longestLastBooking{5};
+constexpr Seconds writeInterval = std::chrono::minutes(15);
+constexpr Seconds retryInterval = std::chrono::minutes(1);
+constexpr Seconds longestUnwritten = std::chrono::hours(24);
+constexpr Seconds longestLastWrite{5};
 constexpr std::chrono::months monthsKept{24};
 
 }  // namespace
@@ -38,7 +38,7 @@ std::string LedgerWriter::pathOf(std::string_view name) const {
 
 void LedgerWriter::stop(net::Task done) {
   onStopped_ = std::move(done);
-  endAfter(leading_() ? longestLastBooking : Seconds(0));
+  endAfter(leading_() ? longestLastWrite : Seconds(0));
   until_ = loop_.instant();
   if (leading_()) read();
 }
@@ -54,19 +54,19 @@ void LedgerWriter::endAfter(Seconds delay) {
 void LedgerWriter::clockSetBack() {
   meter_.begin(std::min(meter_.since(), loop_.instant()));
   until_ = std::min(until_, loop_.instant());
-  alarm_.set(loop_.instant() + bookingInterval);
+  alarm_.set(loop_.instant() + writeInterval);
 }
 
 void LedgerWriter::tick() {
   if (request_ != nullptr || onStopped_) return;
   // After a leap of the clock, nobody has watched the time in between.
-  if (const auto earlier = std::exchange(until_, loop_.instant()); until_ - earlier > longestUnbooked)
+  if (const auto earlier = std::exchange(until_, loop_.instant()); until_ - earlier > longestUnwritten)
     meter_.forgetBefore(until_, inventory_);
   conflicts_ = 0;
   // With nothing to add, only the end of a month is worth a write: it says that all of it was watched.
   if (leading_() && (meter_.hasAnythingBefore(until_) || monthOf(meter_.since()) < monthOf(until_))) return read();
-  meter_.dropSleepBefore(until_ - longestUnbooked, inventory_);
-  finish(bookingInterval);
+  meter_.dropSleepBefore(until_ - longestUnwritten, inventory_);
+  finish(writeInterval);
 }
 
 void LedgerWriter::read() {
@@ -88,7 +88,7 @@ void LedgerWriter::update(const kube::Response& response) {
     if (from >= until) return moveOn(until);
     const bool closes = exists && (until == endOf(month_) || onStopped_);
     if (!meter_.addTo(ledger, from, until, inventory_) && !closes)
-      return until == endOf(month_) ? moveOn(until) : finish(bookingInterval);
+      return until == endOf(month_) ? moveOn(until) : finish(writeInterval);
     ledger.covered += until - from;
     ledger.countedUntil = until;
     body = ledger.toConfigMap();
@@ -97,8 +97,8 @@ void LedgerWriter::update(const kube::Response& response) {
         Code::UnreadableLedger,
         fmt::format("ConfigMap {}/{} is left as it is, and that month is not counted: {}; move it away to begin anew",
                     ns_, Ledger::nameOf(month_), error.problem()));
-    meter_.dropSleepBefore(until_ - longestUnbooked, inventory_);
-    return until == endOf(month_) ? moveOn(until) : finish(bookingInterval);
+    meter_.dropSleepBefore(until_ - longestUnwritten, inventory_);
+    return until == endOf(month_) ? moveOn(until) : finish(writeInterval);
   }
 
   // A 404 proves nothing, but then the POST fails; and the version keeps two daemons from both adding.
@@ -124,7 +124,7 @@ void LedgerWriter::written(const kube::Response& response, Instant until) {
 
 void LedgerWriter::moveOn(Instant countedUntil) {
   meter_.forgetBefore(countedUntil, inventory_);
-  meter_.since() < until_ ? read() : finish(bookingInterval);
+  meter_.since() < until_ ? read() : finish(writeInterval);
 }
 
 void LedgerWriter::failed(const kube::Response& response) {
@@ -132,15 +132,15 @@ void LedgerWriter::failed(const kube::Response& response) {
     report(Code::MissingPermission,
            fmt::format("the ledger is off, since we may not read and write ConfigMaps in namespace {}", ns_));
     meter_.forgetBefore(until_, inventory_);
-    return finish(bookingInterval);
+    return finish(writeInterval);
   }
   if (until_ > meter_.since()) {
     report(Code::WriteFailed,
            fmt::format("cannot write the ledger{}: {}", onStopped_ ? " before stopping" : ", and will try again",
                        response.describe()));
   }
-  meter_.dropSleepBefore(until_ - longestUnbooked, inventory_);
-  finish(until_ > meter_.since() ? bookingRetry : bookingInterval);
+  meter_.dropSleepBefore(until_ - longestUnwritten, inventory_);
+  finish(until_ > meter_.since() ? retryInterval : writeInterval);
 }
 
 void LedgerWriter::report(Code code, std::string message) {

@@ -46,7 +46,7 @@ class Meter {
   /// In whole numbers, so that what is added and taken away again leaves nothing.
   struct Step {
     Instant at;
-    std::array<std::int64_t, 3> microcores{};  // By awakeReason.
+    std::array<std::int64_t, 3> microcores{};  // By AwakeReason.
     std::array<std::int64_t, 3> bytes{};
 
     [[nodiscard]] Usage over(Seconds length) const;

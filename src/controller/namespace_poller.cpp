@@ -51,7 +51,7 @@ void NamespacePoller::fetched(const Symbol& ns, const std::string& sentAtVersion
   net::Millis pause = context_.options.namespacePollInterval;
   bool again = context_.options.watch;
   if (const auto object = context_.client.bodyOf(response); object["metadata"].isObject()) {
-    context_.cache.replied(context_.cache.decode(feed_.kind(), object), sentAtVersion, feed_.sliceOf(ns)->listing());
+    context_.cache.replied(context_.cache.decode(feed_.kind(), object), sentAtVersion, feed_.informerOf(ns)->listing());
     poll.failures = 0;
     poll.gate.succeeded();
   } else if (response.status == net::status::forbidden) {

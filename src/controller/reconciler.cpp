@@ -177,9 +177,9 @@ Tracked* Reconciler::nextChanged() {
 }
 
 Tracked* Reconciler::nextAtEdge() {
-  if (calendar_.empty() || calendar_.firstKey() > loop_.instant()) return nullptr;
-  const auto edge = calendar_.firstKey();
-  auto& unit = calendar_.pop();
+  if (edges_.empty() || edges_.firstKey() > loop_.instant()) return nullptr;
+  const auto edge = edges_.firstKey();
+  auto& unit = edges_.pop();
   unit.second.edge = edge;
   backoffs_.remove(unit);  // A back-off never outlasts an edge.
   return &unit;
@@ -266,7 +266,7 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   report(tracker, unit, decision, now);
 
   const auto next = std::min(decision.validUntil, tracker.readyBy > now ? tracker.readyBy : endOfTime);
-  next == endOfTime ? calendar_.remove(tracked) : calendar_.put(tracked, next);
+  next == endOfTime ? edges_.remove(tracked) : edges_.put(tracked, next);
   return decision;
 }
 
@@ -304,7 +304,7 @@ void Reconciler::forget(Tracked& tracked) {
   if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
   setUsage(tracked, {});
   if (sleepHook_ != nullptr) sleepHook_->forget(tracked.first);
-  calendar_.remove(tracked);
+  edges_.remove(tracked);
   queue_.remove(tracked);
   backoffs_.remove(tracked);
   waiting_.erase(tracked.first);

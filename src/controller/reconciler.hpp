@@ -103,9 +103,9 @@ class Reconciler {
   std::set<workload::ObjectKey> waiting_;  // For a neighbour.
   std::set<Symbol> heedingActivity_;       // The namespaces in which what happens to one unit may change all.
   std::uint64_t epoch_ = 0;
-  Agenda<Instant> calendar_{&Tracker::onCalendar};
-  Agenda<Lane> queue_{&Tracker::inQueue};
-  Agenda<net::TimePoint> backoffs_{&Tracker::inBackoff};
+  UnitQueue<Instant> edges_{&Tracker::atNextEdge};
+  UnitQueue<Lane> queue_{&Tracker::inQueue};
+  UnitQueue<net::TimePoint> backoffs_{&Tracker::inBackoff};
   std::size_t dueByChange_ = 0;
   std::size_t dueAtEdge_ = 0;
   std::size_t dueInSweep_ = 0;

@@ -54,14 +54,14 @@ bool Reconciler::nothingToWriteNow() const {
 }
 
 void Reconciler::pump() {
-  // Only we know what admission took from our write, so we mend that even if we no longer lead.
+  // Only we know what admission took from our write, so we repair that even if we no longer lead.
   while (!nothingToWriteNow() && (!queue_.firstKey().routine || hooks_.mayWrite()) && writer_.hasRoom()) {
     auto& tracked = queue_.pop();
     const auto decision = decide(tracked);
     if (decision && !decision->patches.empty() && (decision->memory.altered || hooks_.mayWrite()))
       send(tracked, *decision);
   }
-  alarm_.set(calendar_.empty() ? endOfTime : calendar_.firstKey());
+  alarm_.set(edges_.empty() ? endOfTime : edges_.firstKey());
   events_.pump();
 }
 

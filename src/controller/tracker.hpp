@@ -16,12 +16,12 @@ using Tracked = std::pair<const workload::ObjectKey, Tracker>;
 
 /// Units in the order of a key, each at most once; equal keys keep their order of arrival.
 template <typename Key, typename Unit = Tracked>
-class Agenda {
+class UnitQueue {
  public:
   using Items = std::multimap<Key, Unit*>;
   using Place = typename Items::iterator;  ///< Value-initialised where the unit is not on it.
 
-  explicit Agenda(Place Tracker::* place) : place_(place) {}
+  explicit UnitQueue(Place Tracker::* place) : place_(place) {}
 
   void put(Unit& unit, Key key) {
     if (keyOf(unit) == key) return;
@@ -55,7 +55,7 @@ class Agenda {
 /// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
 struct Lane {
   enum class Group : std::uint8_t { Single, Few, Wave };
-  bool routine = true;  ///< False for mending what admission altered, which goes before all else.
+  bool routine = true;  ///< False for repairing what admission altered, which goes before all else.
   bool paced = false;   ///< By --wake-rate, which must not hold up the rest.
   Group group = Group::Single;
   plan::Purpose purpose = plan::Purpose::Wake;
@@ -72,9 +72,9 @@ struct UnitHistory {
 
 /// The controller's own state for one unit.
 struct Tracker {
-  Agenda<Instant>::Place onCalendar;
-  Agenda<Lane>::Place inQueue;
-  Agenda<net::TimePoint>::Place inBackoff;
+  UnitQueue<Instant>::Place atNextEdge;
+  UnitQueue<Lane>::Place inQueue;
+  UnitQueue<net::TimePoint>::Place inBackoff;
   std::unique_ptr<UnitHistory> history;  ///< Null for most units, so that they stay small.
 
   Instant caughtUpAt;

@@ -180,8 +180,8 @@ void checkRejectedFiles(const Lookup& lookup, survey::Diagnosis& diagnosis) {
     diagnosis.findings.push_back(
         {plan::Severity::Error, "rejected-file", key.first,
          fmt::format("the daemon rejects its {}, and goes by the last good one: {}", file.name, file.describe()),
-         file.name == controller::SettingsFiles::kindsName ? "mend the file, and restart the daemon"
-                                                           : "mend the file; the daemon reads it again by itself"});
+         file.name == controller::SettingsFiles::kindsName ? "fix the file, and restart the daemon"
+                                                           : "fix the file; the daemon reads it again by itself"});
   }
 }
 

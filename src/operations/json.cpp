@@ -159,7 +159,7 @@ Node toJson(const Linted& linted) {
   return root;
 }
 
-Node toJson(const Request& request, const std::vector<Annotated>& objects) {
+Node toJson(const Override& request, const std::vector<Annotated>& objects) {
   auto items = Node::array();
   for (const auto& object : objects) {
     if (!object.error.empty()) continue;

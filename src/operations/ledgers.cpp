@@ -9,9 +9,9 @@ namespace {
 
 using controller::Ledger;
 
-class BookReader {
+class LedgerReader {
  public:
-  BookReader(const Lookup& lookup, std::optional<controller::Month> month) : lookup_(lookup), month_(month) {
+  LedgerReader(const Lookup& lookup, std::optional<controller::Month> month) : lookup_(lookup), month_(month) {
     if (!lookup.settings().found()) return;
     for (const auto& daemon : lookup.settings().daemons) places_.insert(daemon.options.mirror.controlNamespace);
   }
@@ -97,8 +97,8 @@ class BookReader {
 
 }  // namespace
 
-LedgerSet readBooks(const Lookup& lookup, std::optional<controller::Month> month) {
-  return BookReader(lookup, month).run();
+LedgerSet readLedgers(const Lookup& lookup, std::optional<controller::Month> month) {
+  return LedgerReader(lookup, month).run();
 }
 
 }  // namespace downscaler::operations

@@ -116,8 +116,8 @@ std::optional<PodTrouble> troubleOf(json::View pod) {
   return PodTrouble{census.workloadOf(known), fmt::format("pod {}: {}", key.name, trouble.words), trouble.isFailure};
 }
 
-std::vector<UnitReason> findHoldouts(Lookup& lookup, const Request& request, std::vector<Annotated>& objects) {
-  readForRequest(lookup, request);
+std::vector<UnitReason> findHoldouts(Lookup& lookup, const Override& request, std::vector<Annotated>& objects) {
+  readForOverride(lookup, request);
   const auto now = lookup.source().client->loop().instant();
   const bool named = lookup.selection().selector || lookup.selection().namesWorkloads();
   std::vector<UnitReason> holdouts;

@@ -92,13 +92,13 @@ ReportTable ReportTable::of(const Survey& survey, const Prices& prices) {
   table.add({"memoryGiBHoursFreed", "GiB-hours"}, [](const auto& ns) { return ns.freed.byteHours / gibibyte; });
   table.addMoney("money", "",
                  [](const auto& ns) { return workload::Resources{ns.freed.coreHours, ns.freed.byteHours}; });
-  return std::move(table.table);
+  return std::move(table.figures);
 }
 
 ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& prices) {
   using controller::Usage;
   Builder<Usage> table(prices);
-  table.table.steps = 1e6;
+  table.figures.steps = 1e6;
   for (const auto& [name, entry] : ledger.namespaces) table.addRow(name, entry.labels, entry.usage);
   table.add({"hoursAsleep", "Hours asleep", Sort::Hours},
             [](const Usage& usage) { return usage.secondsAsleep / secondsInAnHour; });
@@ -113,7 +113,7 @@ ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& pric
   addPart(&Usage::woken, {"cpuCoreHoursWoken", "Core-hours woken"}, {"memoryGiBHoursWoken"}, "moneyWoken", " woken");
   addPart(&Usage::optedOut, {"cpuCoreHoursOptedOut", "Core-hours opted out"}, {"memoryGiBHoursOptedOut"},
           "moneyOptedOut", " opted out");
-  return std::move(table.table);
+  return std::move(table.figures);
 }
 
 ReportTable::Row ReportTable::total() const {

@@ -1,4 +1,4 @@
-// Gathers a namespace's signals of life. What follows from them is in stirring.cpp.
+// Gathers a namespace's signals of life. What follows from them is in activity_rules.cpp.
 #include "downscaler/plan/activity.hpp"
 
 #include <fmt/core.h>

@@ -16,7 +16,7 @@ using policy::Key;
 using workload::Record;
 using Sort = ActivitySignal::Sort;
 
-/// The time of a deploy may be that of another change by the same manager, but what we saved at dusk tells.
+/// The time of a deploy may be that of another change by the same manager, but what we saved on putting it down tells.
 bool sleepsUnchanged(const workload::Unit& unit) {
   if (unit.workload == nullptr || unit.workload->deploySeen || !isAsleep(unit)) return false;
   const auto sawTemplate = [&](const Record* record) {

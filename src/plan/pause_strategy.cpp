@@ -58,7 +58,7 @@ std::optional<Notice> pauseScaledObject(Draft& draft, std::int64_t replicas, std
   if (!earlier && !workload::isAbsent(pause.daytime)) {
     return Notice{Code::UnusableField,
                   fmt::format("its paused-replicas {} is not a number", text::quote(workload::textOf(pause.daytime))),
-                  "mend or remove it"};
+                  "fix or remove it"};
   }
   if (earlier && *earlier <= replicas) {
     resumeScaledObject(draft, replicas);

@@ -157,9 +157,9 @@ std::vector<workload::ObjectKey> Planner::dependenciesOf(const workload::Unit& u
 
 bool Planner::isVisited(const workload::Unit& unit, Instant now) const {
   const auto activity = activities_.of(unit, resolver_);
-  return activity != nullptr && std::ranges::any_of(activity->triggeredWakes, [&](const TriggeredWake& waker) {
-           return waker.sort == ActivitySignal::Sort::Request && waker.object == unit.key && waker.at <= now &&
-                  now < waker.until;
+  return activity != nullptr && std::ranges::any_of(activity->triggeredWakes, [&](const TriggeredWake& wake) {
+           return wake.sort == ActivitySignal::Sort::Request && wake.object == unit.key && wake.at <= now &&
+                  now < wake.until;
          });
 }
 

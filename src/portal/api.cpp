@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "asking.hpp"
+#include "actions.hpp"
 #include "downscaler/operations/json.hpp"
 #include "listing.hpp"
 #include "stream.hpp"
@@ -214,7 +214,7 @@ void Api::explain(Call& call, const Symbol& ns) {
 }
 
 void Api::write(Call& call, const Symbol& ns, Action action, const net::HttpRequest& request) {
-  auto asked = requestOf(action, request.body, client_.loop().instant());
+  auto asked = overrideOf(action, request.body, client_.loop().instant());
   asked.requester = call.viewer().identity().user;
   call.afterReview({ns}, {}, [this, &call, ns, action, asked] {
     const auto allowed = permitted(action, asked, rightsToSee(call, ns), ns);

@@ -96,7 +96,7 @@ std::optional<Action> actionNamed(std::string_view name) {
   return name == "cancel" ? std::optional(Action::Cancel) : std::nullopt;
 }
 
-operations::Request requestOf(Action action, std::string_view body, Instant now) try {
+operations::Override overrideOf(Action action, std::string_view body, Instant now) try {
   json::Parser parser;
   const auto object = parser.parse(text::trim(body).empty() ? "{}" : body);
   if (!object.isObject()) throw InputError(R"(send an object, like {"for": "2h", "reason": ""})");
@@ -109,10 +109,10 @@ operations::Request requestOf(Action action, std::string_view body, Instant now)
   if (object["reason"].exists() && !object["reason"].isString()) throw InputError(R"("reason" must be a text)");
   if (object["replace"].exists() && !object["replace"].boolean())
     throw InputError(R"("replace" must be true or false)");
-  operations::Request request{.key = action == Action::Wake ? policy::Key::WakeUntil : policy::Key::SleepUntil,
-                              .until = endIn(object, now),
-                              .reason = std::string(text::trim(object["reason"].text())),
-                              .replaces = object["replace"].boolean() == true};
+  operations::Override request{.key = action == Action::Wake ? policy::Key::WakeUntil : policy::Key::SleepUntil,
+                               .until = endIn(object, now),
+                               .reason = std::string(text::trim(object["reason"].text())),
+                               .replaces = object["replace"].boolean() == true};
   if (request.reason.size() > operations::longestReason)
     throw InputError(fmt::format("the reason is longer than the limit of {} bytes", operations::longestReason));
   return request;

@@ -46,11 +46,11 @@ ClusterWatcher::ClusterWatcher(kube::Client& client, const Options& options, Err
       options_(options),
       onChange_(std::move(onChange)),
       settingsChore_(client.loop(), errands, [this] { readSettingsAgain(); }),
-      booksChore_(client.loop(), errands, [this] { readBooks(); }) {}
+      ledgersChore_(client.loop(), errands, [this] { readLedgers(); }) {}
 
 void ClusterWatcher::start() {
   readSettings();
-  readBooks();
+  readLedgers();
   ping();
 }
 
@@ -91,7 +91,7 @@ void ClusterWatcher::readSettings() {
     versions_.clear();
     watchDaemons();
   }
-  booksChore_.doIn(soon);
+  ledgersChore_.doIn(soon);
   onChange_({});
 }
 
@@ -104,7 +104,7 @@ void ClusterWatcher::readSettingsAgain() {
   }
 }
 
-void ClusterWatcher::readBooks() { ledgers_ = operations::readBooks(*lookup_, std::nullopt); }
+void ClusterWatcher::readLedgers() { ledgers_ = operations::readLedgers(*lookup_, std::nullopt); }
 
 // Only versions are watched. A change has the daemons looked for again, as a command would.
 void ClusterWatcher::watchDaemons() {
@@ -119,12 +119,12 @@ void ClusterWatcher::watchDaemons() {
   const kube::Resource configMaps{.plural = "configmaps"};
   const std::string ledgers(controller::Ledger::label);
   watch({.resource = deployments, .labelSelector = "app.kubernetes.io/component=downscaler"}, settingsChore_);
-  if (found_.daemons.empty()) watch({.resource = configMaps, .labelSelector = ledgers}, booksChore_);
+  if (found_.daemons.empty()) watch({.resource = configMaps, .labelSelector = ledgers}, ledgersChore_);
   for (const auto& daemon : found_.daemons) {
     const auto ns = daemon.name.substr(0, daemon.name.find('/'));
     watch({deployments, ns, "metadata.name=" + daemon.name.substr(ns.size() + 1)}, settingsChore_);
     watch({.resource = configMaps, .ns = ns, .labelSelector = "!" + ledgers}, settingsChore_);
-    watch({.resource = configMaps, .ns = ns, .labelSelector = ledgers}, booksChore_);
+    watch({.resource = configMaps, .ns = ns, .labelSelector = ledgers}, ledgersChore_);
   }
 }
 

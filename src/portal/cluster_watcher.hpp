@@ -44,7 +44,7 @@ class ClusterWatcher {
 
   void readSettings();
   void readSettingsAgain();
-  void readBooks();
+  void readLedgers();
   void watchDaemons();
   void ping();
 
@@ -58,7 +58,7 @@ class ClusterWatcher {
   std::unique_ptr<operations::Lookup> lookup_;
   operations::LedgerSet ledgers_;
   Chore settingsChore_;
-  Chore booksChore_;
+  Chore ledgersChore_;
   std::map<std::string, Watched<std::string>> versions_;
   net::Handle ping_;
   unsigned silentPings_ = 0;

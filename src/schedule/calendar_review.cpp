@@ -55,7 +55,7 @@ std::vector<Notice> warningsAbout(const ParsedCalendar& calendar, Instant now) {
   if (auto leftOut = leftOutOf(calendar)) warnings.push_back(std::move(*leftOut));
   const auto& unreadable = calendar.unreadableEvents;
   for (const auto& event : std::span(unreadable).first(std::min(unreadable.size(), mostEventsNamed)))
-    warnings.push_back({Code::UnreadableEvent, "skipped the event " + event, "mend or remove it"});
+    warnings.push_back({Code::UnreadableEvent, "skipped the event " + event, "fix or remove it"});
   if (unreadable.size() > mostEventsNamed) {
     warnings.push_back({Code::UnreadableEvent,
                         fmt::format("skipped {} more that cannot be read", unreadable.size() - mostEventsNamed),

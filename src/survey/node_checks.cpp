@@ -21,10 +21,10 @@ std::string fixForLoad(const NodeForecast& node, double threshold) {
     const auto* verb = tenant.couldSleep ? "schedule or shrink" : "shrink";
     steps.push_back(fmt::format("{} {} ({})", verb, tenant.workload.describe(), percent(tenant.share)));
   }
-  auto mend = text::join(steps, ", ") + (share > threshold ? ", and more" : "");
+  auto fix = text::join(steps, ", ") + (share > threshold ? ", and more" : "");
   if (node.share - node.daemonSetShare <= threshold * (1 - node.daemonSetShare))
-    mend += "; or start the cluster autoscaler with --ignore-daemonsets-utilization";
-  return mend;
+    fix += "; or start the cluster autoscaler with --ignore-daemonsets-utilization";
+  return fix;
 }
 
 }  // namespace

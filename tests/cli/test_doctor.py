@@ -61,7 +61,7 @@ def evictable(value):
     return {"cluster-autoscaler.kubernetes.io/safe-to-evict": value}
 
 
-# The check, the object, words of its evidence or mend, the dump with the fault, and its twin.
+# The check, the object, words of its evidence or fix, the dump with the fault, and its twin.
 CASES = {
     "idle beside busy": (
         "overlapping-selector", "web", ["1 pod of Deployment busy", "ceil(25% / 40% x 4 pods) = 3"],

@@ -116,7 +116,7 @@ def test_the_peers_arguments_are_taken(arguments):
     ("--include-resources=deploymnts", "the nearest is deployments"), ("--exclude-namespaces=*-dev", "regular expression"),
     ("--downtime-replicas=few", "whole number"), ("--interval=soon", "duration"), ("--kinds-file=/nonexistent", "/nonexistent"),
     ("--namespace=dev-*", "exact names"), ("paln", "the nearest is plan")])
-def test_wrong_usage_exits_2_with_a_mend(argument, message):
+def test_wrong_usage_exits_2_with_a_fix(argument, message):
     done = run(argument)
     assert done.returncode == 2 and message in done.stderr
 

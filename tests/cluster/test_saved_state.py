@@ -47,14 +47,14 @@ def test_a_write_through_the_object_is_the_new_daytime_count(ns, asleep):
     eventually(asleep.replicas, 2)
 
 
-@pytest.mark.parametrize("manager, mend", [("argocd-controller", "RespectIgnoreDifferences=true"),
+@pytest.mark.parametrize("manager, fix", [("argocd-controller", "RespectIgnoreDifferences=true"),
                                            ("kustomize-controller", "Flux Kustomization"),
                                            ("helm-controller", "Flux HelmRelease")])
-def test_the_third_revert_is_a_fight_and_we_stand_down(ns, start, asleep, manager, mend):
+def test_the_third_revert_is_a_fight_and_we_stand_down(ns, start, asleep, manager, fix):
     for _ in range(3):
         eventually(asleep.replicas, 0)
         asleep.patch({"spec": {"replicas": 3}}, manager)
-    asleep.daemon.says("standing down", manager, mend)
+    asleep.daemon.says("standing down", manager, fix)
     eventually(lambda: len(ns.events("StandingDown")), 1)
     asleep.daemon.stop()
     start().says("standing down")

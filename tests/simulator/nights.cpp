@@ -54,7 +54,7 @@ class Nights {
     settle();
     for (int night = 0; night < nightsInAWorld; ++night) {
       if (chance_.oneIn(10)) overrideHours(berlinTime(day_, 16), false);
-      dusk();
+      evening();
       // The ledger goes by the daemon's clock.
       if (simulation_.flags.options.ledgerNamespace.empty() && chance_.oneIn(12)) setTheClockBack();
       day_ += chrono::days(1);
@@ -121,7 +121,7 @@ class Nights {
     }
   }
 
-  void dusk() {
+  void evening() {
     quietUntil(berlinTime(day_, 19));
     settled_ = false;
     people_.workByDay();
@@ -185,7 +185,7 @@ class Nights {
     settle();
   }
 
-  /// Back across the dusk, and forward again. Nothing else happens that would have the daemons look.
+  /// Back across the start of downtime, and forward again. Nothing else happens that would have the daemons look.
   void setTheClockBack() {
     const auto evening = berlinTime(day_, 20) + chrono::minutes(30);
     quietUntil(evening);
@@ -220,7 +220,7 @@ class Nights {
     quietUntil(visit);
     std::vector<Unit*> visited;
     inAStorm("visitors come", [&] { visited = people_.visitAtNight(); });
-    for (const auto* unit : visited) people_.knock(*unit);
+    for (const auto* unit : visited) people_.visit(*unit);
     settle();
     awaitItsEnd(visit, "the visits have ended");
     for (const auto* unit : visited) annotate(simulation_, unit->id(), "wake-on-deploy", std::nullopt);

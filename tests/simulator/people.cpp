@@ -85,7 +85,7 @@ std::vector<Unit*> People::visitAtNight() {
     const bool byDeploy = unit.size >= 3 && chance_.oneIn(2);
     annotate(simulation_, unit.id(), "wake-on-request", byDeploy ? "off" : "30m");
     annotate(simulation_, unit.id(), "wake-on-deploy", byDeploy ? "30m" : "off");
-    byDeploy ? deploy(unit, std::nullopt) : knock(unit);
+    byDeploy ? deploy(unit, std::nullopt) : visit(unit);
   }
   return visited;
 }
@@ -119,7 +119,7 @@ std::vector<Id> People::editWithoutDeploying() {
   return edited;
 }
 
-void People::knock(const Unit& unit) {
+void People::visit(const Unit& unit) {
   for (std::size_t instance = 0; instance < world_.instances; ++instance) {
     auto* daemon = simulation_.daemon(instance);
     const auto type = daemon->kinds.named(unit.resource)->type();

@@ -22,7 +22,7 @@ class People {
   /// At once: the tools that deployed some sleeping units edit them again, and leave their pod templates as they are.
   std::vector<Id> editWithoutDeploying();
   /// As the activator reports a request.
-  void knock(const Unit& unit);
+  void visit(const Unit& unit);
   /// At once, while no daemon runs until the morning.
   void actUnseen();
   /// Edits an annotation that is none of our business, 80 times a second.

@@ -52,8 +52,8 @@ TEST(Authenticator, ReadsARequestAsPeopleTypeIt) {
   const Instant now(Seconds(1000));
   for (const auto* body : {R"({"for": "1h30m"})", R"({"for": " 1.5H ", "reason": null})", R"({"for": 5400})",
                            R"({"until": "1970-01-01 01:46:40"})"})
-    EXPECT_EQ(requestOf(Action::Wake, body, now).until, now + Seconds(5400)) << body;
-  EXPECT_TRUE(requestOf(Action::Cancel, "", now).cancelsBoth);
+    EXPECT_EQ(overrideOf(Action::Wake, body, now).until, now + Seconds(5400)) << body;
+  EXPECT_TRUE(overrideOf(Action::Cancel, "", now).cancelsBoth);
 
   for (const auto& [body, cause] :
        std::map<std::string, std::string>{{"[]", "send an object"},
@@ -61,7 +61,7 @@ TEST(Authenticator, ReadsARequestAsPeopleTypeIt) {
                                           {R"({"for": "0s"})", "not in the future"},
                                           {R"({"for": "1h", "until": "2030-01-01"})", "one of"},
                                           {R"({"for": "1h", "reason": 7})", "must be a text"}}) {
-    EXPECT_THAT(std::function([&, text = body] { requestOf(Action::Sleep, text, now); }),
+    EXPECT_THAT(std::function([&, text = body] { overrideOf(Action::Sleep, text, now); }),
                 testing::ThrowsMessage<Refusal>(HasSubstr(cause)));
   }
 }

@@ -62,7 +62,7 @@ void askEverything(const operations::Source& source, const Flags& flags, bool in
   }
   EXPECT_TRUE(isJson(findingsAsJson(
       operations::examine(lookup, {.at = now, .firstHour = std::chrono::floor<std::chrono::hours>(now)}))));
-  EXPECT_THAT(operations::readBooks(lookup, std::nullopt).failures, IsEmpty());
+  EXPECT_THAT(operations::readLedgers(lookup, std::nullopt).failures, IsEmpty());
   EXPECT_TRUE(isJson(toJson(operations::findUnused(lookup, now, schedule::oneDay, {}))));
 }
 

@@ -13,6 +13,6 @@ struct LedgerSet {
 };
 
 /// One month, or all. Where no daemon is installed any more, it looks in every namespace.
-LedgerSet readBooks(const Lookup& lookup, std::optional<controller::Month> month);
+LedgerSet readLedgers(const Lookup& lookup, std::optional<controller::Month> month);
 
 }  // namespace downscaler::operations

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "downscaler/operations/request.hpp"
+#include "downscaler/operations/override.hpp"
 
 // What comes of a request.
 namespace downscaler::operations {
@@ -15,7 +15,7 @@ struct UnitReason {
 bool follows(policy::Key request, const workload::Unit& unit, const plan::Decision& decision);
 
 /// Reads the selection again, finds the units that will not follow, and marks the objects that none will.
-std::vector<UnitReason> findHoldouts(Lookup& lookup, const Request& request, std::vector<Annotated>& objects);
+std::vector<UnitReason> findHoldouts(Lookup& lookup, const Override& request, std::vector<Annotated>& objects);
 
 /// For a unit that is meant to be up; unset if it is ready. The reason is empty where only its pods can tell.
 std::optional<UnitReason> whyNotReady(const workload::Unit& unit, const plan::Decision& decision);

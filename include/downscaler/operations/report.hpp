@@ -10,7 +10,7 @@ struct Report {
   Prices prices;
   std::string groupBy;
   std::vector<std::string> whatIf;  ///< The flags that were typed over the daemon's own.
-  ReportTable figures;
+  ReportTable table;
   std::optional<Survey> week;
   std::optional<controller::Month> month;
   LedgerSet ledgers;  ///< That month's, and for the page those before it.

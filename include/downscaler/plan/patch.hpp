@@ -23,7 +23,7 @@ enum class Purpose : std::uint8_t {
   Note,          ///< Only corrects `asleep-until` and `asleep-because`.
   SaveActivity,  ///< Only saves the time of some activity.
   Disown,        ///< Drops our entry from `managedFields`, where it is in another manager's way.
-  Verify,        ///< Writes nothing, and only reads its recheck.
+  Verify,        ///< Writes nothing, and only reads the object in `recheck`.
 };
 
 /// Whether it changes nothing that anyone waits for.

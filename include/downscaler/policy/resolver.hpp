@@ -32,7 +32,7 @@ class Resolver {
   void setRuleSet(RuleSet ruleSet);
 
   [[nodiscard]] MatchedRules matchedRulesOf(const Symbol& ns, const Tags& namespaceLabels, const Tags& labels) const;
-  /// The objects' layers as the matchedRules leaves them, and then its rules, each followed by the schedule that it
+  /// The objects' layers as the locks leave them, and then the rules, each followed by the schedule that it
   /// names.
   [[nodiscard]] std::vector<Layer> withRules(Layers objects, const MatchedRules& matchedRules,
                                              std::vector<Problem>& problems) const;

@@ -29,7 +29,7 @@ struct RuleSet {
 
   /// Null if there is none of that name.
   [[nodiscard]] const std::pair<const std::string, Tags>* schedule(std::string_view name) const;
-  /// How to mend the name of a schedule that is not there.
+  /// How to correct the name of a schedule that is not there.
   [[nodiscard]] std::string suggestSchedule(std::string_view name) const;
 };
 

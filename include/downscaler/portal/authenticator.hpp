@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "downscaler/net/http_server.hpp"
-#include "downscaler/operations/request.hpp"
+#include "downscaler/operations/override.hpp"
 
 // What the portal makes of a request before it looks at the cluster. Nothing here does I/O.
 namespace downscaler::portal {
@@ -47,6 +47,6 @@ void checkWrite(const net::HttpRequest& request);
 enum class Action : std::uint8_t { Wake, Sleep, Cancel };
 std::optional<Action> actionNamed(std::string_view name);
 /// Throws Refusal.
-operations::Request requestOf(Action action, std::string_view body, Instant now);
+operations::Override overrideOf(Action action, std::string_view body, Instant now);
 
 }  // namespace downscaler::portal

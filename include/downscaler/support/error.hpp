@@ -6,7 +6,7 @@
 
 namespace downscaler {
 
-/// A value or file that a person wrote is wrong. `what` says what is wrong and how to mend it.
+/// A value or file that a person wrote is wrong. `what` says what is wrong and how to fix it.
 class InputError : public std::runtime_error {
  public:
   explicit InputError(const std::string& problem, const std::string& fix = "")

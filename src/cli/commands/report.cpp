@@ -31,7 +31,7 @@ void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
 
 void addMonth(Report& report, const Arguments& arguments, const operations::Lookup& lookup) {
   arguments.warnOfIgnored(group::schedule | group::survey | group::time, "with --month");
-  report.ledgers = operations::readBooks(lookup, report.month);
+  report.ledgers = operations::readLedgers(lookup, report.month);
   const auto& failures = report.ledgers.failures;
   for (const auto& failure : failures) log::error("cannot read " + failure);
   if (!report.ledgers.months.contains(*report.month)) {
@@ -49,7 +49,7 @@ void addMonth(Report& report, const Arguments& arguments, const operations::Look
 }
 
 void writePage(Report report, const operations::Lookup& lookup, const std::string& path) {
-  auto others = operations::readBooks(lookup, std::nullopt);
+  auto others = operations::readLedgers(lookup, std::nullopt);
   if (report.month) others.months.erase(others.months.lower_bound(*report.month), others.months.end());
   others.months.merge(report.ledgers.months);
   report.ledgers = std::move(others);

@@ -1,4 +1,4 @@
-#include "asking.hpp"
+#include "actions.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 namespace status = net::status;
 
-std::string describe(const operations::Request& request) {
+std::string describe(const operations::Override& request) {
   if (!request.until) return "back on its schedule";
   return fmt::format("{} until {}{}", request.key == policy::Key::WakeUntil ? "awake" : "asleep",
                      formatTimestamp(*request.until),
@@ -20,7 +20,7 @@ std::string describe(const operations::Request& request) {
 
 }  // namespace
 
-operations::Request permitted(Action action, operations::Request request, Rights rights, const Symbol& ns) {
+operations::Override permitted(Action action, operations::Override request, Rights rights, const Symbol& ns) {
   // Who may only put it to sleep may take that back, but not someone's wake.
   if (action == Action::Cancel && rights.sleep && !rights.wake)
     return {.key = policy::Key::SleepUntil, .requester = request.requester};
@@ -29,7 +29,7 @@ operations::Request permitted(Action action, operations::Request request, Rights
                                                action == Action::Sleep ? "sleep" : "wake", ns.view()));
 }
 
-std::string carryOut(const ClusterWatcher& cluster, const Symbol& ns, const operations::Request& request) try {
+std::string carryOut(const ClusterWatcher& cluster, const Symbol& ns, const operations::Override& request) try {
   auto lookup = cluster.lookupFor(ns);
   const auto* record = cluster.lookup()->findNamespace(ns);
   if (!request.until && !request.cancelsBoth && record != nullptr &&

@@ -1,4 +1,4 @@
-#include "downscaler/operations/request.hpp"
+#include "downscaler/operations/override.hpp"
 
 #include <fmt/core.h>
 
@@ -29,7 +29,7 @@ struct Object {
 
 class Submission {
  public:
-  Submission(Lookup& lookup, const Request& request) : lookup_(lookup), request_(request) {}
+  Submission(Lookup& lookup, const Override& request) : lookup_(lookup), request_(request) {}
 
   std::vector<Annotated> run() && {
     const auto objects = chosenObjects();
@@ -49,7 +49,7 @@ class Submission {
   }
 
   const std::vector<Choice>& choices() {
-    if (!choices_) readForRequest(lookup_, request_);
+    if (!choices_) readForOverride(lookup_, request_);
     return choices_ ? *choices_ : choices_.emplace(lookup_.choices());
   }
 
@@ -205,7 +205,7 @@ class Submission {
   }
 
   Lookup& lookup_;
-  const Request& request_;
+  const Override& request_;
   kube::Client& client_ = *lookup_.source().client;
   Instant now_ = client_.loop().instant();
   std::string requester_ = request_.until ? request_.requester : "";
@@ -229,7 +229,7 @@ std::optional<Instant> endOf(const workload::Record& record, Key key) {
 
 std::string formatEnd(Instant end) { return end == endOfTime ? "forever" : formatTimestamp(end); }
 
-void readForRequest(Lookup& lookup, const Request& request) {
+void readForOverride(Lookup& lookup, const Override& request) {
   lookup.read([&](Settings& settings) {
     auto& mirror = settings.options.mirror;
     mirror.quiet = true;
@@ -239,6 +239,6 @@ void readForRequest(Lookup& lookup, const Request& request) {
   });
 }
 
-std::vector<Annotated> submit(Lookup& lookup, const Request& request) { return Submission(lookup, request).run(); }
+std::vector<Annotated> submit(Lookup& lookup, const Override& request) { return Submission(lookup, request).run(); }
 
 }  // namespace downscaler::operations

@@ -18,7 +18,7 @@ namespace downscaler::cli {
 namespace {
 
 using operations::Annotated;
-using operations::Request;
+using operations::Override;
 using policy::Key;
 
 std::optional<Instant> endOf(const Arguments& arguments, Key key, Instant now) {
@@ -38,14 +38,14 @@ std::optional<Instant> endOf(const Arguments& arguments, Key key, Instant now) {
   return end;
 }
 
-Request requestOf(const Arguments& arguments, Key key, std::optional<Instant> end) {
-  Request request{.key = key,
-                  .until = end,
-                  .reason = arguments.text("reason"),
-                  .wholeCluster = arguments.isOn("all-namespaces") && arguments.operands.empty() &&
-                                  arguments.text("selector").empty(),
-                  .replaces = arguments.isOn("replace"),
-                  .dryRun = arguments.isOn("dry-run")};
+Override overrideOf(const Arguments& arguments, Key key, std::optional<Instant> end) {
+  Override request{.key = key,
+                   .until = end,
+                   .reason = arguments.text("reason"),
+                   .wholeCluster = arguments.isOn("all-namespaces") && arguments.operands.empty() &&
+                                   arguments.text("selector").empty(),
+                   .replaces = arguments.isOn("replace"),
+                   .dryRun = arguments.isOn("dry-run")};
   if (request.reason.size() > operations::longestReason)
     throw UsageError(fmt::format("--reason is longer than the limit of {} bytes", operations::longestReason));
   if (!end && (arguments.isOn("wait") || !request.reason.empty()))
@@ -55,7 +55,7 @@ Request requestOf(const Arguments& arguments, Key key, std::optional<Instant> en
   return request;
 }
 
-void checkSelection(const operations::Selection& selection, const Request& request) {
+void checkSelection(const operations::Selection& selection, const Override& request) {
   if (request.until == endOfTime && (selection.selector || selection.namesWorkloads()))
     throw UsageError("a workload cannot be paused for ever; give --for or --until, or pause its namespace");
   if (selection.selector || selection.namespaceSelector) return;
@@ -68,7 +68,7 @@ void checkSelection(const operations::Selection& selection, const Request& reque
     throw UsageError("a workload's name needs one namespace; give it with -n");
 }
 
-bool needsConfirmation(const Arguments& arguments, const Request& request) {
+bool needsConfirmation(const Arguments& arguments, const Override& request) {
   const bool namesNothing = arguments.operands.empty() && arguments.text("selector").empty();
   if (request.key != Key::SleepUntil || !request.until || request.dryRun || !namesNothing || arguments.isOn("yes"))
     return false;
@@ -77,7 +77,7 @@ bool needsConfirmation(const Arguments& arguments, const Request& request) {
   return true;
 }
 
-void confirm(const operations::Selection& selection, const Request& request, Instant now) {
+void confirm(const operations::Selection& selection, const Override& request, Instant now) {
   const auto& names = selection.namespaces;
   fmt::print(stderr, "Put {} down until {}? [y/N] ",
              request.wholeCluster ? "every namespace" : "namespace " + text::join({names.begin(), names.end()}, ", "),
@@ -88,7 +88,7 @@ void confirm(const operations::Selection& selection, const Request& request, Ins
     throw std::runtime_error("nothing was written");
 }
 
-std::string labelOf(const Annotated& object, const Request& request) {
+std::string labelOf(const Annotated& object, const Override& request) {
   return request.wholeCluster ? "the cluster" : text::printable(shortNameOf(object.key));
 }
 
@@ -97,7 +97,7 @@ std::string describeEarlier(const Annotated::Earlier& earlier, Instant now) {
          (earlier.requester.empty() ? "" : ", asked by " + text::printable(earlier.requester));
 }
 
-std::string outcomeOf(const Annotated& object, const Request& request, Instant now) {
+std::string outcomeOf(const Annotated& object, const Override& request, Instant now) {
   if (object.inVain) return "has the request, but nothing will follow it";
   if (object.earlier && object.earlier->kept)
     return fmt::format("stays awake until {}; --replace shortens that", describeEarlier(*object.earlier, now));
@@ -112,7 +112,7 @@ std::string outcomeOf(const Annotated& object, const Request& request, Instant n
 }
 
 void warnOfHoldouts(const std::vector<operations::UnitReason>& holdouts, const operations::SettingsInForce& settings,
-                    const Request& request) {
+                    const Override& request) {
   constexpr std::size_t mostNamed = 10;
   for (const auto& [key, reason] : holdouts | std::views::take(mostNamed)) {
     log::warning(request.until
@@ -141,7 +141,7 @@ void awaitReady(operations::Lookup& lookup, Seconds timeout) {
     throw std::runtime_error(fmt::format("not ready after {}: {}", formatDuration(timeout), text::join(parts, "; ")));
 }
 
-int runRequest(const Arguments& arguments, const Request& request, Instant now) {
+int runOverride(const Arguments& arguments, const Override& request, Instant now) {
   const auto output = outputOf(arguments, {"text", "json"});
   const auto timeout = arguments.read("timeout", parseDuration).value_or(std::chrono::minutes(10));
   const bool asks = needsConfirmation(arguments, request);
@@ -172,7 +172,7 @@ int runRequest(const Arguments& arguments, const Request& request, Instant now) 
 
 int runTimed(const Arguments& arguments, Key key) {
   const auto now = wallClock();
-  return runRequest(arguments, requestOf(arguments, key, endOf(arguments, key, now)), now);
+  return runOverride(arguments, overrideOf(arguments, key, endOf(arguments, key, now)), now);
 }
 
 }  // namespace
@@ -184,7 +184,7 @@ int runSleep(const Arguments& arguments) { return runTimed(arguments, Key::Sleep
 int runPause(const Arguments& arguments) { return runTimed(arguments, Key::PausedUntil); }
 
 int runResume(const Arguments& arguments) {
-  return runRequest(arguments, requestOf(arguments, Key::PausedUntil, std::nullopt), wallClock());
+  return runOverride(arguments, overrideOf(arguments, Key::PausedUntil, std::nullopt), wallClock());
 }
 
 }  // namespace downscaler::cli

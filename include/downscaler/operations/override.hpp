@@ -9,7 +9,7 @@ inline constexpr std::size_t longestReason = 160;
 /// The strongest first.
 inline constexpr std::array overrideKeys{policy::Key::PausedUntil, policy::Key::SleepUntil, policy::Key::WakeUntil};
 
-struct Request {
+struct Override {
   policy::Key key = policy::Key::WakeUntil;  ///< Or `SleepUntil`, or `PausedUntil`.
   std::optional<Instant> until;              ///< Unset cancels it. A pause may last until the end of time.
   std::string reason;
@@ -42,9 +42,9 @@ std::string formatEnd(Instant end);
 
 /// Writes the request on each object of the selection. Those that are named need no right to read anything. Throws
 /// InputError, before any write, if a rule limits it.
-std::vector<Annotated> submit(Lookup& lookup, const Request& request);
+std::vector<Annotated> submit(Lookup& lookup, const Override& request);
 
 /// Reads the selection as a request needs it: with every kind, unless the daemon's are known.
-void readForRequest(Lookup& lookup, const Request& request);
+void readForOverride(Lookup& lookup, const Override& request);
 
 }  // namespace downscaler::operations
