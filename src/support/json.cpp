@@ -96,6 +96,12 @@ std::vector<View> View::items() const {
   return result;
 }
 
+std::vector<std::string> View::texts() const {
+  std::vector<std::string> result;
+  for (const auto item : items()) result.push_back(item.scalar());
+  return result;
+}
+
 void View::forEachMember(const std::function<void(std::string_view, View)>& visit) const {
   if (const auto object = as<simdjson::dom::object>(element_)) {
     for (const auto member : *object) visit(member.key, document_->viewOf(member.value));

@@ -11,6 +11,7 @@ Node::Node(std::string_view text) : value_(std::make_unique<Json>(text)) {}
 Node::Node(bool flag) : value_(std::make_unique<Json>(flag)) {}
 Node::Node(double number) : value_(std::make_unique<Json>(number)) {}
 Node::Node(std::int64_t number) : value_(std::make_unique<Json>(number)) {}
+Node::Node(View parsed) : Node(parse(parsed.dump())) {}
 Node::Node(const Node& other) : value_(std::make_unique<Json>(*other.value_)) {}
 Node::Node(Node&& other) noexcept = default;
 Node::~Node() = default;
@@ -63,5 +64,12 @@ Node& Node::mergePatch(const Node& patch) {
 }
 
 std::string Node::dump(int indent) const { return value_->dump(indent, ' ', false, Json::error_handler_t::replace); }
+
+void PackedArray::push(const Packed& item) { items_.append(items_.empty() ? "" : ",").append(item.text_); }
+
+std::string PackedArray::dumpIn(Node object, std::string_view key) const {
+  auto text = object.set(key, Node::array()).dump();
+  return text.insert(text.rfind(']'), items_);
+}
 
 }  // namespace downscaler::json

@@ -45,6 +45,8 @@ class View {
   [[nodiscard]] std::string dump() const;
 
   [[nodiscard]] std::vector<View> items() const;
+  /// The items, as strings.
+  [[nodiscard]] std::vector<std::string> texts() const;
   void forEachMember(const std::function<void(std::string_view, View)>& visit) const;
 
   /// Equal for equal content in equal order. Members named `ignoredKey` don't count, nor does what is below `maxDepth`.
