@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "downscaler/kube/work_queue.hpp"
 #include "downscaler/support/log.hpp"
 #include "slice_writes.hpp"
 #include "wakeable_units.hpp"
@@ -56,7 +57,7 @@ class Activator final : public controller::SleepHook {
     auto* wakeable = wakeableUnits_.note(unit, decision);
 
     bool proxiesAreReady = services_.stateIn(ns) != ServiceStore::State::Reading;
-    forEachServiceIn(ns, [&](const Name& name, const Service& service) {
+    services_.forEachServiceIn(ns, [&](const Name& name, const Service& service) {
       const bool selects = unit.workload != nullptr && service.selects(unit.workload->podLabels);
       const auto* proxied = selects || service.selects(earlierLabels) ? refresh(name) : nullptr;
       if (!selects || wakeable == nullptr) return;
@@ -64,14 +65,15 @@ class Activator final : public controller::SleepHook {
       proxiesAreReady = proxiesAreReady && (proxied == nullptr || !proxied->wanted || proxied->settled);
     });
     if (wakeable == nullptr) return true;
-    wakeable->heldBack = wakeable->emptied && !wakeable->wantsUp && !proxiesAreReady && !decision.patches.empty();
+    wakeable->heldBack =
+        wakeable->emptied && !wakeable->intent.wantsUp && !proxiesAreReady && !decision.patches.empty();
     return !wakeable->heldBack;
   }
 
   void forget(const ObjectKey& unit) override {
     wakeableUnits_.forget(unit);
     if (wakeableUnits_.anyIn(unit.ns) || proxiesAnyIn(unit.ns))
-      forEachServiceIn(unit.ns, [this](const Name& name, const Service&) { refresh(name); });
+      services_.forEachServiceIn(unit.ns, [this](const Name& name, const Service&) { refresh(name); });
   }
 
   void resync() override {
@@ -96,24 +98,15 @@ class Activator final : public controller::SleepHook {
  private:
   /// A Service that leads to us, or should, or lately did.
   struct ProxiedService {
-    ProxiedService(ProxyContext& context, const Name& name) : proxy(context, name), timer(context.loop) {}
+    ProxiedService(ProxyContext& context, const Name& name) : proxy(context, name) {}
 
     ServiceProxy proxy;
     bool wanted = false;
-    bool settled = false;  ///< Its slice is as wanted, or we have tried.
-    bool queued = false;
-    unsigned writes = 0;  ///< In quick succession, for the same end.
-    net::TimePoint lastWrite;
+    bool settled = false;                         ///< Its slice is as wanted, or we have tried.
+    kube::RewriteLimit rewrites{2, Seconds(16)};  ///< To the same end.
     std::string failure;
     net::Handle request;
-    net::Timer timer;  ///< For the next try, or for its end.
   };
-
-  void forEachServiceIn(const Symbol& ns, const std::function<void(const Name&, const Service&)>& visit) const {
-    const auto& all = services_.services();
-    for (auto entry = all.lower_bound({.ns = ns}); entry != all.end() && entry->first.ns == ns; ++entry)
-      visit(entry->first, entry->second);
-  }
 
   [[nodiscard]] bool proxiesAnyIn(const Symbol& ns) const {
     const auto first = proxied_.lower_bound({.ns = ns});
@@ -159,7 +152,7 @@ class Activator final : public controller::SleepHook {
   [[nodiscard]] ServiceProxy::Backend backendOf(const Name& name, const Service& service) {
     ServiceProxy::Backend backend;
     for (const auto* entry : wakeableUnits_.behind(name, service)) {
-      backend.wantsUp = backend.wantsUp || entry->second.wantsUp;
+      backend.wantsUp = backend.wantsUp || entry->second.intent.wantsUp;
       if (backend.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
         backend.trigger = entry->second.trigger;
     }
@@ -186,14 +179,15 @@ class Activator final : public controller::SleepHook {
     if (leadsToUs(name)) {
       for (const auto& [portName, number] : slice->ports) proxied.proxy.claim(portName, number);
     }
-    service != nullptr ? proxied.proxy.update(backendOf(name, *service)) : proxied.proxy.rejectAll();
-    if (service == nullptr) proxied.proxy.update({});
-    if (std::exchange(proxied.wanted, wanted) != wanted) {
+    if (service == nullptr) proxied.proxy.rejectAll();
+    proxied.proxy.update(service != nullptr ? backendOf(name, *service) : ServiceProxy::Backend());
+    if (proxied.wanted != wanted) {
+      proxied.wanted = wanted;
       proxied.settled = false;
-      proxied.writes = 0;
+      proxied.rewrites.reset();
       proxied.failure.clear();
     }
-    if (!std::exchange(proxied.queued, true)) queue_.push_back(name);
+    queue_.put(name);
     if (!pump_.pending()) pump_.after({}, [this] { pump(); });
     return &proxied;
   }
@@ -201,10 +195,8 @@ class Activator final : public controller::SleepHook {
   void pump() {
     // A batch at a time, as the controller does.
     for (int left = 256; left > 0 && !queue_.empty() && writesUnderWay_ < mostWritesAtOnce; --left) {
-      const auto name = std::move(queue_.front());
-      queue_.pop_front();
+      const auto name = queue_.pop();
       auto& proxied = proxied_.at(name);
-      proxied.queued = false;
       if (proxied.request == nullptr) advance(name, proxied);
     }
     if (!queue_.empty() && writesUnderWay_ < mostWritesAtOnce) pump_.after({}, [this] { pump(); });
@@ -219,8 +211,11 @@ class Activator final : public controller::SleepHook {
 
   void advance(const Name& name, ProxiedService& proxied) {
     const auto* present = ourSlice(name);
-    if (!proxied.wanted && present == nullptr) return retire(name, proxied);
-    proxied.timer.cancel();
+    if (!proxied.wanted && present == nullptr) {
+      queue_.backOff(name, longestProxyLag);
+      return settle(name, proxied, "");
+    }
+    queue_.endBackoff(name);
     if (services_.stateIn(name.ns) == ServiceStore::State::Unreadable)
       return settle(name, proxied, "Services and EndpointSlices cannot be read");
     if (!mayWrite(name, proxied)) return;
@@ -234,26 +229,23 @@ class Activator final : public controller::SleepHook {
                     proxied.wanted ? std::optional(sliceFor(name, *services_.service(name), proxied.proxy, options_))
                                    : std::nullopt);
     } catch (const std::runtime_error& error) {
-      proxied.timer.after(Seconds(10), [this, name] { refresh(name); });
+      queue_.backOff(name, Seconds(10));
       // One that leads nowhere is worse than none.
       if (present != nullptr) send(name, proxied, *nextWrite(name, present, std::nullopt));
       return settle(name, proxied, error.what());
     }
-    write ? send(name, proxied, std::move(*write)) : settle(name, proxied, "");
+    if (write) return send(name, proxied, std::move(*write));
+    settle(name, proxied, "");
   }
 
   void send(const Name& name, ProxiedService& proxied, net::Request write) {
-    // Whoever keeps undoing our write, as a second daemon with no election would, gets no fight.
+    // A second daemon with no election would keep undoing our write.
     const auto now = context_.loop.now();
-    if (now > proxied.lastWrite + Seconds(60)) proxied.writes = 0;
-    const Millis pause =
-        proxied.writes < 2 ? Millis(0) : std::min<Millis>(Millis(125) * (1U << proxied.writes), Seconds(16));
-    if (now < proxied.lastWrite + pause) {
-      proxied.timer.after(proxied.lastWrite + pause - now, [this, name] { refresh(name); });
+    if (const auto wait = proxied.rewrites.untilNext(now); wait > net::Duration{}) {
+      queue_.backOff(name, wait);
       return settle(name, proxied, proxied.failure.empty() ? "something keeps changing its slice" : proxied.failure);
     }
-    proxied.writes = std::min(proxied.writes + 1, 10U);
-    proxied.lastWrite = now;
+    proxied.rewrites.wrote(now);
 
     ++writesUnderWay_;
     const bool deletes = write.method == "DELETE";
@@ -266,10 +258,10 @@ class Activator final : public controller::SleepHook {
     --writesUnderWay_;
     const auto request = std::move(proxied.request);
     if (deleted && (response.ok() || response.status == net::status::notFound)) {
-      services_.wrote(name, std::nullopt);
+      services_.wrote(name, {});
     } else if (const auto object = client_.bodyOf(response); object.isObject()) {
-      services_.wrote(name, EndpointSlice::of(object));
-    } else if (proxied.writes >= 2) {
+      services_.wrote(name, object);
+    } else if (proxied.rewrites.writes() >= 2) {
       if (!proxied.wanted && proxied.failure != response.describe())
         log::warning(fmt::format("cannot delete the slice of Service {}/{}, which still leads to the activator: {}",
                                  name.ns.view(), name.name.view(), response.describe()));
@@ -282,21 +274,24 @@ class Activator final : public controller::SleepHook {
   void settle(const Name& name, ProxiedService& proxied, std::string failure) {
     const bool hasNews = failure != proxied.failure;
     proxied.failure = std::move(failure);
+    if (proxied.settled && !hasNews) return;
+    proxied.settled = true;
     const auto* service = services_.service(name);
-    if ((std::exchange(proxied.settled, true) && !hasNews) || service == nullptr) return;
+    if (service == nullptr) return;
     for (const auto* entry : wakeableUnits_.behind(name, *service)) {
       if (hasNews || entry->second.heldBack) controller_.reconsider(entry->first);
     }
   }
 
-  void retire(const Name& name, ProxiedService& proxied) {
-    settle(name, proxied, "");
-    proxied.timer.after(longestProxyLag, [this, name] {
-      const auto found = proxied_.find(name);
-      auto& it = found->second;
-      it.proxy.hasConnections() || it.queued || it.request != nullptr ? void(refresh(name))
-                                                                      : void(proxied_.erase(found));
-    });
+  /// Its back-off has ended: it is time for the next try, or for its end.
+  void retry(const Name& name) {
+    const auto& proxied = proxied_.at(name);
+    const bool inUse = proxied.wanted || ourSlice(name) != nullptr || proxied.proxy.hasConnections();
+    if (inUse || queue_.priorityOf(name) || proxied.request != nullptr) {
+      refresh(name);
+    } else {
+      proxied_.erase(name);
+    }
   }
 
   void requestWake(const Name& name, const std::function<std::string()>& visitor) {
@@ -306,15 +301,15 @@ class Activator final : public controller::SleepHook {
     bool wakes = false;
     for (auto* entry : wakeableUnits_.behind(name, *service)) {
       auto& [key, wakeable] = *entry;
-      const Seconds interval = wakeable.wantsUp ? shortestWakeInterval : Seconds(1);
+      const Seconds interval = wakeable.intent.wantsUp ? shortestWakeInterval : Seconds(1);
       if (wakeable.trigger == plan::WakeTrigger::None ||
           (wakeable.wakeRequestedAt && now < *wakeable.wakeRequestedAt + interval))
         continue;
       wakeable.wakeRequestedAt = now;
-      wakes = wakes || !wakeable.wantsUp;
+      wakes = wakes || !wakeable.intent.wantsUp;
       controller_.noteVisit(key, visitor());
     }
-    if (wakes) ++context_.stats.wakesByNamespace[name.ns.str()];
+    if (wakes) controller_.noteWake(name.ns);
   }
 
   Page pageOf(const Name& name) {
@@ -340,7 +335,7 @@ class Activator final : public controller::SleepHook {
   /// Whether every slice that is left has failed to go.
   [[nodiscard]] bool isRefused() const {
     return writesUnderWay_ == 0 && std::ranges::all_of(proxied_, [this](const auto& entry) {
-             return !leadsToUs(entry.first) || entry.second.writes >= 4;
+             return !leadsToUs(entry.first) || entry.second.rewrites.writes() >= 4;
            });
   }
 
@@ -351,7 +346,7 @@ class Activator final : public controller::SleepHook {
   WakeableUnits wakeableUnits_;
   ProxyContext context_;
   std::map<Name, ProxiedService> proxied_;
-  std::deque<Name> queue_;
+  kube::WorkQueue<Name> queue_{client_.loop(), [this](const Name& name) { retry(name); }};
   std::size_t writesUnderWay_ = 0;
   bool stopping_ = false;
   net::Task onStopped_;

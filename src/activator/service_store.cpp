@@ -15,9 +15,7 @@ namespace slices = controller::slices;
 
 constexpr std::string_view clusterManager = "endpointslice-controller.k8s.io";
 
-Name nameOf(json::View object) {
-  return {Symbol(object["metadata"]["namespace"].text()), Symbol(object["metadata"]["name"].text())};
-}
+constexpr std::string_view ownSuffix = "-downscaler";
 
 bool isTcp(json::View port) { return port["protocol"].text().empty() || port["protocol"].text() == "TCP"; }
 
@@ -45,6 +43,18 @@ bool isReadyPodOf(std::string_view ns, json::View endpoint) {
   const auto conditions = endpoint["conditions"];
   return endpoint["targetRef"]["kind"].text() == "Pod" && endpoint["targetRef"]["namespace"].text() == ns &&
          conditions["ready"].boolean() != false && conditions["serving"].boolean() != false;
+}
+
+std::optional<EndpointSlice> usefulSliceOf(json::View object) {
+  auto slice = EndpointSlice::of(object);
+  return slice.instance.empty() && slice.addresses.empty() ? std::nullopt : std::optional(std::move(slice));
+}
+
+/// Whatever its label says, one of ours belongs to the Service in its name.
+Name serviceBehind(const Name& name, const EndpointSlice& slice) {
+  const auto text = name.name.view();
+  if (slice.instance.empty() || !text.ends_with(ownSuffix)) return {name.ns, slice.service};
+  return {name.ns, Symbol(text.substr(0, text.size() - ownSuffix.size()))};
 }
 
 }  // namespace
@@ -83,78 +93,77 @@ EndpointSlice EndpointSlice::of(json::View object) {
   return slice;
 }
 
-ServiceStore::ServiceStore(kube::Client& client, const controller::Namespaces& namespaces, Listener listener)
-    : listener_(std::move(listener)) {
-  const auto managers = fmt::format("{} in ({},{})", slices::managerLabel, workload::ownManager, clusterManager);
-  for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces) {
-    follow(client, {.resource = {.plural = "services"}, .ns = ns}, services_, &ServiceStore::takeService);
-    follow(client, {.resource = slices::resource(), .ns = ns, .labelSelector = managers}, slices_,
-           &ServiceStore::takeSlice);
-  }
-}
-
-template <typename Object>
-void ServiceStore::follow(kube::Client& client, kube::Collection collection, const std::map<Name, Object>& known,
-                          void (ServiceStore::*take)(const Name&, json::View)) {
-  auto& source = sources_.emplace_back();
-  source.ns = Symbol(collection.ns);
-  const auto become = [this, &source](State state) {
-    if (source.state != State::Read && std::exchange(source.state, state) != state) listener_.onState();
+template <typename Value>
+typename kube::Store<Value>::Handlers ServiceStore::reportingTo(State& state, std::string_view plural,
+                                                                typename kube::Store<Value>::Handlers handlers) {
+  const auto become = [this, &state](State next) {
+    if (state == State::Read || state == next) return;
+    state = next;
+    listener_.onState();
   };
-  const auto onListBegin = [&source, &known] {
-    for (const auto& entry : known) {
-      if (source.ns.empty() || entry.first.ns == source.ns) source.unlisted.insert(entry.first);
-    }
-  };
-  const auto onObject = [this, &source, take](json::View object) {
-    source.unlisted.erase(nameOf(object));
-    (this->*take)(nameOf(object), object);
-  };
-  const auto onListEnd = [this, &source, take, become] {
-    for (const auto& name : std::exchange(source.unlisted, {})) (this->*take)(name, {});
-    become(State::Read);
-  };
-  const auto onFailure = [become, plural = collection.resource.plural](kube::Verb, const kube::Response& response,
-                                                                       unsigned failures) {
+  handlers.onListEnd = [become] { become(State::Read); };
+  handlers.onFailure = [become, plural](kube::Verb, const kube::Response& response, unsigned failures) {
     const bool forbidden = response.status == net::status::forbidden;
     if (failures == (forbidden ? 1 : 3)) {
       log::warning(
           fmt::format("the activator cannot read {}, so requests may wake nothing: {}", plural, response.describe()),
-          {{"code", downscaler::nameOf(forbidden ? Code::MissingPermission : Code::ReadFailed)}});
+          {{"code", nameOf(forbidden ? Code::MissingPermission : Code::ReadFailed)}});
     }
     if (kube::isFinal(response, failures)) become(State::Unreadable);
   };
-  source.reflector.emplace(
-      client, std::move(collection),
-      kube::Reflector::Handlers{.onListBegin = onListBegin,
-                                .onObject = onObject,
-                                .onDelete = [this, take](json::View object) { (this->*take)(nameOf(object), {}); },
-                                .onListEnd = onListEnd,
-                                .onFailure = onFailure},
-      kube::Reflector::Options{});
+  return handlers;
+}
+
+ServiceStore::Stores::Stores(ServiceStore& owner, kube::Client& client, const std::string& ns)
+    : services(client, {.resource = {.plural = "services"}, .ns = ns},
+               owner.reportingTo<Service>(ofServices, "services",
+                                          {serviceOf, std::bind_front(&ServiceStore::serviceChanged, &owner)}),
+               {}),
+      slices(client,
+             {.resource = controller::slices::resource(),
+              .ns = ns,
+              .labelSelector =
+                  fmt::format("{} in ({},{})", controller::slices::managerLabel, workload::ownManager, clusterManager)},
+             owner.reportingTo<EndpointSlice>(ofSlices, "endpointslices",
+                                              {usefulSliceOf, std::bind_front(&ServiceStore::sliceChanged, &owner)}),
+             {}) {}
+
+ServiceStore::ServiceStore(kube::Client& client, const controller::Namespaces& namespaces, Listener listener)
+    : listener_(std::move(listener)) {
+  for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces)
+    stores_.emplace(ns, std::make_unique<Stores>(*this, client, ns));
+}
+
+ServiceStore::Stores* ServiceStore::storesOf(const Symbol& ns) const {
+  const auto found = stores_.begin()->first.empty() ? stores_.begin() : stores_.find(ns);
+  return found != stores_.end() ? found->second.get() : nullptr;
 }
 
 ServiceStore::State ServiceStore::stateIn(const Symbol& ns) const {
-  auto state = State::Read;
-  for (const auto& source : sources_) {
-    if ((source.ns.empty() || source.ns == ns) && source.state != State::Read && state != State::Unreadable)
-      state = source.state;
-  }
-  return state;
+  const auto* stores = storesOf(ns);
+  if (stores == nullptr) return State::Read;
+  return stores->ofServices == State::Read || stores->ofSlices == State::Unreadable ? stores->ofSlices
+                                                                                    : stores->ofServices;
+}
+
+void ServiceStore::forEachServiceIn(const Symbol& ns,
+                                    const std::function<void(const Name&, const Service&)>& visit) const {
+  if (const auto* stores = storesOf(ns)) stores->services.forEachIn(ns, visit);
 }
 
 const Service* ServiceStore::service(const Name& name) const {
-  const auto found = services_.find(name);
-  return found != services_.end() ? &found->second : nullptr;
+  const auto* stores = storesOf(name.ns);
+  return stores != nullptr ? stores->services.find(name) : nullptr;
 }
 
 Name ServiceStore::ownSliceName(const Name& service) {
-  return {service.ns, Symbol(service.name.str() + "-downscaler")};
+  return {service.ns, Symbol(service.name.str().append(ownSuffix))};
 }
 
 const EndpointSlice* ServiceStore::ownSlice(const Name& service) const {
-  const auto found = slices_.find(ownSliceName(service));
-  return found != slices_.end() && !found->second.instance.empty() ? &found->second : nullptr;
+  const auto* stores = storesOf(service.ns);
+  const auto* slice = stores != nullptr ? stores->slices.find(ownSliceName(service)) : nullptr;
+  return slice != nullptr && !slice->instance.empty() ? slice : nullptr;
 }
 
 std::vector<const EndpointSlice*> ServiceStore::podSlices(const Name& service) const {
@@ -163,43 +172,29 @@ std::vector<const EndpointSlice*> ServiceStore::podSlices(const Name& service) c
   return found;
 }
 
-void ServiceStore::wrote(const Name& service, std::optional<EndpointSlice> slice) {
-  putSlice(ownSliceName(service), std::move(slice));
+void ServiceStore::wrote(const Name& service, json::View slice) {
+  auto& store = storesOf(service.ns)->slices;
+  if (slice.exists()) return store.put(slice);
+  store.erase(ownSliceName(service));
 }
 
-void ServiceStore::takeService(const Name& name, json::View object) {
-  auto after = serviceOf(object);
-  const auto* before = service(name);
-  if (before != nullptr ? after == *before : !after) return;
+void ServiceStore::serviceChanged(const Name& name, const Service* before, const Service* after) const {
   if (before != nullptr) listener_.onService(name, *before);
-  after ? listener_.onService(name, services_[name] = std::move(*after)) : void(services_.erase(name));
+  if (after != nullptr) listener_.onService(name, *after);
   listener_.onChange(name);
 }
 
-void ServiceStore::takeSlice(const Name& name, json::View object) {
-  putSlice(name, object.exists() ? std::optional(EndpointSlice::of(object)) : std::nullopt);
-}
-
-void ServiceStore::putSlice(const Name& name, std::optional<EndpointSlice> slice) {
-  // Whatever its label says, one of ours belongs to the Service in its name.
-  constexpr std::string_view suffix = "-downscaler";
-  const auto serviceOf = [&](const EndpointSlice& one) {
-    const auto text = name.name.view();
-    const bool byName = !one.instance.empty() && text.ends_with(suffix);
-    return Name{name.ns, byName ? Symbol(text.substr(0, text.size() - suffix.size())) : one.service};
-  };
-
+void ServiceStore::sliceChanged(const Name& name, const EndpointSlice* before, const EndpointSlice* after) {
   std::set<Name> changed;
-  if (const auto found = slices_.find(name); found != slices_.end()) {
-    const auto [first, last] = podSlices_.equal_range(*changed.insert(serviceOf(found->second)).first);
-    const auto entry = std::find_if(first, last, [&](const auto& one) { return one.second == &found->second; });
+  if (before != nullptr) {
+    const auto [first, last] = podSlices_.equal_range(serviceBehind(name, *before));
+    const auto entry = std::find_if(first, last, [&](const auto& one) { return one.second == before; });
     if (entry != last) podSlices_.erase(entry);
-    slices_.erase(found);
+    changed.insert(serviceBehind(name, *before));
   }
-  if (slice) changed.insert(serviceOf(*slice));
-  if (slice && (!slice->instance.empty() || !slice->addresses.empty())) {
-    const auto& stored = slices_[name] = std::move(*slice);
-    if (stored.instance.empty()) podSlices_.emplace(serviceOf(stored), &stored);
+  if (after != nullptr) {
+    if (after->instance.empty()) podSlices_.emplace(serviceBehind(name, *after), after);
+    changed.insert(serviceBehind(name, *after));
   }
   std::ranges::for_each(changed, listener_.onChange);
 }

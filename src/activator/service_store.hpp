@@ -3,17 +3,11 @@
 #include <deque>
 
 #include "downscaler/controller/mirror.hpp"
-#include "downscaler/kube/reflector.hpp"
+#include "downscaler/kube/store.hpp"
 
 namespace downscaler::activator {
 
-/// Of a Service or a slice.
-struct Name {
-  Symbol ns;
-  Symbol name;
-
-  auto operator<=>(const Name&) const = default;
-};
+using Name = kube::ObjectName;
 
 struct Service {
   struct Port {
@@ -43,6 +37,7 @@ struct EndpointSlice {
   std::vector<std::pair<Symbol, std::uint16_t>> ports;
 
   static EndpointSlice of(json::View object);
+  bool operator==(const EndpointSlice&) const = default;
 };
 
 /// The Services that have a selector, with their slices: the cluster's own, and those of downscalers.
@@ -61,36 +56,37 @@ class ServiceStore {
 
   /// It stays read once it has been.
   [[nodiscard]] State stateIn(const Symbol& ns) const;
-  [[nodiscard]] const std::map<Name, Service>& services() const { return services_; }
+  void forEachServiceIn(const Symbol& ns, const std::function<void(const Name&, const Service&)>& visit) const;
   [[nodiscard]] const Service* service(const Name& name) const;
   [[nodiscard]] static Name ownSliceName(const Name& service);
   /// The one that has our name for it, if a downscaler wrote it.
   [[nodiscard]] const EndpointSlice* ownSlice(const Name& service) const;
   [[nodiscard]] std::vector<const EndpointSlice*> podSlices(const Name& service) const;
-  /// From the reply to a write; unset if it is gone.
-  void wrote(const Name& service, std::optional<EndpointSlice> slice);
+  /// From the reply to a write of its own slice; an empty view if that is gone.
+  void wrote(const Name& service, json::View slice);
 
  private:
-  struct Source {
-    Symbol ns;
-    State state = State::Reading;
-    std::set<Name> unlisted;  // Known before the list that is under way, and not yet in it.
-    std::optional<kube::Reflector> reflector;
+  /// Of one namespace, or of all.
+  struct Stores {
+    Stores(ServiceStore& owner, kube::Client& client, const std::string& ns);
+
+    State ofServices = State::Reading;
+    State ofSlices = State::Reading;
+    kube::Store<Service> services;
+    kube::Store<EndpointSlice> slices;
   };
 
-  template <typename Object>
-  void follow(kube::Client& client, kube::Collection collection, const std::map<Name, Object>& known,
-              void (ServiceStore::*take)(const Name&, json::View));
-  /// An empty view is for one that is gone.
-  void takeService(const Name& name, json::View object);
-  void takeSlice(const Name& name, json::View object);
-  void putSlice(const Name& name, std::optional<EndpointSlice> slice);
+  /// Null for a namespace that is not read.
+  [[nodiscard]] Stores* storesOf(const Symbol& ns) const;
+  template <typename Value>
+  typename kube::Store<Value>::Handlers reportingTo(State& state, std::string_view plural,
+                                                    typename kube::Store<Value>::Handlers handlers);
+  void serviceChanged(const Name& name, const Service* before, const Service* after) const;
+  void sliceChanged(const Name& name, const EndpointSlice* before, const EndpointSlice* after);
 
   Listener listener_;
-  std::map<Name, Service> services_;
-  std::map<Name, EndpointSlice> slices_;
   std::multimap<Name, const EndpointSlice*> podSlices_;  // By Service.
-  std::deque<Source> sources_;
+  std::map<Symbol, std::unique_ptr<Stores>> stores_;
 };
 
 }  // namespace downscaler::activator

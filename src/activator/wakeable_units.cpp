@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
+#include "downscaler/plan/view.hpp"
 
 namespace downscaler::activator {
 namespace {
@@ -13,19 +14,6 @@ using workload::ObjectKey;
 // Pods that we have just put down may still look ready for that long after it is woken again.
 constexpr Seconds longestStaleReadiness{30};
 constexpr std::size_t mostRows = 20;
-
-std::optional<Instant> wakingOf(const workload::Unit& unit) {
-  auto records = unit.autoscalers;
-  records.push_back(unit.workload);
-  for (const auto* record : records) {
-    try {
-      if (!record->note.until.empty()) return parseTimestamp(record->note.until.view());
-    } catch (const InputError&) {
-      return std::nullopt;
-    }
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -39,13 +27,13 @@ WakeableUnits::Wakeable* WakeableUnits::note(const workload::Unit& unit, const p
   const auto fewest = std::min(plan::boundedCount(unit), plan::boundedCount(unit, decision.patches));
   wakeable.podLabels = unit.workload->podLabels;
   wakeable.trigger = decision.ignoresTriggers ? WakeTrigger::None : decision.trigger;
-  wakeable.wantsUp = decision.wantsUp;
+  wakeable.intent = static_cast<const plan::Intent&>(decision);
   wakeable.hasPodsByDay = plan::daytimeReplicas(unit) > 0;
   wakeable.emptied = wakeable.hasPodsByDay && fewest == 0 && (goesDown || plan::isAsleep(unit));
   wakeable.refused = std::ranges::any_of(decision.warnings, [](const plan::Warning& warning) {
     return warning.code == Code::WriteFailed || warning.code == Code::Admission;
   });
-  if (!wakeable.wantsUp) {
+  if (!wakeable.intent.wantsUp) {
     wakeable.wakingSince.reset();
   } else if (wakeable.emptied && !wakeable.wakingSince) {
     wakeable.wakingSince = loop_.now();
@@ -86,8 +74,8 @@ bool WakeableUnits::needsProxy(const Name& name, const Service& service, bool ha
   bool anyWantsUp = false;
   for (auto* entry : behind(name, service)) {
     auto& wakeable = entry->second;
-    anyAsleep = anyAsleep || (wakeable.emptied && !wakeable.wantsUp);
-    if (!wakeable.wantsUp || !wakeable.hasPodsByDay) continue;
+    anyAsleep = anyAsleep || (wakeable.emptied && !wakeable.intent.wantsUp);
+    if (!wakeable.intent.wantsUp || !wakeable.hasPodsByDay) continue;
     anyWantsUp = true;
     const bool lately = wakeable.wakingSince && loop_.now() < *wakeable.wakingSince + longestStaleReadiness;
     if (hasReadyPod || (!leadsToUs && !wakeable.emptied && !lately)) continue;
@@ -101,11 +89,12 @@ void WakeableUnits::addRows(const ObjectKey& key, std::set<ObjectKey>& seen, Pag
   const auto unit = inventory_.unit(key);
   if (unit.workload == nullptr || seen.size() >= mostRows || !seen.insert(key).second) return;
   for (const auto& dependency : planner_.dependenciesOf(unit)) addRows(dependency, seen, page);
-  const auto wanted = plan::daytimeReplicas(unit).value_or(0);
-  if (wanted == 0) return;
+  const auto* wakeable = find(key);
+  const auto observed = plan::observe(unit, wakeable != nullptr ? wakeable->intent : plan::Intent());
+  if (observed.daytimeReplicas.value_or(0) == 0) return;
   page.rows.push_back({.name = key.name,
-                       .ready = unit.workload->readyReplicas,
-                       .wanted = wanted,
+                       .ready = observed.readyReplicas.value_or(unit.workload->status.readyReplicas),
+                       .wanted = *observed.daytimeReplicas,
                        .started = !unit.workload->saved.get(workload::state::waitingSince)});
 }
 
@@ -118,7 +107,7 @@ Page WakeableUnits::pageOf(const Name& name, const Service& service, Seconds pat
     const auto unit = inventory_.unit(key);
     if (unit.workload == nullptr) continue;
     // The decision follows the trigger in a moment.
-    if (wakeable.wantsUp || (wakeable.wakeRequestedAt && now < *wakeable.wakeRequestedAt + Seconds(1))) {
+    if (wakeable.intent.wantsUp || (wakeable.wakeRequestedAt && now < *wakeable.wakeRequestedAt + Seconds(1))) {
       const bool overdue = wakeable.wakingSince && now > *wakeable.wakingSince + patience;
       page.refused = page.refused || wakeable.refused;
       page.state = std::max(page.state, overdue || wakeable.refused ? Page::State::Failing : Page::State::Waking);
@@ -126,7 +115,7 @@ Page WakeableUnits::pageOf(const Name& name, const Service& service, Seconds pat
     } else if (wakeable.trigger != WakeTrigger::None) {
       page.state = std::max(page.state, Page::State::Wakeable);
     }
-    if (const auto until = wakingOf(unit); until > loop_.instant() && until < page.until.value_or(endOfTime))
+    if (const auto until = plan::notedWaking(unit); until > loop_.instant() && until < page.until.value_or(endOfTime))
       page.until = until;
   }
   return page;

@@ -10,7 +10,7 @@ class WakeableUnits {
   struct Wakeable {
     Tags podLabels;
     plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None while something outranks it.
-    bool wantsUp = false;
+    plan::Intent intent;
     bool emptied = false;       ///< We have taken its last pod, or are about to.
     bool hasPodsByDay = false;  ///< It has pods when it is up.
     bool refused = false;       ///< Our write fails.

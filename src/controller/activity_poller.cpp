@@ -34,8 +34,8 @@ bool ActivityPoller::looksAfter(const Symbol& ns) const {
   bool anyExcluded = false;
   const auto& units = reconciler_.units();
   for (auto unit = units.lower_bound({.ns = ns}); unit != units.end() && unit->first.ns == ns; ++unit) {
-    if (!unit->second.relevant) continue;
-    if (unit->second.state != plan::State::Excluded) return true;
+    if (!unit->second.intent.relevant) continue;
+    if (unit->second.intent.state != plan::State::Excluded) return true;
     anyExcluded = true;
   }
   return !anyExcluded;

@@ -23,8 +23,8 @@ BackendWatcher::Reader::Reader(BackendWatcher& owner, const kube::Collection& it
     : collection(itsCollection),
       description(itsDescription),
       gate(owner.context_.client, [&owner, this] { owner.context_.onCoverage(Symbol(collection.ns)); }),
-      reflector(owner.context_.client, itsCollection, owner.handlersFor(*this),
-                {.watch = owner.watch_, .longestWaitWhenForbidden = Seconds(owner.context_.options.watch ? 300 : 3)}) {}
+      keys(owner.context_.client, itsCollection, owner.handlersFor(*this),
+           {.watch = owner.watch_, .longestWaitWhenForbidden = Seconds(owner.context_.options.watch ? 300 : 3)}) {}
 
 BackendWatcher::BackendWatcher(const FeedContext& context, const policy::Filters& filters, const Namespaces& namespaces)
     : context_(context), filters_(filters), namespaces_(namespaces), watch_(context.options.watch) {
@@ -49,43 +49,25 @@ BackendWatcher::BackendWatcher(const FeedContext& context, const policy::Filters
   }
 }
 
-kube::Reflector::Handlers BackendWatcher::handlersFor(Reader& reader) {
-  return {.onListBegin =
-              [&reader] {
-                reader.listed.clear();
-                reader.gate.began();
-              },
-          .onObject = [this, &reader](json::View object) { seen(reader, object); },
-          .onDelete =
-              [this, &reader](json::View object) {
-                forget(reader, workload::Backends::keyOf(reader.collection.resource.kind, object));
-              },
+BackendWatcher::Keys::Handlers BackendWatcher::handlersFor(Reader& reader) {
+  const auto decode = [this, &reader](json::View object) {
+    const auto& kind = reader.collection.resource.kind;
+    if (context_.cache.backends().put(kind, object)) changed(reader);
+    return workload::Backends::keyOf(kind, object);
+  };
+  const auto onChange = [this, &reader](const kube::ObjectName&, const auto* before, const auto* after) {
+    if (after == nullptr && context_.cache.backends().erase(*before)) changed(reader);
+  };
+  const auto onListEnd = [&reader] {
+    reader.source.lastWarning.clear();
+    reader.gate.succeeded();
+  };
+  return {.decode = decode,
+          .onChange = onChange,
+          .onListBegin = [&reader] { reader.gate.began(); },
           .onPage = [&reader] { reader.gate.progressed(); },
-          .onListEnd = [this, &reader] { listed(reader); },
-          .onFailure = [this, &reader](kube::Verb verb, const kube::Response& response,
-                                       unsigned failures) { failed(reader, verb, response, failures); }};
-}
-
-void BackendWatcher::seen(Reader& reader, json::View object) {
-  const auto& kind = reader.collection.resource.kind;
-  const auto key = workload::Backends::keyOf(kind, object);
-  reader.keys.insert(key);
-  reader.listed.insert(key);
-  if (context_.cache.backends().put(kind, object)) changed(reader);
-}
-
-void BackendWatcher::forget(Reader& reader, const workload::ObjectKey& key) {
-  reader.keys.erase(key);
-  reader.listed.erase(key);
-  if (context_.cache.backends().erase(key)) changed(reader);
-}
-
-void BackendWatcher::listed(Reader& reader) {
-  for (const auto& key : std::set(reader.keys)) {
-    if (!reader.listed.contains(key)) forget(reader, key);
-  }
-  reader.source.lastWarning.clear();
-  reader.gate.succeeded();
+          .onListEnd = onListEnd,
+          .onFailure = std::bind_front(&BackendWatcher::failed, this, std::ref(reader))};
 }
 
 void BackendWatcher::changed(const Reader& reader) {
@@ -106,7 +88,8 @@ void BackendWatcher::dropUnusedServices() {
   const auto wanted = backends.namespaces();
   std::erase_if(services_, [&](const auto& entry) {
     if (wanted.contains(entry.first)) return false;
-    for (const auto& key : entry.second.keys) backends.erase(key);
+    entry.second.keys.forEachIn({},
+                                [&](const kube::ObjectName&, const workload::ObjectKey& key) { backends.erase(key); });
     return true;
   });
 }
@@ -124,7 +107,7 @@ void BackendWatcher::failed(Reader& reader, kube::Verb verb, const kube::Respons
   }
   if (!final || !listing) return;
   reader.gaveUp = true;
-  reader.reflector.stop();
+  reader.keys.reflector().stop();
   reader.gate.giveUp();
 }
 
@@ -159,7 +142,7 @@ void BackendWatcher::forEachReader(const std::function<void(Reader&)>& visit) {
 void BackendWatcher::follow() {
   watch_ = true;
   forEachReader([](Reader& reader) {
-    if (!reader.gaveUp) reader.reflector.follow();
+    if (!reader.gaveUp) reader.keys.reflector().follow();
   });
 }
 
@@ -167,7 +150,7 @@ void BackendWatcher::retryIfForbidden() {
   forEachReader([](Reader& reader) {
     if (reader.gate.coverage() != Coverage::Forbidden || reader.gaveUp) return;
     reader.gate.reopen();
-    reader.reflector.list();
+    reader.keys.reflector().list();
   });
 }
 

@@ -26,24 +26,21 @@ class BackendWatcher {
   [[nodiscard]] bool finished() const;
 
  private:
-  /// One list and watch.
+  using Keys = kube::Store<workload::ObjectKey>;
+
+  /// One list and watch. The cache has what the objects say, and this their keys.
   struct Reader {
     Reader(BackendWatcher& owner, const kube::Collection& itsCollection, std::string_view itsDescription);
 
     kube::Collection collection;
     std::string_view description;
-    std::set<workload::ObjectKey> keys;
-    std::set<workload::ObjectKey> listed;
     ReadReporter::Source source{.need = Need::Wanted};
     bool gaveUp = false;
     Gate gate;
-    kube::Reflector reflector;
+    Keys keys;
   };
 
-  kube::Reflector::Handlers handlersFor(Reader& reader);
-  void seen(Reader& reader, json::View object);
-  void forget(Reader& reader, const workload::ObjectKey& key);
-  void listed(Reader& reader);
+  Keys::Handlers handlersFor(Reader& reader);
   void failed(Reader& reader, kube::Verb verb, const kube::Response& response, unsigned failures);
   void refused(Reader& reader);
   void changed(const Reader& reader);

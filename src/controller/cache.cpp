@@ -8,12 +8,12 @@ using kube::isOlder;
 using workload::Record;
 
 Cache::Cache(const net::Loop& loop, const workload::Kinds& kinds, workload::DecodeOptions options, OnChange onChange,
-             OnReadiness onReadiness)
+             OnStatus onStatus)
     : loop_(loop),
       inventory_(kinds),
       options_(std::move(options)),
       onChange_(std::move(onChange)),
-      onReadiness_(std::move(onReadiness)) {}
+      onStatus_(std::move(onStatus)) {}
 
 void Cache::seen(const workload::Kind& kind, json::View object, std::uint16_t listing) {
   auto record = decode(kind, object);
@@ -62,7 +62,7 @@ void Cache::store(Record record) {
       static_cast<const workload::Facts&>(*before) != static_cast<const workload::Facts&>(*after)) {
     onChange_(before ? &*before : nullptr, after);
   }
-  if (before && after != nullptr && before->readyReplicas != after->readyReplicas) onReadiness_(*after);
+  if (before && after != nullptr && before->status != after->status) onStatus_(*after);
 }
 
 void Cache::erase(const workload::ObjectKey& key) {

@@ -70,8 +70,7 @@ class Controller::Impl {
 
   void synced(const plan::Planner& planner) {
     if (!options_.ledgerNamespace.empty() && !options_.dryRun && !stopping_) {
-      ledgerWriter_.emplace(client_, options_.ledgerNamespace, reconciler_.meter(), reconciler_.mirror().inventory(),
-                            [this] { return leading(); });
+      ledgerWriter_.emplace(client_, options_, reconciler_.meter(), [this] { return leading(); });
     }
     if (options_.activityQuery)
       activityPoller_.emplace(client_.loop(), *options_.activityQuery, options_.mirror.namespacePollInterval, planner,
@@ -81,7 +80,9 @@ class Controller::Impl {
 
   // The lease's reply may come after we have stopped waiting for it.
   void writesEnded() {
-    if (!std::exchange(writesEnded_, true)) partStopped();
+    if (writesEnded_) return;
+    writesEnded_ = true;
+    partStopped();
   }
 
   void partStopped() {
@@ -94,7 +95,7 @@ class Controller::Impl {
     election_.emplace(client_, std::move(lease), [this] {
       if (!leading()) return log::warning("no longer leading; standing by");
       log::info("leading");
-      reconciler_.meter().restartTotals(client_.loop().instant());
+      reconciler_.meter().restartTotals();
       reconciler_.reconsiderAll();
       if (publisher_) publisher_->reconcile();
       if (auto* sleepHook = reconciler_.sleepHook()) sleepHook->resync();
@@ -128,7 +129,10 @@ Controller::Controller(kube::Client& client, workload::Kinds& kinds, const plan:
     : impl_(std::make_unique<Impl>(client, kinds, planner, std::move(options))) {}
 Controller::~Controller() = default;
 
-void Controller::reconsiderAll() { impl_->reconciler_.reconsiderAll(); }
+void Controller::reconsiderAll() {
+  mirror().readDependenciesOfRules();
+  impl_->reconciler_.reconsiderAll();
+}
 void Controller::reconsider(const workload::ObjectKey& unit) { impl_->reconciler_.reconsider(unit); }
 void Controller::publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles) {
   impl_->publish(settings, onLeadersFiles);
@@ -140,6 +144,8 @@ void Controller::noteVisit(const workload::ObjectKey& unit, std::string visitor)
   impl_->reconciler_.reconsider(unit);  // First, since someone is waiting for it.
   impl_->reconciler_.reconsiderIn(unit.ns);
 }
+
+void Controller::noteWake(const Symbol& ns) { impl_->reconciler_.reporter().countWake(ns); }
 
 void Controller::noteServed(net::Duration waited) {
   impl_->metrics_.observeServed(std::chrono::duration<double>(waited).count());

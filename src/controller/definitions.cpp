@@ -1,53 +1,42 @@
 #include "definitions.hpp"
 
-#include <algorithm>
-#include <utility>
+#include "downscaler/workload/kinds.hpp"
 
 namespace downscaler::controller {
-namespace {
-
-std::string_view groupOf(std::string_view name) { return name.substr(name.find('.') + 1); }
-
-}  // namespace
 
 void Definitions::start() {
-  if (reflector_) return;
-  kube::Reflector::Handlers handlers{
-      .onListBegin = [this] { listed_.clear(); },
-      .onObject = [this](json::View definition) { seen(definition); },
-      .onDelete = [this](json::View definition) { names_.erase(definition["metadata"]["name"].str()); },
-      .onListEnd =
-          [this] {
-            names_ = std::exchange(listed_, {});
-            if (!std::exchange(known_, true)) answer();
-          },
-      .onFailure =
-          [this](kube::Verb, const kube::Response& response, unsigned failures) {
-            const bool forbidden = response.status == net::status::forbidden;
-            if (!forbidden && (watch_ || !kube::isFinal(response, failures))) return;
-            reflector_->stop();
-            names_.clear();
-            known_ = false;
-            answer();
-          }};
+  if (names_) return;
+  const auto onChange = [this](const kube::ObjectName& name, const bool* before, const bool*) {
+    if (known_ && before == nullptr) onChange_(workload::groupOf(name.name));
+  };
+  const auto onListEnd = [this] {
+    if (!known_) answer(true);
+  };
+  const auto onFailure = [this](kube::Verb, const kube::Response& response, unsigned failures) {
+    const bool forbidden = response.status == net::status::forbidden;
+    if (!forbidden && (watch_ || !kube::isFinal(response, failures))) return;
+    names_->reflector().stop();
+    answer(false);
+  };
   const kube::Collection collection{
       .resource = {.group = "apiextensions.k8s.io", .plural = "customresourcedefinitions", .namespaced = false},
       .metadataOnly = true};
-  reflector_.emplace(client_, collection, std::move(handlers), kube::Reflector::Options{.watch = watch_});
+  const kube::Store<bool>::Handlers handlers{
+      .decode = [](json::View) { return true; }, .onChange = onChange, .onListEnd = onListEnd, .onFailure = onFailure};
+  names_.emplace(client_, collection, handlers, kube::Reflector::Options{.watch = watch_});
 }
 
 bool Definitions::hasGroup(std::string_view group) const {
-  return std::ranges::any_of(names_, [&](const std::string& name) { return groupOf(name) == group; });
+  bool found = false;
+  if (known_)
+    names_->forEachIn(
+        {}, [&](const kube::ObjectName& name, bool) { found = found || workload::groupOf(name.name) == group; });
+  return found;
 }
 
-void Definitions::seen(json::View definition) {
-  const auto name = definition["metadata"]["name"].str();
-  listed_.insert(name);
-  if (known_ && names_.insert(name).second) onChange_(groupOf(name));
-}
-
-void Definitions::answer() {
+void Definitions::answer(bool known) {
   answered_ = true;
+  known_ = known;
   onChange_("");
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <set>
 
-#include "downscaler/kube/reflector.hpp"
+#include "downscaler/kube/store.hpp"
 
 namespace downscaler::controller {
 
@@ -23,21 +23,20 @@ class Definitions {
   [[nodiscard]] bool answered() const { return answered_; }
   [[nodiscard]] bool known() const { return known_; }
   /// By a name like `widgets.example.com`.
-  [[nodiscard]] bool has(const std::string& name) const { return names_.contains(name); }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return known_ && names_->find({.name = Symbol(name)}) != nullptr;
+  }
   [[nodiscard]] bool hasGroup(std::string_view group) const;
 
  private:
-  void seen(json::View definition);
-  void answer();
+  void answer(bool known);
 
   kube::Client& client_;
   bool watch_;
   OnChange onChange_;
-  std::set<std::string> names_;
-  std::set<std::string> listed_;
   bool answered_ = false;
   bool known_ = false;
-  std::optional<kube::Reflector> reflector_;
+  std::optional<kube::Store<bool>> names_;
 };
 
 }  // namespace downscaler::controller

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "downscaler/plan/view.hpp"
 #include "downscaler/support/json_writer.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -20,7 +21,11 @@ std::string nameFor(const Events::Event& event, std::string_view uid, net::Loop&
   text::Fingerprint print;
   print.add(uid);
   print.add(event.message.view());
-  if (!event.warning) print.add(std::to_string(loop.randomBelow(UINT64_MAX)));
+  if (!event.code) {
+    print.add(std::to_string(loop.randomBelow(UINT64_MAX)));
+  } else if (plan::Evidence::isKnownOnlyToDaemon(*event.code)) {
+    print.add(std::to_string(event.time.time_since_epoch() / plan::Evidence::repeatInterval));
+  }
   const auto name = std::string_view(event.object.name).substr(0, 200);
   return fmt::format("{}.{:016x}", name.substr(0, name.find_last_not_of(".-") + 1), print.value());
 }
@@ -34,10 +39,25 @@ void Events::add(Event event) {
   event.time = client_.loop().instant();
   if (queue_.size() >= mostQueued) {
     ++dropped_;
-    if (!event.warning) return;
+    if (!event.code) return;
     queue_.pop_back();
   }
-  event.warning ? queue_.push_front(std::move(event)) : queue_.push_back(std::move(event));
+  const auto place = event.code ? queue_.begin() : queue_.end();
+  queue_.insert(place, std::move(event));
+}
+
+void Events::keepAlive(std::uint64_t id, const Event& event) {
+  lasting_.emplace(id, event);
+  if (!repeatTimer_.pending()) repeatTimer_.after(plan::Evidence::repeatInterval, [this] { repeat(); });
+}
+
+void Events::repeat() {
+  if (lasting_.empty()) return;
+  repeatTimer_.after(plan::Evidence::repeatInterval, [this] { repeat(); });
+  // While earlier warnings are waiting, as on a standby, more would only pile up.
+  if (!queue_.empty() && queue_.front().code) return;
+  for (const auto& entry : lasting_) add(entry.second);
+  pump();
 }
 
 void Events::pump() {
@@ -66,9 +86,13 @@ void Events::post(const Event& event, std::string_view apiVersion, std::string_v
                                       {"namespace", ns},
                                       {"name", event.object.name},
                                       {"uid", uid}});
-  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, uid, client_.loop())}})},
+  auto metadata = Node::object({{"name", nameFor(event, uid, client_.loop())}});
+  if (event.code)
+    metadata.set("annotations", Node::object({{plan::Evidence::codeKey, nameOf(*event.code)},
+                                              {plan::Evidence::fixKey, event.fix.view()}}));
+  const auto body = Node::object({{"metadata", metadata},
                                   {"involvedObject", involved},
-                                  {"type", event.warning ? "Warning" : "Normal"},
+                                  {"type", event.code ? "Warning" : "Normal"},
                                   {"reason", event.reason},
                                   {"message", text::prefix(event.message.view(), 1024)},
                                   {"source", Node::object({{"component", workload::ownManager}})},
@@ -93,8 +117,8 @@ void Events::posted(const Event& event, const kube::Response& response) {
   if (response.status == net::status::forbidden) {
     std::erase_if(refusedUntil_, [&](const auto& entry) { return entry.second < now; });
     refusedUntil_[event.object.ns] = now + std::chrono::minutes(10);
-    if (!std::exchange(warned_, true))
-      log::warning(fmt::format("cannot create events, so there are none where that is so: {}", response.describe()));
+    if (!warned_) log::warning("cannot create Events in some namespaces, so those get none: " + response.describe());
+    warned_ = true;
   }
   pump();
 }

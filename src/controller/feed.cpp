@@ -37,6 +37,10 @@ bool Feed::finished() const {
   return std::ranges::all_of(informers_, [](const auto& entry) { return entry.second.finished(); });
 }
 
+bool Feed::isUpToDateAnywhere() const {
+  return std::ranges::any_of(informers_, [](const auto& entry) { return entry.second.upToDate(); });
+}
+
 void Feed::forEachInformer(void (Informer::*action)()) {
   for (auto& entry : informers_) (entry.second.*action)();
 }

@@ -20,6 +20,7 @@ class Feed {
   [[nodiscard]] Coverage coverage(const Symbol& ns) const;
   [[nodiscard]] bool has(Coverage coverage) const;
   [[nodiscard]] bool finished() const;
+  [[nodiscard]] bool isUpToDateAnywhere() const;
 
   void definitionsChanged(std::string_view group) { locator_.definitionsChanged(group); }
   void forEachInformer(void (Informer::*action)());

@@ -18,6 +18,8 @@ struct FeedContext {
   std::function<void(const Symbol& ns)> onCoverage;
   /// What was forbidden has been read.
   net::Task onGranted;
+  /// An Informer of workloads or autoscalers has stopped or begun to be up to date.
+  std::function<void(const Symbol& ns)> onConnection;
 };
 
 }  // namespace downscaler::controller

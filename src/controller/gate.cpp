@@ -17,7 +17,8 @@ Gate::Gate(kube::Client& client, net::Task onChange)
 void Gate::wait() {
   patience_.after(patience, [this] {
     const bool heldByOurOwnLimit = !hasFailed_ && client_.rateLimit().untilOne(client_.loop().now()) > net::Duration{};
-    heldByOurOwnLimit ? wait() : giveUp();
+    if (heldByOurOwnLimit) return wait();
+    giveUp();
   });
 }
 
@@ -53,7 +54,9 @@ void Gate::reopen() {
 
 void Gate::become(Coverage coverage) {
   patience_.cancel();
-  if (std::exchange(coverage_, coverage) != coverage) onChange_();
+  if (coverage_ == coverage) return;
+  coverage_ = coverage;
+  onChange_();
 }
 
 }  // namespace downscaler::controller

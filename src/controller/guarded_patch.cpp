@@ -34,7 +34,7 @@ void addChanges(Node& operations, json::View patch, json::View present, const Pa
     if (!value.exists()) {
       if (present[key].exists()) operations.push(operation("remove", deeper));
     } else if (!value.isObject()) {
-      operations.push(operation("add", deeper).set("value", Node::parse(value.dump())));
+      operations.push(operation("add", deeper).set("value", value));
     } else {
       if (!present[key].exists()) operations.push(operation("add", deeper).set("value", Node::object()));
       addChanges(operations, value, present[key], deeper);
@@ -63,8 +63,7 @@ std::string guardedPatch(std::string_view mergePatch, json::View object, const w
   for (const auto& path : workload::decidingFields(kind, options)) tested.insert(upToFirstGap(path, object));
 
   auto operations = Node::array();
-  for (const auto& path : tested)
-    operations.push(operation("test", path).set("value", Node::parse(object.at(path).dump())));
+  for (const auto& path : tested) operations.push(operation("test", path).set("value", object.at(path)));
   json::Parser parser;
   addChanges(operations, parser.parse(mergePatch), object, {});
   return escapedAsByGo(operations.dump());

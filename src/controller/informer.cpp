@@ -5,12 +5,10 @@
 namespace downscaler::controller {
 namespace {
 
-bool isNamespaces(const workload::Kind& kind) { return kind.plural == "namespaces"; }
+using workload::Role;
 
 std::string_view consequenceOf(const workload::Kind& kind) {
-  if (kind.plural == "pods") return "force-uptime on pods has no effect (--pod-force-uptime=false ends this warning)";
-  if (kind.plural == "configmaps") return "what `wake`, `sleep` and `pause` ask with -A is not seen";
-  if (kind.strategy == workload::Strategy::Bounds) return "no replicas are put down there, since an HPA may be hidden";
+  if (!kind.ifForbidden.empty()) return kind.ifForbidden;
   return kind.included ? "they are left alone" : "what depends on them is not put down";
 }
 
@@ -25,17 +23,13 @@ Informer::Informer(const FeedContext& context, const workload::Kind& kind, Symbo
       gate_(context.client, [this] { context_.onCoverage(ns_); }) {}
 
 void Informer::read(const kube::Resource& resource) {
-  kube::Collection collection{
-      .resource = resource, .ns = ns_.str(), .metadataOnly = kind_.strategy == workload::Strategy::ReadOnly};
-  if (isNamespaces(kind_) && !ns_.empty()) collection.fieldSelector = "metadata.name=" + ns_.str();
-  if (kind_.plural == "configmaps") collection.fieldSelector = fmt::format("metadata.name={}", workload::controlName);
-  if (kind_.plural == "pods") collection.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
+  kube::Collection collection{.resource = resource,
+                              .ns = ns_.str(),
+                              .fieldSelector = kind_.fieldSelector,
+                              .metadataOnly = kind_.strategy == workload::Strategy::ReadOnly};
+  if (kind_.role == Role::Namespace && !ns_.empty()) collection.fieldSelector = "metadata.name=" + ns_.str();
   kube::Reflector::Handlers handlers{
-      .onListBegin =
-          [this] {
-            ++listing_;
-            gate_.began();
-          },
+      .onListBegin = [this] { listBegan(); },
       .onObject = [this](json::View object) { context_.cache.seen(kind_, object, listing_); },
       .onDelete = [this](json::View object) { context_.cache.seenDeleted(kind_, object); },
       .onPage = [this] { gate_.progressed(); },
@@ -45,11 +39,11 @@ void Informer::read(const kube::Resource& resource) {
   kube::Reflector::Options options{.watch = context_.options.watch};
   if (!options.watch) {
     options.longestWaitWhenForbidden = Seconds(3);  // Someone is waiting.
-  } else if (source_.need != Need::Required || isNamespaces(kind_)) {
+  } else if (source_.need != Need::Required || kind_.role == Role::Namespace) {
     options.longestWaitWhenForbidden = Seconds(300);
   }
-  resourceName_ = kind_.plural == "configmaps" ? Symbol(fmt::format("configmaps/{}", workload::controlName))
-                                               : workload::typeOf(resource.group, resource.plural);
+  resourceName_ = kind_.role == Role::Control ? Symbol(fmt::format("configmaps/{}", workload::controlName))
+                                              : workload::typeOf(resource.group, resource.plural);
   gate_.progressed();
   reflector_.emplace(context_.client, std::move(collection), std::move(handlers), options);
 }
@@ -71,11 +65,24 @@ void Informer::retryIfForbidden() {
   reflector_->list();
 }
 
+void Informer::setUpToDate(bool upToDate) {
+  if (upToDate_ == upToDate) return;
+  upToDate_ = upToDate;
+  if (kind_.role == Role::Workload) context_.onConnection(ns_);
+}
+
+void Informer::listBegan() {
+  ++listing_;
+  gate_.began();
+  setUpToDate(false);
+}
+
 void Informer::listed() {
   const auto before = coverage();
   context_.cache.sweep(kind_, ns_, listing_);
   if (before != Coverage::Read) source_.lastWarning.clear();
   gate_.succeeded();
+  setUpToDate(true);
   if (before == Coverage::Forbidden) context_.onGranted();
 }
 
@@ -87,6 +94,8 @@ void Informer::failed(kube::Verb verb, const kube::Response& response, unsigned 
   if (response.status == net::status::notFound && !kube::isBuiltInGroup(kind_.group)) onNotFound_();
   const bool forbidden = response.status == net::status::forbidden;
   if (forbidden) refused(verb, what);
+  // With no right to watch, the latest list is the best there is. After a 429 the watch resumes where it was.
+  if (!forbidden && response.status != net::status::tooManyRequests) setUpToDate(false);
   const bool final = forbidden ? !context_.options.watch : context_.reporter.failed(source_, what, response, failures);
   if (!final || !listing) return;
   gaveUp_ = true;
@@ -97,7 +106,7 @@ void Informer::failed(kube::Verb verb, const kube::Response& response, unsigned 
 void Informer::refused(kube::Verb verb, const std::string& what) {
   const bool listing = verb == kube::Verb::List;
   // Namespaces are then fetched one by one, which has warnings of its own.
-  if (isNamespaces(kind_) || (!listing && !context_.options.watch)) return;
+  if (kind_.role == Role::Namespace || (!listing && !context_.options.watch)) return;
   auto consequence = listing ? consequenceOf(kind_) : "they are listed again from time to time";
   if (listing && coverage() != Coverage::Forbidden) consequence = "what depends on them is not put down";
   context_.reporter.warn(source_, {Code::MissingPermission, "missing permission to " + what, std::string(consequence)},

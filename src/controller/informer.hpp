@@ -21,11 +21,15 @@ class Informer {
   [[nodiscard]] Coverage coverage() const { return gate_.coverage(); }
   /// Whether it has been listed or given up.
   [[nodiscard]] bool finished() const { return gaveUp_ || coverage() == Coverage::Read; }
+  /// False from the moment that its watch breaks until its next list is whole.
+  [[nodiscard]] bool upToDate() const { return upToDate_; }
   /// Counts the lists that were begun.
   [[nodiscard]] std::uint16_t listing() const { return listing_; }
 
  private:
+  void listBegan();
   void listed();
+  void setUpToDate(bool upToDate);
   void failed(kube::Verb verb, const kube::Response& response, unsigned failures);
   void refused(kube::Verb verb, const std::string& what);
 
@@ -38,6 +42,7 @@ class Informer {
   Symbol resourceName_;
   std::uint16_t listing_ = 0;
   bool gaveUp_ = false;
+  bool upToDate_ = false;
   std::optional<kube::Reflector> reflector_;
 };
 

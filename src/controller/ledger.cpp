@@ -53,15 +53,15 @@ Node rowOf(const std::string& name, const Ledger::Entry& entry) {
   return row;
 }
 
-/// Row by row, so that no tree of the whole is built.
 std::string textOf(const Ledger& ledger) {
-  auto dropped = Node::array();
-  for (const auto& key : ledger.droppedLabels) dropped.push(key);
-  auto result = fmt::format(R"({{"countedUntil":"{}","coveredSeconds":{},"droppedLabels":{},"namespaces":[)",
-                            formatTimestamp(ledger.countedUntil), ledger.covered.count(), dropped.dump());
-  for (const auto& [name, entry] : ledger.namespaces) result += rowOf(name, entry).dump() + ",";
-  if (result.ends_with(',')) result.pop_back();
-  return result + "]}";
+  json::PackedArray rows;
+  for (const auto& [name, entry] : ledger.namespaces) rows.push(json::Packed(rowOf(name, entry)));
+  auto root = Node::object({{"countedUntil", formatTimestamp(ledger.countedUntil)},
+                            {"coveredSeconds", ledger.covered.count()},
+                            {"droppedLabels", Node::arrayOf(ledger.droppedLabels)}});
+  for (const auto& [scope, until] : ledger.countedUntilByScope)
+    root.setAt({"countedUntilByScope", scope}, formatTimestamp(until));
+  return rows.dumpIn(std::move(root), "namespaces");
 }
 
 /// Those whose values differ the most go first: they take the room, and nobody groups by them.
@@ -142,6 +142,9 @@ Ledger Ledger::read(json::View configMap) {
                 .covered = Seconds(root["coveredSeconds"].integer().value_or(-1))};
   if (!root["namespaces"].isArray() || ledger.covered < Seconds(0)) throw InputError("a part of it is missing");
   for (const auto key : root["droppedLabels"].items()) ledger.droppedLabels.insert(key.str());
+  root["countedUntilByScope"].forEachMember([&](std::string_view scope, json::View until) {
+    ledger.countedUntilByScope.emplace(scope, parseTimestamp(until.text()));
+  });
   for (const auto row : root["namespaces"].items()) {
     if (!ledger.namespaces.try_emplace(row["name"].str(), entryOf(row)).second)
       throw InputError("it has a namespace twice");

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -14,180 +17,171 @@ constexpr Seconds longestUnwritten = std::chrono::hours(24);
 constexpr Seconds longestLastWrite{5};
 constexpr std::chrono::months monthsKept{24};
 
+kube::Resource ledgerResource() { return {.plural = "configmaps"}; }
+
 }  // namespace
 
-LedgerWriter::LedgerWriter(kube::Client& client, std::string ns, Meter& meter, const workload::Inventory& inventory,
-                           std::function<bool()> leading)
+LedgerWriter::LedgerWriter(kube::Client& client, const Options& options, Meter& meter, std::function<bool()> leading)
     : client_(client),
-      loop_(client.loop()),
-      ns_(std::move(ns)),
+      ns_(options.ledgerNamespace),
+      scope_(options.ledgerScope),
       meter_(meter),
-      inventory_(inventory),
       leading_(std::move(leading)),
-      until_(loop_.instant()),
-      alarm_(
-          loop_, [this] { tick(); }, [this] { clockSetBack(); }),
-      patience_(loop_) {
-  meter_.begin(until_);
-  read();
-}
-
-std::string LedgerWriter::pathOf(std::string_view name) const {
-  return kube::Resource{.plural = "configmaps"}.path(ns_, name);
+      timer_(client.loop()) {
+  meter_.begin();
+  write();
 }
 
 void LedgerWriter::stop(net::Task done) {
   onStopped_ = std::move(done);
-  endAfter(leading_() ? longestLastWrite : Seconds(0));
-  until_ = loop_.instant();
-  if (leading_()) read();
-}
-
-void LedgerWriter::endAfter(Seconds delay) {
-  if (stopped_) return;
-  patience_.after(delay, [this] {
-    stopped_ = true;
+  timer_.after(leading_() ? longestLastWrite : Seconds(0), [this] {
+    steps_.reset();
     onStopped_();
   });
-}
-
-void LedgerWriter::clockSetBack() {
-  meter_.begin(std::min(meter_.since(), loop_.instant()));
-  until_ = std::min(until_, loop_.instant());
-  alarm_.set(loop_.instant() + writeInterval);
+  if (leading_()) write();
 }
 
 void LedgerWriter::tick() {
-  if (request_ != nullptr || onStopped_) return;
-  // After a leap of the clock, nobody has watched the time in between.
-  if (const auto earlier = std::exchange(until_, loop_.instant()); until_ - earlier > longestUnwritten)
-    meter_.forgetBefore(until_, inventory_);
-  conflicts_ = 0;
+  until_ = meter_.now();
   // With nothing to add, only the end of a month is worth a write: it says that all of it was watched.
-  if (leading_() && (meter_.hasAnythingBefore(until_) || monthOf(meter_.since()) < monthOf(until_))) return read();
-  meter_.dropSleepBefore(until_ - longestUnwritten, inventory_);
-  finish(writeInterval);
+  if (leading_() && (meter_.hasAnythingBefore(until_) || monthOf(meter_.since()) < monthOf(until_))) return write();
+  finish();
 }
 
-void LedgerWriter::read() {
-  month_ = monthOf(meter_.since());
-  request_ = client_.send({.path = pathOf(Ledger::nameOf(month_))},
-                          [this](const kube::Response& response) { update(response); });
+void LedgerWriter::write() {
+  until_ = meter_.now();
+  steps_.emplace(&client_);
+  writeMonth(monthOf(meter_.since()));
+  steps_->start([this](const std::exception_ptr& error) {
+    if (error) std::rethrow_exception(error);
+    finish();
+  });
 }
 
-void LedgerWriter::update(const kube::Response& response) {
-  const auto stored = client_.bodyOf(response);
+void LedgerWriter::writeMonth(Month month) {
+  steps_->update(ledgerResource().path(ns_, Ledger::nameOf(month)),
+                 std::bind_front(&LedgerWriter::nextWrite, this, month),
+                 std::bind_front(&LedgerWriter::written, this, month));
+}
+
+std::optional<kube::Request> LedgerWriter::nextWrite(Month month, const kube::Response& present) {
+  const auto stored = client_.bodyOf(present);
   const bool exists = stored["metadata"].isObject();
-  if (!exists && response.status != net::status::notFound) return failed(response);
+  if (!exists && present.status != net::status::notFound) {
+    failed(present);
+    return std::nullopt;
+  }
 
-  const auto until = std::min(until_, endOf(month_));
-  json::Node body;
   try {
-    auto ledger = exists ? Ledger::read(stored) : Ledger{.month = month_, .countedUntil = startOf(month_)};
-    const auto from = std::max(ledger.countedUntil, meter_.since());
-    if (from >= until) return moveOn(until);
-    const bool closes = exists && (until == endOf(month_) || onStopped_);
-    if (!meter_.addTo(ledger, from, until, inventory_) && !closes)
-      return until == endOf(month_) ? moveOn(until) : finish(writeInterval);
-    ledger.covered += until - from;
-    ledger.countedUntil = until;
-    body = ledger.toConfigMap();
+    auto ledger = exists ? Ledger::read(stored) : Ledger{.month = month, .countedUntil = startOf(month)};
+    if (addTo(ledger, std::min(until_, endOf(month)), exists)) {
+      auto body = ledger.toConfigMap();
+      // A 404 proves nothing, but then the POST fails; and the version keeps two daemons from both adding.
+      if (exists) body.setAt({"metadata", "resourceVersion"}, stored["metadata"]["resourceVersion"].text());
+      return kube::Request{
+          .method = exists ? "PATCH" : "POST",
+          .path = ledgerResource().path(ns_, exists ? Ledger::nameOf(month) : "") + "?fieldManager=downscaler-ledger",
+          .contentType = exists ? "application/merge-patch+json" : "application/json",
+          .body = body.dump()};
+    }
   } catch (const InputError& error) {
     report(
         Code::UnreadableLedger,
         fmt::format("ConfigMap {}/{} is left as it is, and that month is not counted: {}; move it away to begin anew",
-                    ns_, Ledger::nameOf(month_), error.problem()));
-    meter_.dropSleepBefore(until_ - longestUnwritten, inventory_);
-    return until == endOf(month_) ? moveOn(until) : finish(writeInterval);
+                    ns_, Ledger::nameOf(month), error.problem()));
   }
-
-  // A 404 proves nothing, but then the POST fails; and the version keeps two daemons from both adding.
-  if (exists) body.setAt({"metadata", "resourceVersion"}, stored["metadata"]["resourceVersion"].text());
-  request_ = client_.send({.method = exists ? "PATCH" : "POST",
-                           .path = pathOf(exists ? Ledger::nameOf(month_) : "") + "?fieldManager=downscaler-ledger",
-                           .contentType = exists ? "application/merge-patch+json" : "application/json",
-                           .body = body.dump()},
-                          [this, until](const kube::Response& reply) { written(reply, until); });
+  if (until_ >= endOf(month)) moveOn(month);
+  return std::nullopt;
 }
 
-void LedgerWriter::written(const kube::Response& response, Instant until) {
-  if (response.status == net::status::conflict && ++conflicts_ < 5) return read();
+/// Returns whether the result is worth a write.
+bool LedgerWriter::addTo(Ledger& ledger, Instant until, bool exists) {
+  auto& byScope = ledger.countedUntilByScope;
+  // An earlier release kept one time for all instances.
+  if (byScope.empty()) byScope[scope_] = ledger.countedUntil;
+  // A clock that was far ahead must not stop the counting until we have caught up with it.
+  for (auto& entry : byScope) {
+    if (entry.second > until + 2 * writeInterval) entry.second = until - writeInterval;
+  }
+  const auto anyCountedUntil = std::ranges::max(byScope | std::views::values);
+  const auto from = std::max(byScope[scope_], meter_.since());
+  if (from >= until) {
+    meter_.forgetBefore(until);
+    return false;
+  }
+
+  const bool added = meter_.addTo(ledger, from, until);
+  ledger.covered += meter_.connectedBetween(std::max(from, anyCountedUntil), until);
+  ledger.countedUntil = std::max(anyCountedUntil, until);
+  byScope[scope_] = until;
+  return added || (exists && (until == endOf(ledger.month) || onStopped_));
+}
+
+void LedgerWriter::written(Month month, const kube::Response& response) {
   const auto metadata = client_.bodyOf(response)["metadata"];
   if (!metadata.isObject()) return failed(response);
   lastReport_.clear();
-  const auto created = metadata["creationTimestamp"].text();
-  if (const auto serversMonth = Ledger::monthNamed(std::string(Ledger::prefix).append(created.substr(0, 7)));
-      std::exchange(tidied_, month_) != month_)
-    deleteOld(serversMonth.value_or(month_));
-  moveOn(until);
+  const auto created = metadata["creationTimestamp"].text().substr(0, 7);
+  const auto serversMonth = Ledger::monthNamed(std::string(Ledger::prefix).append(created)).value_or(month);
+  moveOn(month);
+  if (tidied_ != month) deleteOld(month, serversMonth);
 }
 
-void LedgerWriter::moveOn(Instant countedUntil) {
-  meter_.forgetBefore(countedUntil, inventory_);
-  meter_.since() < until_ ? read() : finish(writeInterval);
+void LedgerWriter::moveOn(Month month) {
+  meter_.forgetBefore(std::min(until_, endOf(month)));
+  if (meter_.since() < until_) writeMonth(monthOf(meter_.since()));
 }
 
 void LedgerWriter::failed(const kube::Response& response) {
   if (response.status == net::status::forbidden) {
     report(Code::MissingPermission,
            fmt::format("the ledger is off, since we may not read and write ConfigMaps in namespace {}", ns_));
-    meter_.forgetBefore(until_, inventory_);
-    return finish(writeInterval);
+    return meter_.forgetBefore(until_);
   }
-  if (until_ > meter_.since()) {
-    report(Code::WriteFailed,
-           fmt::format("cannot write the ledger{}: {}", onStopped_ ? " before stopping" : ", and will try again",
-                       response.describe()));
-  }
-  meter_.dropSleepBefore(until_ - longestUnwritten, inventory_);
-  finish(until_ > meter_.since() ? retryInterval : writeInterval);
+  retries_ = until_ > meter_.since();
+  if (!retries_) return;
+  report(Code::WriteFailed, fmt::format("cannot write the ledger{}: {}",
+                                        onStopped_ ? " before stopping" : ", and will try again", response.describe()));
+}
+
+void LedgerWriter::finish() {
+  steps_.reset();
+  if (onStopped_) return timer_.after({}, onStopped_);
+  // A quiet time costs no memory, and so is kept to count as watched.
+  if (meter_.hasAnythingBefore(until_ - longestUnwritten)) meter_.forgetBefore(until_ - longestUnwritten);
+  if (!retries_) meter_.followWallClock();
+  timer_.after(retries_ ? retryInterval : writeInterval, [this] { tick(); });
+  retries_ = false;
+}
+
+void LedgerWriter::deleteOld(Month month, Month serversMonth) {
+  tidied_ = month;
+  auto& stored = steps_->keep<std::set<Month>>();
+  const auto onObject = [&stored](json::View object) {
+    if (const auto named = Ledger::monthNamed(object["metadata"]["name"].text())) stored.insert(*named);
+  };
+  steps_->list({{{.resource = ledgerResource(), .ns = ns_, .metadataOnly = true},
+                 onObject,
+                 [this](const kube::Response&) { tidied_.reset(); }}});
+  steps_->then([this, &stored, month, serversMonth] {
+    // A clock that has leapt ahead must not cost the history.
+    if (month > serversMonth && !stored.contains(month - std::chrono::months(1))) return;
+    for (const auto old : stored) {
+      if (old > month - monthsKept) return;
+      steps_->fetch(
+          {.method = "DELETE", .path = ledgerResource().path(ns_, Ledger::nameOf(old))},
+          [this, old](const kube::Response& response) {
+            if (response.ok())
+              log::info(fmt::format("deleted ConfigMap {}/{}, which is over 24 months old", ns_, Ledger::nameOf(old)));
+          });
+    }
+  });
 }
 
 void LedgerWriter::report(Code code, std::string message) {
   if (message == lastReport_) return;
   (code == Code::MissingPermission ? log::info : log::warning)(message, {{"code", nameOf(code)}});
   lastReport_ = std::move(message);
-}
-
-void LedgerWriter::finish(Seconds untilNext) {
-  request_.reset();
-  alarm_.set(loop_.instant() + untilNext);
-  if (onStopped_ && !listing_ && deletion_ == nullptr) endAfter({});
-}
-
-void LedgerWriter::deleteOld(Month serversMonth) {
-  const auto onObject = [this](json::View object) {
-    if (const auto month = Ledger::monthNamed(object["metadata"]["name"].text())) stored_.insert(*month);
-  };
-  const auto onListEnd = [this, serversMonth, month = month_] {
-    // A clock that has leapt ahead must not cost the history.
-    const bool isNow = month <= serversMonth || stored_.contains(month - std::chrono::months(1));
-    std::erase_if(stored_, [&](Month one) { return !isNow || one > month - monthsKept; });
-    deleteNext();
-  };
-  const auto onFailure = [this](kube::Verb, const kube::Response&, unsigned) {
-    stored_.clear();
-    tidied_.reset();
-    deleteNext();
-  };
-  stored_.clear();
-  listing_.emplace(client_, kube::Collection{.resource = {.plural = "configmaps"}, .ns = ns_, .metadataOnly = true},
-                   kube::Reflector::Handlers{.onObject = onObject, .onListEnd = onListEnd, .onFailure = onFailure},
-                   kube::Reflector::Options{.watch = false});
-}
-
-void LedgerWriter::deleteNext() {
-  listing_.reset();
-  deletion_.reset();
-  if (stored_.empty()) {
-    if (onStopped_ && request_ == nullptr) endAfter({});
-    return;
-  }
-  const auto name = Ledger::nameOf(stored_.extract(stored_.begin()).value());
-  deletion_ = client_.send({.method = "DELETE", .path = pathOf(name)}, [this, name](const kube::Response& response) {
-    if (response.ok()) log::info(fmt::format("deleted ConfigMap {}/{}, which is over 24 months old", ns_, name));
-    deleteNext();
-  });
 }
 
 }  // namespace downscaler::controller

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "downscaler/kube/reflector.hpp"
+#include <optional>
+
+#include "downscaler/controller/options.hpp"
+#include "downscaler/kube/pipeline.hpp"
 #include "meter.hpp"
 
 namespace downscaler::controller {
@@ -8,47 +11,37 @@ namespace downscaler::controller {
 /// Moves what the meter shows into the ledger's ConfigMaps, and deletes the old ones.
 class LedgerWriter {
  public:
-  LedgerWriter(kube::Client& client, std::string ns, Meter& meter, const workload::Inventory& inventory,
-               std::function<bool()> leading);
+  LedgerWriter(kube::Client& client, const Options& options, Meter& meter, std::function<bool()> leading);
 
   /// Writes for the last time, for a few seconds at most.
   void stop(net::Task done);
 
  private:
   void tick();
-  void clockSetBack();
-  void endAfter(Seconds delay);
-  /// For the earliest month that is open. With `until_` not past the meter's start, it only looks.
-  void read();
-  void update(const kube::Response& response);
-  void written(const kube::Response& response, Instant until);
-  void moveOn(Instant countedUntil);
+  /// Writes all up to now, one month after the other. With nothing to write it only looks.
+  void write();
+  void writeMonth(Month month);
+  [[nodiscard]] std::optional<kube::Request> nextWrite(Month month, const kube::Response& present);
+  [[nodiscard]] bool addTo(Ledger& ledger, Instant until, bool exists);
+  void written(Month month, const kube::Response& response);
+  void moveOn(Month month);
   void failed(const kube::Response& response);
+  void finish();
+  void deleteOld(Month month, Month serversMonth);
   void report(Code code, std::string message);
-  void finish(Seconds untilNext);
-  void deleteOld(Month serversMonth);
-  void deleteNext();
-  [[nodiscard]] std::string pathOf(std::string_view name) const;
 
   kube::Client& client_;
-  net::Loop& loop_;
   std::string ns_;
+  std::string scope_;
   Meter& meter_;
-  const workload::Inventory& inventory_;
   std::function<bool()> leading_;
-  Month month_{};
   Instant until_;
-  unsigned conflicts_ = 0;
+  bool retries_ = false;
   std::string lastReport_;
   std::optional<Month> tidied_;
-  std::set<Month> stored_;
-  net::Alarm alarm_;
-  net::Handle request_;
-  net::Handle deletion_;
-  std::optional<kube::Reflector> listing_;
   net::Task onStopped_;
-  bool stopped_ = false;
-  net::Timer patience_;
+  net::Timer timer_;
+  std::optional<kube::Pipeline> steps_;
 };
 
 }  // namespace downscaler::controller

@@ -21,7 +21,8 @@ Locator::Locator(const FeedContext& context, workload::Kind& kind, Need need, Li
     return;
   }
   pause_.after({}, [this] {
-    listener_.onFound({.plural = kind_.plural, .kind = kind_.name, .namespaced = kind_.plural != "namespaces"});
+    listener_.onFound(
+        {.plural = kind_.plural, .kind = kind_.name, .namespaced = kind_.role != workload::Role::Namespace});
   });
 }
 

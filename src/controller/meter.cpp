@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 
 namespace downscaler::controller {
 
 using plan::AwakeReason;
 
-UsageRate UsageRate::of(const workload::Unit& unit, const plan::Decision& decision) {
+UsageRate UsageRate::of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen) {
   // What is excluded and asleep is another instance's.
-  const bool asleep = decision.relevant && decision.state != plan::State::Excluded && plan::isAsleep(unit);
-  if (!asleep && decision.awakeReason == AwakeReason::None) return {};
-  const auto running = std::min(plan::boundedCount(unit), plan::daytimeReplicas(unit).value_or(0));
-  const auto replicas = asleep ? plan::replicasFreed(unit, {}) : running - decision.downtimeReplicas;
+  const bool asleep = intent.relevant && intent.state != plan::State::Excluded && seen.asleep;
+  if (!asleep && intent.awakeReason == AwakeReason::None) return {};
+  const auto running = std::min(seen.runningReplicas, seen.daytimeReplicas).value_or(0);
+  const auto replicas = asleep ? seen.freedReplicas : running - intent.downtimeReplicas;
   if (replicas <= 0) return {};
 
   // Past any real cluster, and small enough for the sums.
   const auto [cores, bytes] = unit.podRequests() * static_cast<double>(replicas);
   return {static_cast<float>(std::clamp(cores, 0.0, 1e7)), static_cast<float>(std::clamp(bytes, 0.0, 1e15)),
-          asleep ? AwakeReason::None : decision.awakeReason};
+          asleep ? AwakeReason::None : intent.awakeReason};
 }
 
 Usage Meter::Step::over(Seconds length) const {
@@ -34,23 +34,64 @@ Usage Meter::Step::over(Seconds length) const {
   return {asleep, of(AwakeReason::WakeUp), of(AwakeReason::OptOut), asleep == workload::Resources{} ? 0 : seconds};
 }
 
-void Meter::change(const workload::Record* ns, const Symbol& name, UsageRate from, UsageRate to, Instant now) {
-  auto& [labels, steps, total, totalUntil] = accounts_[name];
-  if (ns != nullptr && ns->labels != labels) labels = ns->labels;
-  if (steps.empty()) steps.push_back({now});
-  total += steps.back().over(now - totalUntil).asleep;
-  totalUntil = std::max(totalUntil, now);
+void Meter::Account::addUpTo(Instant time) {
+  total += steps.back().over(time - totalUntil).asleep;
+  totalUntil = time;
+}
 
-  // If the clock was set back, what is so now takes the place of what lies ahead.
+Instant Meter::now() const { return Instant(std::chrono::floor<Seconds>(loop_.now().time_since_epoch() + offset_)); }
+
+void Meter::followWallClock() {
+  constexpr Seconds tolerance{2};
+  const auto offset = wallClockOffset();
+  const bool lasts = std::chrono::abs(offset - lastSeenOffset_) < tolerance;
+  lastSeenOffset_ = offset;
+  if (!lasts || std::chrono::abs(offset - offset_) < tolerance) return;
+
+  forgetBefore(now());
+  for (auto& entry : accounts_) entry.second.addUpTo(now());
+  offset_ = offset;
+  begin();
+  for (auto& entry : accounts_) entry.second.steps.back().at = entry.second.totalUntil = since_;
+  for (auto& outage : outages_) outage.start = since_;
+}
+
+void Meter::change(const Symbol& ns, UsageRate from, UsageRate to) {
+  auto& account = accounts_[ns];
+  auto& steps = account.steps;
+  const auto time = now();
+  if (const auto* record = inventory_.findNamespace(ns); record != nullptr && record->labels != account.labels)
+    account.labels = record->labels;
+  if (steps.empty()) steps.push_back({time});
+  account.addUpTo(time);
+  account.gone = false;
+
   auto step = steps.back();
-  step.at = now;
-  for (const auto& [share, sign] : {std::pair(from, -1), std::pair(to, 1)}) {
-    const auto index = static_cast<std::size_t>(share.awakeReason);
-    step.microcores.at(index) += sign * std::llround(static_cast<double>(share.cores) * 1e6);
-    step.bytes.at(index) += sign * std::llround(share.bytes);
+  step.at = time;
+  for (const auto& [rate, sign] : {std::pair(from, -1), std::pair(to, 1)}) {
+    const auto index = static_cast<std::size_t>(rate.awakeReason);
+    step.microcores.at(index) += sign * std::llround(static_cast<double>(rate.cores) * 1e6);
+    step.bytes.at(index) += sign * std::llround(rate.bytes);
   }
-  while (!steps.empty() && (steps.back().at >= now || since_ == endOfTime)) steps.pop_back();
+  if (steps.back().at == time || since_ == endOfTime) steps.pop_back();
   steps.push_back(step);
+}
+
+void Meter::setConnected(bool connected) {
+  const bool wasConnected = outages_.empty() || outages_.back().end != endOfTime;
+  if (since_ == endOfTime || connected == wasConnected) return;
+  if (connected) {
+    outages_.back().end = now();
+  } else {
+    outages_.push_back({now()});
+  }
+}
+
+Seconds Meter::connectedBetween(Instant from, Instant until) const {
+  auto length = std::max(until - from, Seconds(0));
+  for (const auto& [start, end] : outages_)
+    length -= std::max(std::min(end, until) - std::max(start, from), Seconds(0));
+  return length;
 }
 
 bool Meter::hasAnythingBefore(Instant time) const {
@@ -59,7 +100,7 @@ bool Meter::hasAnythingBefore(Instant time) const {
                              [&](const auto& entry) { return std::ranges::any_of(entry.second.steps, counts); });
 }
 
-bool Meter::addTo(Ledger& ledger, Instant from, Instant until, const workload::Inventory& inventory) const {
+bool Meter::addTo(Ledger& ledger, Instant from, Instant until) const {
   bool added = false;
   for (const auto& [name, account] : accounts_) {
     Usage usage;
@@ -68,7 +109,7 @@ bool Meter::addTo(Ledger& ledger, Instant from, Instant until, const workload::I
       usage += step->over(end - std::max(step->at, from));
     }
     if (usage == Usage{}) continue;
-    const auto* ns = inventory.findNamespace(name);
+    const auto* ns = inventory_.findNamespace(name);
     auto& entry = ledger.namespaces[name.str()];
     entry.labels = ns != nullptr ? ns->labels : account.labels;
     entry.usage += usage;
@@ -77,12 +118,11 @@ bool Meter::addTo(Ledger& ledger, Instant from, Instant until, const workload::I
   return added;
 }
 
-void Meter::forgetBefore(Instant time, const workload::Inventory& inventory) {
+void Meter::forgetBefore(Instant time) {
+  std::erase_if(outages_, [&](const Outage& outage) { return outage.end <= time; });
   since_ = std::max(since_, time);
-  std::erase_if(accounts_, [&](const auto& entry) {
-    const auto& last = entry.second.steps.back();
-    return last.at <= time && last.isZero() && inventory.findNamespace(entry.first) == nullptr;
-  });
+  std::erase_if(accounts_,
+                [&](const auto& entry) { return entry.second.gone && entry.second.steps.back().at <= time; });
   for (auto& entry : accounts_) {
     auto& steps = entry.second.steps;
     const auto later = std::ranges::upper_bound(steps, time, {}, &Step::at);
@@ -90,18 +130,29 @@ void Meter::forgetBefore(Instant time, const workload::Inventory& inventory) {
   }
 }
 
-std::map<Symbol, workload::Resources> Meter::totals(Instant now) const {
+std::map<Symbol, workload::Resources> Meter::totals() const {
   std::map<Symbol, workload::Resources> result;
-  for (const auto& [name, account] : accounts_)
-    (result[name] = account.total) += account.steps.back().over(now - account.totalUntil).asleep;
+  for (const auto& [name, account] : accounts_) {
+    if (account.gone) continue;
+    result[name] = account.total;
+    result[name] += account.steps.back().over(now() - account.totalUntil).asleep;
+  }
   return result;
 }
 
-void Meter::restartTotals(Instant now) {
+void Meter::restartTotals() {
   for (auto& entry : accounts_) {
     entry.second.total = {};
-    entry.second.totalUntil = now;
+    entry.second.totalUntil = now();
   }
+}
+
+void Meter::forgetTotal(const Symbol& ns) {
+  if (since_ == endOfTime) accounts_.erase(ns);
+  const auto account = accounts_.find(ns);
+  if (account == accounts_.end()) return;
+  account->second.gone = true;
+  account->second.total = {};
 }
 
 }  // namespace downscaler::controller

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <vector>
 
 #include "downscaler/controller/ledger.hpp"
-#include "downscaler/plan/decision.hpp"
-#include "downscaler/workload/inventory.hpp"
+#include "downscaler/net/loop.hpp"
+#include "downscaler/plan/view.hpp"
 
 namespace downscaler::controller {
 
@@ -12,35 +14,42 @@ namespace downscaler::controller {
 struct UsageRate {
   float cores = 0;
   float bytes = 0;
-  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, these are asleep.
+  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, these are saved.
 
-  /// Going by what its objects show, and not by what we are about to write.
-  static UsageRate of(const workload::Unit& unit, const plan::Decision& decision);
+  static UsageRate of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen);
   bool operator==(const UsageRate&) const = default;
 };
 
-/// What has been asleep in each namespace, and when, for as long as that is not known to be in the ledger. Keeping the
-/// times lets any instance go on from wherever another has stopped.
+/// Adds up the savings of each namespace, with their times, for as long as those are not known to be in the ledger.
+/// Keeping the times lets any instance go on from wherever another has stopped.
 class Meter {
  public:
-  void change(const workload::Record* ns, const Symbol& name, UsageRate from, UsageRate to, Instant now);
+  Meter(const net::Loop& loop, const workload::Inventory& inventory) : loop_(loop), inventory_(inventory) {}
+
+  /// The meter's own time, which does not step with the wall clock.
+  [[nodiscard]] Instant now() const;
+  /// Takes the wall clock's time if that has been off by the same since the last call. This drops the history.
+  void followWallClock();
+
+  void change(const Symbol& ns, UsageRate from, UsageRate to);
+  /// Whether we can see any of the cluster.
+  void setConnected(bool connected);
+
+  /// Until this is called it keeps no history.
+  void begin() { since_ = now(); }
   /// Nothing before it is known.
   [[nodiscard]] Instant since() const { return since_; }
-  /// Until this is called it keeps no history.
-  void begin(Instant now) { since_ = now; }
   [[nodiscard]] bool hasAnythingBefore(Instant time) const;
-
   /// Adds what lies between the two times. Returns whether that was anything.
-  bool addTo(Ledger& ledger, Instant from, Instant until, const workload::Inventory& inventory) const;
-  void forgetBefore(Instant time, const workload::Inventory& inventory);
-  /// The same, but a quiet time costs no memory, and so still counts as watched.
-  void dropSleepBefore(Instant time, const workload::Inventory& inventory) {
-    if (hasAnythingBefore(time)) forgetBefore(time, inventory);
-  }
+  bool addTo(Ledger& ledger, Instant from, Instant until) const;
+  [[nodiscard]] Seconds connectedBetween(Instant from, Instant until) const;
+  void forgetBefore(Instant time);
 
-  /// For the metrics: what was asleep since `restartTotals`.
-  [[nodiscard]] std::map<Symbol, workload::Resources> totals(Instant now) const;
-  void restartTotals(Instant now);
+  /// For the metrics: what was saved since `restartTotals`.
+  [[nodiscard]] std::map<Symbol, workload::Resources> totals() const;
+  void restartTotals();
+  /// The namespace is gone. What the ledger has yet to get stays.
+  void forgetTotal(const Symbol& ns);
 
  private:
   /// In whole numbers, so that what is added and taken away again leaves nothing.
@@ -57,9 +66,25 @@ class Meter {
     std::vector<Step> steps;
     workload::Resources total;
     Instant totalUntil;
+    bool gone = false;
+
+    void addUpTo(Instant time);
+  };
+  struct Outage {
+    Instant start;
+    Instant end = endOfTime;
   };
 
+  [[nodiscard]] net::Duration wallClockOffset() const {
+    return loop_.wallTime().time_since_epoch() - loop_.now().time_since_epoch();
+  }
+
+  const net::Loop& loop_;
+  const workload::Inventory& inventory_;
+  net::Duration offset_ = wallClockOffset();
+  net::Duration lastSeenOffset_ = offset_;
   std::map<Symbol, Account> accounts_;
+  std::vector<Outage> outages_;
   Instant since_ = endOfTime;
 };
 

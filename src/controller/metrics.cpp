@@ -5,7 +5,7 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 
 namespace downscaler::controller {
 namespace {
@@ -28,30 +28,32 @@ struct Tally {
   double bytes = 0;
 };
 
-std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant now) {
+std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant now, bool dryRun) {
   std::map<Symbol, Tally> tallies;
   for (const auto& [key, tracker] : reconciler.units()) {
-    if (!tracker.relevant) continue;
+    const auto& intent = tracker.intent;
+    if (!intent.relevant) continue;
     auto& tally = tallies[key.ns];
     const auto count = [](double& total, bool applies) { total += applies ? 1 : 0; };
     const auto unit = reconciler.mirror().inventory().unit(key);
     const auto* standDown = tracker.standDown();
     const bool fighting = standDown != nullptr && standDown->code == Code::Fight;
-    const bool down = standDown == nullptr &&
-                      (tracker.state == plan::State::Hold ? plan::isAsleep(unit) : tracker.state == plan::State::Down);
+    const auto seen = plan::observe(unit, intent);
+    const bool meantToBeDown = intent.state == plan::State::Hold ? seen.asleep : intent.state == plan::State::Down;
+    const bool down = meantToBeDown && standDown == nullptr && (dryRun || seen.phase != plan::Phase::FallingAsleep);
     count(tally.down, down);
-    count(tally.up, !down && tracker.state != plan::State::Excluded);
-    count(tally.excluded, tracker.state == plan::State::Excluded);
-    count(tally.invalid, tracker.state == plan::State::Invalid);
+    count(tally.up, !down && intent.state != plan::State::Excluded);
+    count(tally.excluded, intent.state == plan::State::Excluded);
+    count(tally.invalid, intent.state == plan::State::Invalid);
     count(tally.conflicts, tracker.trouble == Trouble::Conflict);
     count(tally.errors,
           tracker.trouble == Trouble::Error || (standDown != nullptr && !fighting) || tracker.holdsBackAWake());
     count(tally.fighting, fighting);
-    count(tally.paused, tracker.paused);
+    count(tally.paused, intent.paused);
     count(tally.notReady, tracker.readyBy <= now);
-    count(tally.waking, tracker.readyBy > now && tracker.readyBy != endOfTime && !plan::isReady(unit));
-    if (!down || unit.workload == nullptr) continue;
-    const auto freed = unit.podRequests() * tracker.replicasFreed;
+    count(tally.waking, tracker.readyBy > now && tracker.readyBy != endOfTime && seen.phase == plan::Phase::Waking);
+    if (intent.state == plan::State::Excluded || (dryRun && !down)) continue;
+    const auto freed = unit.podRequests() * static_cast<double>(dryRun ? tracker.wouldFree : seen.freedReplicas);
     tally.cores += freed.cores;
     tally.bytes += freed.bytes;
   }
@@ -114,10 +116,17 @@ void addSavedCounters(Page& page, const std::map<Symbol, workload::Resources>& t
   for (const auto& [ns, total] : totals) page.sample(total.bytes, {{"namespace", ns.str()}});
 }
 
-void addActivatorStats(Page& page, const SleepHook::Stats& stats, prometheus::ClientMetric served) {
+void addCounter(Page& page, const Reporter& reporter, std::uint64_t Reporter::Counters::* counter) {
+  for (const auto& [ns, counters] : reporter.counters()) {
+    if (counters.*counter > 0) page.sample(counters.*counter, {{"namespace", ns.str()}});
+  }
+}
+
+void addActivatorStats(Page& page, const SleepHook::Stats& stats, const Reporter& reporter,
+                       prometheus::ClientMetric served) {
   using enum MetricType;
   page.family("activator_wakes_total", Counter, "Times that a request or a click woke something.");
-  for (const auto& [ns, count] : stats.wakesByNamespace) page.sample(count, {{"namespace", ns}});
+  addCounter(page, reporter, &Reporter::Counters::wakesByVisitors);
   page.family("activator_services", Gauge, "Services that lead to this instance.").sample(stats.services);
   page.family("activator_held_connections", Gauge, "Connections that wait for a pod.").sample(stats.held);
   page.family("activator_joined_connections", Gauge, "Connections that are joined to a pod.").sample(stats.joined);
@@ -154,8 +163,8 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   const auto& stats = reconciler.stats();
   Page page;
   // A standby stays out of these, so that a sum over the replicas counts each unit once.
-  if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler, client.loop().instant()), dryRun);
-  if (leading) addSavedCounters(page, reconciler.meter().totals(client.loop().instant()));
+  if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler, client.loop().instant(), dryRun), dryRun);
+  if (leading) addSavedCounters(page, reconciler.meter().totals());
   page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.")
       .sample(stats.lastPassSeconds);
   page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.")
@@ -174,10 +183,11 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   page.family("events_dropped_total", Counter, "Events that could not be posted.")
       .sample(reconciler.events().dropped());
 
-  if (const auto* sleepHook = reconciler.sleepHook()) addActivatorStats(page, sleepHook->stats(), served_->Collect());
+  if (const auto* sleepHook = reconciler.sleepHook())
+    addActivatorStats(page, sleepHook->stats(), reconciler.reporter(), served_->Collect());
   if (queryWorks) page.family("activity_query_up", Gauge, "0 while the activity query fails.").sample(*queryWorks);
   page.family("fights_total", Counter, "Times that we stood down from a fight.");
-  for (const auto& [ns, count] : reconciler.reporter().fightsByNamespace()) page.sample(count, {{"namespace", ns}});
+  addCounter(page, reconciler.reporter(), &Reporter::Counters::fights);
   auto counts = client.statusCounts();
   counts.try_emplace(0, 0);
   page.family("api_requests_total", Counter, "Requests to the API server, by status; 0 is no reply.");

@@ -28,8 +28,9 @@ class Mirror::Impl {
             {.deploymentTimeAnnotation = config.deploymentTimeAnnotation,
              .keepLabels = options_.keepLabels || config.ruleSet || !config.filters.matchingLabels.empty(),
              .keepPodLabels = options_.keepPodLabels},
-            [this](const Record* before, const Record* after) { changed(before, after); }, listener.onReadiness),
+            [this](const Record* before, const Record* after) { changed(before, after); }, listener.onStatus),
         reporter_(client, options_),
+        config_(config),
         filters_(config.filters),
         namespaces_(options_.namespaces.empty() ? filters_.namespaces : options_.namespaces),
         listener_(std::move(listener)),
@@ -47,7 +48,8 @@ class Mirror::Impl {
                  kinds,
                  options_,
                  [this](const Symbol& ns) { coverageChanged(ns); },
-                 [this] { granted(); }},
+                 [this] { granted(); },
+                 listener_.onConnection},
         poller_(context_, add(kinds.row("namespaces"), Need::Required)),
         hpas_(add(kinds.row("horizontalpodautoscalers"), Need::Required)),
         cleanUp_(client.loop()),
@@ -58,6 +60,7 @@ class Mirror::Impl {
         discoveredChanged_.after(net::Millis(500), [this] { listener_.onCoverage({}); });
     };
     addFeeds(kinds, config);
+    for (const auto list : wakeAfterOfRules()) readDependencies(list);
     if (options_.backends) backends_.emplace(context_, filters_, namespaces_);
   }
 
@@ -68,6 +71,11 @@ class Mirror::Impl {
 
   [[nodiscard]] const Feed* volumeFeedOf(const Kind* kind) const {
     return kind == nullptr || kind->volumesHeldBy.empty() ? nullptr : feedOf(context_.kinds.find(kind->volumesHeldBy));
+  }
+
+  [[nodiscard]] const Feed* parentFeedOf(const Kind* kind) const {
+    const auto* parent = kind == nullptr || kind->parentType.empty() ? nullptr : context_.kinds.find(kind->parentType);
+    return parent != nullptr && parent->included ? feedOf(parent) : nullptr;
   }
 
   [[nodiscard]] const Informer* informerOf(const ObjectKey& key) const {
@@ -83,10 +91,14 @@ class Mirror::Impl {
     if (pending(feedOf(kind)) || poller_.coverage(key.ns) == Coverage::Pending) return true;
     if (isScalable(kind) && (pending(&hpas_) || pending(scaledObjects_))) return true;
     if (pending(volumeFeedOf(kind)) || (control_ != nullptr && control_->has(Coverage::Pending))) return true;
-    if (key.type == "Job.batch" && pending(cronJobs_)) return true;
+    if (pending(parentFeedOf(kind))) return true;
     // With `wake-after`, a neighbour of any kind may be one to wait for.
-    return !cache_.inventory().orderedIn(key.ns).empty() &&
-           std::ranges::any_of(feeds_, [&](const Feed& feed) { return &feed != pods_ && pending(&feed); });
+    return std::ranges::any_of(feeds_, [&](const Feed& feed) { return &feed != pods_ && pending(&feed); }) &&
+           (!cache_.inventory().orderedIn(key.ns).empty() || !wakeAfterOfRules().empty());
+  }
+
+  [[nodiscard]] std::vector<std::string_view> wakeAfterOfRules() const {
+    return config_.ruleSet ? config_.ruleSet->valuesOf(policy::Key::WakeAfter) : std::vector<std::string_view>();
   }
 
   /// Without the right to read them, KEDA's HPA has to give them away. A paused one has none.
@@ -111,8 +123,9 @@ class Mirror::Impl {
     if (unit.workload == nullptr && (neverRead(ofTarget) || ofTarget == Coverage::Stale))
       return {"its target", true, ofTarget != Coverage::Forbidden};
     if (neverRead(ofHpas)) return {"its HPAs", true};
-    if (unit.key.type == "Job.batch" && cronJobs_ != nullptr && cronJobs_->coverage(ns) != Coverage::Read &&
-        unit.parent == nullptr && cronJobs_->coverage(ns) != Coverage::Forbidden)
+    if (const auto* parents = parentFeedOf(kind); parents != nullptr && unit.parent == nullptr &&
+                                                  parents->coverage(ns) != Coverage::Read &&
+                                                  parents->coverage(ns) != Coverage::Forbidden)
       return {"its CronJob", true};
     if (ofNamespace != Coverage::Read) return {"changes to its Namespace"};
     if (ofTarget == Coverage::Stale && !unit.autoscalers.empty()) return {"changes to its target"};
@@ -140,9 +153,9 @@ class Mirror::Impl {
     }
     scaledObjects_ = &add(kinds.row("scaledobjects"), Need::Wanted);
     // Any CronJob may ask for its Jobs to follow it.
-    if (kinds.row("cronjobs").included) {
-      cronJobs_ = feedOf(&kinds.row("cronjobs"));
-      add(kinds.row("jobs"), config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
+    for (auto& kind : kinds.rows()) {
+      if (parentFeedOf(&kind) != nullptr)
+        add(kind, config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
     }
     const bool nearby = options_.podsOfNamespacesOnly || config.podsForceOwnNamespaceOnly;
     if (options_.podForceUptime)
@@ -183,9 +196,8 @@ class Mirror::Impl {
     if (namespaceFeed.has(Coverage::Forbidden) || namespaceFeed.has(Coverage::Failing))
       cache_.inventory().forEachRecord(ns, [this](const Record& record) { wantNamespaceOf(record); });
     if (scaledObjects_->has(Coverage::Failing)) definitions_.start();
-    const bool podsAreUnread = isUnread(pods_);
-    const bool concernsAll =
-        std::exchange(podsAreUnread_, podsAreUnread) != podsAreUnread || ns == options_.controlNamespace;
+    const bool concernsAll = podsAreUnread_ != isUnread(pods_) || ns == options_.controlNamespace;
+    podsAreUnread_ = isUnread(pods_);
     listener_.onCoverage(concernsAll ? Symbol() : ns);
   }
 
@@ -207,7 +219,8 @@ class Mirror::Impl {
       if (before == nullptr) wantNamespaceOf(*after);
       if (before == nullptr && after->managedByKeda) lookForKeda();
       if (needsTarget(*after)) readTargetsOf(after->targetType);
-      readDependenciesOf(*after);
+      if (const auto list = lookup(after->settings, workload::wakeAfterAnnotation); list && isInScope(*after))
+        readDependencies(*list);
     }
     if (before != nullptr && needsTarget(*before)) releaseTargetsOf(before->targetType);
     listener_.onChange(before, after);
@@ -246,11 +259,9 @@ class Mirror::Impl {
   }
 
   // What a unit waits for is read even if its kind is not included.
-  void readDependenciesOf(const Record& record) {
-    const auto list = lookup(record.settings, workload::wakeAfterAnnotation);
-    if (!list || !isInScope(record)) return;
+  void readDependencies(std::string_view list) {
     try {
-      for (const auto& reference : policy::parseReferences(*list)) {
+      for (const auto& reference : policy::parseReferences(list)) {
         const auto* kind = context_.kinds.named(reference.kind);
         if (kind != nullptr && kind->strategy != Strategy::ReadOnly)
           add(context_.kinds.row(kind->plural), Need::Wanted);
@@ -263,6 +274,7 @@ class Mirror::Impl {
   MirrorOptions options_;
   Cache cache_;
   ReadReporter reporter_;
+  const policy::Config& config_;
   const policy::Filters& filters_;
   Namespaces namespaces_;
   Namespaces controlNamespace_{options_.controlNamespace};
@@ -277,7 +289,6 @@ class Mirror::Impl {
   const Feed& hpas_;
   std::vector<const Feed*> included_;
   const Feed* scaledObjects_ = nullptr;
-  const Feed* cronJobs_ = nullptr;
   const Feed* pods_ = nullptr;
   const Feed* control_ = nullptr;
   std::optional<BackendWatcher> backends_;
@@ -299,6 +310,19 @@ void Mirror::follow() {
 
 bool Mirror::isPending(const ObjectKey& unit) const { return impl_->isPending(unit); }
 
+void Mirror::readDependenciesOfRules() {
+  for (const auto list : impl_->wakeAfterOfRules()) impl_->readDependencies(list);
+}
+
+bool Mirror::isUpToDate(const workload::Unit& unit) const {
+  return std::ranges::all_of(unit.records(), [this](const Record* record) {
+    const auto* informer = impl_->feedOf(record->kind)->informerOf(record->key.ns);
+    return informer != nullptr && informer->upToDate();
+  });
+}
+
+bool Mirror::isAnythingUpToDate() const { return std::ranges::any_of(impl_->included_, &Feed::isUpToDateAnywhere); }
+
 bool Mirror::synced() const {
   if (impl_->backends_ && impl_->backends_->pending()) return false;
   const auto& feeds = impl_->feeds_;
@@ -317,14 +341,13 @@ std::vector<std::string> Mirror::failing() const {
   return names;
 }
 
-std::vector<std::string> Mirror::unread() const {
-  std::vector<std::string> names;
-  for (const auto& feed : impl_->feeds_) {
-    if (feed.kind().included &&
-        (feed.has(Coverage::Failing) || feed.has(Coverage::Forbidden) || feed.has(Coverage::Stale)))
-      names.push_back(feed.kind().resource());
+std::vector<const Kind*> Mirror::unread() const {
+  std::vector<const Kind*> kinds;
+  for (const auto* feed : impl_->included_) {
+    if (feed->has(Coverage::Failing) || feed->has(Coverage::Forbidden) || feed->has(Coverage::Stale))
+      kinds.push_back(&feed->kind());
   }
-  return names;
+  return kinds;
 }
 
 bool Mirror::stale() const {
@@ -362,8 +385,8 @@ void Mirror::replied(const CachedVersion& cached, std::optional<Record> record) 
   // A list that began since is the truth, and the watch after it brings anything newer.
   const auto* informer = impl_->informerOf(cached.key);
   if (informer == nullptr || informer->listing() != cached.listing) return;
-  record ? impl_->cache_.replied(std::move(*record), cached.version, cached.listing)
-         : impl_->cache_.listedMissing(cached.key, cached.version);
+  if (!record) return impl_->cache_.listedMissing(cached.key, cached.version);
+  impl_->cache_.replied(std::move(*record), cached.version, cached.listing);
 }
 
 }  // namespace downscaler::controller

@@ -44,7 +44,10 @@ void NamespacePoller::fetch(const Symbol& ns) {
 }
 
 void NamespacePoller::fetched(const Symbol& ns, const std::string& sentAtVersion, const kube::Response& response) {
-  if (feed_.coverage(ns) == Coverage::Read || !isInUse(ns)) return void(polls_.erase(polls_.find(ns)));
+  if (feed_.coverage(ns) == Coverage::Read || !isInUse(ns)) {
+    polls_.erase(polls_.find(ns));
+    return;
+  }
   auto& poll = polls_.at(ns);
   auto& loop = context_.client.loop();
   const auto what = "get namespaces/" + ns.str();
@@ -63,7 +66,8 @@ void NamespacePoller::fetched(const Symbol& ns, const std::string& sentAtVersion
   } else {
     again = !context_.reporter.failed(poll.source, what, response, ++poll.failures);
     pause = std::max<net::Millis>(response.retryAfter, loop.backoff(poll.failures, net::Millis(400), Seconds(10)));
-    again ? poll.gate.failed(response) : poll.gate.giveUp();
+    poll.gate.failed(response);
+    if (!again) poll.gate.giveUp();
   }
   poll.step = again ? loop.after(pause, [this, ns] { fetch(ns); }) : nullptr;
 }

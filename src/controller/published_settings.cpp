@@ -71,22 +71,10 @@ SettingsFiles filesOf(json::View contents) {
   return files;
 }
 
-Node listOf(const std::vector<std::string>& texts) {
-  auto list = Node::array();
-  for (const auto& one : texts) list.push(one);
-  return list;
-}
-
-std::vector<std::string> textsIn(json::View list) {
-  std::vector<std::string> texts;
-  for (const auto item : list.items()) texts.push_back(item.str());
-  return texts;
-}
-
 Node withoutFiles(const PublishedSettings& settings) {
   auto flags = Node::array();
   for (const auto& [name, values, origin] : settings.flags)
-    flags.push(Node::object({{"name", name}, {"values", listOf(values)}, {"origin", origin}}));
+    flags.push(Node::object({{"name", name}, {"values", Node::arrayOf(values)}, {"origin", origin}}));
   auto rejected = Node::array();
   for (const auto& [name, path, line, error] : settings.rejected)
     rejected.push(Node::object({{"name", name}, {"path", path}, {"line", line}, {"error", error}}));
@@ -110,11 +98,11 @@ PublishedSettings settingsIn(json::View root, const std::string& packedFiles) {
                              .hasActivator = root["activator"].boolean() == true,
                              .hasActivityQuery = root["activityQuery"].boolean() == true,
                              .files = filesOf(root["files"]),
-                             .missing = textsIn(root["missing"])};
+                             .missing = root["missing"].texts()};
   if (const auto deployment = root["deployment"]; deployment.exists())
     settings.deployment = {deployment["name"].str(), deployment["uid"].str(), deployment["revision"].str()};
   for (const auto flag : root["flags"].items())
-    settings.flags.push_back({flag["name"].str(), textsIn(flag["values"]), flag["origin"].str()});
+    settings.flags.push_back({flag["name"].str(), flag["values"].texts(), flag["origin"].str()});
   for (const auto file : root["rejected"].items()) {
     settings.rejected.push_back({file["name"].str(), file["path"].str(),
                                  static_cast<int>(file["line"].integer().value_or(0)), file["error"].str()});
@@ -155,7 +143,7 @@ PublishedSettings::Entry PublishedSettings::encode(std::size_t room) const {
     const bool readable = plain.size() <= mostFileBytes && json::mostValuesIn(plain) <= mostFileValues;
 
     auto root = withoutFiles(*this);
-    root.set("missing", listOf(leftOut));
+    root.set("missing", Node::arrayOf(leftOut));
     std::string packed;
     if (plain.size() <= std::min(mostPlainFileBytes, room / 2)) {
       root.set("files", all);

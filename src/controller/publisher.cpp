@@ -14,7 +14,6 @@ namespace {
 constexpr std::size_t mostSettingsBytes = mebibyte - 4096;
 // The old and the new pod of a rolling update both write for a moment, which is no fight.
 constexpr unsigned rewritesInAFight = 8;
-constexpr Seconds longestRewritePause = std::chrono::hours(1);
 
 }  // namespace
 
@@ -28,37 +27,24 @@ Publisher::Publisher(kube::Client& client, std::string ns, const std::string& po
 void Publisher::publish(PublishedSettings settings) {
   settings_ = std::move(settings);
   encoded_.reset();
-  writes_ = 0;
+  rewrites_.reset();
   followed_ = false;
   pause_.after({}, [this] { reconcile(); });
-  if (reflector_) return;
+  if (store_) return;
 
-  kube::Reflector::Handlers handlers{.onListBegin = [this] { listed_ = seenInList_ = false; },
-                                     .onObject =
-                                         [this](json::View configMap) {
-                                           seen(configMap);
-                                           reconcile();
-                                         },
-                                     .onDelete =
-                                         [this](json::View) {
-                                           stored_.reset();
-                                           reconcile();
-                                         },
-                                     .onListEnd =
-                                         [this] {
-                                           if (!seenInList_) stored_.reset();
-                                           listed_ = true;
-                                           reconcile();
-                                         },
-                                     .onFailure = [this](kube::Verb, const kube::Response& response,
-                                                         unsigned failures) { failedToRead(response, failures); }};
+  const kube::Store<Stored>::Handlers handlers{
+      .decode = [this](json::View configMap) { return decode(configMap); },
+      .onChange = [this](const kube::ObjectName&, const Stored* before,
+                         const Stored* after) { changed(before, after); },
+      .onListEnd = [this] { reconcile(); },
+      .onFailure = [this](kube::Verb, const kube::Response& response,
+                          unsigned failures) { failedToRead(response, failures); }};
   const kube::Collection collection{
       .resource = {.plural = "configmaps"}, .ns = ns_, .fieldSelector = fmt::format("metadata.name={}", settingsName)};
-  reflector_.emplace(client_, collection, std::move(handlers),
-                     kube::Reflector::Options{.longestWaitWhenForbidden = Seconds(300)});
+  store_.emplace(client_, collection, handlers, kube::Reflector::Options{.longestWaitWhenForbidden = Seconds(300)});
 }
 
-void Publisher::seen(json::View configMap) {
+Publisher::Stored Publisher::decode(json::View configMap) const {
   const auto owners = configMap["metadata"]["ownerReferences"];
   Stored stored{.version = configMap["metadata"]["resourceVersion"].str(),
                 .owners = owners.exists() ? owners.dump() : ""};
@@ -79,10 +65,15 @@ void Publisher::seen(json::View configMap) {
     stored.othersBytes += key.size() + (value.text().size() / 4 * 3);
   });
 
-  if (!stored_ || stored.othersBytes != stored_->othersBytes) encoded_.reset();
-  followed_ = followed_ && stored_ && stored_->ours == stored.ours;
-  stored_ = std::move(stored);
-  seenInList_ = true;
+  return stored;
+}
+
+void Publisher::changed(const Stored* before, const Stored* after) {
+  const bool stays = before != nullptr && after != nullptr;
+  if (!stays || before->othersBytes != after->othersBytes) encoded_.reset();
+  if (!stays || before->ours != after->ours) followed_ = false;
+  stored_ = after;
+  reconcile();
 }
 
 void Publisher::failedToRead(const kube::Response& response, unsigned failures) {
@@ -96,7 +87,7 @@ void Publisher::failedToRead(const kube::Response& response, unsigned failures) 
 }
 
 void Publisher::followLeader() {
-  if (followed_ || !stored_ || settings_->rejected.empty() || !hooks_.onLeadersFiles) return;
+  if (followed_ || stored_ == nullptr || settings_->rejected.empty() || !hooks_.onLeadersFiles) return;
   if (const auto leaders = PublishedSettings::decode(stored_->ours)) hooks_.onLeadersFiles(leaders->files);
   followed_ = true;  // Only now, since the hook publishes.
 }
@@ -104,7 +95,7 @@ void Publisher::followLeader() {
 void Publisher::announceRejections() {
   Events::Event event{.object = {Symbol(ns_), Symbol("ConfigMap"), std::string(settingsName)},
                       .reason = eventReasonOf(Code::UnreadableFile),
-                      .warning = true,
+                      .code = Code::UnreadableFile,
                       .apiVersion = Symbol("v1")};
   if (const auto& deployment = deployment_.found()) {
     event.object = {Symbol(ns_), Symbol("Deployment.apps"), deployment->name};
@@ -124,22 +115,18 @@ void Publisher::reconcile() {
   if (!settings_ || !deployment_.answered()) return;
   if (!hooks_.mayWrite()) return followLeader();
   announceRejections();
-  if (!listed_ || request_ != nullptr || pause_.pending()) return;
+  if (!store_->listed() || request_ != nullptr || pause_.pending()) return;
 
   if (!encoded_) {
     settings_->deployment = deployment_.found();
-    encoded_ = settings_->encode(mostSettingsBytes - std::min(mostSettingsBytes, stored_ ? stored_->othersBytes : 0));
+    encoded_ = settings_->encode(mostSettingsBytes -
+                                 std::min(mostSettingsBytes, stored_ != nullptr ? stored_->othersBytes : 0));
   }
-  if (stored_ && stored_->ours == *encoded_) return;
+  if (stored_ != nullptr && stored_->ours == *encoded_) return;
 
-  // Each further write of the same settings waits twice as long, so whoever keeps undoing it gets no fight.
-  const auto now = client_.loop().now();
-  const auto wait = writes_ == 0
-                        ? net::Millis(0)
-                        : std::min<net::Millis>(net::Millis(250) * (1U << std::min(writes_, 16U)), longestRewritePause);
-  if (now < lastWrite_ + wait) return pause_.after(lastWrite_ + wait - now, [this] { reconcile(); });
-  if (now > lastWrite_ + wait + std::chrono::minutes(10)) writes_ = 0;
-  if (writes_ >= rewritesInAFight) {
+  if (const auto wait = rewrites_.untilNext(client_.loop().now()); wait > net::Duration{})
+    return pause_.after(wait, [this] { reconcile(); });
+  if (rewrites_.writes() >= rewritesInAFight) {
     report(Code::Fight,
            fmt::format(
                "something keeps undoing this daemon's entry in ConfigMap {}/{}, so it is written less and less often; "
@@ -154,7 +141,7 @@ json::Node Publisher::bodyFor(const PublishedSettings::Entry& entry) const {
   auto body = Node::object();
   body.setAt({"metadata", "name"}, settingsName).setAt({"data", settings_->key()}, entry.json);
   if (!entry.packedFiles.empty()) body.setAt({"binaryData", settings_->packedKey()}, entry.packedFiles);
-  if (stored_) {
+  if (stored_ != nullptr) {
     body.setAt({"metadata", "resourceVersion"}, stored_->version);
     if (entry.packedFiles.empty() && !stored_->ours.packedFiles.empty())
       body.setAt({"binaryData", settings_->packedKey()}, Node());
@@ -163,13 +150,13 @@ json::Node Publisher::bodyFor(const PublishedSettings::Entry& entry) const {
   const auto& deployment = deployment_.found();
   if (!deployment) return body;
   // One that the installation did not make goes away with the last Deployment that uses it.
-  if (!stored_ || (!stored_->owners.empty() && stored_->owners.find(deployment->uid) == std::string::npos)) {
-    auto owners = stored_ ? Node::parse(stored_->owners) : Node::array();
+  if (stored_ == nullptr || (!stored_->owners.empty() && stored_->owners.find(deployment->uid) == std::string::npos)) {
+    auto owners = stored_ != nullptr ? Node::parse(stored_->owners) : Node::array();
     owners.push(Node::object(
         {{"apiVersion", "apps/v1"}, {"kind", "Deployment"}, {"name", deployment->name}, {"uid", deployment->uid}}));
     body.setAt({"metadata", "ownerReferences"}, owners);
   }
-  if (!stored_) return body;
+  if (stored_ == nullptr) return body;
   // What our Deployment wrote under an earlier scope.
   for (const auto& [key, name] : stored_->deploymentsByKey) {
     if (name != deployment->name) continue;
@@ -179,25 +166,26 @@ json::Node Publisher::bodyFor(const PublishedSettings::Entry& entry) const {
 }
 
 void Publisher::write(const PublishedSettings::Entry& entry) {
-  const auto path = kube::Resource{.plural = "configmaps"}.path(ns_, stored_ ? settingsName : "");
-  request_ = client_.send({.method = stored_ ? "PATCH" : "POST",
+  const auto path = kube::Resource{.plural = "configmaps"}.path(ns_, stored_ != nullptr ? settingsName : "");
+  request_ = client_.send({.method = stored_ != nullptr ? "PATCH" : "POST",
                            .path = fmt::format("{}?fieldManager={}", path, settingsName),
-                           .contentType = stored_ ? "application/merge-patch+json" : "application/json",
+                           .contentType = stored_ != nullptr ? "application/merge-patch+json" : "application/json",
                            .body = bodyFor(entry).dump()},
                           [this](const kube::Response& response) { written(response); });
 }
 
 void Publisher::written(const kube::Response& response) {
-  request_.reset();
   if (const auto configMap = client_.bodyOf(response); configMap["metadata"].isObject()) {
     failures_ = 0;
-    if (++writes_ == 1) lastReport_.clear();
-    lastWrite_ = client_.loop().now();
-    seen(configMap);
+    rewrites_.wrote(client_.loop().now());
+    if (rewrites_.writes() == 1) lastReport_.clear();
+    store_->put(configMap);
+    request_.reset();
     warnOfMissingFiles();
     return reconcile();
   }
 
+  request_.reset();
   ++failures_;
   const bool forbidden = response.status == net::status::forbidden;
   if (forbidden) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "downscaler/controller/published_settings.hpp"
-#include "downscaler/kube/reflector.hpp"
+#include "downscaler/kube/store.hpp"
 #include "downscaler/support/notice.hpp"
 #include "events.hpp"
 #include "own_deployment.hpp"
@@ -34,9 +34,12 @@ class Publisher {
     std::size_t othersBytes = 0;
     std::map<std::string, std::string> deploymentsByKey;  ///< Of the other entries.
     std::string owners;                                   ///< JSON; empty if the installation has made it.
+
+    bool operator==(const Stored&) const = default;
   };
 
-  void seen(json::View configMap);
+  [[nodiscard]] Stored decode(json::View configMap) const;
+  void changed(const Stored* before, const Stored* after);
   void failedToRead(const kube::Response& response, unsigned failures);
   void followLeader();
   void announceRejections();
@@ -52,18 +55,15 @@ class Publisher {
   std::optional<PublishedSettings> settings_;
   std::optional<PublishedSettings::Entry> encoded_;
   std::vector<RejectedFile> announced_;
-  std::optional<Stored> stored_;
-  bool followed_ = false;  ///< The stored entry, with the present rejections.
-  bool listed_ = false;
-  bool seenInList_ = false;
-  unsigned writes_ = 0;  ///< Of the same settings, in a row.
+  const Stored* stored_ = nullptr;                         ///< In `store_`.
+  bool followed_ = false;                                  ///< The stored entry, with the present rejections.
+  kube::RewriteLimit rewrites_{1, std::chrono::hours(1)};  ///< Of the same settings.
   unsigned failures_ = 0;
-  net::TimePoint lastWrite_;
   std::string lastReport_;
   net::Timer pause_;
   net::Handle request_;
   OwnDeployment deployment_;
-  std::optional<kube::Reflector> reflector_;
+  std::optional<kube::Store<Stored>> store_;
 };
 
 }  // namespace downscaler::controller

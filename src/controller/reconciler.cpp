@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "downscaler/kube/reflector.hpp"
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "downscaler/support/log.hpp"
 
 namespace downscaler::controller {
@@ -15,11 +15,10 @@ namespace {
 
 using workload::ObjectKey;
 using workload::Record;
+using workload::Role;
 
 // About 3 ms of work, after which replies, probes and the lease get a turn.
 constexpr std::size_t unitsInABatch = 256;
-
-bool isReady(const Record& record) { return record.readyReplicas >= record.count(); }
 
 Lane::Group groupOf(std::size_t units) {
   constexpr std::size_t few = 50;
@@ -30,7 +29,9 @@ Lane::Group groupOf(std::size_t units) {
 void showDryRun(Tracked& tracked, const plan::Decision& decision) {
   text::Fingerprint print;
   for (const auto& patch : decision.patches) print.add(patch.describe());
-  if (std::exchange(tracked.second.shownDryRun, print.value()) == print.value()) return;
+  const auto shown = static_cast<std::uint32_t>(print.value() >> 32U);
+  if (tracked.second.shownDryRun == shown) return;
+  tracked.second.shownDryRun = shown;
   for (const auto& patch : decision.patches) Reporter::wouldWrite({patch, tracked.first, decision.reason});
 }
 
@@ -43,14 +44,14 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
       options_(options),
       hooks_(std::move(hooks)),
       passTimer_(loop_),
-      backoffTimer_(loop_),
       paceTimer_(loop_),
       alarm_(
           loop_, [this] { requestPass(); }, [this] { reconsiderAll(); }),
       mirror_(client, kinds, planner.resolver().config(), options.mirror,
               {.onChange = [this](const Record* before, const Record* after) { changed(before, after); },
-               .onReadiness = [this](const Record& record) { readinessChanged(record); },
-               .onCoverage = [this](const Symbol& ns) { ns.empty() ? reconsiderAll() : reconsiderIn(ns); }}),
+               .onStatus = [this](const Record& record) { statusChanged(record); },
+               .onCoverage = [this](const Symbol& ns) { ns.empty() ? reconsiderAll() : reconsiderIn(ns); },
+               .onConnection = [this](const Symbol& ns) { connectionChanged(ns); }}),
       writer_(client, mirror_, [this] { pump(); }),
       events_(client, mirror_,
               [this] {
@@ -65,13 +66,13 @@ void Reconciler::postEvent(Events::Event event) {
 }
 
 bool Reconciler::idle() const {
-  return !passTimer_.pending() && queue_.empty() && backoffs_.empty() && writer_.underWay() == 0 && events_.idle();
+  return !passTimer_.pending() && queue_.idle() && writer_.underWay() == 0 && events_.idle();
 }
 
 bool Reconciler::anyFailure() const {
   return mirror_.incomplete() || std::ranges::any_of(units_, [](const Tracked& unit) {
            const auto* standDown = unit.second.standDown();
-           return unit.second.abandoned || unit.second.state == plan::State::Invalid ||
+           return unit.second.abandoned || unit.second.intent.state == plan::State::Invalid ||
                   (standDown != nullptr && standDown->code == Code::Admission) || unit.second.holdsBackAWake();
          });
 }
@@ -87,7 +88,8 @@ Tracked& Reconciler::track(const ObjectKey& key) {
 }
 
 void Reconciler::markChanged(Tracked& unit) {
-  if (!std::exchange(unit.second.changed, true)) changed_.push_back(&unit);
+  if (!unit.second.changed) changed_.push_back(&unit);
+  unit.second.changed = true;
   requestPass();
 }
 
@@ -117,20 +119,21 @@ void Reconciler::requestPass() {
 
 void Reconciler::changed(const Record* before, const Record* after) {
   const auto& record = after != nullptr ? *after : *before;
-  if (record.key.type == "Pod") {
+  if (record.is(Role::Pod)) {
     const bool forces = mirror_.inventory().forcingPod() != nullptr;
-    std::exchange(podForces_, forces) != forces ? reconsiderAll() : reconsiderIn(record.key.ns);
+    reconsiderIn(record.key.ns);
+    if (forces != podForces_) reconsiderAll();
+    podForces_ = forces;
     return;
   }
-  if (record.key.type == "ConfigMap") return reconsiderAll();
-  if (const auto epoch = mirror_.inventory().epoch();
-      std::exchange(epoch_, epoch) != epoch && heedingActivity_.contains(record.key.ns))
-    reconsiderIn(record.key.ns);
-  if (after == nullptr && record.key.type == "Namespace") heedingActivity_.erase(record.key.ns);
+  if (record.is(Role::Control)) return reconsiderAll();
+
+  const bool activityChanged = epoch_ != mirror_.inventory().epoch() && heedingActivity_.contains(record.key.ns);
+  epoch_ = mirror_.inventory().epoch();
+  if (activityChanged) reconsiderIn(record.key.ns);
   markWaitingIn(record.key.ns);
-  // Jobs may follow their CronJob.
-  if (record.key.type == "Namespace" || record.key.type == "CronJob.batch") reconsiderIn(record.key.ns);
-  if (record.key.type == "Namespace") return;
+  if (record.is(Role::Namespace) || mirror_.inventory().kinds().isParent(record.key.type)) reconsiderIn(record.key.ns);
+  if (record.is(Role::Namespace)) return forgetIfGone(record.key.ns);
   if (const auto* kind = mirror_.inventory().kinds().withVolumesIn(record.key.type)) {
     const auto owner = units_.find({.ns = record.key.ns, .type = kind->type(), .name = record.key.name});
     if (owner != units_.end()) markChanged(*owner);
@@ -142,19 +145,15 @@ void Reconciler::changed(const Record* before, const Record* after) {
     auto& memory = unit.second.openHistory().memory;
     const bool wentBack =
         stays && after->uid == before->uid && kube::isOlder(after->resourceVersion, before->resourceVersion);
-    wentBack ? plan::rewind(memory) : plan::remember(memory, *before, stays ? after : nullptr);
+    if (wentBack) {
+      plan::rewind(memory);
+    } else {
+      plan::remember(memory, *before, stays ? after : nullptr);
+    }
     unit.second.closeHistoryIfEmpty();
     markChanged(unit);
   }
   if (after != nullptr && !stays) markChanged(track(after->unitKey()));
-}
-
-void Reconciler::readinessChanged(const Record& record) {
-  markWaitingIn(record.key.ns);
-  const auto unit = units_.find(record.key);
-  if (unit == units_.end() || unit->second.readyBy == endOfTime || !isReady(record)) return;
-  // Only one that is overdue has a warning to withdraw.
-  if (std::exchange(unit->second.readyBy, endOfTime) <= loop_.instant()) markChanged(*unit);
 }
 
 void Reconciler::pass() {
@@ -164,7 +163,11 @@ void Reconciler::pass() {
                         decideBatch(&Reconciler::nextAtEdge, dueAtEdge_),
                         decideBatch(&Reconciler::nextInSweep, dueInSweep_)};
   passTime_ += loop_.now() - began;
-  std::ranges::count(more, true) > 0 || sweepWanted_ ? requestPass() : passEnded();
+  if (std::ranges::count(more, true) > 0 || sweepWanted_) {
+    requestPass();
+  } else {
+    passEnded();
+  }
   pump();
 }
 
@@ -177,16 +180,19 @@ Tracked* Reconciler::nextChanged() {
 }
 
 Tracked* Reconciler::nextAtEdge() {
-  if (edges_.empty() || edges_.firstKey() > loop_.instant()) return nullptr;
-  const auto edge = edges_.firstKey();
-  auto& unit = edges_.pop();
-  unit.second.edge = edge;
-  backoffs_.remove(unit);  // A back-off never outlasts an edge.
+  if (edges_.empty() || (*edges_.begin())->second.nextDecision > loop_.instant()) return nullptr;
+  auto& unit = **edges_.begin();
+  unit.second.edge = unit.second.nextDecision;
+  decideAgainAt(unit, endOfTime);
+  queue_.endBackoff(&unit);  // A back-off never outlasts an edge.
   return &unit;
 }
 
 Tracked* Reconciler::nextInSweep() {
-  if (!sweptUpTo_ && !std::exchange(sweepWanted_, false)) return nullptr;
+  if (!sweptUpTo_) {
+    if (!sweepWanted_) return nullptr;
+    sweepWanted_ = false;
+  }
   const auto unit = sweptUpTo_ ? units_.upper_bound(*sweptUpTo_) : units_.begin();
   sweptUpTo_ = unit != units_.end() ? std::optional(unit->first) : std::nullopt;
   return sweptUpTo_ ? &*unit : nullptr;
@@ -201,16 +207,16 @@ bool Reconciler::decideBatch(Tracked* (Reconciler::*next)(), std::size_t& dueSoF
     if (!decision) continue;
     if (options_.dryRun) {
       showDryRun(*unit, *decision);
-    } else if (!decision->patches.empty() && !backoffs_.has(*unit) && !unit->second.abandoned) {
+    } else if (!decision->patches.empty() && !queue_.isBackingOff(unit) && !unit->second.abandoned) {
       due.emplace_back(unit, laneOf(*unit, *decision));
     }
   }
   dueSoFar += due.size();
   for (auto& [unit, lane] : due) {
     lane.group = plan::isHousekeeping(lane.purpose) ? Lane::Group::Wave : groupOf(dueSoFar);
-    const auto present = queue_.keyOf(*unit);
+    const auto present = queue_.priorityOf(unit);
     if (!present || lane < *present || lane.purpose != present->purpose || lane.paced != present->paced)
-      queue_.put(*unit, lane);
+      queue_.put(unit, lane);
   }
   if (taken < unitsInABatch) dueSoFar = 0;
   return taken == unitsInABatch;
@@ -225,7 +231,7 @@ void Reconciler::passEnded() {
   if (!options_.mirror.watch) return;
   const auto failing = mirror_.failing();
   log::info(fmt::format("synced; watching {} units{}",
-                        std::ranges::count_if(units_, [](const Tracked& unit) { return unit.second.relevant; }),
+                        std::ranges::count_if(units_, [](const Tracked& unit) { return unit.second.intent.relevant; }),
                         failing.empty() ? "" : ", and still trying to read " + text::join(failing, ", ")));
 }
 
@@ -240,19 +246,19 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   const auto now = loop_.instant();
   auto decision = planner_.decide(unit, now, tracker.history != nullptr ? tracker.history->memory : plan::Memory{},
                                   tracker.caughtUpAt);
-  if (tracker.wantsUp != decision.wantsUp) {
-    tracker.wantsUp = decision.wantsUp;
+  if (tracker.intent.wantsUp != decision.wantsUp) {
     tracker.recentWrites = {};
     decision.memory.repeats.clear();
   }
   ++stats_.decisions;
-  tracker.paused = decision.paused;
-  tracker.state = decision.state;
-  tracker.relevant = decision.relevant;
-  if (options_.mirror.watch && !options_.dryRun) setUsage(tracked, UsageRate::of(unit, decision));
-  tracker.replicasFreed = static_cast<std::int32_t>(plan::replicasFreed(unit, decision.patches));
+  tracker.intent = static_cast<const plan::Intent&>(decision);
+  if (options_.dryRun) {
+    const auto fewer = plan::daytimeReplicas(unit).value_or(0) - plan::expectedCount(unit, decision.patches);
+    tracker.wouldFree = static_cast<std::int32_t>(std::clamp<std::int64_t>(fewer, 0, INT32_MAX));
+  }
   if (decision.heedsActivity && heedingActivity_.insert(unit.key.ns).second) reconsiderIn(unit.key.ns);
-  decision.waitsUntil ? void(waiting_.insert(tracked.first)) : void(waiting_.erase(tracked.first));
+  waiting_.erase(tracked.first);
+  if (decision.waitsUntil) waiting_.insert(tracked.first);
   if (decision.patches.empty() || options_.dryRun) {
     if (!decision.waitsUntil && unit.unread.what.empty()) tracker.caughtUpAt = now;
     tracker.edge = endOfTime;
@@ -260,28 +266,31 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
     tracker.trouble = Trouble::None;
     tracker.rereadFirst = false;
     if (tracker.history != nullptr) tracker.history->writeError.reset();
-    queue_.remove(tracked);
-    backoffs_.remove(tracked);
+    queue_.remove(&tracked);
+    queue_.endBackoff(&tracked);
   }
-  report(tracker, unit, decision, now);
+  checkDeadlines(tracker, unit, observe(tracked, unit), decision);
+  report(tracker, unit, decision);
 
-  const auto next = std::min(decision.validUntil, tracker.readyBy > now ? tracker.readyBy : endOfTime);
-  next == endOfTime ? edges_.remove(tracked) : edges_.put(tracked, next);
+  auto next = decision.validUntil;
+  for (const auto deadline : {tracker.readyBy, tracker.goneBy}) {
+    if (deadline > now) next = std::min(next, deadline);
+  }
+  decideAgainAt(tracked, next);
   return decision;
 }
 
-void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, Instant now) {
+void Reconciler::decideAgainAt(Tracked& tracked, Instant time) {
+  if (tracked.second.nextDecision == time) return;
+  edges_.erase(&tracked);
+  tracked.second.nextDecision = time;
+  if (time != endOfTime) edges_.insert(&tracked);
+}
+
+void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision) {
   const auto& subject = unit.subject();
   if (log::debugging())
     log::debug(fmt::format("{} is {}: {}", subject.key.describe(), plan::nameOf(decision.state), decision.reason));
-  // A count raised through the HPA is not there at once, so readiness is judged only when the time is up.
-  if (decision.state == plan::State::Down || (tracker.readyBy <= now && isReady(subject))) tracker.readyBy = endOfTime;
-  if (tracker.readyBy <= now) {
-    decision.warnings.push_back(
-        {{Code::NotReady, fmt::format("not ready {} after waking", formatDuration(options_.readyTimeout)),
-          "look at its pods"},
-         subject.key});
-  }
   if (tracker.history != nullptr && tracker.history->writeError)
     decision.warnings.push_back({*tracker.history->writeError, subject.key});
   if (sleepHook_ != nullptr && !sleepHook_->consider(unit, decision)) decision.patches.clear();
@@ -293,10 +302,12 @@ void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Deci
   tracker.closeHistoryIfEmpty();
 }
 
-void Reconciler::setUsage(Tracked& tracked, UsageRate usage) {
-  const auto& ns = tracked.first.ns;
-  if (const auto earlier = std::exchange(tracked.second.usage, usage); earlier != usage)
-    meter_.change(mirror_.inventory().findNamespace(ns), ns, earlier, usage, loop_.instant());
+void Reconciler::forgetIfGone(const Symbol& ns) {
+  const auto first = units_.lower_bound({.ns = ns});
+  if ((first != units_.end() && first->first.ns == ns) || mirror_.inventory().findNamespace(ns) != nullptr) return;
+  heedingActivity_.erase(ns);
+  meter_.forgetTotal(ns);
+  reporter_.forget(ns);
 }
 
 void Reconciler::forget(Tracked& tracked) {
@@ -304,11 +315,11 @@ void Reconciler::forget(Tracked& tracked) {
   if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
   setUsage(tracked, {});
   if (sleepHook_ != nullptr) sleepHook_->forget(tracked.first);
-  edges_.remove(tracked);
-  queue_.remove(tracked);
-  backoffs_.remove(tracked);
+  decideAgainAt(tracked, endOfTime);
+  queue_.remove(&tracked);
+  queue_.endBackoff(&tracked);
   waiting_.erase(tracked.first);
-  units_.erase(units_.find(tracked.first));
+  forgetIfGone(units_.extract(tracked.first).key().ns);
 }
 
 }  // namespace downscaler::controller

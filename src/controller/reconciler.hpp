@@ -4,6 +4,7 @@
 
 #include "downscaler/controller/options.hpp"
 #include "downscaler/controller/sleep_hook.hpp"
+#include "downscaler/kube/work_queue.hpp"
 #include "downscaler/plan/planner.hpp"
 #include "tracker.hpp"
 #include "writer.hpp"
@@ -53,6 +54,7 @@ class Reconciler {
   [[nodiscard]] Meter& meter() { return meter_; }
   [[nodiscard]] const Meter& meter() const { return meter_; }
   [[nodiscard]] const Writer& writer() const { return writer_; }
+  [[nodiscard]] Reporter& reporter() { return reporter_; }
   [[nodiscard]] const Reporter& reporter() const { return reporter_; }
   [[nodiscard]] const Events& events() const { return events_; }
   [[nodiscard]] const Stats& stats() const { return stats_; }
@@ -64,7 +66,6 @@ class Reconciler {
   void markWaitingIn(const Symbol& ns);
   void requestPass();
   void changed(const workload::Record* before, const workload::Record* after);
-  void readinessChanged(const workload::Record& record);
 
   void pass();
   /// These give null when they have run out.
@@ -76,9 +77,17 @@ class Reconciler {
   void passEnded();
   /// Unset if the unit cannot be decided yet, or is gone, which ends its tracker too.
   std::optional<plan::Decision> decide(Tracked& tracked);
-  void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, Instant now);
+  void decideAgainAt(Tracked& tracked, Instant time);
+  void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision);
   void forget(Tracked& tracked);
+  void forgetIfGone(const Symbol& ns);
+  void statusChanged(const workload::Record& record);
+  void connectionChanged(const Symbol& ns);
+  /// Brings the meter up to date with what the cluster shows of the unit, and returns its phase.
+  plan::Phase observe(Tracked& tracked, const workload::Unit& unit);
   void setUsage(Tracked& tracked, UsageRate usage);
+  /// Warns of pods that have not become ready, or have not gone, in time.
+  void checkDeadlines(Tracker& tracker, const workload::Unit& unit, plan::Phase phase, plan::Decision& decision) const;
 
   [[nodiscard]] Lane laneOf(const Tracked& tracked, const plan::Decision& decision) const;
   /// The replicas that the decision counts against --wake-rate.
@@ -88,7 +97,6 @@ class Reconciler {
   void send(Tracked& tracked, const plan::Decision& decision);
   void written(Tracked& tracked, const Write& write);
   void failed(Tracked& tracked, const Write& write, const WriteFailure& failure);
-  void endBackoffs();
 
   net::Loop& loop_;
   const plan::Planner& planner_;
@@ -103,9 +111,8 @@ class Reconciler {
   std::set<workload::ObjectKey> waiting_;  // For a neighbour.
   std::set<Symbol> heedingActivity_;       // The namespaces in which what happens to one unit may change all.
   std::uint64_t epoch_ = 0;
-  UnitQueue<Instant> edges_{&Tracker::atNextEdge};
-  UnitQueue<Lane> queue_{&Tracker::inQueue};
-  UnitQueue<net::TimePoint> backoffs_{&Tracker::inBackoff};
+  std::set<Tracked*, ByNextDecision> edges_;
+  kube::WorkQueue<Tracked*, Lane> queue_{loop_, [this](Tracked* unit) { markChanged(*unit); }};
   std::size_t dueByChange_ = 0;
   std::size_t dueAtEdge_ = 0;
   std::size_t dueInSweep_ = 0;
@@ -113,15 +120,14 @@ class Reconciler {
   net::TimePoint nextWake_;
   Instant started_ = loop_.instant();
   Stats stats_;
-  Meter meter_;
   bool synced_ = false;
   bool podForces_ = false;
 
   net::Timer passTimer_;
-  net::Timer backoffTimer_;
   net::Timer paceTimer_;
   net::Alarm alarm_;
   Mirror mirror_;
+  Meter meter_{loop_, mirror_.inventory()};
   Writer writer_;
   Events events_;
   Reporter reporter_;

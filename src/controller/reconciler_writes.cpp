@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "reconciler.hpp"
 
 namespace downscaler::controller {
@@ -50,18 +50,18 @@ std::int64_t Reconciler::pacedReplicas(const Tracked& tracked, const plan::Decis
 }
 
 bool Reconciler::nothingToWriteNow() const {
-  return queue_.empty() || (queue_.firstKey().paced && loop_.now() < nextWake_);
+  return queue_.empty() || (queue_.firstPriority().paced && loop_.now() < nextWake_);
 }
 
 void Reconciler::pump() {
   // Only we know what admission took from our write, so we repair that even if we no longer lead.
-  while (!nothingToWriteNow() && (!queue_.firstKey().routine || hooks_.mayWrite()) && writer_.hasRoom()) {
-    auto& tracked = queue_.pop();
+  while (!nothingToWriteNow() && (!queue_.firstPriority().routine || hooks_.mayWrite()) && writer_.hasRoom()) {
+    auto& tracked = *queue_.pop();
     const auto decision = decide(tracked);
     if (decision && !decision->patches.empty() && (decision->memory.altered || hooks_.mayWrite()))
       send(tracked, *decision);
   }
-  alarm_.set(edges_.empty() ? endOfTime : edges_.firstKey());
+  alarm_.set(edges_.empty() ? endOfTime : (*edges_.begin())->second.nextDecision);
   events_.pump();
 }
 
@@ -86,8 +86,10 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
                    plan::rememberAlteration(tracked.second.openHistory().memory, altered->first, altered->second);
                  if (result.takenPort) {
                    tracked.second.openHistory().memory.takenPorts.push_back(*result.takenPort);
+                 } else if (result.failure) {
+                   failed(tracked, write, *result.failure);
                  } else {
-                   result.failure ? failed(tracked, write, *result.failure) : written(tracked, write);
+                   written(tracked, write);
                  }
                  markChanged(tracked);
                });
@@ -102,9 +104,9 @@ void Reconciler::written(Tracked& tracked, const Write& write) {
   reporter_.wrote(write);
   if (tracker.history != nullptr) tracker.history->memory.rewound.reset();
   ++stats_.writes;
-  if (const auto edge = std::exchange(tracker.edge, endOfTime);
-      edge != endOfTime && !plan::isHousekeeping(write.purpose))
-    hooks_.onLateness(std::chrono::duration<double>(loop_.wallTime() - edge).count());
+  if (tracker.edge != endOfTime && !plan::isHousekeeping(write.purpose))
+    hooks_.onLateness(std::chrono::duration<double>(loop_.wallTime() - tracker.edge).count());
+  tracker.edge = endOfTime;
   if (write.purpose != plan::Purpose::Sleep && write.scales && options_.mirror.watch) {
     const auto* workload = mirror_.inventory().find(tracked.first);
     if (workload != nullptr && workload->kind->reportsReady) tracker.readyBy = loop_.instant() + options_.readyTimeout;
@@ -133,14 +135,7 @@ void Reconciler::failed(Tracked& tracked, const Write& write, const WriteFailure
 
   const auto delay =
       loop_.backoff(tracker.failures, Millis(conflict ? 20 : 500), Seconds(isPassing(failure.cause) ? 10 : 30));
-  backoffs_.put(tracked, loop_.now() + std::max<Millis>(failure.retryAfter, delay));
-  endBackoffs();
-}
-
-void Reconciler::endBackoffs() {
-  const auto now = loop_.now();
-  while (!backoffs_.empty() && backoffs_.firstKey() <= now) markChanged(backoffs_.pop());
-  if (!backoffs_.empty()) backoffTimer_.after(backoffs_.firstKey() - now, [this] { endBackoffs(); });
+  queue_.backOff(&tracked, std::max<Millis>(failure.retryAfter, delay));
 }
 
 }  // namespace downscaler::controller

@@ -32,9 +32,11 @@ Reloader::FileVersion Reloader::version() const {
 void Reloader::look() {
   // Half of a policy file may well be valid, so one that is still changing is not read.
   const auto present = version();
-  const bool settled = std::exchange(seen_, present) == present;
+  const bool settled = seen_ == present;
+  seen_ = present;
   timer_.after(net::Millis(settled ? 400 : 100), [this] { look(); });
-  if (!settled || std::exchange(loaded_, present) == present) return;
+  if (!settled || loaded_ == present) return;
+  loaded_ = present;
   try {
     load_(readSettingsFile(path_));
     log::info(fmt::format("read the {} again", name_));

@@ -26,6 +26,11 @@ class Reporter {
   /// The fingerprints of the warnings that one unit has at present.
   using Standing = std::vector<std::uint64_t>;
 
+  struct Counters {
+    std::uint64_t fights = 0;
+    std::uint64_t wakesByVisitors = 0;
+  };
+
   /// `events` may be null.
   explicit Reporter(Events* events) : events_(events) {}
 
@@ -37,14 +42,17 @@ class Reporter {
 
   /// The objects that were found with saved state which we may not restore.
   [[nodiscard]] std::uint64_t stranded() const { return stranded_; }
-  [[nodiscard]] const std::map<std::string, std::uint64_t>& fightsByNamespace() const { return fights_; }
+  /// By namespace.
+  [[nodiscard]] const std::map<Symbol, Counters>& counters() const { return counters_; }
+  void countWake(const Symbol& ns) { ++counters_[ns].wakesByVisitors; }
+  void forget(const Symbol& ns) { counters_.erase(ns); }
 
  private:
-  void announce(const plan::Warning& warning);
+  void announce(const plan::Warning& warning, std::uint64_t print);
 
   Events* events_;
   std::unordered_map<std::uint64_t, std::size_t> unitsByWarning_;
-  std::map<std::string, std::uint64_t> fights_;
+  std::map<Symbol, Counters> counters_;
   std::uint64_t stranded_ = 0;
 };
 

@@ -26,7 +26,8 @@ PassResult runOnce(kube::Client& client, workload::Kinds& kinds, const plan::Pla
   options.mirror.watch = false;
   options.lease.reset();
   options.triesAgain = [&](const WriteFailure& failure, unsigned failures) {
-    if (std::exchange(writesAtLastFailure, controller->writes()) != controller->writes()) unanswered = 0;
+    if (writesAtLastFailure != controller->writes()) unanswered = 0;
+    writesAtLastFailure = controller->writes();
     unanswered = failure.cause == Cause::Unanswered ? unanswered + 1 : 0;
     lastFailure = failure.detail;
     return failures < triesFor(failure.cause, tries);
@@ -44,11 +45,13 @@ PassResult runOnce(kube::Client& client, workload::Kinds& kinds, const plan::Pla
     controller->mirror().follow();
     return false;
   });
+  std::vector<std::string> unread;
+  for (const auto* kind : controller->mirror().unread()) unread.push_back(kind->resource());
   return {.failed = controller->anyFailure(),
           .interrupted = interrupted,
           .writes = controller->writes(),
           .stranded = controller->stranded(),
-          .unread = controller->mirror().unread()};
+          .unread = std::move(unread)};
 }
 
 }  // namespace downscaler::controller

@@ -14,44 +14,6 @@ namespace downscaler::controller {
 struct Tracker;
 using Tracked = std::pair<const workload::ObjectKey, Tracker>;
 
-/// Units in the order of a key, each at most once; equal keys keep their order of arrival.
-template <typename Key, typename Unit = Tracked>
-class UnitQueue {
- public:
-  using Items = std::multimap<Key, Unit*>;
-  using Place = typename Items::iterator;  ///< Value-initialised where the unit is not on it.
-
-  explicit UnitQueue(Place Tracker::* place) : place_(place) {}
-
-  void put(Unit& unit, Key key) {
-    if (keyOf(unit) == key) return;
-    remove(unit);
-    placeOf(unit) = items_.emplace(key, &unit);
-  }
-  void remove(Unit& unit) {
-    if (has(unit)) items_.erase(std::exchange(placeOf(unit), Place{}));
-  }
-  Unit& pop() {
-    auto& unit = *items_.begin()->second;
-    remove(unit);
-    return unit;
-  }
-
-  [[nodiscard]] bool has(Unit& unit) const { return placeOf(unit) != Place{}; }
-  [[nodiscard]] std::optional<Key> keyOf(Unit& unit) const {
-    return has(unit) ? std::optional(placeOf(unit)->first) : std::nullopt;
-  }
-  [[nodiscard]] bool empty() const { return items_.empty(); }
-  [[nodiscard]] std::size_t size() const { return items_.size(); }
-  [[nodiscard]] Key firstKey() const { return items_.begin()->first; }
-
- private:
-  Place& placeOf(Unit& unit) const { return unit.second.*place_; }
-
-  Place Tracker::* place_;
-  Items items_;
-};
-
 /// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
 struct Lane {
   enum class Group : std::uint8_t { Single, Few, Wave };
@@ -72,26 +34,22 @@ struct UnitHistory {
 
 /// The controller's own state for one unit.
 struct Tracker {
-  UnitQueue<Instant>::Place atNextEdge;
-  UnitQueue<Lane>::Place inQueue;
-  UnitQueue<net::TimePoint>::Place inBackoff;
   std::unique_ptr<UnitHistory> history;  ///< Null for most units, so that they stay small.
 
   Instant caughtUpAt;
-  Instant edge = endOfTime;     ///< The schedule edge that made it due, until its first write.
-  Instant readyBy = endOfTime;  ///< After waking, until it is ready.
-  std::uint64_t shownDryRun = 0;
-  std::int32_t replicasFreed = 0;
+  Instant nextDecision = endOfTime;  ///< Unless something changes.
+  Instant edge = endOfTime;          ///< The schedule edge that made it due, until its first write.
+  Instant readyBy = endOfTime;       ///< After waking, until it is ready.
+  Instant goneBy = endOfTime;        ///< After going down, until its pods have gone.
+  std::uint32_t shownDryRun = 0;
+  std::int32_t wouldFree = 0;  ///< Replicas, in a dry run.
   UsageRate usage;
   /// The repeat prints of its latest writes, since it last turned from sleeping to waking or back.
   std::array<std::uint32_t, 4> recentWrites{};
-  plan::State state = plan::State::Excluded;
+  plan::Intent intent{.relevant = false};
   Trouble trouble = Trouble::None;
   std::uint8_t failures = 0;
   std::uint8_t writesInARow = 0;
-  bool relevant = false;
-  bool wantsUp = false;
-  bool paused = false;
   bool changed = false;
   bool writing = false;
   bool rereadFirst = false;
@@ -121,6 +79,12 @@ struct Tracker {
   /// Null unless we are standing down.
   [[nodiscard]] const plan::Warning* standDown() const {
     return history != nullptr && history->memory.standDown ? &history->memory.standDown->warning : nullptr;
+  }
+};
+
+struct ByNextDecision {
+  bool operator()(const Tracked* left, const Tracked* right) const {
+    return std::tie(left->second.nextDecision, left->first) < std::tie(right->second.nextDecision, right->first);
   }
 };
 

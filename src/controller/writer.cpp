@@ -39,7 +39,7 @@ std::optional<WriteFailure> failureOf(const plan::Attempt& attempt, const Record
   std::string detail = "admission does not keep our annotations as we write them";
   if (effect != plan::Effect::StateDropped && slot < result.kind->slots()) {
     detail = fmt::format("admission made {} {}", text::join(result.kind->pathAt(slot), "."),
-                         workload::toJson(result.fieldAt(slot).value));
+                         workload::toJson(result.fieldAt(slot).value).dump());
   }
   return WriteFailure{.cause = ignored ? Cause::Ignored : Cause::Altered, .detail = std::move(detail)};
 }
@@ -86,21 +86,23 @@ class Writer::Job {
       auto version = fresh->resourceVersion;
       mirror_.replied(cached_, std::move(fresh));
       cached_.version = std::move(version);
-      holds ? patch() : finish({.failure = WriteFailure{Cause::Conflict, "the object keeps changing"}});
+      if (holds) return patch();
+      finish({.failure = WriteFailure{Cause::Conflict, "the object keeps changing"}});
     });
   }
 
   void recheckFirst(const Record& recheck, net::Task goOn) {
     const auto path = mirror_.resourceOf(*recheck.kind).path(recheck.key.ns.view(), recheck.key.name);
-    request_ = client_.send({.path = path}, [this, cached = mirror_.cachedVersionOf(recheck),
-                                             field = recheck.field.value,
-                                             goOn = std::move(goOn)](const kube::Response& response) {
-      auto fresh = decode(client_.bodyOf(response), cached.key);
-      if (!fresh) return refused(response);
-      const bool holds = fresh->field.value == field;
-      mirror_.replied(cached, std::move(fresh));
-      holds ? goOn() : finish({.failure = WriteFailure{Cause::Conflict, cached.key.describe() + " keeps changing"}});
-    });
+    request_ =
+        client_.send({.path = path}, [this, cached = mirror_.cachedVersionOf(recheck), field = recheck.field.value,
+                                      goOn = std::move(goOn)](const kube::Response& response) {
+          auto fresh = decode(client_.bodyOf(response), cached.key);
+          if (!fresh) return refused(response);
+          const bool holds = fresh->field.value == field;
+          mirror_.replied(cached, std::move(fresh));
+          if (holds) return goOn();
+          finish({.failure = WriteFailure{Cause::Conflict, cached.key.describe() + " keeps changing"}});
+        });
   }
 
  private:
@@ -206,7 +208,8 @@ void Writer::send(const plan::Patch& patch, bool rereadFirst, Done done) {
   net::Task write = [&job] { job.patch(); };
   if (const workload::Facts& decidedFrom = *patch.object; rereadFirst && patch.purpose != plan::Purpose::Verify)
     write = [&job, decidedFrom] { job.reread(decidedFrom); };
-  patch.recheck != nullptr ? job.recheckFirst(*patch.recheck, std::move(write)) : write();
+  if (patch.recheck != nullptr) return job.recheckFirst(*patch.recheck, std::move(write));
+  write();
 }
 
 }  // namespace downscaler::controller

@@ -10,7 +10,6 @@ namespace downscaler::kube {
 namespace {
 
 namespace status = net::status;
-using net::Millis;
 
 constexpr std::size_t laneWidth = 8;
 constexpr Seconds longestUrgentWait{4};
@@ -55,7 +54,10 @@ class Client::Call final : public net::Pending {
     const auto lane = *std::exchange(lane_, std::nullopt);
     auto& calls = lane->second;
     calls.erase(place_);
-    if (calls.empty()) return void(client_.lanes_.erase(lane));
+    if (calls.empty()) {
+      client_.lanes_.erase(lane);
+      return;
+    }
     // Not at once: its owner may be about to be destroyed along with ours.
     if (auto* next = calls.size() >= laneWidth ? *std::next(calls.begin(), laneWidth - 1) : nullptr;
         next != nullptr && next->step_ == nullptr) {
@@ -81,17 +83,6 @@ Client::Client(net::Loop& loop, net::Transport& transport, ClientOptions options
 
 net::Handle Client::send(Request request, net::Transport::Done done, const Turn& turn) {
   return std::make_unique<Call>(*this, std::move(request), std::move(done), turn);
-}
-
-Response Client::fetch(const Request& request) {
-  constexpr unsigned mostTries = 3;
-  for (unsigned tries = 1;; ++tries) {
-    std::optional<Response> reply;
-    const auto call = send(request, [&](const Response& response) { reply = response; });
-    loop_.runUntil([&] { return reply.has_value(); });
-    if (!reply->overloaded() || reply->timedOut || tries == mostTries) return std::move(*reply);
-    loop_.runFor(std::max<Millis>(reply->retryAfter, loop_.backoff(tries, Millis(200), Seconds(2))));
-  }
 }
 
 Response unreadable(std::string_view why) { return {.status = 200, .error = fmt::format("unreadable reply: {}", why)}; }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <deque>
 #include <utility>
 
 #include "downscaler/net/url.hpp"
@@ -46,7 +45,9 @@ void Reflector::list() {
 }
 
 void Reflector::follow() {
-  if (!std::exchange(options_.watch, true) && step_ == nullptr) resume();
+  if (options_.watch) return;
+  options_.watch = true;
+  if (step_ == nullptr) resume();
 }
 
 void Reflector::requestPage(const std::string& token) {
@@ -70,9 +71,8 @@ void Reflector::readPage(const Response& response) {
       throw InputError("it is not a list of objects");
     const auto version = page["metadata"]["resourceVersion"].text();
     // Either etcd was restored, or this server's copy is stale. A second list tells which.
-    if (isOlder(version, resourceVersion_) && !std::exchange(doubted_, true))
-      return later(Millis(100), &Reflector::list);
-    doubted_ = false;
+    doubted_ = !doubted_ && isOlder(version, resourceVersion_);
+    if (doubted_) return later(Millis(100), &Reflector::list);
     resourceVersion_ = version;
     token = page["metadata"]["continue"].text();
     for (const auto item : page["items"].items()) handlers_.onObject(item);
@@ -85,12 +85,16 @@ void Reflector::readPage(const Response& response) {
   }
   listFailures_ = 0;
   currentAt_ = loop_.now();
-  options_.watch ? watch() : stop();
+  stop();
+  if (options_.watch) watch();
   const auto onListEnd = handlers_.onListEnd;  // It may destroy us.
   onListEnd();
 }
 
-void Reflector::resume() { !resourceVersion_.empty() && loop_.now() < currentAt_ + longestSafeGap ? watch() : list(); }
+void Reflector::resume() {
+  if (!resourceVersion_.empty() && loop_.now() < currentAt_ + longestSafeGap) return watch();
+  list();
+}
 
 void Reflector::watch() {
   const auto shortest = static_cast<std::uint64_t>(client_.options().watchTimeout.count());
@@ -162,25 +166,6 @@ void Reflector::fail(Verb verb, const Response& response, void (Reflector::*retr
   later(std::max<Millis>(response.retryAfter, wait), retry);
   const auto onFailure = handlers_.onFailure;  // It may destroy us.
   onFailure(verb, response, failures);
-}
-
-void listAll(Client& client, const std::vector<Listing>& listings) {
-  std::deque<Reflector> reflectors;
-  auto unfinished = listings.size();
-  for (std::size_t index = 0; index < listings.size(); ++index) {
-    const auto onFailure = [&, index](Verb, const Response& response, unsigned failures) {
-      const bool notInstalled =
-          response.status == status::notFound && !isBuiltInGroup(listings[index].collection.resource.group);
-      if (!notInstalled && !isFinal(response, failures)) return;
-      listings[index].onGiveUp(response);
-      reflectors[index].stop();
-      --unfinished;
-    };
-    const Reflector::Handlers handlers{
-        .onObject = listings[index].onObject, .onListEnd = [&] { --unfinished; }, .onFailure = onFailure};
-    reflectors.emplace_back(client, listings[index].collection, handlers, Reflector::Options{.watch = false});
-  }
-  client.loop().runUntil([&] { return unfinished == 0; });
 }
 
 bool isOlder(std::string_view version, std::string_view than) {

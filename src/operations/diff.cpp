@@ -2,16 +2,14 @@
 
 #include <algorithm>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 
 namespace downscaler::operations {
 namespace {
 
 using Week = std::vector<plan::TimelineEntry>;
 
-std::map<workload::ObjectKey, Week> weeksOf(Lookup& lookup, Instant at) {
-  // A pod that forces uptime is gone long before the week is.
-  lookup.read([](Settings& settings) { settings.options.mirror.podForceUptime = false; });
+std::map<workload::ObjectKey, Week> weeksOf(const Lookup& lookup, Instant at) {
   std::map<workload::ObjectKey, Week> weeks;
   for (const auto& [unit, settings] : lookup.choices()) {
     if (settings->planner.decide(unit, at).relevant)
@@ -53,7 +51,7 @@ auto lookOf(const WeekChange& change) {
 
 }  // namespace
 
-Diff diff(Lookup& before, Lookup& after, Instant at) {
+Diff diff(const Lookup& before, const Lookup& after, Instant at) {
   auto old = weeksOf(before, at);
   auto next = weeksOf(after, at);
   const Week leftOut{{.start = at,

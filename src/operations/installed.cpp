@@ -3,238 +3,176 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
-
-#include "downscaler/kube/reflector.hpp"
-#include "downscaler/support/log.hpp"
 
 namespace downscaler::operations {
 namespace {
 
-using Data = std::map<std::string, std::string>;
-/// Unset if it cannot be read.
-using ConfigMaps = std::function<std::optional<Data>(const std::string& ns, const std::string& name)>;
+using controller::PublishedSettings;
+/// A namespace and a name.
+using NamespacedName = std::pair<std::string, std::string>;
 
-constexpr std::string_view component = "app.kubernetes.io/component";
+constexpr std::string_view componentLabel = "app.kubernetes.io/component";
+constexpr std::string_view nameLabel = "app.kubernetes.io/name";
 
-std::string nameOf(json::View object) {
-  const auto ns = object["metadata"]["namespace"].text();
-  return fmt::format("{}/{}", ns.empty() ? "default" : ns, object["metadata"]["name"].text());
+std::vector<std::string> usualNames() {
+  return {"downscaler", "kube-downscaler", "py-kube-downscaler", "go-kube-downscaler"};
 }
 
-Data dataOf(json::View configMap) {
-  Data data;
-  configMap["data"].forEachMember([&](std::string_view key, json::View value) { data.emplace(key, value.scalar()); });
-  return data;
+NamespacedName namespacedNameOf(json::View object) {
+  const auto ns = object["metadata"]["namespace"].str();
+  return {ns.empty() ? "default" : ns, object["metadata"]["name"].str()};
 }
 
-json::View containerOf(json::View deployment) {
-  const auto containers = deployment["spec"]["template"]["spec"]["containers"].items();
-  const auto found = std::ranges::find_if(containers, [](json::View container) {
-    return container["name"].text().ends_with("downscaler") ||
-           container["image"].text().find("downscaler") != std::string_view::npos;
-  });
-  if (found != containers.end()) return *found;
-  return containers.empty() ? json::View{} : containers.front();
+/// Where only the image was swapped, the Deployment has a peer's name and labels.
+bool hasUsualName(json::View metadata) {
+  const auto isUsual = [](std::string_view name) { return std::ranges::count(usualNames(), name) > 0; };
+  return isUsual(metadata["name"].text()) || isUsual(metadata["labels"][nameLabel].text()) ||
+         metadata["name"].text().ends_with("-kube-downscaler");
 }
 
-// Where only the image was swapped, the Deployment has a peer's name and labels.
-bool isDaemon(json::View deployment, std::string_view wanted) {
-  if (!wanted.empty()) return nameOf(deployment) == wanted;
-  return deployment["metadata"]["labels"][component].text() == "downscaler" ||
-         nameOf(deployment).ends_with("downscaler");
-}
-
-class PodReader {
+class DaemonFinder {
  public:
-  PodReader(json::View deployment, const ConfigMaps& configMaps)
-      : deployment_(deployment),
-        container_(containerOf(deployment)),
-        name_(nameOf(deployment)),
-        ns_(name_.substr(0, name_.find('/'))),
-        configMaps_(configMaps) {}
+  DaemonFinder(kube::Pipeline& steps, const Source& source, const std::string& wanted, Installations& found)
+      : steps_(steps), manifests_(source.manifests), found_(found) {
+    if (const auto slash = wanted.find('/'); !wanted.empty())
+      wanted_ = {wanted.substr(0, slash), wanted.substr(slash + 1)};
+  }
 
-  [[nodiscard]] Installed read() const {
-    const auto environment = variables();
-    std::vector<std::string> words;
-    for (const auto* list : {"command", "args"}) {
-      for (const auto item : container_[list].items()) words.push_back(expand(item.scalar(), environment));
+  void addSteps(const Namespaces& namespaces) {
+    found_ = {.fromFiles = manifests_ != nullptr};
+    if (manifests_ != nullptr) {
+      manifests_->forEach([this](const Manifest& manifest) {
+        if (manifest.kind == "Deployment") takeDeployment(manifest.object);
+      });
+    } else if (wanted_) {
+      listDeployments({{.ns = wanted_->first}}, found_.complete);
+    } else {
+      listDeployments({{.labelSelector = fmt::format("{}=downscaler", componentLabel)}}, found_.complete);
+      steps_.then([this, namespaces] { guessUnlessFound(namespaces); });
     }
-    words.erase(words.begin(),
-                std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); }));
-    return {.name = name_,
-            .arguments = std::move(words),
-            .environment = environment,
-            .secretVariables = secretVariables(),
-            .files = files(),
-            .stopped = deployment_["spec"]["replicas"].integer() == 0,
-            .complete = complete_};
+    steps_.then([this] { readConfigMaps(); });
+    steps_.then([this] { finish(); });
   }
 
  private:
-  static std::string expand(std::string word, const Environment& environment) {
-    for (const auto& [name, value] : environment) word = text::replaceAll(word, fmt::format("$({})", name), value);
-    return word;
+  /// What a reader that finds no Deployment goes by.
+  [[nodiscard]] std::string fallbackNamespace() const { return wanted_ ? wanted_->first : "downscaler"; }
+  /// The labelled ones win. They are JSON.
+  [[nodiscard]] const std::map<NamespacedName, std::string>& deployments() const {
+    return labelled_.empty() ? guessed_ : labelled_;
   }
 
-  [[nodiscard]] Data configMap(json::View reference) const {
-    if (!reference.exists()) return {};
-    auto data = configMaps_(ns_, reference["name"].str());
-    if (!data && reference["optional"].boolean() != true) {
-      complete_ = false;
-      log::warning(fmt::format("cannot read ConfigMap {}/{}, so some of the daemon's settings may be missing", ns_,
-                               reference["name"].text()));
+  void takeDeployment(json::View deployment) {
+    const auto name = namespacedNameOf(deployment);
+    if (wanted_ ? name == *wanted_ : deployment["metadata"]["labels"][componentLabel].text() == "downscaler") {
+      labelled_[name] = deployment.dump();
+    } else if (!wanted_ && hasUsualName(deployment["metadata"])) {
+      guessed_[name] = deployment.dump();
     }
-    return std::move(data).value_or(Data{});
   }
 
-  [[nodiscard]] Environment variables() const {
-    Environment environment;
-    for (const auto source : container_["envFrom"].items()) {
-      for (const auto& [name, value] : configMap(source["configMapRef"]))
-        environment[source["prefix"].str() + name] = value;
-    }
-    for (const auto entry : container_["env"].items()) {
-      const auto from = entry["valueFrom"];
-      auto value = expand(entry["value"].scalar(), environment);
-      if (from["configMapKeyRef"].exists())
-        value = configMap(from["configMapKeyRef"])[from["configMapKeyRef"]["key"].str()];
-      if (from["fieldRef"]["fieldPath"].text() == "metadata.namespace") value = ns_;
-      if (from["fieldRef"]["fieldPath"].text() == "status.podIP") value = "192.0.2.1";  // It only has to be there.
-      environment[entry["name"].str()] = std::move(value);
-    }
-    return environment;
+  void takeConfigMap(const NamespacedName& name, json::View configMap) {
+    if (name.second == controller::settingsName) published_[name.first] = PublishedSettings::readAll(configMap);
+    auto& data = configMaps_[name];
+    configMap["data"].forEachMember([&](std::string_view key, json::View value) { data.emplace(key, value.scalar()); });
   }
 
-  [[nodiscard]] std::vector<std::string> secretVariables() const {
-    std::vector<std::string> names;
-    for (const auto entry : container_["env"].items()) {
-      if (entry["valueFrom"]["secretKeyRef"].exists()) names.push_back(entry["name"].str());
+  /// `allowed` turns false if any of them is forbidden.
+  void listDeployments(std::vector<kube::Collection> collections, bool& allowed) {
+    const auto onGiveUp = [this, &allowed](const kube::Response& response) {
+      allowed = false;
+      if (response.status != net::status::forbidden) failure_ = response;
+    };
+    std::vector<kube::Listing> listings;
+    for (auto& collection : collections) {
+      collection.resource = {.group = "apps", .plural = "deployments"};
+      collection.fromServerCache = !collection.labelSelector.empty() || !collection.fieldSelector.empty();
+      listings.push_back({collection, [this](json::View deployment) { takeDeployment(deployment); }, onGiveUp});
     }
-    return names;
+    steps_.list(std::move(listings));
+    steps_.then([this] {
+      if (failure_) throw controller::unreachable(steps_.client(), *failure_);
+    });
   }
 
-  [[nodiscard]] Data volume(std::string_view name) const {
-    for (const auto volume : deployment_["spec"]["template"]["spec"]["volumes"].items()) {
-      if (volume["name"].text() != name) continue;
-      auto data = configMap(volume["configMap"]);
-      for (const auto item : volume["configMap"]["items"].items()) data[item["path"].str()] = data[item["key"].str()];
-      return data;
+  void guessUnlessFound(Namespaces likely) {
+    if (!labelled_.empty()) return;
+    std::vector<kube::Collection> guesses;
+    if (found_.complete) {
+      guesses.push_back({.labelSelector = fmt::format("{} in ({})", nameLabel, text::join(usualNames(), ","))});
+      for (const auto& name : usualNames()) guesses.push_back({.fieldSelector = "metadata.name=" + name});
+    } else {
+      for (const auto& name : usualNames()) likely.insert(name);
+      for (const auto& ns : likely) guesses.push_back({.ns = ns});
     }
-    return {};
+    listDeployments(std::move(guesses), found_.complete);
   }
 
-  [[nodiscard]] Data files() const {
-    Data files;
-    for (const auto mount : container_["volumeMounts"].items()) {
-      const std::filesystem::path place = mount["mountPath"].text();
-      for (const auto& [path, content] : volume(mount["name"].text())) {
-        if (mount["subPath"].text().empty()) files[place / path] = content;
-        if (mount["subPath"].text() == path) files[place] = content;
-      }
+  // Never across namespaces, where a tenant could forge the settings.
+  void readConfigMaps() {
+    std::set<NamespacedName> names;
+    if (deployments().empty()) names.emplace(fallbackNamespace(), controller::settingsName);
+    for (const auto& entry : deployments()) {
+      const auto& ns = entry.first.first;
+      names.emplace(ns, controller::settingsName);
+      podSpecOf(json::Parser().parse(entry.second), [&](const std::string& name) {
+        names.emplace(ns, name);
+        return nullptr;
+      });
     }
-    return files;
+    if (manifests_ != nullptr) {
+      return manifests_->forEach([&](const Manifest& manifest) {
+        const auto name = namespacedNameOf(manifest.object);
+        if (manifest.kind == "ConfigMap" && names.contains(name)) takeConfigMap(name, manifest.object);
+      });
+    }
+    for (const auto& name : names) {
+      steps_.fetch({.path = kube::Resource{.plural = "configmaps"}.path(name.first, name.second)},
+                   [this, name](const kube::Response& response) {
+                     if (const auto configMap = steps_.client().bodyOf(response); configMap.exists())
+                       takeConfigMap(name, configMap);
+                   });
+    }
   }
 
-  json::View deployment_;
-  json::View container_;
-  std::string name_;
-  std::string ns_;
-  const ConfigMaps& configMaps_;
-  mutable bool complete_ = true;
+  void finish() {
+    json::Parser parser;
+    for (const auto& entry : deployments()) {
+      const auto& ns = entry.first.first;
+      const auto deployment = parser.parse(entry.second);
+      const auto dataOf = [&](const std::string& name) {
+        return configMaps_.contains({ns, name}) ? &configMaps_.at({ns, name}) : nullptr;
+      };
+      found_.anyReady = found_.anyReady || deployment["status"]["readyReplicas"].integer() > 0;
+      found_.daemons.push_back({ns, entry.first.second, podSpecOf(deployment, dataOf), published_[ns]});
+    }
+    if (!found_.daemons.empty()) return;
+
+    for (const auto& entry : published_[fallbackNamespace()]) {
+      const auto name = entry.deployment ? entry.deployment->name : "";
+      // Where we may list Deployments, one that was not found is gone. Files may just leave it out.
+      const bool gone = found_.complete && !found_.fromFiles && (wanted_ || !name.empty());
+      if (!gone && (!wanted_ || name.empty() || name == wanted_->second))
+        found_.daemons.push_back({fallbackNamespace(), name, std::nullopt, {entry}});
+    }
+  }
+
+  kube::Pipeline& steps_;
+  const Manifests* manifests_;
+  Installations& found_;
+  std::optional<NamespacedName> wanted_;
+  std::map<NamespacedName, std::string> labelled_;
+  std::map<NamespacedName, std::string> guessed_;
+  std::map<NamespacedName, std::map<std::string, std::string>> configMaps_;
+  std::map<std::string, std::vector<PublishedSettings>> published_;  // By namespace.
+  std::optional<kube::Response> failure_;
 };
-
-/// `deployments` is JSON, by name.
-Installations readAll(const Data& deployments, const ConfigMaps& configMaps, bool complete) {
-  Installations found{.complete = complete};
-  json::Parser parser;
-  for (const auto& entry : deployments) {
-    const auto deployment = parser.parse(entry.second);
-    found.anyReady = found.anyReady || deployment["status"]["readyReplicas"].integer() > 0;
-    found.daemons.push_back(PodReader(deployment, configMaps).read());
-  }
-  return found;
-}
 
 }  // namespace
 
-Installations findDaemons(kube::Client& client, std::string_view wanted, const Namespaces& namespaces) {
-  const kube::Resource resource{.group = "apps", .plural = "deployments"};
-  Data deployments;
-  const auto keepDaemon = [&](json::View deployment) {
-    if (isDaemon(deployment, wanted)) deployments[nameOf(deployment)] = deployment.dump();
-  };
-  // Side by side. Returns whether none was forbidden.
-  const auto list = [&](const std::vector<kube::Collection>& collections) {
-    std::optional<kube::Response> failure;
-    std::vector<kube::Listing> listings;
-    for (auto collection : collections) {
-      collection.fromServerCache = !collection.labelSelector.empty() || !collection.fieldSelector.empty();
-      listings.push_back({collection, keepDaemon, [&](const kube::Response& response) {
-                            if (!failure || failure->status == net::status::forbidden) failure = response;
-                          }});
-    }
-    kube::listAll(client, listings);
-    if (failure && failure->status != net::status::forbidden) throw controller::unreachable(client, *failure);
-    return !failure;
-  };
-
-  const Namespaces usualNames{"downscaler", "kube-downscaler", "py-kube-downscaler", "go-kube-downscaler"};
-  bool complete = true;
-  std::vector<kube::Collection> guesses;
-  if (!wanted.empty()) {
-    complete = list({{.resource = resource, .ns = std::string(wanted.substr(0, wanted.find('/')))}});
-  } else if (list({{.resource = resource, .labelSelector = fmt::format("{}=downscaler", component)}})) {
-    guesses.push_back({.resource = resource,
-                       .labelSelector = fmt::format("app.kubernetes.io/name in ({})",
-                                                    text::join({usualNames.begin(), usualNames.end()}, ","))});
-    for (const auto& name : usualNames)
-      guesses.push_back({.resource = resource, .fieldSelector = "metadata.name=" + name});
-  } else {
-    complete = false;
-    auto likely = usualNames;
-    likely.insert(namespaces.begin(), namespaces.end());
-    for (const auto& ns : likely) guesses.push_back({.resource = resource, .ns = ns});
-  }
-  if (deployments.empty()) list(guesses);
-
-  const auto configMaps = [&](const std::string& ns, const std::string& name) {
-    const auto response = client.fetch({.path = kube::Resource{.plural = "configmaps"}.path(ns, name)});
-    return response.ok() ? std::optional(dataOf(client.parse(response.body))) : std::nullopt;
-  };
-  return readAll(deployments, configMaps, complete);
-}
-
-std::vector<controller::PublishedSettings> readPublished(const Source& source, const std::string& ns) {
-  using controller::PublishedSettings;
-  if (source.client != nullptr) {
-    const auto response =
-        source.client->fetch({.path = kube::Resource{.plural = "configmaps"}.path(ns, controller::settingsName)});
-    return PublishedSettings::readAll(source.client->bodyOf(response));
-  }
-  std::vector<PublishedSettings> published;
-  source.manifests->forEach([&](const Manifest& manifest) {
-    if (manifest.kind == "ConfigMap" && nameOf(manifest.object) == fmt::format("{}/{}", ns, controller::settingsName))
-      published = PublishedSettings::readAll(manifest.object);
-  });
-  return published;
-}
-
-Installations findDaemons(const Manifests& manifests, std::string_view wanted) {
-  Data deployments;
-  manifests.forEach([&](const Manifest& manifest) {
-    if (manifest.kind == "Deployment" && isDaemon(manifest.object, wanted))
-      deployments[nameOf(manifest.object)] = manifest.object.dump();
-  });
-  const auto configMaps = [&](const std::string& ns, const std::string& name) {
-    std::optional<Data> data;
-    manifests.forEach([&](const Manifest& manifest) {
-      if (manifest.kind == "ConfigMap" && nameOf(manifest.object) == fmt::format("{}/{}", ns, name))
-        data = dataOf(manifest.object);
-    });
-    return data;
-  };
-  return readAll(deployments, configMaps, true);
+void loadDaemons(kube::Pipeline& steps, const Source& source, const std::string& wanted, const Namespaces& namespaces,
+                 Installations& found) {
+  steps.keep<DaemonFinder>(steps, source, wanted, found).addSteps(namespaces);
 }
 
 }  // namespace downscaler::operations

@@ -1,19 +1,14 @@
 #include "downscaler/operations/json.hpp"
 
+#include <ranges>
+
 namespace downscaler::operations {
 namespace {
 
 using json::Node;
 
-Node orNull(std::optional<std::int64_t> number) { return number ? Node(*number) : Node(); }
+constexpr std::size_t mostUnitsListed = 10;
 Node orNull(std::optional<Instant> instant) { return instant ? Node(formatTimestamp(*instant)) : Node(); }
-
-template <typename Items, typename Convert>
-Node arrayOf(const Items& items, Convert convert) {
-  auto array = Node::array();
-  for (const auto& item : items) array.push(convert(item));
-  return array;
-}
 
 Node identityOf(const workload::ObjectKey& key) {
   return Node::object({{"kind", key.kind()}, {"namespace", key.ns.view()}, {"name", key.name}});
@@ -23,8 +18,8 @@ Node changeAsJson(const FieldChange& change) {
   return Node::object({{"kind", change.object.kind()},
                        {"name", change.object.name},
                        {"field", change.field},
-                       {"from", Node::parse(workload::toJson(change.from))},
-                       {"to", Node::parse(workload::toJson(change.to))}});
+                       {"from", workload::toJson(change.from)},
+                       {"to", workload::toJson(change.to)}});
 }
 
 Node warningAsJson(const plan::Warning& warning) {
@@ -38,30 +33,36 @@ Node autoscalerAsJson(const AutoscalerStatus& autoscaler) {
   auto node = Node::object({{"kind", autoscaler.key.kind()}, {"name", autoscaler.key.name}});
   if (!autoscaler.bounds) return node;
   const auto saved = autoscaler.saved.value_or(AutoscalerStatus::Bounds{});
-  return node.set("minReplicas", orNull(autoscaler.bounds->min))
-      .set("maxReplicas", orNull(autoscaler.bounds->max))
-      .set("savedMinReplicas", orNull(saved.min))
-      .set("savedMaxReplicas", orNull(saved.max));
+  return node.set("minReplicas", autoscaler.bounds->min)
+      .set("maxReplicas", autoscaler.bounds->max)
+      .set("savedMinReplicas", saved.min)
+      .set("savedMaxReplicas", saved.max);
 }
 
 Node decisionAsJson(const UnitStatus& unit) {
-  auto node =
-      identityOf(unit.key)
-          .set("state", plan::nameOf(unit.state))
-          .set("peak", unit.peak)
-          .set("reason", unit.reason)
-          .set("nextChange", orNull(unit.nextChange))
-          .set("changes", arrayOf(unit.changes, changeAsJson))
-          .set("warnings", arrayOf(unit.warnings, [](const plan::Warning& warning) { return warning.describe(); }));
-  if (!unit.warnings.empty()) node.set("warningDetails", arrayOf(unit.warnings, warningAsJson));
+  auto node = identityOf(unit.key)
+                  .set("state", plan::nameOf(unit.state))
+                  .set("peak", unit.peak)
+                  .set("reason", unit.reason)
+                  .set("nextChange", orNull(unit.nextChange))
+                  .set("changes", Node::arrayOf(unit.changes, changeAsJson))
+                  .set("warnings",
+                       Node::arrayOf(unit.warnings, [](const plan::Warning& warning) { return warning.describe(); }));
+  if (!unit.warnings.empty()) node.set("warningDetails", Node::arrayOf(unit.warnings, warningAsJson));
   return node;
 }
 
 Node statusAsJson(const UnitStatus& unit) {
+  Node obstacle;
+  if (const auto& found = unit.obstacle)
+    obstacle = Node::object({{"cause", found->cause}, {"fix", found->fix}, {"failed", found->failed}});
   return decisionAsJson(unit)
-      .set("replicas", orNull(unit.replicas))
-      .set("savedReplicas", orNull(unit.savedReplicas))
-      .set("autoscalers", arrayOf(unit.autoscalers, autoscalerAsJson));
+      .set("replicas", unit.replicas)
+      .set("savedReplicas", unit.savedReplicas)
+      .set("autoscalers", Node::arrayOf(unit.autoscalers, autoscalerAsJson))
+      .set("phase", plan::nameOf(unit.phase))
+      .set("readyReplicas", unit.readyReplicas)
+      .set("obstacle", std::move(obstacle));
 }
 
 Node explanationAsJson(const Explanation& unit) {
@@ -77,15 +78,15 @@ Node explanationAsJson(const Explanation& unit) {
                          {"reason", entry.reason}});
   };
   return statusAsJson(unit)
-      .set("settings", arrayOf(unit.settings, settingAsJson))
-      .set("week", arrayOf(unit.week, entryAsJson));
+      .set("settings", Node::arrayOf(unit.settings, settingAsJson))
+      .set("week", Node::arrayOf(unit.week, entryAsJson));
 }
 
 template <typename Item, typename Convert>
 Node answerAsJson(const Answer<Item>& answer, Convert convert) {
   auto root = Node::object({{"at", formatTimestamp(answer.at)}});
   if (!answer.settingsFrom.empty()) root.set("settingsFrom", answer.settingsFrom);
-  root.set("items", arrayOf(answer.items, convert));
+  root.set("items", Node::arrayOf(answer.items, convert));
   return root;
 }
 
@@ -97,7 +98,13 @@ Node toJson(const Tags& labels) {
   return node;
 }
 
-Node toJson(const UnitReason& holdout) { return identityOf(holdout.key).set("reason", holdout.reason); }
+Node toJson(const UnitReason& unit) {
+  return identityOf(unit.key).set("reason", unit.reason).set("fix", unit.fix).set("failed", unit.failed);
+}
+
+Node firstFewAsJson(const std::vector<UnitReason>& units) {
+  return Node::arrayOf(units | std::views::take(mostUnitsListed), [](const UnitReason& unit) { return toJson(unit); });
+}
 
 Node toJson(const Plan& plan) { return answerAsJson(plan, decisionAsJson); }
 Node toJson(const Answer<UnitStatus>& status) { return answerAsJson(status, statusAsJson); }
@@ -110,28 +117,32 @@ Node toJson(const NamespaceStatus& ns) {
                        {"asleep", ns.asleep},
                        {"states", states},
                        {"nextChange", orNull(ns.nextChange)},
-                       {"reason", ns.reason}});
+                       {"reason", ns.reason},
+                       {"phase", plan::nameOf(ns.phase)},
+                       {"notReady", firstFewAsJson(ns.notReady)},
+                       {"running", firstFewAsJson(ns.running)},
+                       {"stopped", firstFewAsJson(ns.stopped)}});
 }
 
 Node toJson(const std::vector<NamespaceStatus>& namespaces) {
-  return arrayOf(namespaces, [](const NamespaceStatus& ns) { return toJson(ns); });
+  return Node::arrayOf(namespaces, [](const NamespaceStatus& ns) { return toJson(ns); });
 }
 
 Node toJson(const Diff& diff) {
   const auto sideAsJson = [](const WeekChange::Side& side) {
     return Node::object({{"hoursAsleep", side.hoursAsleep},
                          {"state", plan::nameOf(side.state)},
-                         {"replicas", orNull(side.replicas)},
+                         {"replicas", side.replicas},
                          {"reason", side.reason}});
   };
   const auto convert = [&](const WeekChange& change) {
     return Node::object({{"namespace", change.ns.view()},
-                         {"workloads", arrayOf(change.workloads, identityOf)},
+                         {"workloads", Node::arrayOf(change.workloads, identityOf)},
                          {"firstDifference", formatTimestamp(change.firstDifference)},
                          {"before", sideAsJson(change.before)},
                          {"after", sideAsJson(change.after)}});
   };
-  return Node::object({{"at", formatTimestamp(diff.at)}, {"changes", arrayOf(diff.changes, convert)}});
+  return Node::object({{"at", formatTimestamp(diff.at)}, {"changes", Node::arrayOf(diff.changes, convert)}});
 }
 
 Node toJson(const Answer<Explanation>& explanations) { return answerAsJson(explanations, explanationAsJson); }
@@ -152,10 +163,10 @@ Node toJson(const Linted& linted) {
                          {"name", holiday.name}});
   };
   const auto calendarAsJson = [&](const auto& entry) {
-    return Node::object({{"name", entry.first}, {"comingDays", arrayOf(entry.second, holidayAsJson)}});
+    return Node::object({{"name", entry.first}, {"comingDays", Node::arrayOf(entry.second, holidayAsJson)}});
   };
-  auto root = Node::object({{"findings", arrayOf(linted.findings, convert)}});
-  if (!linted.comingHolidays.empty()) root.set("calendars", arrayOf(linted.comingHolidays, calendarAsJson));
+  auto root = Node::object({{"findings", Node::arrayOf(linted.findings, convert)}});
+  if (!linted.comingHolidays.empty()) root.set("calendars", Node::arrayOf(linted.comingHolidays, calendarAsJson));
   return root;
 }
 
@@ -181,10 +192,9 @@ Node findingsAsJson(const Survey& survey) {
         .set("message", finding.message)
         .set("fix", finding.fix);
   };
-  return Node::object(
-      {{"findings", arrayOf(survey.diagnosis.findings, convert)},
-       {"notChecked", arrayOf(survey.diagnosis.notChecked, [](const std::string& note) { return note; })},
-       {"settingsFrom", survey.settingsFrom}});
+  return Node::object({{"findings", Node::arrayOf(survey.diagnosis.findings, convert)},
+                       {"notChecked", Node::arrayOf(survey.diagnosis.notChecked)},
+                       {"settingsFrom", survey.settingsFrom}});
 }
 
 }  // namespace downscaler::operations

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "downscaler/kube/reflector.hpp"
+#include "downscaler/support/log.hpp"
 
 namespace downscaler::operations {
 namespace {
@@ -11,23 +11,31 @@ using controller::Ledger;
 
 class LedgerReader {
  public:
-  LedgerReader(const Lookup& lookup, std::optional<controller::Month> month) : lookup_(lookup), month_(month) {
+  LedgerReader(kube::Pipeline& steps, const Lookup& lookup, std::optional<controller::Month> month, LedgerSet& ledgers)
+      : steps_(steps), selection_(lookup.selection()), month_(month), ledgers_(ledgers) {
     if (!lookup.settings().found()) return;
     for (const auto& daemon : lookup.settings().daemons) places_.insert(daemon.options.mirror.controlNamespace);
   }
 
-  LedgerSet run() && {
-    const auto& source = lookup_.source();
+  void addSteps(const Source& source) {
     if (source.manifests != nullptr) {
       source.manifests->forEach([this](const Manifest& manifest) {
         if (manifest.kind == "ConfigMap") take(manifest.object);
       });
-    } else if (!places_.empty() || list("").status == net::status::forbidden) {
-      if (places_.empty()) ledgers_.failures.clear();
-      for (const auto& ns : places_.empty() ? Namespaces{source.ownNamespace} : places_)
-        month_ ? get(ns) : void(list(ns));
+    } else if (places_.empty()) {
+      list("", [this](const kube::Response& response) {
+        forbidden_ = response.status == net::status::forbidden;
+        if (!forbidden_) fail("", response);
+      });
+      steps_.then([this, own = source.ownNamespace] {
+        if (forbidden_) readIn(own);
+      });
+    } else {
+      for (const auto& ns : places_) readIn(ns);
     }
-    return std::move(ledgers_);
+    steps_.then([this] {
+      for (auto& entry : found_) join(std::move(entry.second));
+    });
   }
 
  private:
@@ -36,33 +44,39 @@ class LedgerReader {
         fmt::format("the ledger in {}: {}", ns.empty() ? "any namespace" : "namespace " + ns, response.describe()));
   }
 
-  void get(const std::string& ns) {
-    auto& client = *lookup_.source().client;
-    const auto response = client.fetch({.path = configMaps_.path(ns, Ledger::nameOf(*month_))});
-    if (response.status == net::status::notFound) return;
-    const auto object = client.bodyOf(response);
-    object.exists() ? take(object) : fail(ns, response);
+  void readIn(const std::string& ns) {
+    if (!month_) return list(ns, std::bind_front(&LedgerReader::fail, this, ns));
+    steps_.fetch({.path = configMaps_.path(ns, Ledger::nameOf(*month_))}, [this, ns](const kube::Response& response) {
+      if (const auto object = steps_.client().bodyOf(response); object.exists()) return take(object);
+      if (response.status != net::status::notFound) fail(ns, response);
+    });
   }
 
-  kube::Response list(const std::string& ns) {
-    kube::Response failure;
-    kube::Collection collection{.resource = configMaps_, .ns = ns, .pageSize = 10};
-    month_ ? collection.fieldSelector = "metadata.name=" + Ledger::nameOf(*month_)
-           : collection.labelSelector = Ledger::label;
-    kube::listAll(*lookup_.source().client, {{collection, [this](json::View object) { take(object); },
-                                              [&](const kube::Response& response) { fail(ns, failure = response); }}});
-    return failure;
+  void list(const std::string& ns, kube::Pipeline::OnReply onGiveUp) {
+    const kube::Collection collection{.resource = configMaps_,
+                                      .ns = ns,
+                                      .fieldSelector = month_ ? "metadata.name=" + Ledger::nameOf(*month_) : "",
+                                      .labelSelector = std::string(month_ ? "" : Ledger::label),
+                                      .pageSize = 10};
+    steps_.list({{collection, [this](json::View object) { take(object); }, std::move(onGiveUp)}});
   }
 
   void take(json::View object) {
     const auto ns = object["metadata"]["namespace"].str();
     const auto name = object["metadata"]["name"].str();
     const auto month = Ledger::monthNamed(name);
+    if (!month || (month_ && month != month_)) return;
     // Anyone may make a ConfigMap of that name in a namespace of their own.
-    const bool isDaemons = places_.empty() || places_.contains(ns);
-    if (!month || (month_ && month != month_) || !isDaemons || !seen_.emplace(ns, name).second) return;
+    if (!places_.empty() && !places_.contains(ns))
+      return log::warning(fmt::format(
+          "ConfigMap {}/{} is left out, since no daemon was found in its namespace; --daemon=none counts it", ns,
+          name));
     try {
-      join(Ledger::read(object));
+      // The ledgers of two clusters have the same name. Of two dumps of one ledger, the later counts.
+      auto ledger = Ledger::read(object);
+      const auto uid = object["metadata"]["uid"].str();
+      auto& known = found_[{ns, name, uid.empty() ? std::to_string(object["binaryData"].fingerprint("")) : uid}];
+      if (ledger.countedUntil >= known.countedUntil) known = std::move(ledger);
       ledgers_.sources.insert(ns);
     } catch (const InputError& error) {
       ledgers_.failures.push_back(fmt::format("ConfigMap {}/{}: {}", ns, name, error.what()));
@@ -70,7 +84,6 @@ class LedgerReader {
   }
 
   void join(Ledger ledger) {
-    const auto& selection = lookup_.selection();
     auto namespaces = std::exchange(ledger.namespaces, {});
     auto& whole = ledgers_.months.try_emplace(ledger.month, ledger).first->second;
     whole.covered = std::min(whole.covered, ledger.covered);
@@ -78,27 +91,33 @@ class LedgerReader {
     whole.droppedLabels.merge(ledger.droppedLabels);
     for (auto& [name, entry] : namespaces) {
       entry.labels.push_back({Symbol("kubernetes.io/metadata.name"), Symbol(name)});
-      if ((!selection.namespaces.empty() && !selection.namespaces.contains(name)) ||
-          (selection.selector && !selection.selector->matches(entry.labels)))
+      if ((!selection_.namespaces.empty() && !selection_.namespaces.contains(name)) ||
+          (selection_.selector && !selection_.selector->matches(entry.labels)))
         continue;
       auto& sum = whole.namespaces[name];
       sum.labels = std::move(entry.labels);
+      // Hours overlap, so a namespace of that name in two clusters has the longer.
+      const auto longest = std::max(sum.usage.secondsAsleep, entry.usage.secondsAsleep);
       sum.usage += entry.usage;
+      sum.usage.secondsAsleep = longest;
     }
   }
 
-  const Lookup& lookup_;
+  kube::Pipeline& steps_;
+  Selection selection_;
   std::optional<controller::Month> month_;
   const kube::Resource configMaps_{.plural = "configmaps"};
   Namespaces places_;
-  std::set<std::pair<std::string, std::string>> seen_;
-  LedgerSet ledgers_;
+  bool forbidden_ = false;
+  std::map<std::array<std::string, 3>, Ledger> found_;  // By namespace, name and uid.
+  LedgerSet& ledgers_;
 };
 
 }  // namespace
 
-LedgerSet readLedgers(const Lookup& lookup, std::optional<controller::Month> month) {
-  return LedgerReader(lookup, month).run();
+void loadLedgers(kube::Pipeline& steps, const Lookup& lookup, std::optional<controller::Month> month,
+                 LedgerSet& ledgers) {
+  steps.keep<LedgerReader>(steps, lookup, month, ledgers).addSteps(lookup.source());
 }
 
 }  // namespace downscaler::operations

@@ -8,11 +8,9 @@ namespace downscaler::operations {
 namespace {
 
 bool isTarget(const workload::Unit& unit, const Target& target) {
-  auto records = unit.autoscalers;
-  records.push_back(unit.workload);
   const auto* kind = unit.inventory->kinds().named(target.kind);
-  return target.isNamespace() || std::ranges::any_of(records, [&](const workload::Record* record) {
-           return record != nullptr && record->kind == kind && (target.name.empty() || record->key.name == target.name);
+  return target.isNamespace() || std::ranges::any_of(unit.records(), [&](const workload::Record* record) {
+           return record->kind == kind && (target.name.empty() || record->key.name == target.name);
          });
 }
 
@@ -63,14 +61,28 @@ bool Lookup::isChosen(const workload::Unit& unit) const {
           std::ranges::any_of(targets, [&](const Target& target) { return isTarget(unit, target); }));
 }
 
-void Lookup::read(const std::function<void(Settings&)>& adjust) {
-  snapshots_.clear();
-  for (auto& daemon : settings_.daemons) {
-    const auto usual = daemon.options.mirror;
-    if (adjust) adjust(daemon);
-    snapshots_.emplace_back(source_, daemon);
-    daemon.options.mirror = usual;
+void Lookup::load(kube::Pipeline& steps, const std::function<void(Settings&)>& adjust) {
+  steps.then([this, adjust] {
+    snapshots_.clear();
+    for (auto& daemon : settings_.daemons) {
+      const auto usual = daemon.options.mirror;
+      if (adjust) adjust(daemon);
+      snapshots_.emplace_back(source_, daemon);
+      daemon.options.mirror = usual;
+    }
+  });
+  steps.waitUntil([this] { return std::ranges::all_of(snapshots_, &Snapshot::loaded); });
+}
+
+std::set<std::string> Lookup::unreadResources() const {
+  std::set<std::string> names;
+  for (const auto& snapshot : snapshots_) {
+    for (const auto* kind : snapshot.unread()) {
+      // Of the kinds that we only try in case they are included, most are nobody's concern.
+      if (!kind->optional || kind->reportsReady) names.insert(kind->resource());
+    }
   }
+  return names;
 }
 
 void Lookup::follow() { std::ranges::for_each(snapshots_, &Snapshot::follow); }
@@ -107,7 +119,7 @@ std::set<Symbol> Lookup::namespaces() const {
   std::set<Symbol> names;
   for (const auto& snapshot : snapshots_) {
     snapshot.inventory().forEachRecord({}, [&](const workload::Record& record) {
-      if (record.key.type != "ConfigMap" && record.key.type != "Pod") names.insert(names.end(), record.key.ns);
+      if (!record.reachesAllNamespaces()) names.insert(names.end(), record.key.ns);
     });
   }
   return names;

@@ -2,52 +2,64 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "downscaler/controller/mirror.hpp"
-#include "downscaler/kube/reflector.hpp"
 
 namespace downscaler::operations {
+namespace {
 
-kube::Resource locate(kube::Client& client, const workload::Kind& kind) {
-  kube::Discovery discovery(client);
-  for (unsigned failures = 1;; ++failures) {
-    std::optional<kube::Discovered> found;
-    const auto search = discovery.find({.group = kind.group, .plural = kind.plural},
-                                       [&](const kube::Discovered& result) { found = result; });
-    client.loop().runUntil([&] { return found.has_value(); });
-    if (found->resource) return *found->resource;
-    if (!found->failure) throw std::runtime_error("the cluster has no " + kind.resource());
-    if (kube::isFinal(*found->failure, failures)) throw controller::unreachable(client, *found->failure);
-    client.loop().runFor(client.loop().backoff(failures, net::Millis(200), Seconds(2)));
-  }
+void tryToLocate(kube::Pipeline& steps, const workload::Kind& kind, kube::Resource& resource, unsigned tries) {
+  auto& discovery = steps.keep<kube::Discovery>(steps.client());
+  auto& found = steps.keep<kube::Discovered>();
+  steps.await([&](const net::Task& resume) {
+    return discovery.find({.group = kind.group, .plural = kind.plural},
+                          [&found, resume](const kube::Discovered& result) {
+                            found = result;
+                            resume();
+                          });
+  });
+  steps.then([&, tries] {
+    if (found.resource) {
+      resource = *found.resource;
+      return;
+    }
+    if (!found.failure) throw std::runtime_error("the cluster has no " + kind.resource());
+    if (kube::isFinal(*found.failure, tries)) throw controller::unreachable(steps.client(), *found.failure);
+    steps.pause(steps.client().loop().backoff(tries, net::Millis(200), Seconds(2)));
+    tryToLocate(steps, kind, resource, tries + 1);
+  });
 }
 
-std::vector<std::string> namesOf(kube::Client& client, const workload::Kind& kind, const std::string& ns,
-                                 const std::string& labelSelector) {
-  std::set<std::string> names;
-  std::optional<kube::Response> failure;
-  kube::listAll(client, {{{.resource = locate(client, kind),
-                           .ns = ns,
-                           .labelSelector = labelSelector,
-                           .metadataOnly = true,
-                           .pageSize = 500},
-                          [&](json::View object) { names.insert(object["metadata"]["name"].str()); },
-                          [&](const kube::Response& response) { failure = response; }}});
-  if (failure) throw std::runtime_error(fmt::format("cannot list {}: {}", kind.resource(), failure->describe()));
-  return {names.begin(), names.end()};
+void askForOwnName(kube::Pipeline& steps, std::string_view version, std::string& name) {
+  const kube::Request review{.method = "POST",
+                             .path = fmt::format("/apis/authentication.k8s.io/{}/selfsubjectreviews", version),
+                             .body = "{}"};
+  steps.fetch(review, [&, version](const kube::Response& response) {
+    if (response.status == net::status::notFound && version == "v1") return askForOwnName(steps, "v1beta1", name);
+    name = steps.client().bodyOf(response)["status"]["userInfo"]["username"].text();
+  });
 }
 
-std::string ownName(kube::Client& client) {
-  for (const auto* version : {"v1", "v1beta1"}) {
-    const auto response =
-        client.fetch({.method = "POST",
-                      .path = fmt::format("/apis/authentication.k8s.io/{}/selfsubjectreviews", version),
-                      .body = "{}"});
-    if (response.status != net::status::notFound)
-      return client.bodyOf(response)["status"]["userInfo"]["username"].str();
-  }
-  return "";
+}  // namespace
+
+void locate(kube::Pipeline& steps, const workload::Kind& kind, kube::Resource& resource) {
+  tryToLocate(steps, kind, resource, 1);
 }
+
+void loadNames(kube::Pipeline& steps, const workload::Kind& kind, const std::string& ns,
+               const std::string& labelSelector, std::set<std::string>& names) {
+  auto& collection = steps.keep<kube::Collection>(
+      kube::Collection{.ns = ns, .labelSelector = labelSelector, .metadataOnly = true, .pageSize = 500});
+  auto& failure = steps.keep<std::string>();
+  locate(steps, kind, collection.resource);
+  steps.then([&] {
+    steps.list({{collection, [&](json::View object) { names.insert(object["metadata"]["name"].str()); },
+                 [&](const kube::Response& response) { failure = response.describe(); }}});
+  });
+  steps.then([&] {
+    if (!failure.empty()) throw std::runtime_error(fmt::format("cannot list {}: {}", kind.resource(), failure));
+  });
+}
+
+void loadOwnName(kube::Pipeline& steps, std::string& name) { askForOwnName(steps, "v1", name); }
 
 }  // namespace downscaler::operations

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "downscaler/operations/status.hpp"
@@ -5,31 +7,95 @@
 namespace downscaler::operations {
 namespace {
 
-NamespaceStatus sumOf(const Symbol& name, std::vector<const UnitStatus*> units) {
-  NamespaceStatus sum{.name = name, .workloads = units.size()};
-  for (const auto* unit : units) {
-    ++sum.byState[unit->state];
-    sum.asleep += unit->asleep ? 1 : 0;
-    if (unit->nextChange) sum.nextChange = std::min(*unit->nextChange, sum.nextChange.value_or(endOfTime));
-  }
-  const auto isExcluded = [](const UnitStatus* unit) { return unit->state == plan::State::Excluded; };
-  if (!std::ranges::all_of(units, isExcluded)) std::erase_if(units, isExcluded);
-  if (std::ranges::count(units, units.front()->state, &UnitStatus::state) == std::ssize(units))
+using plan::Phase;
+using Views = std::vector<const plan::WorkloadView*>;
+
+template <typename Holds>
+Views viewsWhere(Views units, Holds holds) {
+  std::erase_if(units, [&](const plan::WorkloadView* unit) { return !holds(*unit); });
+  return units;
+}
+
+std::vector<UnitReason> reasonsOf(const Views& units) {
+  std::vector<UnitReason> reasons;
+  for (const auto* unit : units) reasons.push_back(UnitReason::of(*unit));
+  std::ranges::stable_partition(reasons, &UnitReason::failed);
+  return reasons;
+}
+
+/// `scheduled` are those of the namespace's workloads that we may put down, or have.
+Phase phaseOfNamespace(const Views& scheduled) {
+  const auto count = [&](Phase phase) { return std::ranges::count(scheduled, phase, &plan::WorkloadView::phase); };
+  if (scheduled.empty()) return Phase::Awake;
+  if (count(Phase::Paused) == std::ssize(scheduled)) return Phase::Paused;
+  if (count(Phase::Waking) > 0) return Phase::Waking;
+  if (count(Phase::FallingAsleep) > 0) return Phase::FallingAsleep;
+  if (count(Phase::Asleep) == std::ssize(scheduled)) return Phase::Asleep;
+  if (std::ranges::none_of(scheduled, &plan::WorkloadView::asleep)) return Phase::Awake;
+  const auto isMeantToBeUp = [](const plan::WorkloadView* unit) {
+    return unit->wantsUp && unit->phase == Phase::Awake;
+  };
+  return std::ranges::any_of(scheduled, isMeantToBeUp) ? Phase::PartlyAsleep : Phase::Asleep;
+}
+
+void addIntent(NamespaceStatus& sum, const Views& units) {
+  if (std::ranges::count(units, units.front()->state, &plan::WorkloadView::state) == std::ssize(units))
     sum.state = units.front()->state;
   std::map<std::string_view, std::size_t> reasons;
   for (const auto* unit : units) ++reasons[unit->reason];
   sum.reason = std::ranges::max_element(reasons, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+void addNextChange(NamespaceStatus& sum, const Views& units) {
+  for (const auto* unit : units) {
+    if (unit->nextChange) sum.nextChange = std::min(*unit->nextChange, sum.nextChange.value_or(endOfTime));
+  }
+}
+
+NamespaceStatus sumOf(const Symbol& name, const Views& units, const Views& notIncluded) {
+  NamespaceStatus sum{.name = name, .workloads = units.size()};
+  for (const auto* unit : units) ++sum.byState[unit->state];
+  const auto asleep = viewsWhere(units, [](const auto& unit) { return unit.asleep; });
+  const auto included = viewsWhere(units, [](const auto& unit) { return unit.state != plan::State::Excluded; });
+  const auto scheduled =
+      viewsWhere(units, [](const auto& unit) { return unit.state != plan::State::Excluded || unit.asleep; });
+  sum.asleep = asleep.size();
+  addIntent(sum, included.empty() ? units : included);
+  addNextChange(sum, asleep);
+  if (asleep.empty()) addNextChange(sum, included.empty() ? units : included);
+
+  sum.phase = phaseOfNamespace(scheduled);
+  sum.meantToBeUp = viewsWhere(scheduled, [](const auto& unit) { return unit.wantsUp; }).size();
+  sum.notReady = reasonsOf(viewsWhere(scheduled, [](const auto& unit) { return unit.phase == Phase::Waking; }));
+  if (sum.phase != Phase::Asleep && sum.phase != Phase::PartlyAsleep && sum.phase != Phase::FallingAsleep) return sum;
+  auto all = units;
+  all.insert(all.end(), notIncluded.begin(), notIncluded.end());
+  sum.running = reasonsOf(
+      viewsWhere(all, [](const auto& unit) { return unit.phase != Phase::Asleep && unit.runningReplicas != 0; }));
+  if (sum.phase == Phase::Asleep && asleep.empty())
+    sum.stopped = reasonsOf(viewsWhere(scheduled, [](const auto& unit) { return unit.isStopped(); }));
   return sum;
 }
 
 }  // namespace
 
-std::vector<NamespaceStatus> byNamespace(const std::vector<UnitStatus>& units) {
-  std::map<Symbol, std::vector<const UnitStatus*>> grouped;
-  for (const auto& unit : units) grouped[unit.key.ns].push_back(&unit);
+UnitReason UnitReason::of(const plan::WorkloadView& unit) {
+  if (!unit.obstacle) return {unit.key, unit.reason};
+  return {unit.key, unit.obstacle->cause, unit.obstacle->fix, unit.obstacle->failed};
+}
+
+std::string UnitReason::describe() const {
+  return fmt::format("{} {}: {}{}{}", key.kind(), key.name, reason, fix.empty() ? "" : "; ", fix);
+}
+
+std::vector<NamespaceStatus> byNamespace(const Answer<UnitStatus>& status) {
+  std::map<Symbol, Views> units;
+  std::map<Symbol, Views> notIncluded;
+  for (const auto& unit : status.items) units[unit.key.ns].push_back(&unit);
+  for (const auto& unit : status.notIncluded) notIncluded[unit.key.ns].push_back(&unit);
   std::vector<NamespaceStatus> sums;
-  sums.reserve(grouped.size());
-  for (auto& [name, members] : grouped) sums.push_back(sumOf(name, std::move(members)));
+  sums.reserve(units.size());
+  for (const auto& [name, members] : units) sums.push_back(sumOf(name, members, notIncluded[name]));
   return sums;
 }
 

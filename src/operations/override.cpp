@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "downscaler/operations/load.hpp"
 #include "downscaler/operations/names.hpp"
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "downscaler/support/json_writer.hpp"
 #include "downscaler/workload/decode.hpp"
 
@@ -22,23 +23,25 @@ struct Object {
   Symbol ns;
   std::string name;
   bool mayBeRefused = false;  ///< It is of a kind that may not even be included.
+  bool forItsNamespace = false;
 
-  [[nodiscard]] bool isNamespace() const { return kind->plural == "namespaces"; }
-  [[nodiscard]] bool isControl() const { return kind->plural == "configmaps"; }
+  [[nodiscard]] bool isNamespace() const { return kind->role == workload::Role::Namespace; }
+  [[nodiscard]] bool isControl() const { return kind->role == workload::Role::Control; }
 };
 
 class Submission {
  public:
-  Submission(Lookup& lookup, const Override& request) : lookup_(lookup), request_(request) {}
+  Submission(kube::Pipeline& steps, Lookup& lookup, Override request, std::vector<Annotated>& results)
+      : steps_(steps), lookup_(lookup), request_(std::move(request)), results_(results) {}
 
-  std::vector<Annotated> run() && {
-    const auto objects = chosenObjects();
-    if (request_.until && request_.key != Key::SleepUntil && !request_.wholeCluster) checkLimits(objects);
-    if (request_.until && !request_.dryRun && requester_.empty()) requester_ = ownName(client_);
-    for (const auto& object : objects) {
-      if (annotate(object) == status::forbidden && object.isNamespace()) annotateWorkloadsIn(object.ns);
-    }
-    return std::move(results_);
+  void addSteps() {
+    chooseObjects();
+    if (request_.until && request_.key != Key::SleepUntil && !request_.wholeCluster && anyRuleHasALimit())
+      withUnits([this] { checkLimits(); });
+    if (request_.until && !request_.dryRun && requester_.empty()) loadOwnName(steps_, requester_);
+    steps_.then([this] {
+      for (const auto& object : objects_) annotate(object);
+    });
   }
 
  private:
@@ -48,61 +51,65 @@ class Submission {
     return key == request_.key || (opposed && (request_.until || request_.cancelsBoth));
   }
 
-  const std::vector<Choice>& choices() {
-    if (!choices_) readForOverride(lookup_, request_);
-    return choices_ ? *choices_ : choices_.emplace(lookup_.choices());
+  /// Adds a step that needs the Lookup to be loaded.
+  void withUnits(net::Task step) {
+    if (!loaded_) loadForOverride(steps_, lookup_, request_);
+    loaded_ = true;
+    steps_.then(std::move(step));
   }
 
   /// In one namespace, or with an empty name in all that were chosen.
-  std::vector<Object> workloadsIn(const Symbol& ns) {
+  [[nodiscard]] std::vector<Object> workloadsIn(const Symbol& ns) const {
     std::vector<Object> objects;
-    for (const auto& [unit, settings] : choices()) {
+    for (const auto& [unit, settings] : lookup_.choices(ns)) {
       const auto& record = unit.subject();
       const bool asleep = plan::isAsleep(unit);
       const bool relevant = !record.finished && settings->planner.decide(unit, now_).relevant;
-      const bool hasIt = record.revivedOverride || std::ranges::any_of(overrideKeys, [&](Key key) {
-                           return withdraws(key) && lookup(record.settings, annotationOf(key));
-                         });
-      if ((!ns.empty() && unit.key.ns != ns) ||
-          !(request_.until ? asleep || relevant : hasIt || (ns.empty() && relevant)))
-        continue;
-      objects.push_back({record.kind, record.key.ns, record.key.name,
-                         record.kind->optional && !asleep && record.kind->strategy != workload::Strategy::Count});
+      const auto isToWithdraw = [&](Key key) { return withdraws(key) && lookup(record.settings, annotationOf(key)); };
+      const bool hasIt = record.revivedOverride || std::ranges::any_of(overrideKeys, isToWithdraw);
+      const bool concerned = request_.until ? asleep || relevant : hasIt || (ns.empty() && relevant);
+      const bool mayBeRefused = record.kind->optional && !asleep && record.kind->strategy != workload::Strategy::Count;
+      if (concerned) objects.push_back({record.kind, record.key.ns, record.key.name, mayBeRefused, !ns.empty()});
     }
     return objects;
   }
 
-  std::vector<Object> chosenObjects() {
+  void chooseObjects() {
     const auto& selection = lookup_.selection();
-    std::vector<Object> objects;
     if (request_.wholeCluster) {
       Namespaces places;
       for (const auto& daemon : lookup_.settings().daemons) places.insert(daemon.options.mirror.controlNamespace);
       for (const auto& ns : places)
-        objects.push_back({&lookup_.kindOf({"configmaps"}), Symbol(ns), std::string(workload::controlName)});
+        objects_.push_back({&lookup_.kindOf({"configmaps"}), Symbol(ns), std::string(workload::controlName)});
     } else if (selection.namespaceSelector) {
       const auto& kind = lookup_.kindOf({"namespaces"});
-      for (const auto& name : namesOf(client_, kind, "", selection.namespaceSelector->describe()))
-        objects.push_back({&kind, Symbol(name), name});
-      if (objects.empty()) throw std::runtime_error("no namespace matches the selector");
+      auto& names = steps_.keep<std::set<std::string>>();
+      loadNames(steps_, kind, "", selection.namespaceSelector->describe(), names);
+      steps_.then([this, &kind, &names] {
+        if (names.empty()) throw std::runtime_error("no namespace matches the selector");
+        for (const auto& name : names) objects_.push_back({&kind, Symbol(name), name});
+      });
     } else if (selection.selector) {
-      objects = workloadsIn({});
-      if (objects.empty()) throw std::runtime_error("no workload matches the selector");
+      withUnits([this] {
+        objects_ = workloadsIn({});
+        if (objects_.empty()) throw std::runtime_error("no workload matches the selector");
+      });
     } else {
       for (const auto& target : selection.targets)
-        objects.push_back({&lookup_.kindOf(target),
-                           Symbol(target.isNamespace() ? target.name : *selection.namespaces.begin()), target.name});
+        objects_.push_back({&lookup_.kindOf(target),
+                            Symbol(target.isNamespace() ? target.name : *selection.namespaces.begin()), target.name});
     }
-    return objects;
   }
 
-  void checkLimits(const std::vector<Object>& objects) {
-    const auto hasLimits = [](const Settings& daemon) {
+  [[nodiscard]] bool anyRuleHasALimit() const {
+    return std::ranges::any_of(lookup_.settings().daemons, [](const Settings& daemon) {
       const auto& ruleSet = daemon.config().ruleSet;
       return ruleSet &&
              std::ranges::any_of(ruleSet->rules, [](const auto& rule) { return rule.maxOptOut.has_value(); });
-    };
-    if (std::ranges::none_of(lookup_.settings().daemons, hasLimits)) return;
+    });
+  }
+
+  void checkLimits() {
     const auto check = [&](const policy::CentralRule* rule, const Symbol& ns) {
       if (rule == nullptr) return;
       limits_[ns] = std::min(limits_.try_emplace(ns, *rule->maxOptOut).first->second, *rule->maxOptOut);
@@ -111,10 +118,10 @@ class Submission {
                                    rule->name, formatDuration(*rule->maxOptOut), ns.view()),
                        "ask for less with --for");
     };
-    for (const auto& [unit, settings] : choices()) {
+    for (const auto& [unit, settings] : lookup_.choices()) {
       if (settings->planner.decide(unit, now_).relevant) check(settings->planner.limitOf(unit), unit.key.ns);
     }
-    for (const auto& object : objects) {
+    for (const auto& object : objects_) {
       if (object.isNamespace() && !limits_.contains(object.ns)) check(lookup_.limitIn(object.ns), object.ns);
     }
   }
@@ -129,9 +136,7 @@ class Submission {
                                 : "; and none of its workloads has such a request";
     } else {
       results_.pop_back();
-      const auto first = results_.size();
       for (const auto& object : objects) annotate(object);
-      for (auto index = first; index < results_.size(); ++index) results_[index].forItsNamespace = true;
     }
   }
 
@@ -162,57 +167,71 @@ class Submission {
     return annotations;
   }
 
-  kube::Response write(const Object& object, const kube::Resource& resource, const workload::Record& present) {
-    const auto query = fmt::format("?fieldManager={}", workload::commandManager);
-    auto metadata = Node::object({{"annotations", annotationsFor(present)}});
-    if (!present.resourceVersion.empty()) metadata.set("resourceVersion", present.resourceVersion);
-    auto response = client_.fetch({.method = "PATCH",
-                                   .path = resource.path(object.ns.view(), object.name) + query,
-                                   .contentType = "application/merge-patch+json",
-                                   .body = Node::object({{"metadata", metadata}}).dump()});
-    if (response.status != status::notFound || !object.isControl()) return response;
-    if (!request_.until) return {.status = 200, .body = "{}"};
-    const auto made = Node::object().mergePatch(Node::object({{"metadata", metadata.set("name", object.name)}}));
-    return client_.fetch({.method = "POST", .path = resource.path(object.ns.view()) + query, .body = made.dump()});
+  [[nodiscard]] kube::Request writeFor(const Object& object, const workload::Record& present, bool create) const {
+    const auto path =
+        fmt::format("{}?fieldManager={}", resources_.at(object.kind).path(object.ns.view(), create ? "" : object.name),
+                    workload::commandManager);
+    auto body = Node::object().setAt({"metadata", "annotations"}, annotationsFor(present));
+    if (!present.resourceVersion.empty()) body.setAt({"metadata", "resourceVersion"}, present.resourceVersion);
+    if (!create)
+      return {.method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = body.dump()};
+    // Merging leaves the nulls out.
+    return {.method = "POST",
+            .path = path,
+            .body = Node::object().mergePatch(body.setAt({"metadata", "name"}, object.name)).dump()};
   }
 
-  /// Returns the status of the last reply.
-  int annotate(const Object& object) {
-    constexpr int mostTries = 8;
-    if (!resources_.contains(object.kind)) resources_.emplace(object.kind, locate(client_, *object.kind));
-    const auto& resource = resources_.at(object.kind);
-    Annotated result{.key = {object.ns, workload::typeOf(resource.group, resource.kind), object.name}};
-    kube::Response response;
-    for (int tries = 0; tries < mostTries && (tries == 0 || response.status == status::conflict); ++tries) {
-      // The right to patch is enough, so being refused a look is no error.
-      response = client_.fetch({.path = resource.path(object.ns.view(), object.name)});
-      const auto present =
-          response.ok() ? workload::decode(client_.parse(response.body), *object.kind, {}) : workload::Record{};
-      result.earlier = earlierWake(present);
-      if (request_.dryRun || (result.earlier && result.earlier->kept)) {
-        if (response.status == status::forbidden || (response.status == status::notFound && object.isControl()))
-          response = {.status = 200};
-        break;
-      }
-      response = write(object, resource, present);
-      if (response.ok() &&
-          client_.bodyOf(response)["metadata"]["annotations"][annotationOf(request_.key)].text() != value())
-        result.error = "admission does not keep the annotation as we write it";
+  std::optional<kube::Request> nextWrite(const Object& object, const kube::Response& read) {
+    const auto present = read.ok() ? workload::decode(client_.parse(read.body), *object.kind, {}) : workload::Record{};
+    const bool create = read.status == status::notFound && object.isControl();
+    earlier_ = earlierWake(present);
+    if (!request_.dryRun && !(earlier_ && earlier_->kept) && (request_.until || !create))
+      return writeFor(object, present, create);
+    // The right to patch is enough, so being refused a look is no error.
+    addResult(object, read.ok() || read.status == status::forbidden || create ? "" : read.describe());
+    return std::nullopt;
+  }
+
+  void written(const Object& object, const kube::Response& response) {
+    if (response.ok()) {
+      const bool kept =
+          client_.bodyOf(response)["metadata"]["annotations"][annotationOf(request_.key)].text() == value();
+      return addResult(object, kept ? "" : "admission does not keep the annotation as we write it");
     }
-    if (!response.ok()) result.error = response.describe();
-    if (response.status != status::forbidden || !object.mayBeRefused) results_.push_back(std::move(result));
-    return response.status;
+    const bool forbidden = response.status == status::forbidden;
+    if (!forbidden || !object.mayBeRefused) addResult(object, response.describe());
+    if (forbidden && object.isNamespace()) withUnits([this, ns = object.ns] { annotateWorkloadsIn(ns); });
   }
 
+  void addResult(const Object& object, std::string error) {
+    const auto& resource = resources_.at(object.kind);
+    results_.push_back({{object.ns, workload::typeOf(resource.group, resource.kind), object.name},
+                        std::move(error),
+                        earlier_,
+                        object.forItsNamespace});
+  }
+
+  void annotate(const Object& object) {
+    if (!resources_.contains(object.kind)) locate(steps_, *object.kind, resources_[object.kind]);
+    steps_.then([this, object] {
+      steps_.update(resources_.at(object.kind).path(object.ns.view(), object.name),
+                    std::bind_front(&Submission::nextWrite, this, object),
+                    std::bind_front(&Submission::written, this, object));
+    });
+  }
+
+  kube::Pipeline& steps_;
   Lookup& lookup_;
-  const Override& request_;
+  const Override request_;
+  std::vector<Annotated>& results_;
   kube::Client& client_ = *lookup_.source().client;
   Instant now_ = client_.loop().instant();
   std::string requester_ = request_.until ? request_.requester : "";
-  std::optional<std::vector<Choice>> choices_;
+  bool loaded_ = false;
+  std::vector<Object> objects_;
+  std::optional<Annotated::Earlier> earlier_;  // On the object that is being written.
   std::map<const workload::Kind*, kube::Resource> resources_;
   std::map<Symbol, Seconds> limits_;  // By namespace.
-  std::vector<Annotated> results_;
 };
 
 }  // namespace
@@ -229,16 +248,8 @@ std::optional<Instant> endOf(const workload::Record& record, Key key) {
 
 std::string formatEnd(Instant end) { return end == endOfTime ? "forever" : formatTimestamp(end); }
 
-void readForOverride(Lookup& lookup, const Override& request) {
-  lookup.read([&](Settings& settings) {
-    auto& mirror = settings.options.mirror;
-    mirror.quiet = true;
-    mirror.podForceUptime = mirror.podForceUptime && request.key == Key::SleepUntil && request.until;
-    if (settings.config().incomplete || !lookup.settings().found()) includeEverything(settings.kinds);
-    mirror.alsoRead.insert("statefulsets");
-  });
+void submit(kube::Pipeline& steps, Lookup& lookup, const Override& request, std::vector<Annotated>& results) {
+  steps.keep<Submission>(steps, lookup, request, results).addSteps();
 }
-
-std::vector<Annotated> submit(Lookup& lookup, const Override& request) { return Submission(lookup, request).run(); }
 
 }  // namespace downscaler::operations

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
-#include "downscaler/plan/savings.hpp"
-
 namespace downscaler::operations {
 namespace {
 
+using plan::ActiveOverride;
 using policy::Key;
 using Scope = ActiveOverride::Scope;
-
-struct Decided {
-  const Choice* choice = nullptr;
-  plan::Decision decision;
-};
 
 std::optional<ActiveOverride> requestOn(const workload::Record* record, Key key, Scope scope, Instant at) {
   const auto until = record != nullptr ? endOf(*record, key) : std::nullopt;
@@ -25,12 +19,12 @@ std::optional<ActiveOverride> requestOn(const workload::Record* record, Key key,
 }
 
 /// A pause at any level holds, and otherwise the narrower request wins. One that only some workloads have comes last.
-std::optional<ActiveOverride> strongestRequest(const workload::Record* ns, const std::vector<Decided>& units,
+std::optional<ActiveOverride> strongestRequest(const workload::Record* ns, const std::vector<Choice>& units,
                                                Instant at) {
-  const auto* control = units.empty() ? nullptr : units.front().choice->unit.control;
+  const auto* control = units.empty() ? nullptr : units.front().unit.control;
   if (auto pause = requestOn(control, Key::PausedUntil, Scope::Cluster, at)) return pause;
   std::vector<std::pair<const workload::Record*, Scope>> places{{ns, Scope::Namespace}};
-  for (const auto& one : units) places.emplace_back(&one.choice->unit.subject(), Scope::Workloads);
+  for (const auto& one : units) places.emplace_back(&one.unit.subject(), Scope::Workloads);
   places.emplace_back(control, Scope::Cluster);
   for (const auto& [record, scope] : places) {
     for (const auto key : overrideKeys) {
@@ -40,86 +34,48 @@ std::optional<ActiveOverride> strongestRequest(const workload::Record* ns, const
   return std::nullopt;
 }
 
-bool concerns(const ActiveOverride& request, const Decided& one, Instant at) {
-  if (request.scope == Scope::Workloads) return endOf(one.choice->unit.subject(), request.key) > at;
-  return one.decision.state != plan::State::Excluded || plan::isAsleep(one.choice->unit);
+bool concerns(const ActiveOverride& request, const UnitStatus& unit, const Lookup& lookup, Instant at) {
+  if (request.scope == Scope::Workloads) return endOf(*lookup.find(unit.key), request.key) > at;
+  return unit.state != plan::State::Excluded || unit.asleep;
 }
 
-struct Tally {
-  std::size_t scheduled = 0;
-  std::size_t paused = 0;
-  bool overslept = false;
-  bool falling = false;
-};
-
-Tally count(const std::vector<Decided>& units, Overview& overview) {
-  Tally tally;
-  for (const auto& [choice, decision] : units) {
-    const auto& [unit, settings] = *choice;
-    const bool asleep = plan::isAsleep(unit);
-    if (decision.state == plan::State::Excluded && !asleep) continue;
-    ++tally.scheduled;
-    tally.paused += decision.paused ? 1 : 0;
-    // Without the daemon's settings, only what people have asked for is certain.
-    const bool certain = !settings->config().incomplete || decision.requested;
-    tally.falling |=
-        certain && !asleep && std::ranges::count(decision.patches, plan::Purpose::Sleep, &plan::Patch::purpose) > 0;
-    if (!decision.wantsUp || (asleep && !certain)) continue;
-    ++overview.meantToBeUp;
-    tally.overslept |= asleep;
-    if (auto why = whyNotReady(unit, decision)) overview.notReady.push_back(std::move(*why));
-  }
-  return tally;
-}
-
-Phase phaseOf(const Overview& overview, const Tally& tally, Phase before) {
-  const bool roused = before == Phase::Asleep || before == Phase::Waking ||
-                      (overview.request && overview.request->key == Key::WakeUntil);
-  if (tally.paused > 0 && tally.paused == tally.scheduled) return Phase::Paused;
-  if (tally.overslept || (roused && !overview.notReady.empty())) return Phase::Waking;
-  if (tally.falling) return Phase::FallingAsleep;
-  if (overview.status.asleep == 0) return Phase::Awake;
-  return overview.meantToBeUp > 0 ? Phase::PartlyAsleep : Phase::Asleep;
+std::optional<Seconds> shortestLimit(const Lookup& lookup, const Symbol& ns, const std::vector<Choice>& units) {
+  std::optional<Seconds> limit;
+  const auto limitBy = [&](const policy::CentralRule* rule) {
+    if (rule != nullptr) limit = std::min(*rule->maxOptOut, limit.value_or(Seconds::max()));
+  };
+  for (const auto& [unit, settings] : units) limitBy(settings->planner.limitOf(unit));
+  if (!limit) limitBy(lookup.limitIn(ns));
+  return limit;
 }
 
 }  // namespace
 
-std::optional<Overview> overviewOf(const Lookup& lookup, const Symbol& ns, Instant at, Phase before) {
+std::optional<Overview> overviewOf(const Lookup& lookup, const plan::Evidence& evidence, const Symbol& ns, Instant at) {
   const auto* record = lookup.findNamespace(ns);
-  const auto shown = presentStatus(lookup, at, ns).items;
-  if (record == nullptr && shown.empty()) return std::nullopt;
+  const auto shown = statusAt(lookup, evidence, at, ns);
+  if (record == nullptr && shown.items.empty()) return std::nullopt;
 
-  Overview overview{.status = {.name = ns, .state = plan::State::Excluded, .reason = "it has nothing that could sleep"},
-                    .labels = record != nullptr ? record->labels : Tags()};
-  if (!shown.empty()) overview.status = byNamespace(shown).front();
-  overview.validUntil = overview.status.nextChange > at ? *overview.status.nextChange : endOfTime;
+  auto choices = lookup.choices(ns);
   std::set<workload::ObjectKey> keys;
-  for (const auto& unit : shown) {
-    keys.insert(unit.key);
+  for (const auto& unit : shown.items) keys.insert(unit.key);
+  std::erase_if(choices, [&](const Choice& choice) { return !keys.contains(choice.unit.subject().key); });
+  Overview overview{.status = {.name = ns, .state = plan::State::Excluded, .reason = "it has nothing that could sleep"},
+                    .labels = record != nullptr ? record->labels : Tags(),
+                    .request = strongestRequest(record, choices, at),
+                    .limit = shortestLimit(lookup, ns, choices)};
+  if (!shown.items.empty()) overview.status = byNamespace(shown).front();
+  const auto& request = overview.request;
+  if (request) overview.validUntil = request->until;
+  for (const auto& unit : shown.items) {
     overview.warnings += unit.warnings.size();
+    overview.needsPods = overview.needsPods || unit.needsPods();
+    overview.needsEvents = overview.needsEvents || unit.needsEvents();
+    overview.validUntil =
+        std::min({overview.validUntil, unit.validUntil, unit.nextChange > at ? *unit.nextChange : endOfTime});
+    if (request && concerns(*request, unit, lookup, at) && !follows(request->key, unit))
+      overview.holdouts.push_back({unit.key, unit.reason});
   }
-
-  const auto limitBy = [&](const policy::CentralRule* rule) {
-    if (rule != nullptr) overview.limit = std::min(*rule->maxOptOut, overview.limit.value_or(Seconds::max()));
-  };
-  const auto choices = lookup.choices(ns);
-  std::vector<Decided> units;
-  for (const auto& choice : choices) {
-    if (!keys.contains(choice.unit.subject().key)) continue;
-    units.push_back({&choice, choice.settings->planner.decide(choice.unit, at)});
-    overview.validUntil = std::min(overview.validUntil, units.back().decision.validUntil);
-    limitBy(choice.settings->planner.limitOf(choice.unit));
-  }
-  if (!overview.limit) limitBy(lookup.limitIn(ns));
-
-  const auto& request = overview.request = strongestRequest(record, units, at);
-  if (request) overview.validUntil = std::min(overview.validUntil, request->until);
-  for (const auto& one : units) {
-    if (request && concerns(*request, one, at) && !follows(request->key, one.choice->unit, one.decision))
-      overview.holdouts.push_back({one.choice->unit.subject().key, one.decision.reason});
-  }
-  const auto tally = count(units, overview);
-  overview.phase = phaseOf(overview, tally, before);
   return overview;
 }
 

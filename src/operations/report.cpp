@@ -11,19 +11,13 @@ namespace {
 
 using json::Node;
 
-Node listOf(const auto& texts) {
-  auto list = Node::array();
-  for (const auto& one : texts) list.push(one);
-  return list;
-}
-
 Node weekAsJson(const Report& report) {
   const auto& survey = *report.week;
   auto awake = Node::array();
   for (const auto& workload : report.largestSleepless()) awake.push(toJson(workload));
   auto root = Node::object({{"from", formatTimestamp(survey.start)},
                             {"until", formatTimestamp(survey.start + schedule::oneWeek)},
-                            {"whatIf", listOf(report.whatIf)},
+                            {"whatIf", Node::arrayOf(report.whatIf)},
                             {"neverAsleep", awake},
                             {"nodes", Node()}});
   for (const auto& [resource, count] : survey.notCounted) root.setAt({"notCounted", resource}, count);
@@ -37,7 +31,7 @@ Node weekAsJson(const Report& report) {
                                     {"at", formatTimestamp(survey.quietest)},
                                     {"total", survey.nodes->size()},
                                     {"couldEmpty", names},
-                                    {"couldEmptyWithoutSleep", listOf(report.emptiableNodes(true))}}));
+                                    {"couldEmptyWithoutSleep", Node::arrayOf(report.emptiableNodes(true))}}));
   }
   return root.mergePatch(findingsAsJson(survey));
 }
@@ -50,8 +44,8 @@ Node monthAsJson(const Report& report) {
                        {"partial", !describeGaps(ledger).empty()},
                        {"hoursCovered", rounded(static_cast<double>(ledger.covered.count()) / 3600)},
                        {"countedUntil", formatTimestamp(ledger.countedUntil)},
-                       {"droppedLabels", listOf(ledger.droppedLabels)},
-                       {"notChecked", listOf(report.ledgers.failures)}});
+                       {"droppedLabels", Node::arrayOf(ledger.droppedLabels)},
+                       {"notChecked", Node::arrayOf(report.ledgers.failures)}});
 }
 
 }  // namespace

@@ -133,9 +133,7 @@ std::vector<ReportTable::Row> ReportTable::groupedBy(std::string_view label) con
 
 Node ReportTable::toJson(std::string_view groupBy) const {
   const auto listOf = [this](const std::vector<Row>& rows, std::string_view nameKey) {
-    auto list = Node::array();
-    for (const auto& row : rows) list.push(nodeOf(*this, row, nameKey));
-    return list;
+    return Node::arrayOf(rows, [&](const Row& row) { return nodeOf(*this, row, nameKey); });
   };
   auto root = Node::object({{"total", nodeOf(*this, total(), "")}, {"namespaces", listOf(namespaces, "namespace")}});
   if (!groupBy.empty()) root.set("groupBy", groupBy).set("groups", listOf(groupedBy(groupBy), "name"));
@@ -152,9 +150,8 @@ Node ReportTable::toTable() const {
   }
   auto rows = Node::array();
   for (const auto& row : namespaces) {
-    auto values = Node::array();
-    for (const auto value : row.values) values.push(value);
-    rows.push(Node::object({{"name", row.name}, {"labels", operations::toJson(row.labels)}, {"values", values}}));
+    rows.push(Node::object(
+        {{"name", row.name}, {"labels", operations::toJson(row.labels)}, {"values", Node::arrayOf(row.values)}}));
   }
   return Node::object({{"columns", headings}, {"rows", rows}});
 }

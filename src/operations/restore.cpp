@@ -23,26 +23,4 @@ void leaveTo(const std::list<Settings>& daemons, Settings& settings) {
   });
 }
 
-Restored restore(kube::Client& client, Settings& settings, controller::Tries tries) {
-  using enum Restored::Outcome;
-  constexpr int mostPasses = 3;
-  settings.options.wakeRate = 0;
-  settings.options.mirror.podForceUptime = false;
-  settings.options.mirror.backends = false;
-
-  // A further pass catches the last write of a daemon that was just stopping, and shows up one that still runs.
-  std::uint64_t writes = 0;
-  for (int pass = 0; pass < mostPasses; ++pass) {
-    const auto result = controller::runOnce(client, settings.kinds, settings.planner, settings.options, tries);
-    writes += result.writes;
-    const bool failed = result.failed || result.interrupted;
-    if (failed || result.writes == 0) return {failed ? Failed : Done, writes, result.stranded, result.unread};
-    bool interrupted = false;
-    const auto signal = client.loop().onTerminate([&] { interrupted = true; });
-    client.loop().runFor(Seconds(1), [&] { return interrupted; });
-    if (interrupted) return {Failed, writes};
-  }
-  return {KeepsGoingBackToSleep, writes};
-}
-
 }  // namespace downscaler::operations

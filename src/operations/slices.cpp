@@ -12,68 +12,67 @@ namespace {
 namespace slices = controller::slices;
 using workload::ObjectKey;
 
-struct ActivatorSlice {
-  std::string service;
-  std::string instance;
-  std::string address;
-};
-
-struct Found {
-  void addSlice(json::View object) {
-    const auto metadata = object["metadata"];
-    if (metadata["labels"][slices::managerLabel].text() != workload::ownManager) return;
-    auto& slice = all[{Symbol(metadata["namespace"].text()), Symbol("EndpointSlice"), metadata["name"].str()}];
-    slice = {metadata["labels"][slices::serviceLabel].str(), metadata["labels"][slices::instanceLabel].str()};
-    for (const auto endpoint : object["endpoints"].items()) {
-      for (const auto address : endpoint["addresses"].items()) slice.address = address.text();
-    }
+void addSlice(Slices& found, json::View object) {
+  const auto metadata = object["metadata"];
+  if (metadata["labels"][slices::managerLabel].text() != workload::ownManager) return;
+  auto& slice = found.all[{Symbol(metadata["namespace"].text()), Symbol("EndpointSlice"), metadata["name"].str()}];
+  slice = {metadata["labels"][slices::serviceLabel].str(), metadata["labels"][slices::instanceLabel].str()};
+  for (const auto endpoint : object["endpoints"].items()) {
+    for (const auto address : endpoint["addresses"].items()) slice.address = address.text();
   }
+}
 
-  void addPod(json::View pod) {
-    if (pod["status"]["phase"].text() == "Running")
-      running.emplace(pod["metadata"]["namespace"].text(), pod["status"]["podIP"].text());
+void addPod(Slices& found, json::View pod) {
+  if (pod["status"]["phase"].text() == "Running")
+    found.runningPods.emplace(pod["metadata"]["namespace"].text(), pod["status"]["podIP"].text());
+}
+
+void listInto(Slices& found, kube::Pipeline& steps, kube::Collection collection, const Namespaces& namespaces,
+              void (*add)(Slices&, json::View)) {
+  std::vector<kube::Listing> listings;
+  for (const auto& ns : namespaces) {
+    collection.ns = ns;
+    listings.push_back({collection, std::bind_front(add, std::ref(found)),
+                        [&found](const kube::Response& response) { found.failure = response; }});
   }
+  steps.list(std::move(listings));
+}
 
-  void list(kube::Client& client, kube::Collection collection, const Namespaces& namespaces,
-            void (Found::*add)(json::View)) {
-    std::vector<kube::Listing> listings;
-    for (const auto& ns : namespaces) {
-      collection.ns = ns;
-      listings.push_back({collection, [this, add](json::View object) { (this->*add)(object); },
-                          [this](const kube::Response& response) { failure = response; }});
-    }
-    kube::listAll(client, listings);
-  }
+void listSlices(Slices& found, kube::Pipeline& steps, const Namespaces& namespaces) {
+  const auto ours = fmt::format("{}={}", slices::managerLabel, workload::ownManager);
+  listInto(found, steps, {.resource = slices::resource(), .labelSelector = ours},
+           namespaces.empty() ? Namespaces{""} : namespaces, addSlice);
+}
 
-  void listSlices(kube::Client& client, const Namespaces& namespaces) {
-    const auto ours = fmt::format("{}={}", slices::managerLabel, workload::ownManager);
-    list(client, {.resource = slices::resource(), .labelSelector = ours},
-         namespaces.empty() ? Namespaces{""} : namespaces, &Found::addSlice);
-  }
-
-  std::map<ObjectKey, ActivatorSlice> all;
-  std::set<std::pair<std::string, std::string>> running;  // The namespace and address of each pod.
-  std::optional<kube::Response> failure;
-};
+void deleteSlice(kube::Pipeline& steps, const ObjectKey& key, bool& failed) {
+  steps.fetch({.method = "DELETE", .path = slices::resource().path(key.ns.view(), key.name)},
+              [key, &failed](const kube::Response& response) {
+                if (response.ok() || response.status == net::status::notFound)
+                  return log::info("deleted " + key.describe());
+                log::error(fmt::format("cannot delete {}: {}", key.describe(), response.describe()));
+                failed = true;
+              });
+}
 
 }  // namespace
 
-void checkSlices(const Lookup& lookup, survey::Diagnosis& diagnosis) {
-  const auto& source = lookup.source();
-  const auto& namespaces = lookup.selection().namespaces;
-  Found found;
-  if (source.client != nullptr) {
-    found.listSlices(*source.client, namespaces);
-    Namespaces instances;
-    for (const auto& entry : found.all) instances.insert(entry.second.instance);
-    found.list(*source.client, {.resource = {.plural = "pods"}}, instances, &Found::addPod);
-  } else {
-    source.manifests->forEach([&](const Manifest& manifest) {
-      if (manifest.kind == "EndpointSlice") found.addSlice(manifest.object);
-      if (manifest.kind == "Pod") found.addPod(manifest.object);
+void loadSlices(kube::Pipeline& steps, const Lookup& lookup, Slices& slices) {
+  if (const auto* manifests = lookup.source().manifests) {
+    return manifests->forEach([&](const Manifest& manifest) {
+      if (manifest.kind == "EndpointSlice") addSlice(slices, manifest.object);
+      if (manifest.kind == "Pod") addPod(slices, manifest.object);
     });
   }
+  listSlices(slices, steps, lookup.selection().namespaces);
+  steps.then([&] {
+    Namespaces instances;
+    for (const auto& entry : slices.all) instances.insert(entry.second.instance);
+    listInto(slices, steps, {.resource = {.plural = "pods"}}, instances, addPod);
+  });
+}
 
+void checkSlices(const Lookup& lookup, const Slices& found, survey::Diagnosis& diagnosis) {
+  const auto& namespaces = lookup.selection().namespaces;
   const auto& settings = lookup.settings();
   const bool hasActivator = std::ranges::any_of(settings.daemons, &Settings::hasActivator);
   if (found.failure && (hasActivator || !found.all.empty()))
@@ -81,7 +80,7 @@ void checkSlices(const Lookup& lookup, survey::Diagnosis& diagnosis) {
   if (found.failure) return;
   const bool turnedOff = settings.found() && settings.complete() && !hasActivator;
   for (const auto& [key, slice] : found.all) {
-    const bool leadsToAPod = found.running.contains({slice.instance, slice.address});
+    const bool leadsToAPod = found.runningPods.contains({slice.instance, slice.address});
     if ((leadsToAPod && !turnedOff) || (!namespaces.empty() && !namespaces.contains(key.ns.view()))) continue;
     diagnosis.findings.push_back(
         {plan::Severity::Error, "stale-slice", key,
@@ -91,31 +90,29 @@ void checkSlices(const Lookup& lookup, survey::Diagnosis& diagnosis) {
   }
 }
 
-bool deleteSlices(kube::Client& client, const Settings& settings, const std::list<Settings>& daemons) {
+void deleteSlices(kube::Pipeline& steps, const Settings& settings, const std::list<Settings>& daemons, bool& failed) {
   const auto& filters = settings.config().filters;
-  Found found;
-  found.listSlices(client, filters.namespaces);
-  // Whoever never turned the activator on was never given the right.
-  bool done = !found.failure || (found.failure->status == net::status::forbidden && !settings.hasActivator());
-  if (!done) log::error("cannot list the activator's EndpointSlices: " + found.failure->describe());
-
-  for (const auto& entry : found.all) {
-    const auto& key = entry.first;
-    const auto keepsIt = [&](const Settings& daemon) {
-      return daemon.hasActivator() && daemon.config().filters.scopeOf(key.ns.view()) != policy::Scope::Outside;
-    };
-    if (filters.scopeOf(key.ns.view()) == policy::Scope::Outside || std::ranges::any_of(daemons, keepsIt)) continue;
-    if (settings.options.dryRun) {
-      log::info("dry run: would delete " + key.describe());
-      continue;
+  auto& found = steps.keep<Slices>();
+  listSlices(found, steps, filters.namespaces);
+  steps.then([&] {
+    // Whoever never turned the activator on was never given the right.
+    if (found.failure && (found.failure->status != net::status::forbidden || settings.hasActivator())) {
+      log::error("cannot list the activator's EndpointSlices: " + found.failure->describe());
+      failed = true;
     }
-    const auto response = client.fetch({.method = "DELETE", .path = slices::resource().path(key.ns.view(), key.name)});
-    const bool gone = response.ok() || response.status == net::status::notFound;
-    gone ? log::info("deleted " + key.describe())
-         : log::error(fmt::format("cannot delete {}: {}", key.describe(), response.describe()));
-    done = done && gone;
-  }
-  return done;
+    for (const auto& entry : found.all) {
+      const auto& key = entry.first;
+      const auto keepsIt = [&](const Settings& daemon) {
+        return daemon.hasActivator() && daemon.config().filters.scopeOf(key.ns.view()) != policy::Scope::Outside;
+      };
+      if (filters.scopeOf(key.ns.view()) == policy::Scope::Outside || std::ranges::any_of(daemons, keepsIt)) continue;
+      if (settings.options.dryRun) {
+        log::info("dry run: would delete " + key.describe());
+      } else {
+        deleteSlice(steps, key, failed);
+      }
+    }
+  });
 }
 
 }  // namespace downscaler::operations

@@ -60,7 +60,8 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
   const auto object = manifest.object;
   if (manifest.kind.empty() && looksLikeAnObject(object)) throw InputError("an object has no kind");
   const auto* kind = kindOf(manifest, settings.kinds);
-  if (kind == nullptr || (kind->plural == "configmaps" && object["metadata"]["name"].text() != workload::controlName))
+  if (kind == nullptr ||
+      (kind->role == workload::Role::Control && object["metadata"]["name"].text() != workload::controlName))
     return std::nullopt;
   auto record = workload::decode(
       object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
@@ -77,7 +78,7 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
 }
 
 Snapshot::Snapshot(const Source& source, Settings& settings)
-    : settings_(settings), manifests_(source.manifests), fromFiles_(settings.kinds) {
+    : settings_(settings), manifests_(source.manifests), live_(source.live), fromFiles_(settings.kinds) {
   if (source.manifests != nullptr) {
     readFiles(*source.manifests);
     return;
@@ -87,15 +88,22 @@ Snapshot::Snapshot(const Source& source, Settings& settings)
   const auto changed = [this, &source](const workload::Record* before, const workload::Record* after) {
     ++changes_;
     if (before == nullptr) source.onObjectRead();
-    const auto& key = (after != nullptr ? after : before)->key;
-    source.onChange(key.type == "ConfigMap" || key.type == "Pod" ? Symbol() : key.ns);
+    const auto& record = after != nullptr ? *after : *before;
+    source.onChange(record.reachesAllNamespaces() ? Symbol() : record.key.ns);
   };
-  mirror_ = std::make_unique<controller::Mirror>(
-      *source.client, settings.kinds, settings.config(), options,
-      controller::Mirror::Listener{.onChange = changed,
-                                   .onReadiness = [&source](const auto& record) { source.onChange(record.key.ns); },
-                                   .onCoverage = source.onChange});
-  source.client->loop().runUntil([&] { return source.live ? mirror_->synced() : mirror_->finished(); });
+  const auto statusChanged = [this, &source](const workload::Record& record) {
+    ++changes_;
+    source.onChange(record.key.ns);
+  };
+  const controller::Mirror::Listener listener{
+      .onChange = changed, .onStatus = statusChanged, .onCoverage = source.onChange};
+  mirror_ = std::make_unique<controller::Mirror>(*source.client, settings.kinds, settings.config(), options, listener);
+}
+
+bool Snapshot::loaded() const { return mirror_ == nullptr || (live_ ? mirror_->synced() : mirror_->finished()); }
+
+std::vector<const workload::Kind*> Snapshot::unread() const {
+  return mirror_ != nullptr ? mirror_->unread() : std::vector<const workload::Kind*>();
 }
 
 void Snapshot::follow() {
@@ -112,8 +120,9 @@ void Snapshot::readFiles(const Manifests& manifests) {
     if (manifest.kind != "Service" || manifest.group.empty()) fromFiles_.backends().put(manifest.kind, manifest.object);
     auto record = recordOf(manifest, settings_);
     if (!record) return;
-    if (!namespaces.empty() && !namespaces.contains(record->key.ns.view()) && record->key.type != "ConfigMap") return;
-    if (record->key.type == "Pod" && !mirror.podForceUptime) return;
+    if (!namespaces.empty() && !namespaces.contains(record->key.ns.view()) && !record->is(workload::Role::Control))
+      return;
+    if (record->is(workload::Role::Pod) && !mirror.podForceUptime) return;
     const auto later = *record;
     const auto earlier = fromFiles_.put(std::move(*record));
     if (earlier && static_cast<const workload::Facts&>(*earlier) != static_cast<const workload::Facts&>(later)) {

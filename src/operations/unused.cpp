@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "downscaler/operations/report_table.hpp"
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 
 namespace downscaler::operations {
 namespace {
@@ -21,12 +21,7 @@ std::optional<plan::ActivitySignal> lastSignalOf(const Choice& choice, Instant n
 
 }  // namespace
 
-Unused findUnused(Lookup& lookup, Instant now, Seconds length, const std::set<Symbol>& busy) {
-  lookup.read([](Settings& settings) {
-    includeEverything(settings.kinds);
-    settings.options.mirror.podForceUptime = false;
-    settings.options.mirror.quiet = true;
-  });
+Unused findUnused(const Lookup& lookup, Instant now, Seconds length, const std::set<Symbol>& busy) {
   Unused unused{.since = now - length, .incomplete = lookup.incomplete()};
 
   std::map<Symbol, Unused::Namespace> all;

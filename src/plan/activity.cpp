@@ -63,8 +63,7 @@ class Gatherer {
   void addUnit(const workload::Unit& unit) {
     const auto assessment = assess(unit, resolver_);
     // A Job that a controller makes is nobody's visit.
-    const bool routine = unit.key.type == "Job.batch" && !unit.subject().ownerType.empty();
-    if (!assessment.relevant || routine) return;
+    if (!assessment.relevant || unit.subject().isChild()) return;
 
     const auto first = result_.signals.size();
     if (const auto* record = unit.workload) {
@@ -143,7 +142,8 @@ Activity activityIn(const workload::Inventory& inventory, const Symbol& ns, cons
 
 std::shared_ptr<const Activity> Activities::of(const workload::Unit& unit, const policy::Resolver& resolver) {
   if (unit.inventory == nullptr) return nullptr;
-  if (const auto epoch = unit.inventory->epoch(); std::exchange(epoch_, epoch) != epoch) byNamespace_.clear();
+  if (epoch_ != unit.inventory->epoch()) byNamespace_.clear();
+  epoch_ = unit.inventory->epoch();
   const auto [place, added] = byNamespace_.try_emplace(unit.key.ns);
   if (!added) return place->second;
 

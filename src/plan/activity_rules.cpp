@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "downscaler/support/error.hpp"
 #include "draft.hpp"
 
 namespace downscaler::plan {
 namespace {
 
-using policy::Direction;
 using policy::Key;
 using workload::Record;
 using Sort = ActivitySignal::Sort;
@@ -19,11 +18,10 @@ using Sort = ActivitySignal::Sort;
 /// The time of a deploy may be that of another change by the same manager, but what we saved on putting it down tells.
 bool sleepsUnchanged(const workload::Unit& unit) {
   if (unit.workload == nullptr || unit.workload->deploySeen || !isAsleep(unit)) return false;
-  const auto sawTemplate = [&](const Record* record) {
+  return std::ranges::any_of(unit.records(), [&](const Record* record) {
     const auto applied = record->saved.applied();
     return applied && applied->podTemplate == shortPrint(unit.workload->podTemplate);
-  };
-  return sawTemplate(unit.workload) || std::ranges::any_of(unit.autoscalers, sawTemplate);
+  });
 }
 
 bool reaches(const TriggeredWake& wake, const Assessment& assessment) {
@@ -32,23 +30,6 @@ bool reaches(const TriggeredWake& wake, const Assessment& assessment) {
   const auto length = wake.key == Key::WakeOnDeploy ? policy.wakeOnDeploy : wakeTriggerOf(policy).second;
   const bool optedOut = policy.entry(wake.key) != nullptr && length == Seconds(0);
   return wake.wakesNamespace && !optedOut;
-}
-
-/// Null while the namespace is in use, or nothing is known of it.
-const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::Moment& moment) {
-  if (assessment.policy.idleAfter == Seconds(0)) return nullptr;
-  const auto* limit = assessment.matchedRules.limit;
-  for (const auto& signal : assessment.activity->signals) {
-    if (!moment.before(signal.at)) {
-      const auto idleFrom = signal.at + assessment.policy.idleAfter;
-      const bool unproven = idleFrom > assessment.unit->inventory->observations().queryWorkedUntil;
-      return unproven || moment.before(idleFrom) || signal.at == Instant{} ? nullptr : &signal;
-    }
-    // The time of a wake is its end.
-    if (signal.sort == Sort::Wake && (limit == nullptr || !moment.before(signal.at - *limit->maxOptOut)))
-      return nullptr;
-  }
-  return nullptr;
 }
 
 struct ActivityTime {
@@ -101,6 +82,7 @@ std::pair<Key, Seconds> wakeTriggerOf(const policy::Policy& policy) {
 }
 
 const TriggeredWake* triggeredWakeOf(const Assessment& assessment, schedule::Moment& moment) {
+  if (assessment.activity == nullptr) return nullptr;
   for (const auto& wake : assessment.activity->triggeredWakes) {
     if (wake.until <= moment.now()) break;
     if (!reaches(wake, assessment) || moment.before(wake.at)) continue;
@@ -110,24 +92,28 @@ const TriggeredWake* triggeredWakeOf(const Assessment& assessment, schedule::Mom
   return nullptr;
 }
 
-void heedActivity(DesiredState& desired, const Assessment& assessment, schedule::Moment& moment) {
-  if (assessment.activity == nullptr || desired.verdict.isForced()) return;
-  if (const auto* wake = triggeredWakeOf(assessment, moment)) {
-    if (desired.verdict.direction == Direction::Up) return;
-    desired.verdict = {.direction = Direction::Up, .rule = policy::Rule::Activity};
-    desired.wake = wake;
-    return;
+const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::Moment& moment) {
+  if (assessment.activity == nullptr || assessment.policy.idleAfter == Seconds(0)) return nullptr;
+  const auto* limit = assessment.matchedRules.limit;
+  for (const auto& signal : assessment.activity->signals) {
+    if (!moment.before(signal.at)) {
+      const auto idleFrom = signal.at + assessment.policy.idleAfter;
+      const bool unproven = idleFrom > assessment.unit->inventory->observations().queryWorkedUntil;
+      return unproven || moment.before(idleFrom) || signal.at == Instant{} ? nullptr : &signal;
+    }
+    // The time of a wake is its end.
+    if (signal.sort == Sort::Wake && (limit == nullptr || !moment.before(signal.at - *limit->maxOptOut)))
+      return nullptr;
   }
+  return nullptr;
+}
 
-  const auto* last = lastSignalIfIdle(assessment, moment);
-  if (last == nullptr) return;
-  const auto& unit = *assessment.unit;
-  const bool certain =
-      !assessment.config->hasActivityQuery || unit.inventory->observations().queryWorks || isAsleep(unit);
-  if (!certain && desired.verdict.direction == Direction::Down) return;
-  desired.verdict = {.direction = Direction::Down, .rule = policy::Rule::Activity};
-  desired.idleSince = last;
-  if (!certain) desired.delay = Delay::Unconfirmed;
+const ActivitySignal* latestSignal(const Assessment& assessment, Instant now) {
+  if (assessment.activity == nullptr || assessment.policy.idleAfter == Seconds(0)) return nullptr;
+  for (const auto& signal : assessment.activity->signals) {
+    if (signal.at > Instant{} && (signal.at <= now || signal.sort == Sort::Wake)) return &signal;
+  }
+  return nullptr;
 }
 
 void saveActivityTimes(const Assessment& assessment, const DesiredState& desired, Instant now, Decision& decision) {
@@ -150,7 +136,7 @@ void saveActivityTimes(const Assessment& assessment, const DesiredState& desired
 
 void adviseOnActivity(const Assessment& assessment, const DesiredState& desired, Instant now,
                       std::vector<Warning>& warnings) {
-  if (assessment.activity == nullptr || desired.state == State::Excluded) return;
+  if (assessment.activity == nullptr || desired.is<outcome::Excluded>()) return;
   const auto& unit = *assessment.unit;
   const auto& policy = assessment.policy;
   const auto& config = *assessment.config;
@@ -169,7 +155,7 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
         unit));
   }
   const auto& seen = unit.inventory->observations();
-  const bool fallsIdle = desired.idleSince != nullptr && desired.state == State::Down && !isAsleep(unit);
+  const bool fallsIdle = desired.because<cause::Idle>() != nullptr && desired.is<outcome::Down>() && !isAsleep(unit);
   if (fallsIdle && seen.queryWorks && unit.ns != nullptr && !seen.namedByQuery.contains(unit.key.ns)) {
     warnings.push_back(
         {{Code::NeverInQuery,

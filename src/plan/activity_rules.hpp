@@ -13,8 +13,10 @@ std::pair<policy::Key, Seconds> wakeTriggerOf(const policy::Policy& policy);
 /// The request or deploy that keeps the unit up at that moment; null if none does.
 const TriggeredWake* triggeredWakeOf(const Assessment& assessment, schedule::Moment& moment);
 
-/// Lets activity, or the lack of it, overrule a verdict of the schedules.
-void heedActivity(DesiredState& desired, const Assessment& assessment, schedule::Moment& moment);
+/// Null while the namespace is in use, where nothing is known of it, and without `idle-after`.
+const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::Moment& moment);
+/// Null where nothing is known of the namespace, and without `idle-after`.
+const ActivitySignal* latestSignal(const Assessment& assessment, Instant now);
 
 /// Saves what only this daemon has seen, in a patch that is due anyway or, now and then, in one of its own.
 void saveActivityTimes(const Assessment& assessment, const DesiredState& desired, Instant now, Decision& decision);

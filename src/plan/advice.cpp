@@ -74,8 +74,8 @@ void adviseOnPlatform(const Assessment& assessment, const DesiredState& desired,
          record.key});
   }
 
-  const bool maySleep = desired.state == State::Down || assessment.policy.hasSchedule();
-  if (!maySleep || desired.state == State::Excluded || assessment.staysUpAsEssential()) return;
+  const bool maySleep = desired.state() == State::Down || assessment.policy.hasSchedule();
+  if (!maySleep || desired.state() == State::Excluded || assessment.staysUpAsEssential()) return;
   if (essential) {
     warnings.push_back({{Code::EssentialWorkload,
                          fmt::format("it has a schedule of its own, so it sleeps although {}; while it does, {}",
@@ -91,13 +91,20 @@ void adviseOnPlatform(const Assessment& assessment, const DesiredState& desired,
   }
 }
 
+/// Null unless it is down for being inside some.
+const policy::Spans* matchingSpansOf(const DesiredState& desired) {
+  if (const auto* forced = desired.because<cause::Forced>()) return forced->spans;
+  const auto* scheduled = desired.because<cause::Schedule>();
+  return scheduled != nullptr && scheduled->inside ? scheduled->spans : nullptr;
+}
+
 void adviseOnDown(const Assessment& assessment, const DesiredState& desired, Instant now,
                   std::vector<Warning>& warnings) {
   const auto warn = [&](const policy::Entry& entry, const Notice& notice) {
     warnings.push_back(warningOf(policy::problemWith(entry, notice), *assessment.unit));
   };
   const auto& policy = assessment.policy;
-  if (const auto* spans = desired.verdict.spans; spans != nullptr && desired.verdict.rule == policy::Rule::Inside) {
+  if (const auto* spans = matchingSpansOf(desired)) {
     if (spans->key == Key::ForceDowntime && spans->source.level < policy::Level::Namespace) {
       warn(*spans,
            {Code::DiffersFromPeer, "this puts it down, though py-kube-downscaler reads the key only on a Namespace",
@@ -155,8 +162,9 @@ std::string describeCap(const policy::Policy& policy, std::optional<std::int64_t
 }
 
 void advise(const Assessment& assessment, const DesiredState& desired, Instant now, std::vector<Warning>& warnings) {
-  if (desired.state == State::Down) adviseOnDown(assessment, desired, now, warnings);
-  if (desired.state == State::Hold && desired.verdict.rule == policy::Rule::BothPeriods) {
+  if (desired.state() == State::Down) adviseOnDown(assessment, desired, now, warnings);
+  if (const auto* unchanged = std::get_if<outcome::Unchanged>(&desired.outcome);
+      unchanged != nullptr && unchanged->inBothPeriods) {
     warnings.push_back(
         {{Code::OverlappingPeriods, "upscale-period and downscale-period both match, so nothing is changed",
           "make them not overlap"},

@@ -86,7 +86,10 @@ class Assessor {
     const auto* pod = unit_.forcingPod;
     if (pod == nullptr || (resolver_.config().podsForceOwnNamespaceOnly && pod->key.ns != unit_.key.ns)) return;
     const auto* lock = result_.matchedRules.lock;
-    if (lock == nullptr || lock->allowed.has(policy::Key::ForceUptime)) return void(result_.forcingPod = pod);
+    if (lock == nullptr || lock->allowed.has(policy::Key::ForceUptime)) {
+      result_.forcingPod = pod;
+      return;
+    }
     result_.warnings.push_back(
         {{Code::Locked,
           fmt::format("its downscaler/force-uptime is ignored wherever the locked rule {} applies", lock->name),
@@ -122,6 +125,12 @@ class Assessor {
              fmt::format("it belongs to {} {}", workload::kindNameOf(record.ownerType), record.ownerName.view()));
   }
 
+  [[nodiscard]] bool isManagedByOwner(const Record& record) const {
+    if (record.ownerType.empty() || unit_.inventory == nullptr) return false;
+    const auto* owner = unit_.inventory->kinds().find(record.ownerType);
+    return owner != nullptr && (owner->managesWhatItOwns || (owner->included && record.copiesItsOwner()));
+  }
+
   Member assessWorkload(const Record& record) {
     const bool parentIncluded = unit_.parent != nullptr && unit_.parent->included;
     const bool followsParent = parentIncluded && result_.policy.scaleChildren;
@@ -131,10 +140,7 @@ class Assessor {
     applyNameFlags(member, record);
     if (followsParent) applyNameFlags(member, *unit_.parent);
     if (member.writable) applyLabels(member, followsParent ? *unit_.parent : record);
-    const bool ownedJob = record.key.type == "Job.batch" && !record.ownerType.empty() && !followsParent;
-    const bool followsOwner =
-        record.copiesItsOwner() && unit_.inventory != nullptr && unit_.inventory->kinds().includes(record.ownerType);
-    if (ownedJob || followsOwner || record.ownerType == "Stack.zalando.org") applyOwner(member);
+    if ((record.isChild() && !followsParent) || isManagedByOwner(record)) applyOwner(member);
     if (record.finished) restrict(member, Access::Restore, "it has finished");
     applyEssential(member);
     return member;

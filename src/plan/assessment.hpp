@@ -42,6 +42,11 @@ struct Assessment {
   std::vector<Warning> warnings;
 
   [[nodiscard]] bool staysUpAsEssential() const { return essential && essential->staysUp(); }
+  /// Like `its Namespace`, if that may hide a reason to stay up; empty if all is known.
+  [[nodiscard]] std::string_view whatIsUnread() const {
+    const auto& unread = unit->unread;
+    return unread.what.empty() && unread.neighbours && activity != nullptr ? "its neighbours" : unread.what;
+  }
   /// Whether a sleeping workload wakes when it gets excluded.
   [[nodiscard]] bool restoresExcluded() const { return policy.upscaleExcluded || staysUpAsEssential(); }
 };

@@ -12,8 +12,6 @@ using json::View;
 using workload::state::originalFields;
 using Role = workload::Companion::Role;
 
-Node copyOf(View view) { return Node::parse(view.dump()); }
-
 bool isAmong(View port, const std::vector<std::int64_t>& ports) {
   return std::ranges::find(ports, port.integer()) != ports.end();
 }
@@ -25,7 +23,7 @@ Node nodePortsOf(View ports, const std::vector<std::int64_t>& without) {
     if (!port["nodePort"].exists() || isAmong(port["nodePort"], without)) continue;
     auto entry = Node::object();
     for (const auto* key : {"name", "protocol", "port", "nodePort"}) {
-      if (port[key].exists()) entry.set(key, copyOf(port[key]));
+      if (port[key].exists()) entry.set(key, Node(port[key]));
     }
     saved.push(std::move(entry));
   }
@@ -44,7 +42,7 @@ Node withNodePorts(View present, View saved, Draft& draft) {
         return one["port"].integer() == port["port"].integer() && protocolOf(one) == protocolOf(port);
       });
     }
-    auto entry = copyOf(port);
+    auto entry = Node(port);
     if (const auto number = match != unused.end() ? (*match)["nodePort"].integer() : std::nullopt) {
       entry.set("nodePort", *number);
       draft.claimNodePort(*number);
@@ -65,13 +63,13 @@ void setAsideCompanions(Draft& draft) {
   for (const auto& companion : draft.record().kind->companions) {
     const auto value = present[companion.key()];
     // The server clears the node ports in the list itself.
-    if (companion.role != Role::Ports && value.exists()) draft.setCompanion(companion, "null");
+    if (companion.role != Role::Ports && value.exists()) draft.setCompanion(companion, {});
     // A manager that sets the type again at night brings new defaults, not the values that we set aside.
     if (earlier && companion.role != Role::Chosen) continue;
     if (companion.role == Role::Ports) {
       saved.set(companion.key(), nodePortsOf(value, {}));
     } else if (value.exists()) {
-      saved.set(companion.key(), copyOf(value));
+      saved.set(companion.key(), Node(value));
     }
   }
   draft.saved().set(originalFields, saved.dump());
@@ -86,10 +84,9 @@ void putBackCompanions(Draft& draft) {
   for (const auto& companion : draft.record().kind->companions) {
     const auto value = saved[companion.key()];
     if (companion.role == Role::Ports) {
-      if (!value.items().empty())
-        draft.setCompanion(companion, withNodePorts(present[companion.key()], value, draft).dump());
+      if (!value.items().empty()) draft.setCompanion(companion, withNodePorts(present[companion.key()], value, draft));
     } else if (value.exists()) {
-      draft.setCompanion(companion, value.dump());
+      draft.setCompanion(companion, value);
       if (companion.role == Role::NodePort) draft.claimNodePort(value.integer().value_or(0));
     }
   }
@@ -103,7 +100,7 @@ void forgetNodePorts(workload::SavedState& saved, const workload::Kind& kind, co
   for (const auto& companion : kind.companions) {
     const auto value = earlier[companion.key()];
     if (!value.exists() || (companion.role == Role::NodePort && isAmong(value, ports))) continue;
-    fields.set(companion.key(), companion.role == Role::Ports ? nodePortsOf(value, ports) : copyOf(value));
+    fields.set(companion.key(), companion.role == Role::Ports ? nodePortsOf(value, ports) : Node(value));
   }
   saved.set(originalFields, fields.dump());
 }

@@ -55,7 +55,11 @@ std::optional<Notice> lowerField(Draft& draft, policy::Amount replicas) {
   }
   const auto value = count->atDowntime();
   draft.setCount(Slot::First, *count, value);
-  value >= count->daytime() ? draft.saved().set(state::original, std::nullopt) : saveDaytime(draft, *count);
+  if (value < count->daytime()) {
+    saveDaytime(draft, *count);
+  } else {
+    draft.saved().set(state::original, std::nullopt);
+  }
   return std::nullopt;
 }
 

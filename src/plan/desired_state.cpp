@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "activity_rules.hpp"
-
 namespace downscaler::plan {
 namespace {
 
@@ -24,89 +22,6 @@ void shield(Permit& autoscaler, const Permit& workload) {
   autoscaler.excludedBy = workload.excludedBy;
 }
 
-State stateOf(policy::Direction direction) {
-  if (direction == policy::Direction::Neither) return State::Hold;
-  return direction == policy::Direction::Up ? State::Up : State::Down;
-}
-
-bool isAtPeak(const DesiredState& desired, const Assessment& assessment, schedule::Moment& moment) {
-  const auto& policy = assessment.policy;
-  if (policy.peakReplicas == 0 || assessment.unit->unread.lacksObjects || !moment.in(*policy.peak.schedule))
-    return false;
-  return desired.state == State::Up || policy::latestPeriod(policy, moment.now()).direction != policy::Direction::Down;
-}
-
-bool isInGrace(const Assessment& assessment, schedule::Moment& moment) {
-  // Under a lock, a deployment time far ahead must not serve as an exclusion.
-  const auto earliest = assessment.graceEnd - assessment.policy.gracePeriod - std::chrono::minutes(5);
-  return moment.before(assessment.graceEnd) && (assessment.matchedRules.lock == nullptr || !moment.before(earliest));
-}
-
-std::string_view whatIsUnread(const Assessment& assessment) {
-  const auto& unread = assessment.unit->unread;
-  return unread.what.empty() && unread.neighbours && assessment.activity != nullptr ? "its neighbours" : unread.what;
-}
-
-DesiredState bySchedules(const Assessment& assessment, schedule::Moment& moment) {
-  const auto& policy = assessment.policy;
-  DesiredState desired;
-  if (assessment.workload) desired.workload.emplace(permitOf(*assessment.workload, assessment, moment));
-  for (const auto& member : assessment.autoscalers) {
-    auto& autoscaler = desired.autoscalers.emplace_back(permitOf(member, assessment, moment));
-    if (desired.workload) shield(autoscaler, *desired.workload);
-  }
-  const auto anyPermit = [&](const auto& holds) {
-    return (desired.workload && holds(*desired.workload)) || std::ranges::any_of(desired.autoscalers, holds);
-  };
-
-  const auto inReach = [](const Permit& permit) { return permit.member().limit != Access::None; };
-  if (assessment.relevant && anyPermit(inReach)) desired.pause = policy::matching(policy.pauses, moment);
-  if (desired.pause != nullptr) {
-    desired.state = State::Hold;
-    desired.delay = Delay::Pause;
-    return desired;
-  }
-  const bool invalid = !assessment.invalid.empty();
-  const auto managed = [&](const Permit& permit) {
-    return permit.allows(Access::Manage) || (invalid && permit.access == Access::Manage);
-  };
-  if (!assessment.relevant || !anyPermit(managed)) return desired;
-  if (invalid || moment.now() >= schedule::zoneHorizon) {
-    desired.state = State::Invalid;
-    return desired;
-  }
-
-  desired.verdict = policy::judge(policy, assessment.forcingPod != nullptr, moment);
-  heedActivity(desired, assessment, moment);
-  desired.state = stateOf(desired.verdict.direction);
-  if (desired.state != State::Down) {
-    desired.peak = isAtPeak(desired, assessment, moment);
-    return desired;
-  }
-  if (!whatIsUnread(assessment).empty()) {
-    desired.delay = Delay::Unread;
-  } else if (desired.verdict.rule != policy::Rule::Requested && isInGrace(assessment, moment)) {
-    desired.delay = Delay::Grace;
-  }
-  if (desired.delay != Delay::None) desired.state = State::Hold;
-  return desired;
-}
-
-/// Whether it would wake only because nothing that we have seen says otherwise.
-bool isUpByDefault(const DesiredState& desired) {
-  const auto* spans = desired.verdict.spans;
-  if (desired.state == State::Up) return spans != nullptr && spans->source.level == policy::Level::Default;
-  const auto* exclusion = desired.exclusion();
-  return desired.state == State::Excluded && exclusion != nullptr && !exclusion->source.isAnnotation();
-}
-
-Action actionFor(const DesiredState& desired) {
-  if (desired.pause != nullptr) return Action::None;
-  if (desired.state == State::Down) return Action::Lower;
-  if (desired.peak) return Action::Raise;
-  return desired.state == State::Hold ? Action::RestoreOnlyExcluded : Action::Restore;
-}
-
 }  // namespace
 
 std::string_view nameOf(State state) {
@@ -115,6 +30,59 @@ std::string_view nameOf(State state) {
 }
 
 std::string Permit::reason() const { return excludedBy != nullptr ? excludedBy->describe() : limitedBy->limitReason; }
+
+const Cause* DesiredState::cause() const {
+  if (const auto* up = std::get_if<outcome::Up>(&outcome)) return &up->cause;
+  if (const auto* down = std::get_if<outcome::Down>(&outcome)) return &down->cause;
+  if (const auto* delayed = std::get_if<outcome::Delayed>(&outcome)) return &delayed->cause;
+  return nullptr;
+}
+
+State DesiredState::state() const {
+  if (is<outcome::Up>()) return State::Up;
+  if (is<outcome::Down>()) return State::Down;
+  if (is<outcome::Excluded>()) return State::Excluded;
+  return is<outcome::Invalid>() ? State::Invalid : State::Hold;
+}
+
+Action DesiredState::action() const {
+  if (is<outcome::Paused>() || is<outcome::ScheduleUnread>()) return Action::None;
+  if (is<outcome::Down>()) return Action::Lower;
+  if (peak()) return Action::Raise;
+  if (is<outcome::Delayed>() || is<outcome::Unchanged>()) return Action::RestoreOnlyExcluded;
+  return Action::Restore;
+}
+
+bool DesiredState::peak() const {
+  if (const auto* up = std::get_if<outcome::Up>(&outcome)) return up->peak;
+  const auto* unchanged = std::get_if<outcome::Unchanged>(&outcome);
+  return unchanged != nullptr && unchanged->peak;
+}
+
+bool DesiredState::isForced() const {
+  return because<cause::Override>() != nullptr || because<cause::Forced>() != nullptr ||
+         because<cause::ForcedByPod>() != nullptr;
+}
+
+const policy::Spans* DesiredState::activeOverride() const {
+  if (const auto* paused = std::get_if<outcome::Paused>(&outcome)) return paused->pause;
+  const auto* asked = because<cause::Override>();
+  return asked != nullptr ? asked->spans : nullptr;
+}
+
+bool DesiredState::waitsForUnreadObjects() const {
+  const auto* delayed = std::get_if<outcome::Delayed>(&outcome);
+  return is<outcome::ScheduleUnread>() || (delayed != nullptr && delayed->by == outcome::Delayed::By::UnreadObjects);
+}
+
+bool DesiredState::isBetweenPeriods() const {
+  const auto* unchanged = std::get_if<outcome::Unchanged>(&outcome);
+  return is<outcome::CatchUp>() || (unchanged != nullptr && !unchanged->inBothPeriods);
+}
+
+bool DesiredState::anyPermit(const std::function<bool(const Permit&)>& holds) const {
+  return (workload && holds(*workload)) || std::ranges::any_of(autoscalers, holds);
+}
 
 const Permit* DesiredState::managed() const {
   if (workloadAllows(Access::Manage)) return &*workload;
@@ -132,62 +100,26 @@ const policy::Spans* DesiredState::exclusion() const {
   return autoscalers.empty() ? nullptr : autoscalers.front().excludedBy;
 }
 
-DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment) {
-  auto desired = bySchedules(assessment, moment);
-  desired.action = actionFor(desired);
-  if (assessment.unit->unread.lacksSchedule && isUpByDefault(desired)) {
-    desired.state = State::Hold;
-    desired.action = Action::None;
-    desired.delay = Delay::Unread;
+DesiredState permitsAt(const Assessment& assessment, schedule::Moment& moment) {
+  DesiredState desired;
+  if (assessment.workload) desired.workload.emplace(permitOf(*assessment.workload, assessment, moment));
+  for (const auto& member : assessment.autoscalers) {
+    auto& autoscaler = desired.autoscalers.emplace_back(permitOf(member, assessment, moment));
+    if (desired.workload) shield(autoscaler, *desired.workload);
   }
   return desired;
 }
 
 DesiredState everythingUp(const Assessment& assessment) {
-  DesiredState desired{.state = State::Up};
+  DesiredState desired{.outcome = outcome::Up{cause::RestoreCommand{}}};
   if (assessment.workload) desired.workload.emplace(*assessment.workload);
   for (const auto& member : assessment.autoscalers) desired.autoscalers.emplace_back(member);
   return desired;
 }
 
 bool sleepsIn(const DesiredState& desired, const Assessment& assessment, Instant now) {
-  if (!desired.isBetweenPeriods()) return desired.state == State::Down;
+  if (!desired.isBetweenPeriods()) return desired.is<outcome::Down>();
   return policy::latestPeriod(assessment.policy, now).direction == policy::Direction::Down;
-}
-
-std::string ruleFor(const DesiredState& desired, const Assessment& assessment) {
-  if (desired.pause != nullptr) return desired.pause->describeOverride();
-  if (const auto* wake = desired.wake)
-    return fmt::format("{}: {}; up until {}", wake->setting, wake->describe(), formatTimestamp(wake->until));
-  if (desired.idleSince != nullptr)
-    return fmt::format("{}: no activity since {}", assessment.policy.entry(policy::Key::IdleAfter)->describe(),
-                       desired.idleSince->describe());
-  const auto* pod = assessment.forcingPod;
-  return policy::describe(desired.verdict, assessment.policy,
-                          pod != nullptr ? fmt::format("{}/{}", pod->key.ns.view(), pod->key.name) : "");
-}
-
-std::string reasonFor(const DesiredState& desired, const Assessment& assessment) {
-  const auto& unit = *assessment.unit;
-  if (!assessment.relevant) return "its kind is not in --include-resources";
-  if (desired.action == Action::None && desired.pause == nullptr)
-    return fmt::format("{} could not be read and may hold its schedule", unit.unread.what);
-  if (desired.state == State::Invalid) {
-    return assessment.invalid.empty() ? "the clock is past 2037, where the time zone files end" : assessment.invalid;
-  }
-  if (desired.state == State::Excluded) {
-    const bool byWorkload =
-        desired.workload && (desired.workload->access != Access::Manage || desired.autoscalers.empty());
-    return (byWorkload ? *desired.workload : desired.autoscalers.front()).reason();
-  }
-  auto reason = ruleFor(desired, assessment);
-  if (desired.peak) reason += "; inside " + assessment.policy.peak.describe();
-  if (desired.delay == Delay::Grace)
-    reason += fmt::format(", but in its grace period until {}", formatTimestamp(assessment.graceEnd));
-  if (desired.delay == Delay::Unread)
-    reason += fmt::format(", but {} could not be read and may hold an exclusion", whatIsUnread(assessment));
-  if (desired.delay == Delay::Unconfirmed) reason += ", but the daemon's activity query may know of more";
-  return reason.append(desired.note);
 }
 
 }  // namespace downscaler::plan

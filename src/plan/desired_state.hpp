@@ -3,7 +3,8 @@
 #include <functional>
 
 #include "assessment.hpp"
-#include "downscaler/policy/verdict.hpp"
+#include "downscaler/policy/periods.hpp"
+#include "outcome.hpp"
 
 namespace downscaler::plan {
 
@@ -25,23 +26,34 @@ class Permit {
   const Member* member_;
 };
 
-enum class Delay : std::uint8_t { None, Grace, Unread, Pause, Unconfirmed };
-
 enum class Action : std::uint8_t { Lower, Raise, Restore, RestoreOnlyExcluded, None };
 
 /// What a unit is meant to be at an instant, why, and what may be done about it.
 struct DesiredState {
-  State state = State::Excluded;
-  Action action = Action::Restore;
-  policy::Verdict verdict;
-  bool peak = false;
-  Delay delay = Delay::None;  ///< Why it is held where the schedules would change it.
-  const policy::Spans* pause = nullptr;
-  const TriggeredWake* wake = nullptr;        ///< Set where it decides,
-  const ActivitySignal* idleSince = nullptr;  ///< as is this.
-  std::string_view note;                      ///< Ends the reason.
-  std::optional<Permit> workload;             ///< Unset where an autoscaler's target is missing or unread.
+  Outcome outcome;
+  std::optional<Permit> workload;  ///< Unset where an autoscaler's target is missing or unread.
   std::vector<Permit> autoscalers;
+
+  template <typename Sort>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<Sort>(outcome);
+  }
+  /// Null unless it is up, down or delayed.
+  [[nodiscard]] const Cause* cause() const;
+  /// Null for any other cause.
+  template <typename Sort>
+  [[nodiscard]] const Sort* because() const {
+    return std::get_if<Sort>(cause());
+  }
+  [[nodiscard]] State state() const;
+  [[nodiscard]] Action action() const;
+  [[nodiscard]] bool peak() const;
+  /// Whether the cause outranks the schedules, holidays and activity.
+  [[nodiscard]] bool isForced() const;
+  /// The `wake`, `sleep` or `pause` that decides; null if none does.
+  [[nodiscard]] const policy::Spans* activeOverride() const;
+  [[nodiscard]] bool waitsForUnreadObjects() const;
+  [[nodiscard]] bool isBetweenPeriods() const;
 
   [[nodiscard]] bool workloadAllows(Access wanted) const { return workload && workload->allows(wanted); }
   /// The workload if it may be managed, or else the first autoscaler that may; null if none may.
@@ -49,22 +61,18 @@ struct DesiredState {
   /// The workload first.
   void forEachPermit(const std::function<void(const Permit&)>& visit) const;
 
+  [[nodiscard]] bool anyPermit(const std::function<bool(const Permit&)>& holds) const;
   /// The spans that exclude the unit's workload, or else its autoscaler; null if none do.
   [[nodiscard]] const policy::Spans* exclusion() const;
-  [[nodiscard]] bool isBetweenPeriods() const {
-    return state == State::Hold && delay == Delay::None && verdict.rule == policy::Rule::BetweenPeriods;
-  }
 };
 
-DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment);
+/// With no outcome yet.
+DesiredState permitsAt(const Assessment& assessment, schedule::Moment& moment);
 
 /// For `restore`: whatever the name and namespace flags let us touch, excluded or not.
 DesiredState everythingUp(const Assessment& assessment);
 
 /// Down, or left so after a downscale period.
 bool sleepsIn(const DesiredState& desired, const Assessment& assessment, Instant now);
-/// The rule that decides, with nothing about what follows from it.
-std::string ruleFor(const DesiredState& desired, const Assessment& assessment);
-std::string reasonFor(const DesiredState& desired, const Assessment& assessment);
 
 }  // namespace downscaler::plan

@@ -32,8 +32,8 @@ class Draft {
   void set(Slot slot, workload::Value value, bool moved = false);
   void setCount(Slot slot, const Count& count, std::int64_t value);
   workload::SavedState& saved() { return saved_; }
-  void setCompanion(const workload::Companion& companion, std::string json) {
-    patch_.companions.emplace_back(&companion.field, std::move(json));
+  void setCompanion(const workload::Companion& companion, json::Node value) {
+    patch_.companions.emplace_back(&companion.field, std::move(value));
   }
   void claimNodePort(std::int64_t port) { patch_.nodePorts.push_back(port); }
   /// Lets `step` treat each part of the kind as an object with that one field, and takes over what it does.

@@ -21,7 +21,7 @@ class Linter {
 
   /// Each value, also one that another object's hides.
   void checkAlone(const Record& record) {
-    if (record.managedByKeda || record.key.type == "Pod") return;
+    if (record.managedByKeda || record.is(workload::Role::Pod)) return;
     const bool isWorkload = record.kind->strategy != workload::Strategy::ReadOnly;
     const auto level = isWorkload ? policy::Level::Workload : policy::Level::Namespace;
     const std::array layers{

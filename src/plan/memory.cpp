@@ -61,8 +61,8 @@ void rememberAdmission(Memory& memory, const Record& before, const Record& after
       rewound && rewound->object == after.key && Attempt::Snapshot::of(after) == rewound->left)
     altered = std::exchange(rewound, std::nullopt);
   if (!memory.attempt || memory.attempt->object != after.key) return;
-  showsAlteration(*memory.attempt, before, after) ? rememberAlteration(memory, *memory.attempt, after)
-                                                  : memory.attempt.reset();
+  if (showsAlteration(*memory.attempt, before, after)) return rememberAlteration(memory, *memory.attempt, after);
+  memory.attempt.reset();
 }
 
 }  // namespace

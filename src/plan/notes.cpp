@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "reasons.hpp"
+#include "rules.hpp"
+
 namespace downscaler::plan {
 namespace {
 
@@ -13,7 +16,8 @@ constexpr std::size_t mostWakingsKept = 4096;
 std::optional<Instant> searchWaking(const Assessment& assessment, Instant now) {
   return schedule::firstChange(now, [&](schedule::Moment& moment) {
     const auto desired = desiredAt(assessment, moment);
-    return moment.now() > now && desired.delay == Delay::None && !sleepsIn(desired, assessment, moment.now()) ? 1 : 0;
+    const bool held = desired.is<outcome::Delayed>() || desired.action() == Action::None;
+    return moment.now() > now && !held && !sleepsIn(desired, assessment, moment.now()) ? 1 : 0;
   });
 }
 
@@ -59,8 +63,8 @@ class Notes {
   /// What fell asleep without a note gets none, which would cost a write.
   [[nodiscard]] Note correct(const Record& record) {
     if (!record.saved.hasOriginals() || record.note.empty()) return {};
-    if (desired_.state == State::Down) return fresh();
-    if (desired_.pause == nullptr && !(desired_.isBetweenPeriods() && sleepsIn(desired_, assessment_, now_)))
+    if (desired_.state() == State::Down) return fresh();
+    if (!desired_.is<outcome::Paused>() && !(desired_.isBetweenPeriods() && sleepsIn(desired_, assessment_, now_)))
       return record.note;
     return fresh().until == record.note.until ? record.note : fresh();
   }

@@ -1,6 +1,6 @@
 // The part of the Planner that tells who is not following their schedule.
-#include "desired_state.hpp"
 #include "downscaler/plan/planner.hpp"
+#include "rules.hpp"
 
 namespace downscaler::plan {
 
@@ -22,8 +22,9 @@ std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) 
                      .requester = std::string(spans->requester),
                      .reason = std::string(spans->reason)});
   };
-  add(desired.pause);
-  if (desired.pause != nullptr || !assessment.relevant || !policy.hasSchedule()) return found;
+  const bool paused = desired.is<outcome::Paused>();
+  if (paused) add(desired.activeOverride());
+  if (paused || !assessment.relevant || !policy.hasSchedule()) return found;
 
   // Anyone can give a workload such a label.
   const bool byLabel = assessment.staysUpAsEssential() && !assessment.essential->label.empty();
@@ -35,12 +36,11 @@ std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) 
     return spans != nullptr && spans->schedule->contains(now) &&
            spans->schedule->nextChange(now).value_or(endOfTime) > now + schedule::oneDay;
   };
-  if (desired.state == State::Excluded && isForLong(desired.exclusion())) add(desired.exclusion());
-  const auto* reason = desired.verdict.spans;
-  if (desired.state == State::Up && isForLong(reason) &&
-      (reason->key == policy::Key::WakeUntil || reason->key == policy::Key::ForceUptime))
-    add(reason);
-  if (desired.state == State::Up && desired.verdict.rule == policy::Rule::ForcedByPod)
+  if (desired.state() == State::Excluded && isForLong(desired.exclusion())) add(desired.exclusion());
+  if (!desired.is<outcome::Up>()) return found;
+  const auto* forced = desired.because<cause::Forced>();
+  if (const auto* spans = forced != nullptr ? forced->spans : desired.activeOverride(); isForLong(spans)) add(spans);
+  if (desired.because<cause::ForcedByPod>() != nullptr)
     found.push_back({.object = assessment.forcingPod->key, .key = policy::Key::ForceUptime, .value = "true"});
   return found;
 }

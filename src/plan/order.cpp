@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "downscaler/support/error.hpp"
 #include "repeats.hpp"
 
@@ -14,11 +14,6 @@ namespace {
 
 using policy::Key;
 using workload::ObjectKey;
-
-bool scales(const Decision& decision, Purpose purpose) {
-  return std::ranges::any_of(decision.patches,
-                             [&](const Patch& patch) { return patch.purpose == purpose && !patch.changes.empty(); });
-}
 
 std::string shortName(const ObjectKey& key) { return fmt::format("{}/{}", text::lower(key.kind()), key.name); }
 
@@ -53,9 +48,9 @@ std::vector<ObjectKey> dependenciesOf(const Assessment& assessment, std::vector<
       warnings->push_back(warningOf(policy::problemWith(*entry, notice), *assessment.unit));
     }
   }
-  // A namespace's list is for everything else in it.
+  // The list of a namespace, a rule or a named schedule is for everything else that it covers.
   const bool named = std::ranges::find(keys, assessment.unit->key) != keys.end();
-  if (named && entry->source.level == policy::Level::Namespace) keys.clear();
+  if (named && (entry->source.level >= policy::Level::Namespace || !entry->source.schedule.empty())) keys.clear();
   return keys;
 }
 
@@ -75,9 +70,16 @@ bool Order::isInCycle(const Assessment& assessment) const {
 
 std::vector<ObjectKey> Order::possibleDependents() const {
   std::vector<ObjectKey> keys;
+  const auto namesUs = [&](std::string_view list) {
+    return text::lower(list).find(unit_.key.name) != std::string::npos;
+  };
+  if (const auto& ruleSet = resolver_.config().ruleSet;
+      ruleSet && std::ranges::any_of(ruleSet->valuesOf(Key::WakeAfter), namesUs)) {
+    unit_.inventory->forEachUnitKey(unit_.key.ns, [&](const ObjectKey& key) { keys.push_back(key); });
+    return keys;
+  }
   for (const auto* record : unit_.inventory->orderedIn(unit_.key.ns)) {
-    const auto list = text::lower(lookup(record->settings, workload::wakeAfterAnnotation).value_or(""));
-    if (list.find(unit_.key.name) == std::string::npos) continue;
+    if (!namesUs(lookup(record->settings, workload::wakeAfterAnnotation).value_or(""))) continue;
     if (record == unit_.ns) {
       unit_.inventory->forEachUnitKey(unit_.key.ns, [&](const ObjectKey& key) { keys.push_back(key); });
     } else if (record->kind->strategy != workload::Strategy::ReadOnly) {
@@ -89,7 +91,7 @@ std::vector<ObjectKey> Order::possibleDependents() const {
 
 bool Order::isReady(const ObjectKey& key) const {
   const auto unit = unit_.inventory->unit(key);
-  return plan::isReady(unit) && !scales(decideAlone_(assess(unit, resolver_)), Purpose::Wake);
+  return plan::isReady(unit) && !decideAlone_(assess(unit, resolver_)).scales(Purpose::Wake);
 }
 
 std::optional<Seconds> Order::stillNeedsUs(const ObjectKey& key) const {
@@ -99,8 +101,8 @@ std::optional<Seconds> Order::stillNeedsUs(const ObjectKey& key) const {
   if (std::ranges::find(dependencies, unit_.key) == dependencies.end()) return std::nullopt;
   const auto decision = decideAlone_(assessment);
   const bool draining = decision.state != State::Up && isAsleep(unit) && unit.workload != nullptr &&
-                        unit.workload->readyReplicas > boundedCount(unit);
-  if ((!draining && !scales(decision, Purpose::Sleep)) || isInCycle(assessment)) return std::nullopt;
+                        unit.workload->status.readyReplicas > boundedCount(unit);
+  if ((!draining && !decision.scales(Purpose::Sleep)) || isInCycle(assessment)) return std::nullopt;
   return assessment.policy.wakeAfterTimeout;
 }
 
@@ -123,10 +125,9 @@ void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout
   }
   std::erase_if(decision.patches, [](const Patch& patch) { return patch.purpose != Purpose::Disown; });
   if (!since) decision.patches = {std::move(mark)};
-  decision.state = State::Hold;
-  decision.reason += fmt::format(", but waiting for {}, until {} at most", forWhat, formatTimestamp(deadline));
-  decision.waitsUntil = deadline;
-  decision.validUntil = std::min(decision.validUntil, deadline);
+  decision.wait(
+      {Code::WaitTimedOut, fmt::format("waiting for {}, until {} at most", forWhat, formatTimestamp(deadline))},
+      deadline);
 }
 
 void Order::impose(Decision& decision, Instant now) const {
@@ -142,11 +143,11 @@ void Order::impose(Decision& decision, Instant now) const {
     dependencies.clear();
   }
   if (decision.state == State::Down) {
-    if (!scales(decision, Purpose::Sleep)) return;
+    if (!decision.scales(Purpose::Sleep)) return;
     for (const auto& key : possibleDependents()) {
       if (const auto timeout = stillNeedsUs(key)) return wait(decision, shortName(key) + " to go down", *timeout, now);
     }
-  } else if (isAsleep(unit_) && (scales(decision, Purpose::Wake) || scales(decision, Purpose::Peak))) {
+  } else if (isAsleep(unit_) && (decision.scales(Purpose::Wake) || decision.scales(Purpose::Peak))) {
     for (const auto& key : dependencies) {
       if (!isReady(key))
         return wait(decision, shortName(key) + " to be ready", assessment_.policy.wakeAfterTimeout, now);

@@ -58,8 +58,7 @@ std::string Patch::body() const {
   auto root = Node::object({{"metadata", Node::object({{"resourceVersion", object->resourceVersion}})}});
   for (const auto key : workload::state::keys) {
     const auto value = saved.get(key);
-    if (value != object->saved.get(key))
-      root.setAt({"metadata", "annotations", std::string(key)}, value ? Node(*value) : Node());
+    if (value != object->saved.get(key)) root.setAt({"metadata", "annotations", std::string(key)}, value);
   }
   using workload::Note;
   for (const auto& [key, member] :
@@ -69,8 +68,8 @@ std::string Patch::body() const {
   }
   for (const auto& [key, time] : activityTimes)
     root.setAt({"metadata", "annotations", std::string(annotationOf(key))}, formatTimestamp(time));
-  for (const auto& [field, value] : companions) root.setAt(*field, Node::parse(value));
-  for (const auto& change : changes) root.setAt(*change.field, Node::parse(workload::toJson(change.to)));
+  for (const auto& [field, value] : companions) root.setAt(*field, value);
+  for (const auto& change : changes) root.setAt(*change.field, workload::toJson(change.to));
   return root.dump();
 }
 

@@ -1,13 +1,13 @@
 #include "periods.hpp"
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
+#include "rules.hpp"
 #include "steps.hpp"
 
 namespace downscaler::plan {
 namespace {
 
 using policy::Direction;
-using policy::Rule;
 
 /// The annotation tells of a request that expired unseen; memory, of one that was cancelled.
 std::optional<State> endedOverride(const Assessment& assessment, const Memory& memory, Instant periodEnd, Instant now) {
@@ -19,49 +19,46 @@ std::optional<State> endedOverride(const Assessment& assessment, const Memory& m
 }
 
 bool callsForSleep(const Assessment& assessment, const DesiredState& desired, const Memory& memory) {
-  if (desired.action != Action::Lower) return false;
-  Decision trial{.memory = memory};
+  if (desired.action() != Action::Lower) return false;
+  Decision trial;
+  trial.memory = memory;
   Steps(assessment, desired, trial).take();
   return !trial.patches.empty() || trial.memory.altered;
 }
 
-void restore(DesiredState& desired, std::string_view because) {
-  desired.action = Action::Restore;
-  desired.note = because;
+/// Remembers what keeps it from its periods, so that the end of that can be carried out.
+void noteOverride(const Assessment& assessment, const DesiredState& desired, Memory& memory) {
+  const bool byActivity = desired.because<cause::Triggered>() != nullptr || desired.because<cause::Idle>() != nullptr;
+  const auto* asked = desired.because<cause::Override>();
+  const auto state = desired.state();
+  if (asked != nullptr && assessment.policy.usesPeriods()) {
+    memory.overriddenTo = asked->spans->key == policy::Key::WakeUntil ? State::Up : State::Down;
+  } else if (byActivity && assessment.policy.usesPeriods()) {
+    // What was already so, perhaps by hand, stays so afterwards.
+    if (state != State::Hold && isAsleep(*assessment.unit) == (state == State::Up)) memory.overriddenTo = state;
+  } else if (state != State::Hold) {
+    memory.overriddenTo.reset();
+  }
 }
 
 }  // namespace
 
 void finishPeriods(const Assessment& assessment, DesiredState& desired, Memory& memory, Instant now,
                    Instant caughtUpAt) {
-  if (!desired.isBetweenPeriods() || desired.peak) {
-    if (desired.verdict.rule == Rule::Requested && assessment.policy.usesPeriods()) {
-      memory.overriddenTo = desired.verdict.direction == Direction::Up ? State::Up : State::Down;
-    } else if (desired.verdict.rule == Rule::Activity && assessment.policy.usesPeriods()) {
-      // What was already so, perhaps by hand, stays so afterwards.
-      if (desired.state != State::Hold && isAsleep(*assessment.unit) == (desired.state == State::Up))
-        memory.overriddenTo = desired.state;
-    } else if (desired.state != State::Hold) {
-      memory.overriddenTo.reset();
-    }
-    return;
-  }
+  if (!desired.isBetweenPeriods() || desired.peak()) return noteOverride(assessment, desired, memory);
 
   const auto& unit = *assessment.unit;
   const auto period = policy::latestPeriod(assessment.policy, now);
   const auto request = endedOverride(assessment, memory, period.end, now);
   memory.overriddenTo.reset();
-  if (period.direction == Direction::Up) return restore(desired, "; the latest period was an upscale");
-  if (request == State::Down && assessment.policy.upscalePeriod.schedule->isNever()) {
+  if (period.direction == Direction::Up) {
+    desired.outcome = outcome::CatchUp{"the latest period was an upscale"};
+  } else if (request == State::Down && assessment.policy.upscalePeriod.schedule->isNever()) {
     if (isAsleep(unit)) memory.overriddenTo = request;
-    return restore(desired, "; a sleep has ended");
-  }
-
-  if (request == State::Up) {
+    desired.outcome = outcome::CatchUp{"a sleep has ended"};
+  } else if (request == State::Up) {
     auto asleep = desired;
-    asleep.state = State::Down;
-    asleep.action = Action::Lower;
-    asleep.verdict = {.direction = Direction::Down, .rule = Rule::RequestEnded};
+    asleep.outcome = outcome::Down{cause::LatestPeriod{}};
     if (!callsForSleep(assessment, asleep, memory)) return;
     memory.overriddenTo = request;
     if (unit.unread.what.empty()) desired = asleep;

@@ -7,25 +7,27 @@
 
 #include "activity_rules.hpp"
 #include "advice.hpp"
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "notes.hpp"
 #include "order.hpp"
 #include "periods.hpp"
+#include "reasons.hpp"
 #include "repeats.hpp"
+#include "rules.hpp"
 #include "steps.hpp"
 
 namespace downscaler::plan {
 namespace {
 
 Decision restoreEverything(const Assessment& assessment, Instant now, const Memory& memory) {
-  Decision decision{
-      .state = State::Up, .reason = "by the command restore", .relevant = assessment.relevant, .memory = memory};
+  const auto desired = everythingUp(assessment);
+  Decision decision{{.state = State::Up, .relevant = assessment.relevant}, reasonFor(desired, assessment)};
+  decision.memory = memory;
   for (const auto& warning : assessment.warnings) {
     if (warning.code != Code::UnreadableState) continue;
     decision.state = State::Invalid;
     decision.warnings.push_back(warning);
   }
-  const auto desired = everythingUp(assessment);
   Steps(assessment, desired, decision).take();
   warnOfStranded(desired, decision.warnings);
   Wakings none;
@@ -36,24 +38,42 @@ Decision restoreEverything(const Assessment& assessment, Instant now, const Memo
 
 WakeTrigger wakeTriggerFor(const Assessment& assessment, const DesiredState& desired) {
   const auto [key, length] = wakeTriggerOf(assessment.policy);
-  if (length == Seconds(0) || desired.state == State::Excluded || desired.state == State::Invalid)
+  if (length == Seconds(0) || desired.state() == State::Excluded || desired.state() == State::Invalid)
     return WakeTrigger::None;
   return key == policy::Key::WakeOnRequest ? WakeTrigger::Request : WakeTrigger::Click;
 }
 
+/// What a rule or a flag says is the schedule, and so no opt-out.
+bool isOptedOut(const DesiredState& desired) {
+  if (desired.is<outcome::Paused>() || desired.because<cause::ForcedByPod>() != nullptr) return true;
+  const auto* spans = desired.is<outcome::Excluded>() ? desired.exclusion() : nullptr;
+  if (const auto* forced = desired.because<cause::Forced>(); forced != nullptr && desired.is<outcome::Up>())
+    spans = forced->spans;
+  return spans != nullptr && spans->source.isAnnotation();
+}
+
 AwakeReason awakeReasonFor(const Assessment& assessment, const DesiredState& desired, schedule::Moment& moment) {
-  using policy::Rule;
-  const auto& verdict = desired.verdict;
-  const auto* spans = desired.state == State::Excluded ? desired.exclusion() : verdict.spans;
-  const bool up = desired.state == State::Up;
-  // What a rule or a flag says is the schedule.
-  const bool optedOut = desired.pause != nullptr || verdict.rule == Rule::ForcedByPod ||
-                        ((desired.state == State::Excluded || (up && verdict.isForced())) && spans != nullptr &&
-                         spans->source.isAnnotation());
-  const bool woken = up && (verdict.rule == Rule::Requested || verdict.rule == Rule::Activity);
-  if ((!woken && !optedOut) || !assessment.relevant || !policy::sleepsBySchedule(assessment.policy, moment))
+  const bool woken = desired.is<outcome::Up>() &&
+                     (desired.activeOverride() != nullptr || desired.because<cause::Triggered>() != nullptr);
+  if ((!woken && !isOptedOut(desired)) || !assessment.relevant || !sleepsBySchedule(assessment, moment))
     return AwakeReason::None;
   return woken ? AwakeReason::WakeUp : AwakeReason::OptOut;
+}
+
+std::optional<ActiveOverride> activeOverrideOf(const DesiredState& desired) {
+  using Scope = ActiveOverride::Scope;
+  const auto* spans = desired.activeOverride();
+  if (spans == nullptr) return std::nullopt;
+  auto scope = Scope::Workloads;
+  if (spans->source.level == policy::Level::Namespace) scope = Scope::Namespace;
+  if (spans->source.level == policy::Level::Cluster) scope = Scope::Cluster;
+  return ActiveOverride{spans->key, scope, spans->until, std::string(spans->requester), std::string(spans->reason)};
+}
+
+Intent::Due dueIn(const Decision& decision) {
+  if (decision.waitsUntil) return decision.wantsUp ? Intent::Due::Wake : Intent::Due::Sleep;
+  if (decision.scales(Purpose::Sleep)) return Intent::Due::Sleep;
+  return decision.scales(Purpose::Wake) || decision.scales(Purpose::Peak) ? Intent::Due::Wake : Intent::Due::Nothing;
 }
 
 /// With no regard to `wake-after`.
@@ -63,21 +83,22 @@ std::pair<Decision, DesiredState> decideAlone(const Assessment& assessment, Inst
   auto desired = desiredAt(assessment, moment);
   finishPeriods(assessment, desired, memory, now, caughtUpAt);
 
-  Decision decision{.state = desired.state,
-                    .peak = desired.peak,
-                    .paused = desired.pause != nullptr,
-                    .wantsUp = desired.action == Action::Restore || desired.action == Action::Raise,
-                    .heedsActivity = assessment.activity != nullptr,
-                    .trigger = wakeTriggerFor(assessment, desired),
-                    .ignoresTriggers = desired.pause != nullptr || desired.verdict.isForced(),
-                    .awakeReason = awakeReasonFor(assessment, desired, moment),
-                    .downtimeReplicas = assessment.policy.replicas.number,
-                    .reason = reasonFor(desired, assessment),
-                    .warnings = assessment.warnings,
-                    .validUntil = moment.nextEdge(),
-                    .relevant = assessment.relevant,
-                    .memory = std::move(memory)};
-  if (desired.verdict.rule == policy::Rule::Requested) decision.requested = desired.verdict.direction;
+  Decision decision{{.state = desired.state(),
+                     .peak = desired.peak(),
+                     .paused = desired.is<outcome::Paused>(),
+                     .wantsUp = desired.action() == Action::Restore || desired.action() == Action::Raise,
+                     .relevant = assessment.relevant,
+                     .awakeReason = awakeReasonFor(assessment, desired, moment),
+                     .downtimeReplicas = static_cast<std::int32_t>(
+                         std::min<std::int64_t>(assessment.policy.replicas.number, INT32_MAX))},
+                    reasonFor(desired, assessment),
+                    activeOverrideOf(desired)};
+  decision.heedsActivity = assessment.activity != nullptr;
+  decision.trigger = wakeTriggerFor(assessment, desired);
+  decision.ignoresTriggers = decision.paused || desired.isForced();
+  decision.warnings = assessment.warnings;
+  decision.validUntil = moment.nextEdge();
+  decision.memory = std::move(memory);
   Steps(assessment, desired, decision).take();
   advise(assessment, desired, now, decision.warnings);
   adviseOnActivity(assessment, desired, now, decision.warnings);
@@ -97,9 +118,8 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
   const auto& unit = *assessment.unit;
   const auto daytime = entry.replicas = daytimeReplicas(unit);
   if (!entry.asleep && !entry.peak) return;
-  if (entry.asleep) desired.state = State::Down;
-  desired.action = entry.asleep ? Action::Lower : Action::Raise;
-  Decision decision{.state = desired.state, .reason = entry.reason};
+  if (entry.asleep && !desired.is<outcome::Down>()) desired.outcome = outcome::Down{cause::LatestPeriod{}};
+  Decision decision{{.state = desired.state()}, entry.reason};
   Steps(assessment, desired, decision).take();
   if (decision.refused) {
     entry = {.start = entry.start,
@@ -110,7 +130,7 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
              .replicas = daytime};
     return;
   }
-  const auto count = boundedCount(unit, decision.patches);
+  const auto count = expectedCount(unit, decision.patches);
   if (daytime) entry.replicas = entry.asleep ? std::min(count, *daytime) : std::max(count, *daytime);
   const bool written = isAsleep(unit) ||
                        std::ranges::any_of(decision.patches, [](const Patch& patch) { return !patch.changes.empty(); });
@@ -127,7 +147,7 @@ Assessment Planner::assessWithActivity(const workload::Unit& unit) const {
 }
 
 Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& memory, Instant caughtUpAt) const {
-  if (isAnothers_ && isAnothers_(unit)) return {.reason = "a daemon looks after it", .relevant = false};
+  if (isAnothers_ && isAnothers_(unit)) return {{.relevant = false}, "a daemon looks after it"};
   const auto assessment = assessWithActivity(unit);
   if (goal_ == Goal::RestoreEverything) return restoreEverything(assessment, now, memory);
   auto [decision, desired] = decideAlone(assessment, now, memory, caughtUpAt);
@@ -138,16 +158,17 @@ Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& 
   addNotes(assessment, desired, now, wakings_, decision);
   saveActivityTimes(assessment, desired, now, decision);
   holdBackRepeats(assessment, desired, now, decision);
+  decision.due = dueIn(decision);
   return std::move(decision);
 }
 
-std::optional<Instant> Planner::nextChange(const workload::Unit& unit, Instant now) const {
+std::optional<Instant> Planner::nextChange(const workload::Unit& unit, const Decision& present, Instant now) const {
   const auto assessment = assessWithActivity(unit);
   const auto next = schedule::firstChange(now, [&](schedule::Moment& moment) {
     const auto desired = desiredAt(assessment, moment);
-    return desired.peak ? -1 : static_cast<int>(desired.state);
+    return desired.peak() ? -1 : static_cast<int>(desired.state());
   });
-  const auto timeout = decide(unit, now).waitsUntil;
+  const auto timeout = present.waitsUntil;
   return timeout ? std::min(*timeout, next.value_or(endOfTime)) : next;
 }
 
@@ -171,14 +192,16 @@ std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant
     const auto desired = desiredAt(assessment, moment);
     TimelineEntry entry{.start = moment.now(),
                         .end = std::min(moment.nextEdge(), until),
-                        .state = desired.state,
-                        .peak = desired.peak,
+                        .state = desired.state(),
+                        .peak = desired.peak(),
                         .asleep = sleepsIn(desired, assessment, moment.now())};
-    if (desired.pause != nullptr) entry.asleep = entries.empty() ? isAsleep(unit) : entries.back().asleep;
-    if (const std::tuple looks(entry.state, entry.peak, entry.asleep); std::exchange(latest, looks) == looks) {
+    if (desired.is<outcome::Paused>()) entry.asleep = entries.empty() ? isAsleep(unit) : entries.back().asleep;
+    const std::tuple looks(entry.state, entry.peak, entry.asleep);
+    if (looks == latest) {
       entries.back().end = entry.end;
       continue;
     }
+    latest = looks;
     entry.reason = reasonFor(desired, assessment);
     measure(entry, assessment, desired);
     entries.push_back(std::move(entry));

@@ -1,4 +1,4 @@
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 
 #include <algorithm>
 
@@ -34,6 +34,16 @@ workload::Value valueAfter(const workload::Record& record, const workload::Path&
   return value;
 }
 
+std::int64_t boundByAutoscalers(const workload::Unit& unit, const std::vector<Patch>& patches, std::int64_t count) {
+  for (const auto* autoscaler : unit.autoscalers) {
+    if (autoscaler->managedByKeda) continue;
+    const auto& kind = *autoscaler->kind;
+    count = boundBy(kind, valueAfter(*autoscaler, kind.field, autoscaler->field.value, patches),
+                    valueAfter(*autoscaler, kind.secondField, autoscaler->second().value, patches), count);
+  }
+  return count;
+}
+
 }  // namespace
 
 bool isAsleep(const workload::Unit& unit) {
@@ -48,8 +58,8 @@ std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
     if (const auto saved = autoscaler->saved.count(state::originalTarget)) return saved;
     if (const auto applied = autoscaler->saved.applied(); applied && applied->targetReplicas)
       return applied->targetReplicas;
-    if (autoscaler->kind->strategy == Strategy::Bounds)
-      return std::max(autoscaler->saved.count(state::original), unit.workload->count());
+    const auto daytimeMin = autoscaler->kind->strategy == Strategy::Bounds ? state::original : state::originalFloor;
+    if (const auto least = autoscaler->saved.count(daytimeMin)) return std::max(least, unit.workload->count());
   }
   // A manifest leaves the count to its autoscaler.
   auto count = unit.workload->count();
@@ -64,19 +74,18 @@ std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
 std::int64_t boundedCount(const workload::Unit& unit, const std::vector<Patch>& patches) {
   if (unit.workload == nullptr || unit.workload->kind->strategy != Strategy::Count) return 0;
   const auto& target = *unit.workload;
-  auto count = workload::integerOf(valueAfter(target, target.kind->field, target.field.value, patches))
-                   .value_or(target.count().value_or(0));
-  for (const auto* autoscaler : unit.autoscalers) {
-    if (autoscaler->managedByKeda) continue;
-    const auto& kind = *autoscaler->kind;
-    count = boundBy(kind, valueAfter(*autoscaler, kind.field, autoscaler->field.value, patches),
-                    valueAfter(*autoscaler, kind.secondField, autoscaler->second().value, patches), count);
-  }
-  return count;
+  const auto count = workload::integerOf(valueAfter(target, target.kind->field, target.field.value, patches));
+  return boundByAutoscalers(unit, patches, count.value_or(target.count().value_or(0)));
 }
 
-std::int64_t replicasFreed(const workload::Unit& unit, const std::vector<Patch>& patches) {
-  return std::max<std::int64_t>(daytimeReplicas(unit).value_or(0) - boundedCount(unit, patches), 0);
+std::int64_t expectedCount(const workload::Unit& unit, const std::vector<Patch>& patches) {
+  const auto count = boundedCount(unit, patches);
+  // An HPA does nothing while its target is at zero.
+  const auto choosesTheCount = [&](const workload::Record* autoscaler) {
+    return !autoscaler->managedByKeda && (count > 0 || autoscaler->kind->strategy == Strategy::Pause);
+  };
+  if (std::ranges::none_of(unit.autoscalers, choosesTheCount)) return count;
+  return boundByAutoscalers(unit, patches, daytimeReplicas(unit).value_or(0));
 }
 
 std::int64_t replicasAdded(const workload::Unit& unit, const std::vector<Patch>& patches) {
@@ -85,7 +94,7 @@ std::int64_t replicasAdded(const workload::Unit& unit, const std::vector<Patch>&
 
 bool isReady(const workload::Unit& unit) {
   if (unit.workload == nullptr || !unit.workload->kind->reportsReady) return true;
-  return unit.workload->readyReplicas >= std::max<std::int64_t>(boundedCount(unit), 1);
+  return unit.workload->status.readyReplicas >= std::max<std::int64_t>(boundedCount(unit), 1);
 }
 
 }  // namespace downscaler::plan

@@ -25,9 +25,9 @@ Steps::Steps(const Assessment& assessment, const DesiredState& desired, Decision
       workload_(desired.workload),
       decision_(decision),
       memory_(decision.memory),
-      policyPrint_(policy_.fingerprint() + (desired.peak ? 1 : 0)) {
+      policyPrint_(policy_.fingerprint() + (desired.peak() ? 1 : 0)) {
   const bool insisting =
-      desired.state == State::Down || desired.peak || desired.delay == Delay::Unread || desired.delay == Delay::Pause;
+      desired.is<outcome::Down>() || desired.peak() || desired.waitsForUnreadObjects() || desired.is<outcome::Paused>();
   if (!insisting) memory_.erased.reset();
   auto& standDown = memory_.standDown;
   if (!insisting ||
@@ -43,13 +43,13 @@ void Steps::take() {
   if (memory_.altered && memory_.altered->effect == Effect::StateDropped) {
     restore();
     standDown(decision_.patches.size());
-  } else if (desired_.action == Action::Lower) {
+  } else if (desired_.action() == Action::Lower) {
     lower();
-  } else if (desired_.action == Action::Raise) {
+  } else if (desired_.action() == Action::Raise) {
     raise();
-  } else if (desired_.action == Action::Restore) {
+  } else if (desired_.action() == Action::Restore) {
     restore();
-  } else if (desired_.action == Action::RestoreOnlyExcluded) {
+  } else if (desired_.action() == Action::RestoreOnlyExcluded) {
     restoreOnlyExcluded();
   }
   repairAltered();
@@ -61,7 +61,7 @@ void Steps::repairAltered() {
   const auto* record = assessment_.unit->inventory->find(memory_.altered->object);
   // Where this decision leaves the object alone, its saved state must not stay in our memory only.
   const bool leftAlone =
-      memory_.standDown || desired_.action == Action::None || desired_.action == Action::RestoreOnlyExcluded;
+      memory_.standDown || desired_.action() == Action::None || desired_.action() == Action::RestoreOnlyExcluded;
   if (record != nullptr && memory_.altered->effect == Effect::ValueChanged && !hasPatchFor(*record) && leftAlone)
     commit(Draft(*record, memory_.altered->saved), Purpose::Wake);
   if (record == nullptr || !hasPatchFor(*record)) memory_.altered.reset();
@@ -104,17 +104,9 @@ void Steps::commit(const Draft& draft, Purpose purpose) {
   }
 }
 
-void Steps::hold() {
-  if (decision_.state != State::Down) return;
-  decision_.state = State::Hold;
-  decision_.refused = true;
-}
-
 void Steps::refuse(const workload::Record& record, Notice why) {
-  why.message.insert(0, desired_.peak ? "not raised for its peak: " : "not put down: ");
-  decision_.reason += ", but " + why.message;
-  decision_.warnings.push_back({std::move(why), record.key});
-  hold();
+  why.message.insert(0, desired_.peak() ? "not raised for its peak: " : "not put down: ");
+  decision_.refuse({why, record.key}, ", but " + why.message);
 }
 
 void Steps::restoreWhere(bool excludedOnly) {
@@ -148,25 +140,33 @@ void Steps::restoreWhere(bool excludedOnly) {
   if (!workloadFirst) wakeWorkload();
 }
 
+// KEDA leaves a target at zero, and under someone's freeze it leaves it wherever it is.
+bool Steps::mayStayDownUnderKeda(const workload::Record& scaledObject) const {
+  const bool resumesItself = !scaledObject.frozen && text::parseInteger(workload::textOf(scaledObject.field.value)) > 0;
+  if (resumesItself) return false;
+  if (!workload_) return assessment_.unit->unread.lacksObjects;
+  return !workload_->record().saved.hasOriginals() && workload_->member().limit != Access::None;
+}
+
 void Steps::restoreKeda(const Permit& scaledObject) {
+  const auto& record = scaledObject.record();
+  const auto* target = assessment_.unit->workload;
   auto draft = draftOf(scaledObject);
   const bool staysPaused = resumeScaledObject(draft, policy_.replicas.number);
   const auto count = draft.before().count(state::originalTarget).value_or(0);
-  const auto* target = assessment_.unit->workload;
-  const auto& pause = scaledObject.record().field.value;
-  // KEDA leaves a target at zero, and under someone's freeze it leaves it wherever it is.
-  const bool frozen = scaledObject.record().frozen;
-  const bool resumesItself = !frozen && text::parseInteger(workload::textOf(pause)) > 0;
-  const bool mayBeStuck =
-      !staysPaused && count > 0 && !resumesItself &&
-      (target == nullptr ? assessment_.unit->unread.lacksObjects
-                         : !target->saved.hasOriginals() && workload_->member().limit != Access::None);
-  const bool stuck = mayBeStuck && target != nullptr && target->count() && target->count() < (frozen ? count : 1);
+  if (staysPaused || count == 0 || !mayStayDownUnderKeda(record)) {
+    draft.saved() = {};
+    return commit(draft, Purpose::Wake);
+  }
+  if (target == nullptr) return commit(draft, Purpose::Wake);
+
+  const bool lifted = workload::isAbsent(record.field.value);
+  const bool stuck = target->count() && target->count() < (record.frozen ? count : 1);
   // The count stays saved until the pause is lifted and the target is then seen to run.
-  const bool seenRunning = mayBeStuck && target != nullptr && !stuck && workload::isAbsent(pause);
-  if (!mayBeStuck || seenRunning) draft.saved() = {};
+  const bool seenRunning = lifted && !stuck;
+  if (seenRunning) draft.saved() = {};
+
   // Once the pause is lifted the target goes first, since admission may never let our notes be written.
-  const bool lifted = workload::isAbsent(pause);
   if (!lifted) commit(draft, Purpose::Wake);
   if (stuck) {
     Draft wake(*target, target->saved);
@@ -178,7 +178,6 @@ void Steps::restoreKeda(const Permit& scaledObject) {
 
   // Our view of the target may lag, so the count is given up only after a fresh read. If admission has dropped it
   // from the object, there is no write for that read to go with.
-  const auto& record = scaledObject.record();
   if (!hasPatchFor(record) && memory_.altered && memory_.altered->object == record.key)
     decision_.patches.push_back({.object = &record, .purpose = Purpose::Verify, .saved = record.saved});
   if (hasPatchFor(record)) decision_.patches.back().recheck = target;
@@ -196,13 +195,13 @@ std::optional<Notice> Steps::obstacle() const {
     return Notice{Code::MissingScaledObject, "KEDA scales it, and its ScaledObject was not found",
                   "let the downscaler list, watch and patch scaledobjects.keda.sh"};
   }
-  if (auto why = hazardOf(*assessment_.unit, policy_, desired_.peak)) return why;
+  if (auto why = hazardOf(*assessment_.unit, policy_, desired_.peak())) return why;
   if (autoscalers.empty()) return std::nullopt;
   const auto& autoscaler = autoscalers.front();
-  if (desired_.peak && !isHpa(autoscaler))
+  if (desired_.peak() && !isHpa(autoscaler))
     return Notice{Code::PeakUnderKeda, "KEDA scales it", "give its ScaledObject a cron trigger instead"};
   if (autoscaler.allows(Access::Manage)) return std::nullopt;
-  if (isHpa(autoscaler) && !desired_.peak && policy_.replicas.number == 0 &&
+  if (isHpa(autoscaler) && !desired_.peak() && policy_.replicas.number == 0 &&
       daytimeBounds(draftOf(autoscaler), {}).min > 0)
     return std::nullopt;
   return Notice{Code::ExcludedAutoscaler,
@@ -260,11 +259,10 @@ void Steps::standDownWith(Warning warning) {
 
 void Steps::standDown(std::size_t firstPatch) {
   if (!memory_.standDown) return;
-  hold();
   decision_.patches.resize(firstPatch);
-  decision_.warnings.push_back(memory_.standDown->warning);
-  decision_.reason +=
-      memory_.standDown->warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch";
+  const auto& warning = memory_.standDown->warning;
+  decision_.refuse(warning,
+                   warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch");
 }
 
 void Steps::lowerAlone(const Permit& target) {
@@ -339,8 +337,11 @@ void Steps::restoreUnpaired() {
   for (const auto& member : assessment_.unpaired) {
     if (!member.writable || member.limit == Access::None) continue;
     Draft draft(*member.record, member.record->saved);
-    member.record->kind->strategy == Strategy::Bounds ? restoreBounds(draft, {})
-                                                      : void(resumeScaledObject(draft, policy_.replicas.number));
+    if (member.record->kind->strategy == Strategy::Bounds) {
+      restoreBounds(draft, {});
+    } else {
+      resumeScaledObject(draft, policy_.replicas.number);
+    }
     draft.saved() = {};
     commit(draft, Purpose::Wake);
   }
@@ -362,7 +363,7 @@ void Steps::tidy() {
           "update what relies on that port, or free it and set it again"},
          workload_->record().key});
   }
-  if (desired_.action != Action::None) restoreUnpaired();
+  if (desired_.action() != Action::None) restoreUnpaired();
   desired_.forEachPermit([&](const Permit& permit) {
     const bool wroteTarget = isWorkload(permit) && !desired_.autoscalers.empty() && permit.access != Access::None;
     if ((permit.allows(Access::Restore) || wroteTarget) && permit.record().conflictingEntry &&

@@ -34,13 +34,12 @@ class Steps {
   [[nodiscard]] bool hasPatchFor(const workload::Record& record) const;
 
   void commit(const Draft& draft, Purpose purpose);
-  /// What is not put down is not called down.
-  void hold();
   void refuse(const workload::Record& record, Notice why);
   /// Withdraws the patches from that index on, if we are in a fight.
   void standDown(std::size_t firstPatch);
   void restoreWhere(bool excludedOnly);
   void restoreKeda(const Permit& scaledObject);
+  [[nodiscard]] bool mayStayDownUnderKeda(const workload::Record& scaledObject) const;
   void lowerAlone(const Permit& target);
   void lowerToZeroUnder(const Permit& hpa, const Permit& target);
   void lowerThrough(const Permit& hpa);

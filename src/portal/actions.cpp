@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "downscaler/operations/json.hpp"
+#include "downscaler/operations/load.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -18,6 +19,18 @@ std::string describe(const operations::Override& request) {
                      request.reason.empty() ? "" : ", for " + text::quote(request.reason));
 }
 
+void checkAndLog(const Symbol& ns, const operations::Override& request,
+                 const std::vector<operations::Annotated>& objects) {
+  for (const auto& object : objects) {
+    if (!object.error.empty())
+      throw Refusal(status::badGateway, fmt::format("cannot annotate {}: {}", object.key.describe(), object.error));
+  }
+  if (std::ranges::all_of(objects, [](const auto& object) { return object.earlier && object.earlier->kept; })) return;
+  log::info(fmt::format("{} asks for namespace {} to be {}",
+                        request.requester.empty() ? "the page" : text::quote(request.requester), ns.view(),
+                        describe(request)));
+}
+
 }  // namespace
 
 operations::Override permitted(Action action, operations::Override request, Rights rights, const Symbol& ns) {
@@ -29,35 +42,28 @@ operations::Override permitted(Action action, operations::Override request, Righ
                                                action == Action::Sleep ? "sleep" : "wake", ns.view()));
 }
 
-std::string carryOut(const ClusterWatcher& cluster, const Symbol& ns, const operations::Override& request) try {
-  auto lookup = cluster.lookupFor(ns);
+void carryOut(kube::Pipeline& steps, const ClusterWatcher& cluster, const Symbol& ns,
+              const operations::Override& request, std::string& answer) {
+  auto& loop = steps.client().loop();
   const auto* record = cluster.lookup()->findNamespace(ns);
   if (!request.until && !request.cancelsBoth && record != nullptr &&
-      operations::endOf(*record, policy::Key::WakeUntil) > lookup.source().client->loop().instant())
+      operations::endOf(*record, policy::Key::WakeUntil) > loop.instant())
     throw Refusal(status::forbidden,
                   "you may not end a wake; it takes the verb wake or patch on Namespace " + ns.str());
 
-  auto objects = operations::submit(lookup, request);
-  for (const auto& object : objects) {
-    if (!object.error.empty())
-      throw Refusal(status::badGateway, fmt::format("cannot annotate {}: {}", object.key.describe(), object.error));
-  }
-  if (std::ranges::any_of(objects, [](const auto& object) { return !object.earlier || !object.earlier->kept; })) {
-    log::info(fmt::format("{} asks for namespace {} to be {}",
-                          request.requester.empty() ? "the page" : text::quote(request.requester), ns.view(),
-                          describe(request)));
-  }
-  auto holdouts = json::Node::array();
-  for (const auto& one :
-       request.until ? operations::findHoldouts(lookup, request, objects) : std::vector<operations::UnitReason>())
-    holdouts.push(operations::toJson(one));
-  return operations::toJson(request, objects).set("holdouts", std::move(holdouts)).dump();
-} catch (const Refusal&) {
-  throw;
-} catch (const InputError& error) {
-  throw Refusal(status::unprocessable, error.problem());
-} catch (const std::runtime_error& error) {
-  throw Refusal(status::badGateway, error.what());
+  auto& lookup = steps.keep<operations::Lookup>(cluster.lookupFor(ns));
+  auto& objects = steps.keep<std::vector<operations::Annotated>>();
+  operations::submit(steps, lookup, request, objects);
+  steps.then([ns, request, &objects] { checkAndLog(ns, request, objects); });
+  if (request.until) operations::loadForOverride(steps, lookup, request);
+  steps.then([&, request] {
+    std::vector<operations::UnitReason> holdouts;
+    if (request.until) holdouts = operations::findHoldouts(lookup, request, loop.instant(), objects);
+    answer =
+        operations::toJson(request, objects)
+            .set("holdouts", json::Node::arrayOf(holdouts, [](const auto& unit) { return operations::toJson(unit); }))
+            .dump();
+  });
 }
 
 }  // namespace downscaler::portal

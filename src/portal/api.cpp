@@ -19,8 +19,7 @@ constexpr double writesAtOnce = 50;
 constexpr std::size_t mostUsers = 1000;
 constexpr std::size_t mostStreams = 1000;
 constexpr std::size_t mostStreamsOfAUser = 250;
-constexpr std::size_t mostErrands = 100;
-constexpr Seconds longestWaitForAnErrand{30};
+constexpr std::size_t mostUnderWay = 100;
 
 net::HttpReply jsonReply(std::string body, int code = 200) {
   return {.status = code, .body = std::move(body), .contentType = "application/json"};
@@ -46,6 +45,18 @@ net::HttpReply replyTo(const Refusal& refusal) {
   if (refusal.status == status::tooManyRequests || refusal.status == status::unavailable)
     reply.fields.emplace_back("Retry-After", "1");
   return reply;
+}
+
+net::HttpReply replyToFailure(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Refusal& refusal) {
+    return replyTo(refusal);
+  } catch (const InputError& error) {
+    return replyTo({status::unprocessable, error.problem()});
+  } catch (const std::runtime_error& error) {
+    return replyTo({status::badGateway, error.what()});
+  }
 }
 
 /// One request, until its connection ends. Each of its steps may throw a Refusal.
@@ -76,19 +87,18 @@ class Api::Call final : public net::Pending {
     });
   }
 
-  /// `work` may outlast the call.
-  void replyAfterErrand(std::function<std::string()> work) {
-    if (api_.errands_.size() >= mostErrands) throw Refusal(status::unavailable, "too many requests are waiting");
-    auto& loop = api_.client_.loop();
-    const auto waiters = std::make_shared<net::Waiters<net::HttpReply>>();
-    errand_ = waiters->add([this](const net::HttpReply& reply) { responder_.reply(reply); });
-    api_.errands_.emplace_back([waiters, work = std::move(work), &loop, latest = loop.now() + longestWaitForAnErrand] {
-      try {
-        if (loop.now() > latest) throw Refusal(status::unavailable, "the cluster is too slow, so nothing was done");
-        waiters->notify(jsonReply(work()));
-      } catch (const Refusal& refusal) {
-        waiters->notify(replyTo(refusal));
-      }
+  /// `addSteps` also gets the text of the reply, for a step to fill in. The steps may outlast the call.
+  void replyAfter(const std::function<void(kube::Pipeline&, std::string&)>& addSteps) {
+    auto& underWay = api_.underWay_;
+    if (underWay.size() >= mostUnderWay) throw Refusal(status::unavailable, "too many requests are under way");
+    const auto steps = underWay.emplace(underWay.end(), &api_.client_);
+    auto& answer = steps->keep<std::string>();
+    auto& caller = steps->keep<net::Waiters<net::HttpReply>>();
+    waiting_ = caller.add([this](const net::HttpReply& reply) { responder_.reply(reply); });
+    steps->then([&] { addSteps(*steps, answer); });
+    steps->start([&underWay, steps, &answer, &caller](const std::exception_ptr& failure) {
+      caller.notify(failure ? replyToFailure(failure) : jsonReply(std::move(answer)));
+      underWay.erase(steps);
     });
   }
 
@@ -107,17 +117,15 @@ class Api::Call final : public net::Pending {
   Account& account_;
   net::Responder& responder_;
   net::Handle review_;
-  net::Handle errand_;
+  net::Handle waiting_;
   net::Handle stream_;
 };
 
 Api::Account::Account(kube::Client& client, const Identity& identity)
     : viewer(client, identity), reads(readsASecond, readsAtOnce), writes(writesASecond, writesAtOnce) {}
 
-Api::Api(kube::Client& client, const Options& options, Errands& errands, const ClusterWatcher& cluster,
-         NamespaceList& list)
+Api::Api(kube::Client& client, const Options& options, const ClusterWatcher& cluster, NamespaceList& list)
     : client_(client),
-      errands_(errands),
       cluster_(cluster),
       list_(list),
       savings_(client.loop(), cluster, list, options.prices),
@@ -155,26 +163,32 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
   auto& account = accountOf(identity);
   auto call = std::make_unique<Call>(*this, account, responder);
   const auto now = client_.loop().now();
-  action ? spend(account.writes, now, writesASecond, "writes") : spend(account.reads, now, readsASecond, "requests");
+  if (action) spend(account.writes, now, writesASecond, "writes");
+  if (!action) spend(account.reads, now, readsASecond, "requests");
   if (action) {
     write(*call, namespaceNamed(parts[1]), *action, request);
-  } else if (ofNamespaces) {
-    parts.size() == 2 ? explain(*call, namespaceNamed(parts[1])) : list(*call);
+  } else if (route == "events") {
+    stream(*call);
+  } else if (route == "savings") {
+    savings(*call);
+  } else if (parts.size() == 2) {
+    explain(*call, namespaceNamed(parts[1]));
   } else {
-    route == "events" ? stream(*call) : savings(*call);
+    list(*call);
   }
   return call;
 }
 
 void Api::list(Call& call) {
   call.afterReview(list_.names(), Viewer::memory, [this, &call] {
-    std::string items;
+    json::PackedArray items;
     for (const auto& ns : list_.names()) {
       const auto rights = call.viewer().rightsIn(ns).value_or(Rights());
-      if (rights.see) appendItem(items, list_.find(ns)->json, rights);
+      if (rights.see) addItem(items, *list_.find(ns)->item, rights);
     }
-    call.reply(fmt::format(R"({{"at":"{}","cluster":{},"items":[{}]}})", formatTimestamp(client_.loop().instant()),
-                           conditionFor(call.viewer(), list_).dump(), items));
+    auto root = json::Node::object(
+        {{"at", formatTimestamp(client_.loop().instant())}, {"cluster", conditionFor(call.viewer(), list_)}});
+    call.reply(items.dumpIn(std::move(root), "items"));
   });
 }
 
@@ -189,7 +203,10 @@ void Api::savings(Call& call) {
     for (const auto& ns : names) {
       if (call.viewer().rightsIn(ns).value_or(Rights()).see) visible.insert(ns);
     }
-    call.replyAfterErrand([this, visible] { return savings_.jsonFor(visible); });
+    call.replyAfter([&](kube::Pipeline& steps, std::string& answer) {
+      savings_.prepare(steps, visible);
+      steps.then([this, visible, &answer] { answer = savings_.jsonFor(visible); });
+    });
   });
 }
 
@@ -207,7 +224,8 @@ Rights Api::rightsToSee(const Call& call, const Symbol& ns) const {
 void Api::explain(Call& call, const Symbol& ns) {
   call.afterReview({ns}, Viewer::memory, [this, &call, ns] {
     rightsToSee(call, ns);
-    call.reply(operations::toJson(operations::presentExplanation(*cluster_.lookup(), client_.loop().instant(), ns))
+    call.reply(operations::toJson(
+                   operations::explanationAt(*cluster_.lookup(), list_.evidenceIn(ns), client_.loop().instant(), ns))
                    .set("cluster", conditionFor(call.viewer(), list_))
                    .dump());
   });
@@ -218,7 +236,8 @@ void Api::write(Call& call, const Symbol& ns, Action action, const net::HttpRequ
   asked.requester = call.viewer().identity().user;
   call.afterReview({ns}, {}, [this, &call, ns, action, asked] {
     const auto allowed = permitted(action, asked, rightsToSee(call, ns), ns);
-    call.replyAfterErrand([this, ns, allowed] { return carryOut(cluster_, ns, allowed); });
+    call.replyAfter(
+        [&](kube::Pipeline& steps, std::string& answer) { carryOut(steps, cluster_, ns, allowed, answer); });
   });
 }
 

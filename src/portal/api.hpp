@@ -10,8 +10,7 @@ net::HttpReply replyTo(const Refusal& refusal);
 /// The routes under `/api/v1/`, and how much each user may ask of them.
 class Api {
  public:
-  Api(kube::Client& client, const Options& options, Errands& errands, const ClusterWatcher& cluster,
-      NamespaceList& list);
+  Api(kube::Client& client, const Options& options, const ClusterWatcher& cluster, NamespaceList& list);
 
   /// `route` is the rest of the path. Throws Refusal.
   net::Handle handle(const Identity& identity, std::string_view route, const net::HttpRequest& request,
@@ -41,13 +40,13 @@ class Api {
   Rights rightsToSee(const Call& call, const Symbol& ns) const;
 
   kube::Client& client_;
-  Errands& errands_;
   const ClusterWatcher& cluster_;
   NamespaceList& list_;
   Savings savings_;
   std::map<Identity, Account> accounts_;
   std::size_t streams_ = 0;
   net::Timer tidying_;
+  std::list<kube::Pipeline> underWay_;  // A write goes on even if its caller has left.
 };
 
 }  // namespace downscaler::portal

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "downscaler/operations/load.hpp"
 #include "downscaler/operations/overview.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -23,108 +24,141 @@ std::string firstRejectionIn(const operations::SettingsInForce& settings) {
 
 std::string_view daemonStateOf(const operations::Installations& found) {
   if (found.daemons.empty()) return found.complete ? "absent" : "unknown";
-  if (std::ranges::all_of(found.daemons, &operations::Installed::stopped)) return "stopped";
+  if (!found.daemons.front().podSpec) return found.complete ? "absent" : "unknown";
+  if (std::ranges::all_of(found.daemons, [](const auto& daemon) { return daemon.podSpec->stopped; })) return "stopped";
   return found.anyReady ? "running" : "not-ready";
 }
 
 }  // namespace
 
-void ClusterWatcher::Chore::doIn(Millis delay) {
-  if (queued_) return;
-  timer_.after(delay, [this] {
-    queued_ = true;
-    errands_.emplace_back([this] {
-      queued_ = false;
-      task_();
-    });
+void ClusterWatcher::Reloading::startIn(Millis delay) {
+  timer_.after(delay, [this] { start(); });
+}
+
+void ClusterWatcher::Reloading::start() {
+  if (steps_) return startIn(soon);
+  auto& steps = steps_.emplace(&client_);
+  steps.then([this, &steps] { addSteps_(steps); });
+  steps.start([this](const std::exception_ptr& failure) {
+    steps_.reset();
+    if (failure) onFailure_(failure);
   });
 }
 
-ClusterWatcher::ClusterWatcher(kube::Client& client, const Options& options, Errands& errands,
+ClusterWatcher::ClusterWatcher(kube::Client& client, const Options& options,
                                std::function<void(const Symbol&)> onChange)
     : client_(client),
       options_(options),
       onChange_(std::move(onChange)),
-      settingsChore_(client.loop(), errands, [this] { readSettingsAgain(); }),
-      ledgersChore_(client.loop(), errands, [this] { readLedgers(); }) {}
-
-void ClusterWatcher::start() {
-  readSettings();
-  readLedgers();
+      settingsReloading_(client, std::bind_front(&ClusterWatcher::loadSettings, this),
+                         std::bind_front(&ClusterWatcher::failed, this)),
+      ledgersReloading_(
+          client,
+          [this](kube::Pipeline& steps) {
+            if (lookup_ != nullptr) loadLedgers(steps, *lookup_);
+          },
+          std::bind_front(&ClusterWatcher::failed, this)) {
+  settingsReloading_.startIn({});
   ping();
 }
 
-void ClusterWatcher::readSettings() {
-  found_ = options_.daemons.find();
-  watchDaemons();
-  const bool complete = found_.complete && std::ranges::all_of(found_.daemons, &operations::Installed::complete);
-  if (everComplete_ && !complete) settingsChore_.doIn(settingsRetry);
-  everComplete_ = everComplete_ || complete;
-
-  if (lookup_ != nullptr && found_.daemons == inUse_.daemons) settingsError_.clear();
-  std::optional<operations::SettingsInForce> settings;
-  try {
-    if (lookup_ == nullptr || found_.daemons != inUse_.daemons) {
-      settings = options_.daemons.settingsOf(found_);
-      inUse_ = found_;
-      settingsError_.clear();
-    }
-  } catch (const std::runtime_error& error) {
-    // As the daemon does with a broken policy.
-    if (lookup_ == nullptr) throw;
-    if (std::exchange(settingsError_, error.what()) != error.what())
-      log::warning(settingsError_ + "; keeping the last good settings");
-  }
-  const bool recovering = cutOff_ && silentPings_ == 0;
-  if (!settings && !recovering) return;
-
-  auto fresh = std::make_unique<operations::Lookup>(
-      operations::Source{
-          .client = &client_, .ownNamespace = options_.ownNamespace, .live = true, .onChange = onChange_},
-      operations::Selection{.namespaces = options_.namespaces},
-      settings ? std::move(*settings) : options_.daemons.settingsOf(inUse_));
-  operations::readForStatus(*fresh);
-  lookup_ = std::move(fresh);
-  log::info("read the cluster, with the settings of " + lookup_->settings().origin);
-  if (recovering) {
-    cutOff_ = silentPings_ > 0;
-    versions_.clear();
+void ClusterWatcher::loadSettings(kube::Pipeline& steps) {
+  auto& found = steps.keep<operations::Installations>();
+  options_.daemons.load(steps, found);
+  steps.then([this, &steps, &found] {
+    found_ = std::move(found);
     watchDaemons();
-  }
-  ledgersChore_.doIn(soon);
-  onChange_({});
+    const auto isWhole = [](const operations::Installed& daemon) {
+      return !daemon.podSpec || daemon.podSpec->unreadConfigMaps.empty();
+    };
+    const bool complete = found_.complete && std::ranges::all_of(found_.daemons, isWhole);
+    if (everComplete_ && !complete) settingsReloading_.startIn(settingsRetry);
+    everComplete_ = everComplete_ || complete;
+
+    if (auto settings = newSettings()) return loadCluster(steps, std::move(*settings));
+    if (cutOff_ && silentPings_ == 0) loadCluster(steps, options_.daemons.settingsOf(inUse_));
+  });
 }
 
-void ClusterWatcher::readSettingsAgain() {
+std::optional<operations::SettingsInForce> ClusterWatcher::newSettings() {
+  if (lookup_ != nullptr && found_.daemons == inUse_.daemons) {
+    settingsError_.clear();
+    return std::nullopt;
+  }
+  auto settings = options_.daemons.settingsOf(found_);
+  const bool keepsLastGood = lookup_ != nullptr && !settings.unusable.empty() && lookup_->settings().unusable.empty();
+  if (keepsLastGood && settingsError_ != settings.unusable) log::warning("keeping the last good settings");
+  settingsError_ = settings.unusable;
+  if (keepsLastGood) return std::nullopt;
+  inUse_ = found_;
+  return settings;
+}
+
+void ClusterWatcher::loadCluster(kube::Pipeline& steps, operations::SettingsInForce settings) {
+  const bool recovering = cutOff_ && silentPings_ == 0;
+  const operations::Source source{
+      .client = &client_, .ownNamespace = options_.ownNamespace, .live = true, .onChange = onChange_};
+  auto& fresh = steps.keep<std::unique_ptr<operations::Lookup>>(std::make_unique<operations::Lookup>(
+      source, operations::Selection{.namespaces = options_.namespaces}, std::move(settings)));
+  operations::loadNamespaces(steps, *fresh);
+  if (lookup_ == nullptr) loadLedgers(steps, *fresh);
+  steps.then([this, &fresh, recovering] {
+    lookup_ = std::move(fresh);
+    log::info("read the cluster, with the settings of " + lookup_->settings().origin);
+    if (recovering) {
+      cutOff_ = silentPings_ > 0;
+      versions_.clear();
+      watchDaemons();
+    }
+    ledgersReloading_.startIn(soon);
+    onChange_({});
+  });
+}
+
+void ClusterWatcher::loadLedgers(kube::Pipeline& steps, const operations::Lookup& lookup) {
+  auto& ledgers = steps.keep<operations::LedgerSet>();
+  operations::loadLedgers(steps, lookup, std::nullopt, ledgers);
+  steps.then([this, &ledgers] { ledgers_ = std::move(ledgers); });
+}
+
+void ClusterWatcher::failed(const std::exception_ptr& failure) {
+  if (lookup_ == nullptr) {
+    failureAtStart_ = failure;
+    return;
+  }
   try {
-    readSettings();
+    std::rethrow_exception(failure);
   } catch (const std::runtime_error& error) {
     log::warning(fmt::format("{}; trying again", error.what()));
-    settingsChore_.doIn(settingsRetry);
+    settingsReloading_.startIn(settingsRetry);
   }
 }
-
-void ClusterWatcher::readLedgers() { ledgers_ = operations::readLedgers(*lookup_, std::nullopt); }
 
 // Only versions are watched. A change has the daemons looked for again, as a command would.
 void ClusterWatcher::watchDaemons() {
-  const auto watch = [this](kube::Collection collection, Chore& chore) {
+  const auto watch = [this](kube::Collection collection, Reloading& reloading) {
     collection.metadataOnly = true;
-    versions_.try_emplace(
-        collection.resource.path(collection.ns) + collection.labelSelector + collection.fieldSelector, client_,
-        collection, [](json::View object) { return object["metadata"]["resourceVersion"].str(); },
-        [&chore](const std::string&) { chore.doIn(soon); });
+    const kube::Store<std::string>::Handlers handlers{
+        .decode = [](json::View object) { return object["metadata"]["resourceVersion"].str(); },
+        .onChange = [&reloading](const kube::ObjectName&, const std::string*,
+                                 const std::string*) { reloading.startIn(soon); }};
+    versions_.try_emplace(collection.resource.path(collection.ns) + collection.labelSelector + collection.fieldSelector,
+                          client_, collection, handlers, optionalWatch);
   };
   const kube::Resource deployments{.group = "apps", .plural = "deployments"};
   const kube::Resource configMaps{.plural = "configmaps"};
   const std::string ledgers(controller::Ledger::label);
-  watch({.resource = deployments, .labelSelector = "app.kubernetes.io/component=downscaler"}, settingsChore_);
-  if (found_.daemons.empty()) watch({.resource = configMaps, .labelSelector = ledgers}, ledgersChore_);
+  watch({.resource = deployments, .labelSelector = "app.kubernetes.io/component=downscaler"}, settingsReloading_);
+  if (found_.daemons.empty() || !found_.daemons.front().podSpec)
+    watch({.resource = configMaps, .labelSelector = ledgers}, ledgersReloading_);
   for (const auto& daemon : found_.daemons) {
-    const auto ns = daemon.name.substr(0, daemon.name.find('/'));
-    watch({deployments, ns, "metadata.name=" + daemon.name.substr(ns.size() + 1)}, settingsChore_);
-    watch({.resource = configMaps, .ns = ns, .labelSelector = "!" + ledgers}, settingsChore_);
-    watch({.resource = configMaps, .ns = ns, .labelSelector = ledgers}, ledgersChore_);
+    if (daemon.podSpec) {
+      watch({deployments, daemon.ns, "metadata.name=" + daemon.deployment}, settingsReloading_);
+      watch({.resource = configMaps, .ns = daemon.ns, .labelSelector = "!" + ledgers}, settingsReloading_);
+    }
+    // Anyone may read this one.
+    watch({configMaps, daemon.ns, fmt::format("metadata.name={}", controller::settingsName)}, settingsReloading_);
+    watch({.resource = configMaps, .ns = daemon.ns, .labelSelector = ledgers}, ledgersReloading_);
   }
 }
 
@@ -132,7 +166,7 @@ void ClusterWatcher::watchDaemons() {
 void ClusterWatcher::ping() {
   const auto done = [this](const kube::Response& response) {
     const bool answered = response.status != 0 && response.status < net::status::serverError;
-    if (answered && cutOff_ && silentPings_ > 0) settingsChore_.doIn(soon);
+    if (answered && cutOff_ && silentPings_ > 0) settingsReloading_.startIn(soon);
     silentPings_ = answered ? 0 : silentPings_ + 1;
     cutOff_ = cutOff_ || silentPings_ > 1;
     ping_ = client_.loop().after(answered ? betweenPings : Seconds(1), [this] { ping(); });
@@ -155,6 +189,7 @@ json::Node ClusterWatcher::condition() const {
   auto node = json::Node::object(
       {{"daemon", daemonStateOf(found_)},
        {"pausedUntil", {}},
+       {"dryRun", lookup_->settings().dryRun},
        {"settingsKnown", lookup_->settings().complete()},
        {"settingsError", settingsError_.empty() ? firstRejectionIn(lookup_->settings()) : settingsError_}});
   if (const auto until = operations::clusterPausedUntil(*lookup_, client_.loop().instant()))

@@ -1,50 +1,57 @@
 #pragma once
 
+#include "downscaler/kube/store.hpp"
 #include "downscaler/operations/ledgers.hpp"
 #include "downscaler/portal/portal.hpp"
-#include "errands.hpp"
-#include "watched.hpp"
 
 namespace downscaler::portal {
+
+/// For what the portal can do without, if it may not read it.
+inline constexpr kube::Reflector::Options optionalWatch{.longestWaitWhenForbidden = std::chrono::minutes(10)};
 
 /// Keeps up with the cluster's workloads, the daemons' settings and the ledger, and knows when it does not.
 class ClusterWatcher {
  public:
   /// `onChange` gets a namespace, or an empty name for all.
-  ClusterWatcher(kube::Client& client, const Options& options, Errands& errands,
-                 std::function<void(const Symbol&)> onChange);
+  ClusterWatcher(kube::Client& client, const Options& options, std::function<void(const Symbol&)> onChange);
 
-  /// An errand. Throws if the cluster or the settings cannot be read.
-  void start();
-
-  /// Null until it has started. An errand may replace it.
+  /// Set if the cluster or the settings could not be read the first time.
+  [[nodiscard]] std::exception_ptr failureAtStart() const { return failureAtStart_; }
+  /// Null until all has been read once. It is replaced when the settings change.
   [[nodiscard]] const operations::Lookup* lookup() const { return lookup_.get(); }
   /// One that has read nothing yet, for a request.
   [[nodiscard]] operations::Lookup lookupFor(const Symbol& ns) const;
   [[nodiscard]] const operations::LedgerSet& ledgers() const { return ledgers_; }
   /// Whether what it shows may be out of date.
   [[nodiscard]] bool lost() const;
-  /// The members `daemon`, `pausedUntil`, `settingsKnown` and `settingsError`.
+  /// The members `daemon`, `pausedUntil`, `dryRun`, `settingsKnown` and `settingsError`.
   [[nodiscard]] json::Node condition() const;
 
  private:
-  /// Runs an errand soon, however often it is asked for meanwhile.
-  class Chore {
+  /// Loads something soon, and only once however often that is asked for meanwhile.
+  class Reloading {
    public:
-    Chore(net::Loop& loop, Errands& errands, net::Task task)
-        : timer_(loop), errands_(errands), task_(std::move(task)) {}
-    void doIn(net::Millis delay);
+    Reloading(kube::Client& client, std::function<void(kube::Pipeline&)> addSteps,
+              std::function<void(std::exception_ptr)> onFailure)
+        : client_(client), addSteps_(std::move(addSteps)), onFailure_(std::move(onFailure)), timer_(client.loop()) {}
+    void startIn(net::Millis delay);
 
    private:
+    void start();
+
+    kube::Client& client_;
+    std::function<void(kube::Pipeline&)> addSteps_;
+    std::function<void(std::exception_ptr)> onFailure_;
     net::Timer timer_;
-    Errands& errands_;
-    net::Task task_;
-    bool queued_ = false;
+    std::optional<kube::Pipeline> steps_;
   };
 
-  void readSettings();
-  void readSettingsAgain();
-  void readLedgers();
+  void loadSettings(kube::Pipeline& steps);
+  /// Unset if they are those in use, or broken.
+  std::optional<operations::SettingsInForce> newSettings();
+  void loadCluster(kube::Pipeline& steps, operations::SettingsInForce settings);
+  void loadLedgers(kube::Pipeline& steps, const operations::Lookup& lookup);
+  void failed(const std::exception_ptr& failure);
   void watchDaemons();
   void ping();
 
@@ -57,9 +64,10 @@ class ClusterWatcher {
   bool everComplete_ = false;
   std::unique_ptr<operations::Lookup> lookup_;
   operations::LedgerSet ledgers_;
-  Chore settingsChore_;
-  Chore ledgersChore_;
-  std::map<std::string, Watched<std::string>> versions_;
+  std::exception_ptr failureAtStart_;
+  Reloading settingsReloading_;
+  Reloading ledgersReloading_;
+  std::map<std::string, kube::Store<std::string>> versions_;
   net::Handle ping_;
   unsigned silentPings_ = 0;
   bool cutOff_ = false;

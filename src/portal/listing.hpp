@@ -11,13 +11,12 @@ struct Listed {
   const operations::Overview& overview;
   Instant since;
   std::set<std::string> links;
-  std::vector<operations::PodTrouble> troubles;
 };
 
-/// What is the same for every viewer.
-json::Node toJson(const Listed& listed);
-/// Adds that, with what the viewer may do, to a list's text.
-void appendItem(std::string& list, std::string_view json, Rights rights);
+/// For a viewer who may do everything.
+json::Packed itemOf(const Listed& listed);
+/// Adds that, with what this viewer may do.
+void addItem(json::PackedArray& list, const json::Packed& item, Rights rights);
 
 /// The URLs of an Ingress's hosts.
 std::optional<std::vector<std::string>> linksOf(json::View ingress);

@@ -2,42 +2,51 @@
 
 #include <ranges>
 
+#include "downscaler/operations/load.hpp"
 #include "listing.hpp"
 
 namespace downscaler::portal {
 namespace {
 
 using net::Millis;
-using operations::Phase;
 
 constexpr Millis timeToGather{100};
 constexpr Millis longestTurn{10};
 constexpr Seconds timeToTellOfRemovals{120};
 
-// Pods are many and large, so they are watched only where someone is likely to wonder.
-constexpr std::size_t mostNamespacesWithPods = 50;
+// Every wave passes through the phases that evidence could explain, so it is watched only where one lasts.
 constexpr Seconds usualTimeToStart{60};
+constexpr Seconds usualTimeToWrite{10};
 
 }  // namespace
 
 NamespaceList::NamespaceList(kube::Client& client, const ClusterWatcher& cluster,
                              const controller::Namespaces& namespaces)
-    : client_(client), cluster_(cluster), work_(client.loop()), tick_(client.loop()) {
-  for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces) {
-    links_.emplace_back(client, kube::Collection{{.group = "networking.k8s.io", .plural = "ingresses"}, ns}, linksOf,
-                        [this](const std::string& changed) { reconsider(Symbol(changed)); });
-  }
+    : client_(client),
+      cluster_(cluster),
+      work_(client.loop()),
+      tick_(client.loop()),
+      pods_(client, operations::podsAsEvidence(), std::bind_front(&NamespaceList::reconsider, this)),
+      events_(client, operations::eventsAsEvidence(), std::bind_front(&NamespaceList::reconsider, this)) {
+  const kube::Store<std::vector<std::string>>::Handlers handlers{
+      .decode = linksOf,
+      .onChange = [this](const kube::ObjectName& name, const auto*, const auto*) { reconsider(name.ns); }};
+  for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces)
+    links_.emplace_back(client, kube::Collection{{.group = "networking.k8s.io", .plural = "ingresses"}, ns}, handlers,
+                        optionalWatch);
   tick();
 }
 
 void NamespaceList::reconsider(const Symbol& ns) {
   if (cluster_.lookup() == nullptr) return;
-  ns.empty() ? void(allDue_ = true) : void(due_.insert(ns));
+  allDue_ = allDue_ || ns.empty();
+  if (!ns.empty()) due_.insert(ns);
   if (!work_.pending()) work_.after(timeToGather, [this] { work(); });
 }
 
 void NamespaceList::work() {
-  if (std::exchange(allDue_, false)) {
+  if (allDue_) {
+    allDue_ = false;
     due_.merge(cluster_.lookup()->namespaces());
     for (const auto& entry : entries_) due_.insert(entry.first);
   }
@@ -57,8 +66,8 @@ void NamespaceList::announce() {
 
 void NamespaceList::update(const Symbol& ns, Instant now) {
   const auto* earlier = find(ns);
-  const auto overview =
-      operations::overviewOf(*cluster_.lookup(), ns, now, earlier != nullptr ? earlier->phase : Phase::Awake);
+  const auto overview = operations::overviewOf(*cluster_.lookup(), evidenceIn(ns), ns, now);
+  noteNeeds(ns, overview, earlier == nullptr, now);
   if (!overview && earlier == nullptr) return;
 
   auto& entry = entries_[ns];
@@ -68,59 +77,59 @@ void NamespaceList::update(const Symbol& ns, Instant now) {
     entry = {.name = ns, .revision = revision_, .since = now};
     return;
   }
-  Listed listed{.overview = *overview,
-                .since = earlier != nullptr && earlier->phase == overview->phase ? earlier->since : now};
-  for (const auto& watched : links_)
-    watched.forEachIn(ns.view(), [&](const auto& links) { listed.links.insert(links.begin(), links.end()); });
-  if (const auto pods = troubles_.find(ns); pods != troubles_.end())
-    pods->second.forEachIn(ns.view(), [&](const auto& trouble) { listed.troubles.push_back(trouble); });
+  const auto phase = overview->status.phase;
+  Listed listed{.overview = *overview, .since = earlier != nullptr && earlier->phase == phase ? earlier->since : now};
+  for (const auto& store : links_)
+    store.forEachIn(
+        ns, [&](const kube::ObjectName&, const auto& links) { listed.links.insert(links.begin(), links.end()); });
+  entry = {ns, revision_, itemOf(listed), phase, listed.since, overview->validUntil};
+}
 
-  auto needsPodsFrom = endOfTime;
-  if (!overview->notReady.empty())
-    needsPodsFrom = overview->request ? Instant() : std::min(entry.needsPodsFrom, now + usualTimeToStart);
-  entry = {ns, revision_, toJson(listed).dump(), overview->phase, listed.since, overview->validUntil, needsPodsFrom};
+void NamespaceList::noteNeeds(const Symbol& ns, const std::optional<operations::Overview>& overview, bool firstSeen,
+                              Instant now) {
+  const auto from = [&](bool operations::Overview::* isNeeded, Seconds usualTime) {
+    if (!overview || !((*overview).*isNeeded)) return endOfTime;
+    // What someone has asked for comes first. What was already so may have been for long.
+    if (overview->request) return Instant();
+    return firstSeen ? now : now + usualTime;
+  };
+  pods_.need(ns, from(&operations::Overview::needsPods, usualTimeToStart));
+  events_.need(ns, from(&operations::Overview::needsEvents, usualTimeToWrite));
+}
+
+plan::Evidence NamespaceList::evidenceIn(const Symbol& ns) const {
+  plan::Evidence evidence;
+  pods_.addTo(evidence, ns);
+  events_.addTo(evidence, ns);
+  return evidence;
 }
 
 void NamespaceList::tick() {
   const auto wallTime = client_.loop().wallTime();
   const auto now = std::chrono::floor<Seconds>(wallTime);
   tick_.after(now + Seconds(1) - wallTime, [this] { tick(); });
-  if (std::exchange(lastTick_, now) > now) reconsider({});
+  if (lastTick_ > now) reconsider({});
+  lastTick_ = now;
 
   std::erase_if(entries_, [&](const auto& one) {
     const auto& entry = one.second;
     if (entry.validUntil <= now) reconsider(entry.name);
-    return entry.json.empty() && entry.since + timeToTellOfRemovals < now && byRevision_.erase(entry.revision) > 0;
+    return !entry.item && entry.since + timeToTellOfRemovals < now && byRevision_.erase(entry.revision) > 0;
   });
-  followPods(now);
+  pods_.follow(now);
+  events_.follow(now);
   announce();
-}
-
-void NamespaceList::followPods(Instant now) {
-  // What someone has asked for comes first.
-  std::set<std::pair<Instant, Symbol>> wanted;
-  for (const auto& [ns, entry] : entries_) {
-    if (entry.needsPodsFrom <= now) wanted.emplace(entry.needsPodsFrom, ns);
-  }
-  auto earlier = std::exchange(troubles_, {});
-  for (const auto& one : wanted | std::views::take(mostNamespacesWithPods)) {
-    const auto& ns = one.second;
-    troubles_.insert(earlier.extract(ns));
-    troubles_.try_emplace(ns, client_, kube::Collection{{.plural = "pods"}, ns.str()}, operations::troubleOf,
-                          [this, ns](const std::string&) { reconsider(ns); });
-  }
-  for (const auto& dropped : earlier) reconsider(dropped.first);
 }
 
 const NamespaceList::Entry* NamespaceList::find(const Symbol& ns) const {
   const auto found = entries_.find(ns);
-  return found == entries_.end() || found->second.json.empty() ? nullptr : &found->second;
+  return found == entries_.end() || !found->second.item ? nullptr : &found->second;
 }
 
 std::vector<Symbol> NamespaceList::names() const {
   std::vector<Symbol> names;
   for (const auto& [name, entry] : entries_) {
-    if (!entry.json.empty()) names.push_back(name);
+    if (entry.item) names.push_back(name);
   }
   return names;
 }

@@ -2,9 +2,9 @@
 
 #include <list>
 
-#include "cluster_watcher.hpp"
 #include "downscaler/net/waiters.hpp"
 #include "downscaler/operations/overview.hpp"
+#include "evidence_watcher.hpp"
 
 namespace downscaler::portal {
 
@@ -13,12 +13,11 @@ class NamespaceList {
  public:
   struct Entry {
     Symbol name;
-    std::uint64_t revision = 0;  ///< Each change to the list has the next.
-    std::string json;            ///< Empty for a namespace that has just gone.
-    operations::Phase phase = operations::Phase::Awake;
+    std::uint64_t revision = 0;        ///< Each change to the list has the next.
+    std::optional<json::Packed> item;  ///< Unset for a namespace that has just gone.
+    plan::Phase phase = plan::Phase::Awake;
     Instant since;  ///< When that phase was first seen.
     Instant validUntil = endOfTime;
-    Instant needsPodsFrom = endOfTime;
   };
 
   NamespaceList(kube::Client& client, const ClusterWatcher& cluster, const controller::Namespaces& namespaces);
@@ -32,6 +31,7 @@ class NamespaceList {
   /// Null for one that is not there.
   [[nodiscard]] const Entry* find(const Symbol& ns) const;
   [[nodiscard]] std::vector<Symbol> names() const;
+  [[nodiscard]] plan::Evidence evidenceIn(const Symbol& ns) const;
   /// The entry that changed next after that revision; null if none has.
   [[nodiscard]] const Entry* changedAfter(std::uint64_t revision) const;
   /// After the next change, or within a second.
@@ -44,7 +44,7 @@ class NamespaceList {
   void update(const Symbol& ns, Instant now);
   void tick();
   void announce();
-  void followPods(Instant now);
+  void noteNeeds(const Symbol& ns, const std::optional<operations::Overview>& overview, bool firstSeen, Instant now);
 
   kube::Client& client_;
   const ClusterWatcher& cluster_;
@@ -59,8 +59,9 @@ class NamespaceList {
   net::Timer work_;
   net::Timer tick_;
   Instant lastTick_;
-  std::list<Watched<std::vector<std::string>>> links_;
-  std::map<Symbol, Watched<operations::PodTrouble>> troubles_;
+  std::list<kube::Store<std::vector<std::string>>> links_;
+  EvidenceWatcher pods_;
+  EvidenceWatcher events_;
 };
 
 }  // namespace downscaler::portal

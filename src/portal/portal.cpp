@@ -13,9 +13,6 @@ namespace {
 
 namespace status = net::status;
 
-/// Ends whatever errand is waiting for the cluster. No operation catches it.
-struct Stop : std::exception {};
-
 net::HttpServer::Options serverOptionsOf(const Options& options) {
   return {.address = options.address,
           .port = options.port,
@@ -47,9 +44,9 @@ class Portal {
   Portal(net::SystemLoop& loop, kube::Client& client, const Options& options)
       : loop_(loop),
         options_(options),
-        cluster_(client, options, errands_, [this](const Symbol& ns) { list_.reconsider(ns); }),
+        cluster_(client, options, [this](const Symbol& ns) { list_.reconsider(ns); }),
         list_(client, cluster_, options.namespaces),
-        api_(client, options, errands_, cluster_, list_) {
+        api_(client, options, cluster_, list_) {
     try {
       server_.emplace(loop, serverOptionsOf(options), std::bind_front(&Portal::handle, this));
     } catch (const std::runtime_error& error) {
@@ -58,15 +55,13 @@ class Portal {
     }
   }
 
-  [[noreturn]] void run(const std::function<void(std::uint16_t)>& onReady) {
-    cluster_.start();
-    loop_.runUntil([this] { return list_.ready(); });
-    onReady(server_->port());
-    while (true) {
-      loop_.runUntil([this] { return !errands_.empty(); });
-      errands_.front()();
-      errands_.pop_front();
-    }
+  void run(const std::function<void(std::uint16_t)>& onReady) {
+    bool stopped = false;
+    const auto signal = loop_.onTerminate([&] { stopped = true; });
+    loop_.runUntil([&] { return stopped || list_.ready() || cluster_.failureAtStart(); });
+    if (const auto failure = cluster_.failureAtStart()) std::rethrow_exception(failure);
+    if (!stopped) onReady(server_->port());
+    loop_.runUntil([&] { return stopped; });
   }
 
  private:
@@ -91,7 +86,6 @@ class Portal {
 
   net::SystemLoop& loop_;
   const Options& options_;
-  Errands errands_;
   ClusterWatcher cluster_;
   NamespaceList list_;
   Api api_;
@@ -103,12 +97,7 @@ class Portal {
 void serve(net::SystemLoop& loop, kube::Client& client, const Options& options,
            const std::function<void(std::uint16_t)>& onReady) {
   net::allowMostOpenFiles();
-  const auto signal = loop.onTerminate([] { throw Stop(); });
-  try {
-    Portal(loop, client, options).run(onReady);
-  } catch (const Stop&) {
-    return;
-  }
+  Portal(loop, client, options).run(onReady);
 }
 
 }  // namespace downscaler::portal

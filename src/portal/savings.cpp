@@ -17,41 +17,47 @@ std::vector<Symbol> Savings::namespaces() const {
   return {names.begin(), names.end()};
 }
 
-operations::Survey Savings::weekOf(const std::set<Symbol>& namespaces) {
+bool Savings::refresh(const Symbol& ns) {
   static constexpr std::chrono::minutes longestKept{10};
-  std::erase_if(forecasts_, [this](const auto& one) {
-    const auto* entry = list_.find(one.first);
-    return entry == nullptr || entry->revision != one.second.revision ||
-           one.second.madeAt + longestKept < loop_.instant();
-  });
-  const auto& lookup = *cluster_.lookup();
+  const auto* entry = list_.find(ns);
+  if (entry == nullptr) return false;
+  auto& known = forecasts_[ns];
+  if (known.revision == entry->revision && loop_.instant() <= known.madeAt + longestKept) return false;
+  known = {entry->revision, loop_.instant(), operations::forecastOf(*cluster_.lookup(), ns, loop_.instant())};
+  return true;
+}
+
+void Savings::prepare(kube::Pipeline& steps, const std::set<Symbol>& namespaces) {
+  std::erase_if(forecasts_, [this](const auto& one) { return list_.find(one.first) == nullptr; });
+  for (const auto& ns : namespaces) {
+    steps.then([this, &steps, ns] {
+      if (refresh(ns)) steps.pause({});
+    });
+  }
+}
+
+operations::Survey Savings::weekOf(const std::set<Symbol>& namespaces) {
   operations::Survey week;
   for (const auto& ns : namespaces) {
-    const auto* entry = list_.find(ns);
-    if (entry == nullptr) continue;
-    if (!forecasts_.contains(ns)) {
-      forecasts_[ns] = {entry->revision, loop_.instant(), operations::forecastOf(lookup, ns, loop_.instant())};
-      loop_.runFor({});  // The open pages get their turn.
-    }
-    if (const auto& forecast = forecasts_[ns].forecast) week.namespaces.emplace(ns, *forecast);
-    if (const auto* record = lookup.findNamespace(ns)) week.labels.emplace(ns, record->labels);
+    const auto known = forecasts_.find(ns);
+    if (known == forecasts_.end() || !known->second.forecast) continue;
+    week.namespaces.emplace(ns, *known->second.forecast);
+    if (const auto* record = cluster_.lookup()->findNamespace(ns)) week.labels.emplace(ns, record->labels);
   }
   return week;
 }
 
 std::string Savings::jsonFor(const std::set<Symbol>& namespaces) {
-  const auto week = operations::ReportTable::of(weekOf(namespaces), prices_).toTable().dump();
-  // A month at a time, since two years as one tree would take more memory than all the rest.
-  std::string months;
+  json::PackedArray months;
   for (auto entry : cluster_.ledgers().months) {
     std::erase_if(entry.second.namespaces, [&](const auto& ns) { return !namespaces.contains(Symbol(ns.first)); });
-    if (entry.second.namespaces.empty()) continue;
-    months += (months.empty() ? "" : ",") + operations::toTable(entry.second, prices_).dump();
+    if (!entry.second.namespaces.empty()) months.push(json::Packed(operations::toTable(entry.second, prices_)));
   }
-  auto unread = Node::array();
-  for (const auto& failure : cluster_.ledgers().failures) unread.push(failure);
-  return fmt::format(R"({{"currency":{},"prices":{},"unreadMonths":{},"week":{},"months":[{}]}})",
-                     Node(prices_.currency).dump(), operations::toJson(prices_).dump(), unread.dump(), week, months);
+  auto root = Node::object({{"currency", prices_.currency},
+                            {"prices", operations::toJson(prices_)},
+                            {"unreadMonths", Node::arrayOf(cluster_.ledgers().failures)}});
+  root.set("week", operations::ReportTable::of(weekOf(namespaces), prices_).toTable());
+  return months.dumpIn(std::move(root), "months");
 }
 
 }  // namespace downscaler::portal

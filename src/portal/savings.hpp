@@ -12,7 +12,8 @@ class Savings {
 
   /// Those on the list, and those that only the ledger still has.
   [[nodiscard]] std::vector<Symbol> namespaces() const;
-  /// An errand.
+  /// Adds steps that make the forecasts that are missing, one at a time, so that the open pages get their turn.
+  void prepare(kube::Pipeline& steps, const std::set<Symbol>& namespaces);
   std::string jsonFor(const std::set<Symbol>& namespaces);
 
  private:
@@ -22,6 +23,8 @@ class Savings {
     std::optional<survey::NamespaceForecast> forecast;
   };
 
+  /// Returns whether it had to be made.
+  bool refresh(const Symbol& ns);
   operations::Survey weekOf(const std::set<Symbol>& namespaces);
 
   net::Loop& loop_;

@@ -24,7 +24,8 @@ Stream::Stream(net::Loop& loop, NamespaceList& list, Viewer& viewer, net::Respon
 
 void Stream::proceed() {
   viewer_.renew();
-  if (std::exchange(rightsSeen_, viewer_.changes()) != viewer_.changes()) {
+  if (rightsSeen_ != viewer_.changes()) {
+    rightsSeen_ = viewer_.changes();
     revision_ = 0;
     beginning_ = true;
   }
@@ -38,30 +39,32 @@ void Stream::proceed() {
 
 std::string Stream::nextEvent() {
   const auto first = revision_;
-  std::string items;
-  auto gone = json::Node::array();
-  bool anyGone = false;
+  json::PackedArray items;
+  std::vector<std::string_view> gone;
   const auto* entry = list_.changedAfter(revision_);
-  for (; entry != nullptr && items.size() < bytesInAnEvent; entry = list_.changedAfter(revision_)) {
+  for (; entry != nullptr && items.bytes() < bytesInAnEvent; entry = list_.changedAfter(revision_)) {
     const auto rights = viewer_.rightsIn(entry->name);
-    if (!rights && !entry->json.empty()) break;
+    if (!rights && entry->item) break;
     revision_ = entry->revision;
     if (!rights || !rights->see) continue;
-    entry->json.empty() ? void(gone.push(entry->name.view())) : appendItem(items, entry->json, *rights);
-    anyGone = anyGone || entry->json.empty();
+    if (entry->item) addItem(items, *entry->item, *rights);
+    if (!entry->item) gone.push_back(entry->name.view());
   }
   const bool begins = beginning_ && first == 0;
   if (entry != nullptr && revision_ == first) return "";
   const bool ends = beginning_ && entry == nullptr;
   beginning_ = beginning_ && !ends;
 
-  auto condition = conditionFor(viewer_, list_).dump();
-  if (items.empty() && !anyGone && !begins && !ends && condition == condition_ &&
-      loop_.now() < lastSent_ + longestSilence)
-    return "";
-  condition_ = std::move(condition);
-  return fmt::format(R"(data: {{"at":"{}","cluster":{},"begins":{},"whole":{},"items":[{}],"gone":{}}}{})",
-                     formatTimestamp(loop_.instant()), condition_, begins, !beginning_, items, gone.dump(), "\n\n");
+  const auto condition = conditionFor(viewer_, list_);
+  const bool hasNews = items.bytes() > 0 || !gone.empty() || begins || ends || condition.dump() != condition_;
+  if (!hasNews && loop_.now() < lastSent_ + longestSilence) return "";
+  condition_ = condition.dump();
+  auto event = json::Node::object({{"at", formatTimestamp(loop_.instant())},
+                                   {"cluster", condition},
+                                   {"begins", begins},
+                                   {"whole", !beginning_},
+                                   {"gone", json::Node::arrayOf(gone)}});
+  return fmt::format("data: {}\n\n", items.dumpIn(std::move(event), "items"));
 }
 
 void Stream::reviewNewNamespaces() {

@@ -41,11 +41,7 @@ kube::Request reviewOf(const Identity& identity, const Question& question, std::
       {{"verb", question.verb}, {"group", question.group}, {"resource", question.resource}, {"namespace", ns}});
   if (question.resource == "namespaces") attributes.set("name", ns).set("version", "v1");
   auto spec = Node::object({{"resourceAttributes", attributes}});
-  if (!identity.user.empty()) {
-    auto groups = Node::array();
-    for (const auto& group : identity.groups) groups.push(group);
-    spec.set("user", identity.user).set("groups", std::move(groups));
-  }
+  if (!identity.user.empty()) spec.set("user", identity.user).set("groups", Node::arrayOf(identity.groups));
   return {
       .method = "POST",
       .path = fmt::format("/apis/authorization.k8s.io/v1/{}subjectaccessreviews", identity.user.empty() ? "self" : ""),
@@ -54,9 +50,11 @@ kube::Request reviewOf(const Identity& identity, const Question& question, std::
 
 }  // namespace
 
-bool maySeeEverywhere(kube::Client& client) {
-  const auto response = client.fetch(reviewOf({}, {.verb = "list", .resource = "deployments", .group = "apps"}, ""));
-  return client.bodyOf(response)["status"]["allowed"].boolean().value_or(true);
+void checkRightToSeeEverywhere(kube::Pipeline& steps, bool& allowed) {
+  steps.fetch(reviewOf({}, {.verb = "list", .resource = "deployments", .group = "apps"}, ""),
+              [&](const kube::Response& response) {
+                allowed = steps.client().bodyOf(response)["status"]["allowed"].boolean().value_or(true);
+              });
 }
 
 Rights Viewer::rightsBy(Questions granted) const {
@@ -117,7 +115,8 @@ void Viewer::forgetUnless(const std::function<bool(const Symbol&)>& exists) {
 }
 
 void Viewer::enqueue(const Symbol& ns, Answer& answer, bool whole) {
-  if (!std::exchange(answer.queued, true)) waiting_.push_back({ns, whole ? everyQuestion : answer.granted, whole});
+  if (!answer.queued) waiting_.push_back({ns, whole ? everyQuestion : answer.granted, whole});
+  answer.queued = true;
 }
 
 void Viewer::proceed() {

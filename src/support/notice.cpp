@@ -44,6 +44,7 @@ constexpr auto rows = std::to_array<Row>({
     {Code::Admission, "admission", "ScaleFailed"},
     {Code::WriteFailed, "write-failed", "ScaleFailed"},
     {Code::NotReady, "not-ready", "NotReady"},
+    {Code::StillRunning, "still-running", "StillRunning"},
     {Code::WaitTimedOut, "wait-timed-out", "NotReady"},
     {Code::Stranded, "stranded"},  // It is outside our scope, where we write nothing, Events included.
     {Code::MissingPermission, "missing-permission"},
@@ -70,6 +71,11 @@ const Row& rowOf(Code code) { return *std::ranges::find(rows, code, &Row::code);
 }  // namespace
 
 std::string_view nameOf(Code code) { return rowOf(code).name; }
+std::optional<Code> codeNamed(std::string_view name) {
+  const auto* row = std::ranges::find(rows, name, &Row::name);
+  return row != rows.end() ? std::optional(row->code) : std::nullopt;
+}
+
 std::string_view eventReasonOf(Code code) { return rowOf(code).eventReason; }
 
 }  // namespace downscaler

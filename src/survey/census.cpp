@@ -5,6 +5,7 @@
 #include "downscaler/policy/keys.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/workload/decode.hpp"
+#include "pod_trouble.hpp"
 
 namespace downscaler::survey {
 namespace {
@@ -96,6 +97,7 @@ Pod podOf(const ObjectKey& key, View object) {
           .ready = conditionOf(object, "Ready").value_or(Condition{}).holds,
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .localStorage = hasLocalStorage(object)};
+  if (!pod.ready) pod.trouble = troubleOf(key, object);
   for (const auto container : spec["containers"].items())
     pod.gpus += workload::requestOf(container, "nvidia.com/gpu").value_or(0);
   return pod;
@@ -179,6 +181,15 @@ Node nodeOf(View object) {
           .karpenterPool = metadata["labels"]["karpenter.sh/nodepool"].scalar()};
 }
 
+/// Its message is the object, what is wrong, and the fix.
+void addDaemonWarning(Census& census, const ObjectKey& key, const Event& event, View annotations) {
+  const auto code = codeNamed(annotations[plan::Evidence::codeKey].text());
+  if (!code || !plan::Evidence::isKnownOnlyToDaemon(*code) || !event.last) return;
+  const auto fix = std::string(text::prefix(annotations[plan::Evidence::fixKey].text(), 1024));
+  const auto message = text::replaceAll(text::replaceAll(event.message, key.describe() + ": ", ""), "; " + fix, "");
+  census.daemonWarnings.add(key, plan::Evidence::DaemonWarning{{*code, message, fix}, *event.last});
+}
+
 void addEvent(Census& census, View object) {
   const auto regarding = object[object["regarding"].exists() ? "regarding" : "involvedObject"];
   const auto type = regarding["kind"].text() == "HorizontalPodAutoscaler"
@@ -195,6 +206,7 @@ void addEvent(Census& census, View object) {
   for (const auto count : {object["count"], object["deprecatedCount"], object["series"]["count"]}) {
     event.count = std::max(event.count, count.integer().value_or(0));
   }
+  addDaemonWarning(census, key, event, object["metadata"]["annotations"]);
   auto& known = census.events[{std::move(key), object["reason"].str()}];
   if (event.last >= known.last) known = std::move(event);
 }
@@ -276,6 +288,14 @@ ObjectKey Census::workloadOf(const Pod& pod) const {
       return {.ns = owner.ns, .type = Symbol(type), .name = owner.name.substr(0, owner.name.size() - suffix.size())};
   }
   return owner;
+}
+
+plan::Evidence Census::evidence() const {
+  auto all = daemonWarnings;
+  for (const auto& [key, pod] : pods) {
+    if (pod.trouble) all.add(workloadOf(pod), *pod.trouble);
+  }
+  return all;
 }
 
 const Event* Census::latestEvent(const ObjectKey& object, std::string_view reason, Instant since) const {

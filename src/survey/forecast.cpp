@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 
 namespace downscaler::survey {
 namespace {

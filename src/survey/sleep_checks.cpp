@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "downscaler/plan/savings.hpp"
+#include "downscaler/plan/replicas.hpp"
 #include "downscaler/survey/checks.hpp"
 
 namespace downscaler::survey {
@@ -12,11 +12,8 @@ namespace {
 using workload::Record;
 
 std::vector<const Record*> withSavedState(const workload::Unit& unit) {
-  auto records = unit.autoscalers;
-  records.push_back(unit.workload);
-  std::erase_if(records, [](const Record* record) {
-    return record == nullptr || record->managedByKeda || !record->saved.hasOriginals();
-  });
+  auto records = unit.records();
+  std::erase_if(records, [](const Record* record) { return record->managedByKeda || !record->saved.hasOriginals(); });
   return records;
 }
 
@@ -27,7 +24,7 @@ Finding findingOf(Severity severity, std::string_view check, const plan::Warning
 class SleepChecker {
  public:
   SleepChecker(const Census& census, DaemonState daemon, Instant now, Diagnosis& diagnosis)
-      : census_(census), daemon_(daemon), now_(now), diagnosis_(diagnosis) {
+      : census_(census), evidence_(census.evidence()), daemon_(daemon), now_(now), diagnosis_(diagnosis) {
     for (const auto& [key, pod] : census.pods) {
       if (pod.ready) continue;
       auto& since = unreadySince_.try_emplace(census.workloadOf(pod), pod.created).first->second;
@@ -64,7 +61,16 @@ class SleepChecker {
       checkStranded(*records.front(), decision);
       checkFight(records, decision);
     }
-    if (subject.unit.workload != nullptr && !plan::isAsleep(subject.unit)) checkReady(subject);
+    // A view costs a search for the next change, and most workloads have nothing to explain.
+    const auto phase = plan::observe(subject.unit, decision).phase;
+    if (phase != plan::Phase::Waking && phase != plan::Phase::FallingAsleep) return;
+    const auto view = plan::viewOf(subject.unit, decision, *subject.planner, evidence_, now_);
+    if (view.phase == plan::Phase::Waking && !view.asleep) checkReady(subject, view);
+    if (view.phase == plan::Phase::FallingAsleep && view.due == plan::Intent::Due::Nothing) checkGone(subject, view);
+    for (const auto& warning : view.warnings) {
+      if (warning.code == Code::WriteFailed || warning.code == Code::Admission)
+        add(findingOf(Severity::Error, nameOf(warning.code), warning));
+    }
   }
 
  private:
@@ -126,39 +132,39 @@ class SleepChecker {
   /// Going by our Events or, once those have expired, by the schedule.
   [[nodiscard]] std::optional<Instant> wokeAt(const Subject& subject) const {
     const auto& unit = subject.unit;
-    auto records = unit.autoscalers;
-    records.push_back(unit.workload);
-    for (const auto* record : records) {
+    for (const auto* record : unit.records()) {
       if (const auto* event = census_.latestEvent(record->key, "ScaleUp", now_ - schedule::oneDay)) return event->last;
     }
-    const auto phases =
-        subject.planner->timeline(unit, std::max(now_ - schedule::oneDay, unit.workload->created), now_);
-    const auto night = std::ranges::find(phases.rbegin(), phases.rend(), true, &plan::TimelineEntry::asleep);
-    return night != phases.rend() ? std::optional(night->end) : std::nullopt;
+    const auto day = subject.planner->timeline(unit, std::max(now_ - schedule::oneDay, unit.workload->created), now_);
+    const auto night = std::ranges::find(day.rbegin(), day.rend(), true, &plan::TimelineEntry::asleep);
+    return night != day.rend() ? std::optional(night->end) : std::nullopt;
   }
 
-  void checkReady(const Subject& subject) {
+  void checkGone(const Subject& subject, const plan::WorkloadView& view) {
+    const auto lately = subject.planner->timeline(subject.unit, now_ - subject.readyTimeout, now_);
+    const bool overdue = std::ranges::all_of(lately, &plan::TimelineEntry::asleep);
+    if (overdue || view.obstacle->failed)
+      add(findingOf(Severity::Warning, nameOf(Code::StillRunning), {plan::stillRunning(subject.unit), view.key}));
+  }
+
+  void checkReady(const Subject& subject, const plan::WorkloadView& view) {
     const auto& unit = subject.unit;
-    const auto& record = *unit.workload;
-    const auto controller = census_.controllers.find(unit.key);
-    if (!record.kind->reportsReady || record.readyReplicas >= record.count() ||
-        controller == census_.controllers.end() || !controller->second.running)
-      return;
     // Pods that have only just started are a deployment or a scale-up, not the morning's.
     const auto unready = unreadySince_.find(unit.key);
     if (unready != unreadySince_.end() && unready->second + subject.readyTimeout > now_) return;
     const auto woke = wokeAt(subject);
     const bool overdue = woke && *woke + subject.readyTimeout <= now_;
     if (!overdue && census_.latestEvent(unit.key, "NotReady", now_ - recently) == nullptr) return;
+    const bool isExplained = evidence_.podTroubles.contains(unit.key) || !view.hasUnreadyPods;
     add({Severity::Error, "not-ready", unit.key,
-         fmt::format("it woke{}, and only {} of {} replicas are ready", woke ? " at " + formatTimestamp(*woke) : "",
-                     record.readyReplicas, record.count().value_or(0)),
-         fmt::format("look at its pods (kubectl -n {} describe pods -l '{}'); if it needs another workload first, set "
-                     "downscaler/wake-after",
-                     unit.key.ns.view(), controller->second.selector.describe())});
+         fmt::format("it woke{}, and only {} of {} replicas are ready{}", woke ? " at " + formatTimestamp(*woke) : "",
+                     *view.readyReplicas, plan::boundedCount(unit), isExplained ? ": " + view.obstacle->cause : ""),
+         (view.obstacle->fix.empty() ? "look at its pods" : view.obstacle->fix) +
+             "; if it needs another workload first, set downscaler/wake-after"});
   }
 
   const Census& census_;
+  plan::Evidence evidence_;
   DaemonState daemon_;
   Instant now_;
   Diagnosis& diagnosis_;

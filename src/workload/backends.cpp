@@ -10,12 +10,6 @@
 namespace downscaler::workload {
 namespace {
 
-std::vector<std::string> textsOf(json::View list) {
-  std::vector<std::string> texts;
-  for (const auto item : list.items()) texts.push_back(item.scalar());
-  return texts;
-}
-
 /// A resource, and its subresource or an empty text.
 std::pair<std::string_view, std::string_view> splitResource(std::string_view resource) {
   const auto slash = resource.find('/');
@@ -29,9 +23,9 @@ WebhookScope scopeOf(json::View webhook) {
   WebhookScope scope{.namespaceSelector = Selector::of(webhook["namespaceSelector"]),
                      .objectSelector = Selector::of(webhook["objectSelector"])};
   for (const auto rule : webhook["rules"].items()) {
-    scope.rules.push_back({.operations = textsOf(rule["operations"]),
-                           .groups = textsOf(rule["apiGroups"]),
-                           .resources = textsOf(rule["resources"]),
+    scope.rules.push_back({.operations = rule["operations"].texts(),
+                           .groups = rule["apiGroups"].texts(),
+                           .resources = rule["resources"].texts(),
                            .clusterScoped = rule["scope"].text() != "Namespaced",
                            .namespaced = rule["scope"].text() != "Cluster"});
   }
@@ -43,7 +37,7 @@ std::string whatItStops(const WebhookScope& scope, const Kinds& kinds) {
   if (scope.covers("CREATE", "", "pods") || scope.covers("CREATE", "", "pods/binding")) return "no pod can start";
   for (const auto& kind : kinds.rows()) {
     const bool written =
-        kind.included || kind.isAutoscaler() || (kind.plural == "jobs" && kinds.includes(Symbol("CronJob.batch")));
+        kind.included || kind.isAutoscaler() || (!kind.parentType.empty() && kinds.includes(kind.parentType));
     if (written &&
         (scope.covers("UPDATE", kind.group, kind.plural) || scope.covers("UPDATE", kind.group, kind.plural + "/scale")))
       return kind.plural + " cannot be scaled";

@@ -1,4 +1,5 @@
 #include "downscaler/workload/kinds.hpp"
+#include "downscaler/workload/record.hpp"
 
 namespace downscaler::workload {
 namespace {
@@ -41,6 +42,46 @@ Kind stoppedByAnnotation(Kind kind, const char* key, const char* value) {
 
 Path nodeSelector(const char* key) { return {"spec", "template", "spec", "nodeSelector", key}; }
 
+Kind readOnly(Role role, Kind kind) {
+  kind.role = role;
+  return by(Strategy::ReadOnly, std::move(kind), {});
+}
+
+Kind pod() {
+  auto kind = readOnly(Role::Pod, counted("Pod", "", "pods", "po"));
+  kind.finishes = true;
+  kind.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed";
+  kind.ifForbidden = "force-uptime on pods has no effect (--pod-force-uptime=false ends this warning)";
+  return kind;
+}
+
+Kind controlConfigMap() {
+  auto kind = readOnly(Role::Control, counted("ConfigMap", "", "configmaps"));
+  kind.fieldSelector = "metadata.name=" + std::string(controlName);
+  kind.ifForbidden = "what `wake`, `sleep` and `pause` ask with -A is not seen";
+  return kind;
+}
+
+Kind deployment() {
+  auto kind = withReadiness(counted("Deployment", "apps", "deployments", "deploy"));
+  kind.undoCopiesAnnotations = true;
+  return kind;
+}
+
+Kind job() {
+  auto kind = by(Strategy::Suspend, counted("Job", "batch", "jobs"), {"spec", "suspend"}, true);
+  kind.parentType = Symbol("CronJob.batch");
+  kind.finishes = true;
+  return kind;
+}
+
+Kind horizontalPodAutoscaler() {
+  auto kind = by(Strategy::Bounds, counted("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautoscalers", "hpa"),
+                 {"spec", "minReplicas"}, {}, {"spec", "maxReplicas"});
+  kind.ifForbidden = "no replicas are put down there, since an HPA may be hidden";
+  return kind;
+}
+
 Kind statefulSet() {
   auto kind = withReadiness(counted("StatefulSet", "apps", "statefulsets", "sts"));
   kind.copiesOwnersOf = "monitoring.coreos.com";
@@ -58,6 +99,7 @@ Kind cloneSet() {
 
 Kind stack() {
   auto kind = countedAt(counted("Stack", "zalando.org", "stacks"), "replicas", std::nullopt);
+  kind.managesWhatItOwns = true;
   for (const std::string autoscaler : {"autoscaler", "horizontalPodAutoscaler"}) {
     kind.impliedCountAt.push_back({"spec", autoscaler, "maxReplicas"});
     kind.hazards.push_back({ObeysOnlyZero,
@@ -132,7 +174,7 @@ std::deque<Kind> builtInKinds() {
   using enum Strategy;
   std::deque<Kind> rows;
   const auto add = [&](Kind kind) { rows.push_back(std::move(kind)); };
-  add(withReadiness(counted("Deployment", "apps", "deployments", "deploy")));
+  add(deployment());
   add(statefulSet());
   add(withReadiness(counted("Rollout", "argoproj.io", "rollouts", "ro")));
   add(withReadiness(counted("DeploymentConfig", "apps.openshift.io", "deploymentconfigs", "dc")));
@@ -145,24 +187,23 @@ std::deque<Kind> builtInKinds() {
   add(countedAt(counted("KafkaConnect", "kafka.strimzi.io", "kafkaconnects"), "replicas", std::nullopt));
   add(countedAt(counted("KafkaMirrorMaker2", "kafka.strimzi.io", "kafkamirrormaker2s"), "replicas", std::nullopt));
   add(counted("KafkaBridge", "kafka.strimzi.io", "kafkabridges"));
-  add(by(Bounds, counted("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautoscalers", "hpa"),
-         {"spec", "minReplicas"}, {}, {"spec", "maxReplicas"}));
+  add(horizontalPodAutoscaler());
   add(by(Pause, counted("ScaledObject", "keda.sh", "scaledobjects", "so"),
          annotation("autoscaling.keda.sh/paused-replicas"), {}, {"spec", "minReplicaCount"}));
   add(stoppedByAnnotation(counted("ScaledJob", "keda.sh", "scaledjobs", "sj"), "autoscaling.keda.sh/paused", "true"));
   add(by(Budget, counted("PodDisruptionBudget", "policy", "poddisruptionbudgets", "pdb"), {"spec", "minAvailable"}, {},
          {"spec", "maxUnavailable"}));
   add(by(Suspend, counted("CronJob", "batch", "cronjobs", "cj"), {"spec", "suspend"}, true));
-  add(by(Suspend, counted("Job", "batch", "jobs"), {"spec", "suspend"}, true));
+  add(job());
   add(by(NodeSelector, counted("DaemonSet", "apps", "daemonsets", "ds"), nodeSelector("kube-downscaler-non-existent"),
          Symbol("true"), nodeSelector("downscaler/match-none")));
   add(service());
   add(ingress());
   add(by(Swap, counted("Gateway", "gateway.networking.k8s.io", "gateways"), {"spec", "gatewayClassName"},
          Symbol("kube-downscaler-gateway-class")));
-  add(by(ReadOnly, counted("Namespace", "", "namespaces", "ns"), {}));
-  add(by(ReadOnly, counted("Pod", "", "pods", "po"), {}));
-  add(by(ReadOnly, counted("ConfigMap", "", "configmaps"), {}));
+  add(readOnly(Role::Namespace, counted("Namespace", "", "namespaces", "ns")));
+  add(pod());
+  add(controlConfigMap());
   return rows;
 }
 

@@ -55,8 +55,7 @@ bool hasFinished(json::View status) {
 Symbol companionsOf(json::View object, const Kind& kind) {
   auto present = json::Node::object();
   for (const auto& companion : kind.companions) {
-    if (const auto value = object.at(companion.field); value.exists())
-      present.set(companion.key(), json::Node::parse(value.dump()));
+    if (const auto value = object.at(companion.field); value.exists()) present.set(companion.key(), value);
   }
   return Symbol(present.dump());
 }
@@ -111,8 +110,11 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
   for (const auto& path : kind.impliedCountAt) {
     if (!record.impliedCount) record.impliedCount = smallInteger(object.at(path));
   }
-  record.readyReplicas = smallInteger(object["status"]["readyReplicas"]).value_or(0);
-  if (kind.plural == "jobs" || kind.plural == "pods") record.finished = hasFinished(object["status"]);
+  const auto status = object["status"];
+  record.status = {smallInteger(status["replicas"]).value_or(0), smallInteger(status["readyReplicas"]).value_or(0)};
+  record.hasStatus =
+      !record.resourceVersion.empty() || record.status != Status{} || status["observedGeneration"].exists();
+  if (kind.finishes) record.finished = hasFinished(status);
   if (!kind.companions.empty()) record.companions = companionsOf(object, kind);
 }
 
@@ -155,7 +157,7 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   record.kind = &kind;
   record.key.type = kind.type();
   record.key.name = metadata["name"].scalar();
-  const auto ns = kind.plural == "namespaces" ? record.key.name : metadata["namespace"].scalar();
+  const auto ns = kind.role == Role::Namespace ? record.key.name : metadata["namespace"].scalar();
   record.key.ns = Symbol(ns.empty() ? "default" : ns);
   metadata["uid"].text().copy(record.uid.data(), record.uid.size() - 1);
   record.resourceVersion = metadata["resourceVersion"].scalar();
@@ -167,7 +169,7 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   record.included = isIncluded(object, record);
   // With a schedule of its own, a webhook's backend sleeps unless that webhook selects it.
   const bool needsLabels = options.keepLabels || !record.settings.empty();
-  if (kind.plural == "namespaces" || (needsLabels && kind.strategy != Strategy::ReadOnly))
+  if (kind.role == Role::Namespace || (needsLabels && kind.strategy != Strategy::ReadOnly))
     record.labels = tagsOf(metadata["labels"]);
   if (const auto owner = ownerOf(metadata); owner.exists()) {
     record.ownerType = typeOf(groupOfApiVersion(owner["apiVersion"].text()), owner["kind"].text());

@@ -13,6 +13,12 @@ bool isWorkload(const Record& record) {
 
 }  // namespace
 
+std::vector<const Record*> Unit::records() const {
+  auto all = autoscalers;
+  if (workload != nullptr) all.push_back(workload);
+  return all;
+}
+
 Resources Unit::podRequests() const {
   if (workload == nullptr) return {};
   const auto* source = workload->targetName.empty()
@@ -25,11 +31,11 @@ std::optional<Record> Inventory::put(Record record, Instant now) {
   auto place = records_.lower_bound(record.key);
   std::optional<Record> replaced;
   if (place != records_.end() && place->key == record.key) replaced = take(place++);
-  if (record.key.type == "Pod") {
+  if (record.is(Role::Pod)) {
     if (!forcesUptime(record)) return replaced;
     forcingPods_.insert(record.key);
   }
-  const bool isConfigMap = record.key.type == "ConfigMap";
+  const bool isConfigMap = record.is(Role::Control);
   if (isConfigMap && record.key.name != controlName) return replaced;
   const bool isSameObject = replaced && replaced->uid == record.uid;
   const bool redeployed = isSameObject && replaced->podTemplate != record.podTemplate;
@@ -52,7 +58,7 @@ std::optional<Record> Inventory::erase(const ObjectKey& key) {
   const auto found = records_.find(key);
   if (found == records_.end()) return std::nullopt;
   observe().visits.erase(key);
-  if (key.type == "Namespace") {
+  if (found->is(Role::Namespace)) {
     observe().traffic.erase(key.ns);
     observe().namedByQuery.erase(key.ns);
   }
@@ -105,7 +111,7 @@ Unit Inventory::unit(const ObjectKey& key) const {
   if (const auto* record = find(key); record != nullptr && isWorkload(*record)) {
     unit.workload = record;
     unit.kindIncluded = record->included;
-    if (record->ownerType == "CronJob.batch")
+    if (record->isChild() && record->ownerType == record->kind->parentType)
       unit.parent = find({.ns = key.ns, .type = record->ownerType, .name = record->ownerName.str()});
     if (const auto& holder = record->kind->volumesHeldBy; !holder.empty())
       unit.volumeHolder = find({.ns = key.ns, .type = holder, .name = key.name});

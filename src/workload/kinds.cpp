@@ -127,6 +127,10 @@ Kind& Kinds::define(Kind kind) {
   kind.hazards = known->hazards;
   kind.volumesHeldBy = known->volumesHeldBy;
   kind.copiesOwnersOf = known->copiesOwnersOf;
+  kind.parentType = known->parentType;
+  kind.managesWhatItOwns = known->managesWhatItOwns;
+  kind.finishes = known->finishes;
+  kind.undoCopiesAnnotations = known->undoCopiesAnnotations;
   kind.scaleIsOurs = known->scaleIsOurs || kind.field != known->field;
   std::erase_if(kind.hazards, [&](const Hazard& hazard) {
     return hazard.sort != Hazard::Sort::DeletesVolumes && kind.field != known->field;

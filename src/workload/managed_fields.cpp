@@ -40,7 +40,9 @@ void dropRevivedOverrides(const std::vector<json::View>& entries, Record& record
   const bool byCommand = lookup(record.settings, "downscaler/requested-by").has_value();
   const auto isUndo = [&](json::View entry) {
     const auto manager = entry["manager"].text();
-    return entry["operation"].text() != "Apply" && owns(entry, {"spec", "template"}) &&
+    // Whoever made the object owns its selector, which an undo never writes.
+    const bool applies = entry["operation"].text() == "Apply" || manager == "kubectl-client-side-apply";
+    return !applies && !owns(entry, {"spec", "selector"}) && owns(entry, {"spec", "template"}) &&
            (byCommand || manager == "kubectl" || manager == "kubectl-rollout");
   };
   record.revivedOverride = std::erase_if(record.settings, [&](const Tag& tag) {
@@ -78,7 +80,7 @@ void readManagedFields(json::View managedFields, Record& record) {
     record.saved = {};
     record.note = {};
   }
-  if (record.key.type == "Deployment.apps") dropRevivedOverrides(entries, record);
+  if (record.kind->undoCopiesAnnotations) dropRevivedOverrides(entries, record);
   readDeployTime(entries, record);
   const json::View* saver = nullptr;
   if (!record.saved.empty()) {

@@ -2,7 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "downscaler/support/error.hpp"
+
 namespace downscaler::workload {
+
+std::optional<Instant> Note::waking() const {
+  try {
+    return until.empty() ? std::nullopt : std::optional(parseTimestamp(until.view()));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
 
 std::string ObjectKey::describe() const {
   return type == "Namespace" || ns.empty() ? fmt::format("{} {}", kind(), name)

@@ -140,7 +140,7 @@ std::optional<Applied> SavedState::applied() const {
 }
 
 void SavedState::setApplied(const Applied& applied) {
-  const auto nodeAt = [&](std::size_t slot) { return json::Node::parse(toJson(applied.values.at(slot))); };
+  const auto nodeAt = [&](std::size_t slot) { return toJson(applied.values.at(slot)); };
   auto root = json::Node::object({{"value", nodeAt(0)}});
   if (!isAbsent(applied.values.at(1))) root.set("second", nodeAt(1));
   if (applied.values.others.size() > 1) {
@@ -162,7 +162,7 @@ std::optional<std::string_view> SavedState::unreadableKey(const Kind& kind) cons
 }
 
 std::string encodeOriginal(const Kind& kind, const Value& value) {
-  if (kind.savesJson) return toJson(value);
+  if (kind.savesJson) return toJson(value).dump();
   if (kind.strategy == Strategy::Suspend || kind.strategy == Strategy::NodeSelector) return "1";
   return isAbsent(value) ? std::to_string(wasAbsent) : textOf(value);
 }

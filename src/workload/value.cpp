@@ -36,9 +36,10 @@ std::string textOf(const Value& value) {
   return number ? std::to_string(*number) : "";
 }
 
-std::string toJson(const Value& value) {
-  if (isAbsent(value)) return "null";
-  return std::holds_alternative<Symbol>(value) ? json::Node(textOf(value)).dump() : textOf(value);
+json::Node toJson(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+  if (const auto* text = std::get_if<Symbol>(&value)) return text->view();
+  return integerOf(value);
 }
 
 Value valueOf(json::View view) {

@@ -8,7 +8,7 @@ void fuzz(const std::string& input) {
   const Instant now(Seconds(1'800'000'000));
   require(portal::hostNameIn(input).size() <= input.size());
   try {
-    const auto request = portal::requestOf(portal::Action::Wake, input, now);
+    const auto request = portal::overrideOf(portal::Action::Wake, input, now);
     require(request.until > now && request.reason.size() <= operations::longestReason);
     require(parseTimestamp(operations::formatEnd(*request.until)) == request.until);
   } catch (const portal::Refusal& refusal) {

@@ -44,7 +44,9 @@ void Neighbours::syncSoon(const Id& workload) {
 void Neighbours::sync(const Id& workload) {
   const auto stored = store_.find(workload);
   if (stored != nullptr && stored->object.number(field::ready) != stored->object.number(field::replicas))
-    store_.change(workload, [](Object& object) { object.set(field::ready, std::string(object.get(field::replicas))); });
+    store_.change(workload, [](Object& object) {
+      for (const auto path : {field::running, field::ready}) object.set(path, std::string(object.get(field::replicas)));
+    });
   due_.erase(workload);
   if (stored == nullptr) return;
   if (const auto enforced = enforced_.find(workload); enforced != enforced_.end()) {

@@ -53,6 +53,7 @@ class Object {
 
 namespace field {
 inline constexpr std::string_view replicas = "spec|replicas";
+inline constexpr std::string_view running = "status|replicas";
 inline constexpr std::string_view ready = "status|readyReplicas";
 inline constexpr std::string_view image = "spec|template|image";
 /// The later of these two is served as the time of its manager's entry.

@@ -7,6 +7,7 @@
 
 #include "downscaler/operations/json.hpp"
 #include "downscaler/operations/ledgers.hpp"
+#include "downscaler/operations/load.hpp"
 #include "downscaler/operations/overview.hpp"
 #include "downscaler/operations/unused.hpp"
 #include "helpers.hpp"
@@ -33,37 +34,56 @@ void expectAWholeWeek(const operations::Explanation& unit, Instant now) {
   EXPECT_EQ(unit.week.back().end, now + schedule::oneWeek);
 }
 
-void askEverything(const operations::Source& source, const Flags& flags, bool incomplete, Instant now) {
-  const auto isJson = [](const json::Node& answer) { return json::Parser().tryParse(answer.dump()).exists(); };
-  Lookup lookup(source, {}, settingsInForceOf(flags, incomplete));
-
-  const auto status = operations::status(lookup, now);
-  EXPECT_TRUE(isJson(toJson(status)) && isJson(toJson(operations::byNamespace(status.items))));
-  const auto explained = operations::presentExplanation(lookup, now);
-  EXPECT_EQ(explained.items.size(), status.items.size());
-  EXPECT_TRUE(isJson(toJson(explained)));
-  for (const auto& unit : explained.items) expectAWholeWeek(unit, now);
-
-  // As the portal asks.
+void askAsThePortal(const Lookup& lookup, const plan::Evidence& evidence, Instant now) {
   for (const auto& ns : lookup.namespaces()) {
-    if (const auto overview = operations::overviewOf(lookup, ns, now, operations::Phase::Asleep)) {
+    if (const auto overview = operations::overviewOf(lookup, evidence, ns, now)) {
       EXPECT_LE(overview->status.asleep, overview->status.workloads);
+      EXPECT_LE(overview->status.notReady.size(), overview->status.meantToBeUp);
     }
-    if (const auto outlook = operations::outlookOf(lookup, ns, now)) {
-      EXPECT_LE(outlook->freed.hoursAsleep, 168);
+    if (const auto forecast = operations::forecastOf(lookup, ns, now)) {
+      EXPECT_LE(forecast->freed.hoursAsleep, 168);
     }
   }
   EXPECT_GT(operations::clusterPausedUntil(lookup, now).value_or(endOfTime), now);
+}
 
+void askEverything(const operations::Source& source, const Flags& flags, bool incomplete, Instant now) {
+  const auto isJson = [](const json::Node& answer) { return json::Parser().tryParse(answer.dump()).exists(); };
+  Lookup lookup(source, {}, settingsInForceOf(flags, incomplete));
+  plan::Evidence evidence;
+  kube::runToEnd(source.client, [&](kube::Pipeline& steps) {
+    operations::loadTargets(steps, lookup, now);
+    steps.then([&] { operations::loadEvidence(steps, source, operations::statusAt(lookup, {}, now).items, evidence); });
+  });
+  const auto status = operations::statusAt(lookup, evidence, now);
+  EXPECT_TRUE(isJson(toJson(status)) && isJson(toJson(operations::byNamespace(status))));
+
+  const auto explained = operations::explanationAt(lookup, evidence, now);
+  EXPECT_EQ(explained.items.size(), status.items.size());
+  EXPECT_TRUE(isJson(toJson(explained)));
+  for (const auto& unit : explained.items) expectAWholeWeek(unit, now);
+  askAsThePortal(lookup, evidence, now);
   EXPECT_TRUE(isJson(toJson(operations::planOf(lookup, now))));
+
   Lookup same(source, {}, settingsInForceOf(flags, incomplete));
+  operations::SurveyInput input;
+  operations::LedgerSet ledgers;
+  kube::runToEnd(source.client, [&](kube::Pipeline& steps) {
+    operations::loadWeek(steps, lookup);
+    operations::loadWeek(steps, same);
+  });
   if (source.manifests != nullptr && !incomplete) {
     EXPECT_THAT(operations::diff(lookup, same, now).changes, IsEmpty());
   }
+  kube::runToEnd(source.client, [&](kube::Pipeline& steps) {
+    operations::loadSurvey(steps, lookup, input);
+    operations::loadLedgers(steps, lookup, std::nullopt, ledgers);
+    operations::loadActivity(steps, same);
+  });
   EXPECT_TRUE(isJson(findingsAsJson(
-      operations::examine(lookup, {.at = now, .firstHour = std::chrono::floor<std::chrono::hours>(now)}))));
-  EXPECT_THAT(operations::readLedgers(lookup, std::nullopt).failures, IsEmpty());
-  EXPECT_TRUE(isJson(toJson(operations::findUnused(lookup, now, schedule::oneDay, {}))));
+      operations::examine(lookup, input, {.at = now, .firstHour = std::chrono::floor<std::chrono::hours>(now)}))));
+  EXPECT_THAT(ledgers.failures, IsEmpty());
+  EXPECT_TRUE(isJson(toJson(operations::findUnused(same, now, schedule::oneDay, {}))));
 }
 
 void askOfFiles(const Simulation& sim, Instant now) {

@@ -123,7 +123,11 @@ std::string World::warnings(Instant now, const std::string& name) const {
 }
 
 std::string World::nextChange(Instant now, const std::string& name) const {
-  return shown(planner_.nextChange(inventory_.unit(keyOf(name)), now));
+  return shown(planner_.nextChange(inventory_.unit(keyOf(name)), decide(now, name), now));
+}
+
+plan::WorkloadView World::view(Instant now, const std::string& name, const plan::Evidence& evidence) const {
+  return plan::viewOf(inventory_.unit(keyOf(name)), decide(now, name), planner_, evidence, now);
 }
 
 int World::settle(Instant now, int mostWrites) {

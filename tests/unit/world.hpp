@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "downscaler/plan/planner.hpp"
+#include "downscaler/plan/view.hpp"
 #include "downscaler/support/json_writer.hpp"
 #include "helpers.hpp"
 
@@ -39,6 +39,8 @@ class World {
   workload::Observations& observe() { return inventory_.observe(); }
 
   [[nodiscard]] plan::Decision decide(Instant now, const std::string& name = "deploy/web") const;
+  [[nodiscard]] plan::WorkloadView view(Instant now, const std::string& name = "deploy/web",
+                                        const plan::Evidence& evidence = {}) const;
   /// Like `down: web spec.replicas 3 -> 0`.
   [[nodiscard]] std::string outcome(Instant now, const std::string& name = "deploy/web") const;
   [[nodiscard]] std::string warnings(Instant now, const std::string& name = "deploy/web") const;

@@ -13,10 +13,10 @@ class Cache {
  public:
   /// Either may be null, for an object that came or went. A change of status alone is no change.
   using OnChange = std::function<void(const workload::Record* before, const workload::Record* after)>;
-  using OnReadiness = std::function<void(const workload::Record&)>;
+  using OnStatus = std::function<void(const workload::Record&)>;
 
   Cache(const net::Loop& loop, const workload::Kinds& kinds, workload::DecodeOptions options, OnChange onChange,
-        OnReadiness onReadiness);
+        OnStatus onStatus);
 
   [[nodiscard]] const workload::Inventory& inventory() const { return inventory_; }
 
@@ -46,7 +46,7 @@ class Cache {
   workload::Inventory inventory_;
   workload::DecodeOptions options_;
   OnChange onChange_;
-  OnReadiness onReadiness_;
+  OnStatus onStatus_;
 };
 
 }  // namespace downscaler::controller

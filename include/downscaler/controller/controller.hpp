@@ -16,7 +16,7 @@ class Controller {
   Controller& operator=(const Controller&) = delete;
   ~Controller();
 
-  /// Decides every unit again.
+  /// Decides every unit again, as after a change of the policy.
   void reconsiderAll();
   void reconsider(const workload::ObjectKey& unit);
   /// The settings that are in use now. Unless this is a dry run, the leader writes them beside the control ConfigMap.
@@ -27,6 +27,8 @@ class Controller {
   void setSleepHook(SleepHook* sleepHook);
   /// Someone has asked for one of the unit's Services.
   void noteVisit(const workload::ObjectKey& unit, std::string visitor);
+  /// For the metrics: a visit has woken something.
+  void noteWake(const Symbol& ns);
   /// For the metrics: how long a connection waited for its pod.
   void noteServed(net::Duration waited);
   /// Lets the writes under way end and hands the lease back, each for a moment at most.

@@ -42,8 +42,9 @@ struct Ledger {
   static constexpr std::string_view label = "downscaler/ledger";
 
   Month month;
-  /// All before it has been counted or missed, so whoever adds to the ledger begins there.
-  Instant countedUntil;
+  Instant countedUntil;  ///< The latest of the next.
+  /// For each instance's scope: all before it has been counted or missed, so that instance goes on from there.
+  std::map<std::string, Instant> countedUntilByScope;
   Seconds covered{};  ///< How much of the month some daemon has watched.
   std::map<std::string, Entry> namespaces;
   std::set<std::string> droppedLabels;  ///< Keys that were left out, to fit.

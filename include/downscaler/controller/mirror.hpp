@@ -43,9 +43,11 @@ class Mirror {
  public:
   struct Listener {
     Cache::OnChange onChange = [](const workload::Record*, const workload::Record*) {};
-    Cache::OnReadiness onReadiness = [](const workload::Record&) {};
+    Cache::OnStatus onStatus = [](const workload::Record&) {};
     /// What can be read has changed in that namespace, or with an empty one in all, so decisions may have.
     std::function<void(const Symbol&)> onCoverage = [](const Symbol&) {};
+    /// The same for `isUpToDate`, which changes no decision.
+    std::function<void(const Symbol&)> onConnection = [](const Symbol&) {};
   };
 
   /// What the cache held of an object when a request about it was sent.
@@ -63,15 +65,20 @@ class Mirror {
 
   /// For a command that has listed, and now waits for changes.
   void follow();
+  /// Call when the policy file has changed.
+  void readDependenciesOfRules();
 
   /// Whether the unit's own objects or its policy are still coming in, so that it must not be decided yet.
   [[nodiscard]] bool isPending(const workload::ObjectKey& unit) const;
+  /// Whether we would hear of a change to any of its objects at once.
+  [[nodiscard]] bool isUpToDate(const workload::Unit& unit) const;
+  [[nodiscard]] bool isAnythingUpToDate() const;
   /// Whether nothing holds decisions back any more, and some included kind is accounted for.
   [[nodiscard]] bool synced() const;
   /// The resources that were never read, for another cause than a missing right.
   [[nodiscard]] std::vector<std::string> failing() const;
-  /// The included resources that cannot be read everywhere, for whatever cause.
-  [[nodiscard]] std::vector<std::string> unread() const;
+  /// The included kinds that cannot be read everywhere, for whatever cause.
+  [[nodiscard]] std::vector<const workload::Kind*> unread() const;
   /// Whether something that was read, or is included, cannot be read now for another cause than a missing right.
   [[nodiscard]] bool stale() const;
   /// For a command: whether everything is listed or given up. Throws ClusterError if the server is out of reach.

@@ -20,6 +20,7 @@ struct Options {
   Seconds readyTimeout{600};
   double wakeRate = 0;          ///< Replicas a minute; 0 for no limit.
   std::string ledgerNamespace;  ///< Empty to keep no ledger.
+  std::string ledgerScope;      ///< Tells it from other instances that add to the same ledger.
   std::string ownPod;           ///< In `mirror.controlNamespace`; empty outside one.
   std::optional<ActivityQuery> activityQuery;
   /// Asked after each failed write, with the unit's failures in a row.

@@ -26,6 +26,7 @@ struct SettingsFiles {
 
   /// Of those that are here.
   [[nodiscard]] std::vector<std::string> names() const;
+  bool operator==(const SettingsFiles&) const = default;
 };
 
 /// A standby that rejects a file may have missed its last good content, so it is told what the leader uses.
@@ -49,6 +50,8 @@ struct DeploymentRevision {
   std::string name;
   std::string uid;
   std::string revision;
+
+  bool operator==(const DeploymentRevision&) const = default;
 };
 
 /// It never holds a URL, a header or a credential, since anyone may read it.
@@ -57,6 +60,8 @@ struct PublishedSettings {
     std::string name;
     std::vector<std::string> values;
     std::string origin;  ///< `--flag` or `VARIABLE`.
+
+    bool operator==(const Flag&) const = default;
   };
 
   /// The texts under its two keys.
@@ -89,6 +94,7 @@ struct PublishedSettings {
   static std::optional<PublishedSettings> decode(const Entry& entry);
   /// Without the entries that are damaged or of another format.
   static std::vector<PublishedSettings> readAll(json::View configMap);
+  bool operator==(const PublishedSettings&) const = default;
 };
 
 }  // namespace downscaler::controller

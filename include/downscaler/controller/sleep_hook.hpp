@@ -27,7 +27,6 @@ class SleepHook {
     std::uint64_t ignored = 0;
     std::uint64_t refused = 0;
     std::uint64_t timedOut = 0;
-    std::map<std::string, std::uint64_t> wakesByNamespace;
   };
 
   SleepHook() = default;

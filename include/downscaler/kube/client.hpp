@@ -37,8 +37,6 @@ class Client {
   Client& operator=(const Client&) = delete;
 
   [[nodiscard]] net::Handle send(Request request, net::Transport::Done done, const Turn& turn = {});
-  /// For commands: runs the loop until the reply is there, and tries a few times if the server is overloaded.
-  Response fetch(const Request& request);
 
   /// Parses a reply or a watch event. The view lasts until the next call. Throws InputError.
   json::View parse(std::string_view text) { return parser_.parse(text); }

@@ -82,16 +82,6 @@ class Reflector {
   net::Handle step_;  // The one request or pause that is under way.
 };
 
-struct Listing {
-  Collection collection;
-  /// It sees objects again if the list has to start over.
-  std::function<void(json::View)> onObject;
-  std::function<void(const Response&)> onGiveUp;
-};
-
-/// For commands: runs the loop until each is listed or given up, side by side.
-void listAll(Client& client, const std::vector<Listing>& listings);
-
 /// The versions of one resource are integers of any length.
 bool isOlder(std::string_view version, std::string_view than);
 

@@ -28,7 +28,7 @@ struct Diff {
   bool failed = false;
 };
 
-/// Compares the coming week under two sets of settings. Throws InputError or ClusterError.
-Diff diff(Lookup& before, Lookup& after, Instant at);
+/// Compares the coming week under two sets of settings.
+Diff diff(const Lookup& before, const Lookup& after, Instant at);
 
 }  // namespace downscaler::operations

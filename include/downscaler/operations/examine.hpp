@@ -1,6 +1,6 @@
 #pragma once
 
-#include "downscaler/operations/lookup.hpp"
+#include "downscaler/operations/slices.hpp"
 
 namespace downscaler::operations {
 
@@ -31,8 +31,16 @@ struct Survey {
   std::optional<std::vector<survey::NodeForecast>> nodes;  ///< Unset where they, or some pods, are not known.
 };
 
-/// It only reads. Throws InputError or ClusterError.
-Survey examine(Lookup& lookup, const SurveyOptions& options);
+/// What a Survey needs beyond the units.
+struct SurveyInput {
+  survey::Census census;
+  Slices slices;
+  std::set<std::string> notChecked;
+};
+
+/// Adds the steps that load both. They throw InputError or ClusterError.
+void loadSurvey(kube::Pipeline& steps, Lookup& lookup, SurveyInput& input);
+Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptions& options);
 
 /// One namespace's coming week from what has been read, so by its pod templates. Unset if it has no workload.
 std::optional<survey::NamespaceForecast> forecastOf(const Lookup& lookup, const Symbol& ns, Instant at);

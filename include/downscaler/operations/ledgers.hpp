@@ -12,7 +12,9 @@ struct LedgerSet {
   std::vector<std::string> failures;  ///< What could not be read.
 };
 
-/// One month, or all. Where no daemon is installed any more, it looks in every namespace.
-LedgerSet readLedgers(const Lookup& lookup, std::optional<controller::Month> month);
+/// Adds the steps that read one month, or all. Where no daemon is installed any more, they look in every namespace.
+/// The Lookup need not be loaded, nor outlast them.
+void loadLedgers(kube::Pipeline& steps, const Lookup& lookup, std::optional<controller::Month> month,
+                 LedgerSet& ledgers);
 
 }  // namespace downscaler::operations

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "downscaler/kube/pipeline.hpp"
 #include "downscaler/operations/snapshot.hpp"
 #include "downscaler/support/selector.hpp"
 
@@ -29,6 +30,10 @@ struct Selection {
 struct Choice {
   workload::Unit unit;
   const Settings* settings = nullptr;
+
+  [[nodiscard]] plan::WorkloadView view(const plan::Evidence& evidence, Instant at) const {
+    return plan::viewOf(unit, settings->planner.decide(unit, at), settings->planner, evidence, at);
+  }
 };
 
 /// Finds the units of a selection.
@@ -37,8 +42,8 @@ class Lookup {
   /// Throws InputError for a target of an unknown kind.
   Lookup(Source source, Selection selection, SettingsInForce settings);
 
-  /// Reads afresh. `adjust` may change what is read. Throws InputError or ClusterError.
-  void read(const std::function<void(Settings&)>& adjust = nullptr);
+  /// Adds the steps that read it afresh, which throw InputError or ClusterError. `adjust` may change what is read.
+  void load(kube::Pipeline& steps, const std::function<void(Settings&)>& adjust = nullptr);
   /// Keeps what was read up to date, while the loop runs.
   void follow();
   /// In one namespace, or in all. They last until the loop runs again, as does what `find` returns.
@@ -57,6 +62,8 @@ class Lookup {
   [[nodiscard]] const Selection& selection() const { return selection_; }
   [[nodiscard]] const SettingsInForce& settings() const { return settings_; }
   [[nodiscard]] bool incomplete() const;
+  /// The resources that may have sleeping workloads, and could not be read.
+  [[nodiscard]] std::set<std::string> unreadResources() const;
   /// For a source that is live: whether it has stopped being so.
   [[nodiscard]] bool stale() const { return std::ranges::any_of(snapshots_, &Snapshot::stale); }
   /// Counts what has happened to the objects that were read.

@@ -1,18 +1,20 @@
 #pragma once
 
-#include "downscaler/kube/discovery.hpp"
+// These only add steps, which throw std::runtime_error.
+
+#include <set>
+
+#include "downscaler/kube/pipeline.hpp"
 #include "downscaler/workload/kinds.hpp"
 
 namespace downscaler::operations {
 
-/// How the server serves the kind. Throws std::runtime_error.
-kube::Resource locate(kube::Client& client, const workload::Kind& kind);
-
-/// Of the objects of a kind that match the selector. Throws std::runtime_error.
-std::vector<std::string> namesOf(kube::Client& client, const workload::Kind& kind, const std::string& ns,
-                                 const std::string& labelSelector = "");
-
+/// Finds out how the server serves the kind.
+void locate(kube::Pipeline& steps, const workload::Kind& kind, kube::Resource& resource);
+/// Of the objects of a kind that match the selector.
+void loadNames(kube::Pipeline& steps, const workload::Kind& kind, const std::string& ns,
+               const std::string& labelSelector, std::set<std::string>& names);
 /// Whom the server takes us for; empty if it does not say.
-std::string ownName(kube::Client& client);
+void loadOwnName(kube::Pipeline& steps, std::string& name);
 
 }  // namespace downscaler::operations

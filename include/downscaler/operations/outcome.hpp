@@ -1,42 +1,25 @@
 #pragma once
 
-#include "downscaler/operations/override.hpp"
+// What comes of a `wake`, `sleep` or `pause`, going by a Lookup that was loaded after the write.
 
-// What comes of a request.
+#include "downscaler/operations/override.hpp"
+#include "downscaler/operations/status.hpp"
+
 namespace downscaler::operations {
 
-/// A unit, and why it does not do as asked.
-struct UnitReason {
-  workload::ObjectKey key;
-  std::string reason;
-};
+/// Whether the unit is meant to be what an override with that key asks for.
+bool follows(policy::Key key, const plan::WorkloadView& unit);
 
-/// Whether the decision is what a request with that key asks for.
-bool follows(policy::Key request, const workload::Unit& unit, const plan::Decision& decision);
+/// Finds the units that will not follow, and marks the objects that none will.
+std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& request, Instant now,
+                                     std::vector<Annotated>& objects);
 
-/// Reads the selection again, finds the units that will not follow, and marks the objects that none will.
-std::vector<UnitReason> findHoldouts(Lookup& lookup, const Override& request, std::vector<Annotated>& objects);
-
-/// For a unit that is meant to be up; unset if it is ready. The reason is empty where only its pods can tell.
-std::optional<UnitReason> whyNotReady(const workload::Unit& unit, const plan::Decision& decision);
-
-/// Why a pod is not ready.
-struct PodTrouble {
-  workload::ObjectKey workload;
-  std::string words;
-  bool isFailure = false;  ///< Rather than a step of starting.
-
-  bool operator==(const PodTrouble&) const = default;
-};
-/// Unset for a pod that is ready or ending.
-std::optional<PodTrouble> troubleOf(json::View pod);
-
+/// Of the units that follow a wake.
 struct Readiness {
   std::size_t units = 0;
-  std::vector<UnitReason> notReady;  ///< With reasons only once the time is up.
+  std::vector<UnitStatus> notReady;
 };
 
-/// Watches what `findHoldouts` has read, until all that follows is ready or the time is up.
-Readiness awaitReady(Lookup& lookup, Seconds timeout, const std::function<void(const Readiness&)>& onProgress);
+Readiness readinessOf(const Lookup& lookup, const plan::Evidence& evidence, Instant now);
 
 }  // namespace downscaler::operations

@@ -40,11 +40,8 @@ std::optional<Instant> endOf(const workload::Record& record, policy::Key key);
 /// RFC 3339, or `forever`.
 std::string formatEnd(Instant end);
 
-/// Writes the request on each object of the selection. Those that are named need no right to read anything. Throws
-/// InputError, before any write, if a rule limits it.
-std::vector<Annotated> submit(Lookup& lookup, const Override& request);
-
-/// Reads the selection as a request needs it: with every kind, unless the daemon's are known.
-void readForOverride(Lookup& lookup, const Override& request);
+/// Adds the steps that write it on each object of the selection. Those that are named need no right to read anything.
+/// A step throws InputError, before any write, if a rule limits it.
+void submit(kube::Pipeline& steps, Lookup& lookup, const Override& request, std::vector<Annotated>& results);
 
 }  // namespace downscaler::operations

@@ -40,6 +40,9 @@ struct SettingsInForce {
   std::list<Settings> daemons;  ///< Never empty.
   std::string origin;           ///< Where they came from, for people.
   survey::DaemonState state = survey::DaemonState::Absent;
+  std::string unusable;          ///< Why some daemon's settings are left out; empty if none are.
+  bool seesDeployments = false;  ///< Or else only what the daemons have published.
+  bool dryRun = false;           ///< Every one of the daemons only says what it would do.
 
   /// False where the daemon may have settings that we could not read.
   [[nodiscard]] bool complete() const {

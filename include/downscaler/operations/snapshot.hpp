@@ -7,8 +7,13 @@ namespace downscaler::operations {
 /// The units of a cluster or of some files, read once.
 class Snapshot {
  public:
-  /// Both must outlast it. Throws InputError or ClusterError.
+  /// Reads files at once, and begins to read a cluster. Both arguments must outlast it. Throws InputError.
   Snapshot(const Source& source, Settings& settings);
+
+  /// Throws ClusterError.
+  [[nodiscard]] bool loaded() const;
+  /// The included kinds that could not be read everywhere.
+  [[nodiscard]] std::vector<const workload::Kind*> unread() const;
 
   /// Keeps a cluster's units up to date, while the loop runs.
   void follow();
@@ -31,6 +36,7 @@ class Snapshot {
 
   Settings& settings_;
   const Manifests* manifests_;
+  bool live_;
   std::uint64_t changes_ = 0;
   std::unique_ptr<controller::Mirror> mirror_;
   workload::Inventory fromFiles_;

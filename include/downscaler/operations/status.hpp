@@ -22,17 +22,10 @@ struct AutoscalerStatus {
   std::optional<Bounds> saved;   ///< With a max only if we changed that.
 };
 
-/// One unit's decision, and its size.
-struct UnitStatus {
-  workload::ObjectKey key;
-  plan::State state = plan::State::Excluded;
-  bool peak = false;
-  bool asleep = false;
-  std::string reason;
-  std::optional<Instant> nextChange;
+/// One unit's view, with the details that `status` and `plan` show.
+struct UnitStatus : plan::WorkloadView {
   std::vector<FieldChange> changes;
-  std::string stillToDo;  ///< The coming writes, for people; empty if there are none.
-  std::vector<plan::Warning> warnings;
+  std::string stillToDo;                 ///< The coming writes, for people; empty if there are none.
   std::optional<std::int64_t> replicas;  ///< Unset for a kind with no count.
   std::optional<std::int64_t> savedReplicas;
   std::vector<AutoscalerStatus> autoscalers;
@@ -55,35 +48,50 @@ struct Answer {
   Instant at;
   std::string settingsFrom;
   std::vector<Item> items;
-  bool failed = false;  ///< Something could not be read, or is invalid.
+  std::vector<plan::WorkloadView> notIncluded;  ///< They run beside the items, and are of a kind that is left alone.
+  bool failed = false;                          ///< Something could not be read, or is invalid.
 };
 
-/// The units of one namespace, added up.
+/// A unit, and why it is not as one might expect.
+struct UnitReason {
+  workload::ObjectKey key;
+  std::string reason;
+  std::string fix;
+  bool failed = false;
+
+  /// Its obstacle, or with none the reason for its state.
+  static UnitReason of(const plan::WorkloadView& unit);
+  /// Like `Deployment web: the reason; the fix`.
+  [[nodiscard]] std::string describe() const;
+};
+
+/// The views of one namespace, added up.
 struct NamespaceStatus {
   Symbol name;
   std::size_t workloads = 0;
   std::size_t asleep = 0;
   std::map<plan::State, std::size_t> byState;
-  std::optional<plan::State> state;  ///< Of all that are not excluded; unset where they differ.
-  std::string reason;                ///< The commonest among those.
-  std::optional<Instant> nextChange;
+  std::optional<plan::State> state;   ///< Of all that are not excluded; unset where they differ.
+  std::string reason;                 ///< The commonest among those.
+  std::optional<Instant> nextChange;  ///< While anything is asleep, of that.
+  plan::Phase phase = plan::Phase::Awake;
+  std::size_t meantToBeUp = 0;
+  // Failures come first in each of these.
+  std::vector<UnitReason> notReady;  ///< Of those that are meant to be up.
+  std::vector<UnitReason> running;   ///< While the namespace sleeps, or is going to.
+  std::vector<UnitReason> stopped;   ///< Where nothing runs, although we have put nothing down.
 };
 
-std::vector<NamespaceStatus> byNamespace(const std::vector<UnitStatus>& units);
+std::vector<NamespaceStatus> byNamespace(const Answer<UnitStatus>& status);
 
 struct Plan : Answer<UnitStatus> {
   std::set<std::string> annotatedButLeftOut;  ///< Resources with settings that are not included.
 };
 
-/// These throw InputError, ClusterError, or std::runtime_error for a name that is not found.
-Answer<UnitStatus> status(Lookup& lookup, Instant at);
-Answer<Explanation> explain(Lookup& lookup, Instant at);
-Plan planOf(Lookup& lookup, Instant at);
-
-/// Reads what `status` would, with the pods of every namespace.
-void readForStatus(Lookup& lookup);
-/// From what has been read, for a source that is live. In one namespace, or in all.
-Answer<UnitStatus> presentStatus(const Lookup& lookup, Instant at, const Symbol& ns = {});
-Answer<Explanation> presentExplanation(const Lookup& lookup, Instant at, const Symbol& ns = {});
+/// In one namespace, or in all.
+Answer<UnitStatus> statusAt(const Lookup& lookup, const plan::Evidence& evidence, Instant at, const Symbol& ns = {});
+Answer<Explanation> explanationAt(const Lookup& lookup, const plan::Evidence& evidence, Instant at,
+                                  const Symbol& ns = {});
+Plan planOf(const Lookup& lookup, Instant at);
 
 }  // namespace downscaler::operations

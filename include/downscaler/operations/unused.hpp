@@ -20,8 +20,8 @@ struct Unused {
   bool incomplete = false;
 };
 
-/// `busy` are known to have been in use. Throws InputError or ClusterError.
-Unused findUnused(Lookup& lookup, Instant now, Seconds length, const std::set<Symbol>& busy);
+/// `busy` are known to have been in use.
+Unused findUnused(const Lookup& lookup, Instant now, Seconds length, const std::set<Symbol>& busy);
 
 json::Node toJson(const Unused& unused);
 std::string toCsv(const Unused& unused);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "downscaler/plan/memory.hpp"
-#include "downscaler/policy/verdict.hpp"
+#include "downscaler/policy/periods.hpp"
 
 namespace downscaler::plan {
 
@@ -19,19 +19,41 @@ enum class WakeTrigger : std::uint8_t { None, Request, Click };
 /// What keeps a unit up although its schedule says down.
 enum class AwakeReason : std::uint8_t { None, WakeUp, OptOut };
 
-struct Decision {
+/// A `wake`, `sleep` or `pause` that has not ended.
+struct ActiveOverride {
+  enum class Scope : std::uint8_t { Namespace, Workloads, Cluster };
+
+  policy::Key key = policy::Key::WakeUntil;
+  Scope scope = Scope::Namespace;
+  Instant until;
+  std::string requester;
+  std::string reason;
+};
+
+/// What we mean a unit to be. It is small, so that the daemon can keep it for every unit.
+struct Intent {
+  /// The scaling that is still to come.
+  enum class Due : std::uint8_t { Nothing, Sleep, Wake };
+
   State state = State::Excluded;
   bool peak = false;
   bool paused = false;
-  std::optional<policy::Direction> requested;  ///< Set where a `wake` or `sleep` decides.
-  bool refused = false;                        ///< It is held, though its schedule says down.
-  bool wantsUp = false;                        ///< It is meant to be up, though it may have to wait for that.
+  bool refused = false;  ///< It is held, though its schedule says down.
+  bool wantsUp = false;  ///< It is meant to be up, though it may have to wait for that.
+  /// False where no included kind takes part, so that the unit is none of our business.
+  bool relevant = true;
+  AwakeReason awakeReason = AwakeReason::None;
+  Due due = Due::Nothing;
+  std::int32_t downtimeReplicas = 0;
+};
+
+struct Decision : Intent {
+  std::string reason;
+  std::optional<ActiveOverride> activeOverride;  ///< Set where it decides.
+  std::optional<Notice> obstacle;                ///< Why the outcome of the rules is not carried out, or not yet.
   bool heedsActivity = false;
   WakeTrigger trigger = WakeTrigger::None;
   bool ignoresTriggers = false;  ///< For now, something outranks the trigger.
-  AwakeReason awakeReason = AwakeReason::None;
-  std::int64_t downtimeReplicas = 0;
-  std::string reason;
   /// In order. Deciding again after the first has landed gives the rest.
   std::vector<Patch> patches;
   std::vector<Warning> warnings;
@@ -40,9 +62,15 @@ struct Decision {
 
   /// Set while it waits for a neighbour, any change to which may end the wait.
   std::optional<Instant> waitsUntil;
-  /// False where no included kind takes part, so that the unit is none of our business.
-  bool relevant = true;
   Memory memory;
+
+  [[nodiscard]] bool isOverriddenBy(policy::Key key) const { return activeOverride && activeOverride->key == key; }
+  /// Whether a patch with that purpose changes a field.
+  [[nodiscard]] bool scales(Purpose purpose) const;
+
+  // After the rules, only these two change the state. What is not put down is not called down.
+  void refuse(Warning why, std::string_view addedToReason);
+  void wait(Notice why, Instant until);
 };
 
 }  // namespace downscaler::plan

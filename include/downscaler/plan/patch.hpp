@@ -34,10 +34,10 @@ struct Patch {
   const workload::Record* object = nullptr;
   Purpose purpose = Purpose::Sleep;
   std::vector<Change> changes;
-  workload::SavedState saved;                                             ///< As it is to be afterwards.
-  workload::Note note;                                                    ///< So too.
-  std::vector<std::pair<const workload::Path*, std::string>> companions;  ///< Further fields, and their JSON.
-  std::vector<std::int64_t> nodePorts;                                    ///< That it asks to have back.
+  workload::SavedState saved;                                            ///< As it is to be afterwards.
+  workload::Note note;                                                   ///< So too.
+  std::vector<std::pair<const workload::Path*, json::Node>> companions;  ///< Further fields.
+  std::vector<std::int64_t> nodePorts;                                   ///< That it asks to have back.
   std::vector<std::pair<policy::Key, Instant>> activityTimes;
   /// Another object, which must first be read and found unchanged, since the patch rests on its count.
   const workload::Record* recheck = nullptr;

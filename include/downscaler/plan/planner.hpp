@@ -23,7 +23,7 @@ struct TimelineEntry {
   bool lowered = false;  ///< Asleep, and the smaller for it.
   bool refused = false;  ///< Held, though its schedule says down.
   std::string reason;
-  std::optional<std::int64_t> replicas;  ///< Going by the present size; unset for a kind with no count.
+  std::optional<std::int64_t> replicas;  ///< Going by its size by day; unset for a kind with no count.
   std::string whyNotLowered;             ///< Set if it is asleep, and no smaller.
 };
 
@@ -74,7 +74,8 @@ class Planner {
   /// Each setting in force, the main defaults included.
   [[nodiscard]] std::vector<policy::Entry> settingsOf(const workload::Unit& unit) const;
   /// The next instant at which the state differs, or a peak begins or ends.
-  [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, Instant now) const;
+  [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, const Decision& present,
+                                                  Instant now) const;
 
   /// What it wakes after.
   [[nodiscard]] std::vector<workload::ObjectKey> dependenciesOf(const workload::Unit& unit) const;

@@ -16,7 +16,7 @@ std::int64_t boundedCount(const workload::Unit& unit, const std::vector<Patch>& 
 std::int64_t replicasAdded(const workload::Unit& unit, const std::vector<Patch>& patches);
 /// Whether it has replicas and all are ready. A kind that does not say always is.
 bool isReady(const workload::Unit& unit);
-/// How many replicas fewer than by day the workload runs once the patches have taken effect.
-std::int64_t replicasFreed(const workload::Unit& unit, const std::vector<Patch>& patches);
+/// The count that the patches lead to, if the load stays what it was by day.
+std::int64_t expectedCount(const workload::Unit& unit, const std::vector<Patch>& patches);
 
 }  // namespace downscaler::plan

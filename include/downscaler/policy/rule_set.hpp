@@ -27,6 +27,8 @@ struct RuleSet {
   std::map<std::string, Tags, std::less<>> schedules;  ///< By name, in lower case.
   std::vector<CentralRule> rules;
 
+  /// What any rule or named schedule sets the key to.
+  [[nodiscard]] std::vector<std::string_view> valuesOf(Key key) const;
   /// Null if there is none of that name.
   [[nodiscard]] const std::pair<const std::string, Tags>* schedule(std::string_view name) const;
   /// How to correct the name of a schedule that is not there.

@@ -8,7 +8,7 @@ namespace downscaler::portal {
 
 /// How to learn what the daemons go by, which only the command line can parse. Both may throw.
 struct Daemons {
-  std::function<operations::Installations()> find;
+  std::function<void(kube::Pipeline&, operations::Installations&)> load;
   std::function<operations::SettingsInForce(const operations::Installations&)> settingsOf;
 };
 
@@ -27,6 +27,6 @@ void serve(net::SystemLoop& loop, kube::Client& client, const Options& options,
            const std::function<void(std::uint16_t)>& onReady);
 
 /// Whether the kubeconfig's user may list Deployments in every namespace. Where there is no answer, they may try.
-bool maySeeEverywhere(kube::Client& client);
+void checkRightToSeeEverywhere(kube::Pipeline& steps, bool& allowed);
 
 }  // namespace downscaler::portal

@@ -18,6 +18,8 @@ struct Holiday {
   Day first;
   Day last;  ///< It is in.
   std::string name;
+
+  bool operator==(const Holiday&) const = default;
 };
 
 /// The days off of an iCalendar file, with its recurring events written out.

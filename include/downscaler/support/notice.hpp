@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,7 @@ enum class Code : std::uint8_t {
   Admission,
   WriteFailed,
   NotReady,
+  StillRunning,
   WaitTimedOut,
   Stranded,
 
@@ -67,6 +69,7 @@ enum class Code : std::uint8_t {
 
 /// Like `invalid-value`.
 std::string_view nameOf(Code code);
+std::optional<Code> codeNamed(std::string_view name);
 /// The reason of its Event; empty if it gets none.
 std::string_view eventReasonOf(Code code);
 

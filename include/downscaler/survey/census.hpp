@@ -7,6 +7,8 @@
 #include "downscaler/workload/record.hpp"
 
 /// What `doctor` and `report` know of a cluster beyond its units. Nothing here does I/O or reads the clock.
+#include "downscaler/plan/view.hpp"
+
 namespace downscaler::survey {
 
 using workload::ObjectKey;
@@ -25,6 +27,7 @@ struct Pod {
   Instant undisturbedUntil;  ///< By `karpenter.sh/do-not-disrupt`.
   std::int32_t priority = 0;
   std::optional<bool> safeToEvict;
+  std::optional<plan::Obstacle> trouble;  ///< Why it is not ready.
   bool ready = false;
   bool mirror = false;
   bool localStorage = false;
@@ -110,6 +113,7 @@ struct Census {
   std::set<std::pair<Symbol, Symbol>> defaultedRequests;  ///< A namespace, and a resource that its LimitRange fills in.
   std::map<std::pair<ObjectKey, std::string>, Author> authors;  ///< Of our settings, by object and annotation.
   std::set<ObjectKey> forcingPods;
+  plan::Evidence daemonWarnings;
   /// The kinds of which every object is here.
   std::set<std::string, std::less<>> kindsRead;
 
@@ -119,6 +123,8 @@ struct Census {
   /// The workload that a pod or a ReplicaSet belongs to, or else itself.
   [[nodiscard]] ObjectKey workloadOf(const Pod& pod) const;
   [[nodiscard]] ObjectKey workloadOf(const Controller& controller) const;
+  /// What the pods and the daemon's Events add to the view.
+  [[nodiscard]] plan::Evidence evidence() const;
   /// The latest event whose reason starts so, unless it is older than `since`.
   [[nodiscard]] const Event* latestEvent(const ObjectKey& object, std::string_view reason, Instant since) const;
 };

@@ -37,6 +37,8 @@ struct Unit {
   Unread unread;
 
   [[nodiscard]] bool empty() const { return workload == nullptr && autoscalers.empty(); }
+  /// Its autoscalers, and then its workload.
+  [[nodiscard]] std::vector<const Record*> records() const;
   /// Of each of its pods, going by the template.
   [[nodiscard]] Resources podRequests() const;
   /// The object that stands for the unit in logs and plans.

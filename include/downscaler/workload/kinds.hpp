@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -20,6 +21,14 @@ enum class Strategy : std::uint8_t {
   Bounds,        ///< Lower an HPA's min and max.
   Pause,         ///< Pause a ScaledObject, or lower its floor.
   ReadOnly,      ///< Namespaces, pods and the control ConfigMap, which only carry settings.
+};
+
+/// Why we read a kind.
+enum class Role : std::uint8_t {
+  Workload,   ///< Or autoscaler: it is put down.
+  Namespace,  ///< It has the settings of all that is in it.
+  Pod,        ///< It may force uptime.
+  Control,    ///< One ConfigMap has the overrides of the whole cluster.
 };
 
 /// Is on the objects whose field has one of the values or, if none is listed, any content.
@@ -74,6 +83,7 @@ struct Kind {
   std::string group;
   std::string plural;
   std::string shortName;
+  Role role = Role::Workload;
   Strategy strategy = Strategy::Count;
   Path field = {"spec", "replicas"};
   Path secondField;  ///< The strategy's own, such as an HPA's max.
@@ -93,6 +103,12 @@ struct Kind {
   Symbol volumesHeldBy;        ///< The type of the object, of the same name, whose hazards are this kind's too.
   bool scaleIsOurs = true;     ///< False where `/scale`, and so an autoscaler, counts something that we leave alone.
   std::string copiesOwnersOf;  ///< The group of the owners that copy their annotations onto it.
+  Symbol parentType;           ///< Of the owner whose settings it follows. With any other owner it is left alone.
+  bool managesWhatItOwns = false;      ///< So that what it owns is left alone.
+  bool finishes = false;               ///< Its objects run to an end.
+  bool undoCopiesAnnotations = false;  ///< `kubectl rollout undo` brings earlier ones back.
+  std::string fieldSelector;           ///< Of the objects that matter.
+  std::string ifForbidden;             ///< What follows if it may not be listed, unless that is the usual.
   bool reportsReady = false;
   bool isUsers = false;              ///< Its CustomResourceDefinition tells the rest.
   bool fieldFromDefinition = false;  ///< `field` is a guess until that is read.
@@ -152,6 +168,10 @@ class Kinds {
   /// By plural, resource, kind or short name, in any letter case.
   [[nodiscard]] const Kind* named(std::string_view name) const;
   [[nodiscard]] bool includes(const Symbol& type) const;
+  /// Whether objects of another kind may follow the settings of one of this type.
+  [[nodiscard]] bool isParent(const Symbol& type) const {
+    return std::ranges::count(rows_, type, &Kind::parentType) > 0;
+  }
   /// The included kind whose volumes are held by objects of this type; null if there is none.
   [[nodiscard]] const Kind* withVolumesIn(const Symbol& type) const;
   [[nodiscard]] std::deque<Kind>& rows() { return rows_; }

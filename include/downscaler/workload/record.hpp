@@ -30,6 +30,8 @@ struct Note {
   Symbol because;
 
   [[nodiscard]] bool empty() const { return until.empty() && because.empty(); }
+  /// Unset if `until` is empty, or no time.
+  [[nodiscard]] std::optional<Instant> waking() const;
   bool operator==(const Note&) const = default;
 };
 
@@ -98,13 +100,23 @@ struct Facts {
   bool operator==(const Facts&) const = default;
 };
 
+/// What a workload's controller reports. No decision rests on it alone.
+struct Status {
+  std::int32_t replicas = 0;
+  std::int32_t readyReplicas = 0;
+
+  bool operator==(const Status&) const = default;
+};
+
 /// What we keep of an object.
 struct Record : Facts {
   std::string resourceVersion;
   Instant deployed;       ///< When its pod template last changed, or at the latest.
   Instant templateDated;  ///< The same by `managedFields` alone; 0 where they do not say.
   Tags podLabels;         ///< Kept only for the activator.
-  std::int32_t readyReplicas = 0;
+  Status status;
+  bool hasStatus = false;  ///< A manifest has none.
+
   /// The cache's marks: which list last saw it, and whether it came from a reply that the watch has yet to repeat.
   std::uint16_t listing = 0;
   bool aheadOfWatch = false;
@@ -115,7 +127,11 @@ struct Record : Facts {
   [[nodiscard]] const Field& second() const { return fieldAt(1); }
   [[nodiscard]] Values values() const;
   [[nodiscard]] bool has(Hazard::Sort sort) const { return hazard != nullptr && hazard->sort == sort; }
+  [[nodiscard]] bool is(Role role) const { return kind->role == role; }
+  [[nodiscard]] bool reachesAllNamespaces() const { return is(Role::Pod) || is(Role::Control); }
   [[nodiscard]] bool copiesItsOwner() const;
+  /// Like a Job that a CronJob or another controller has made.
+  [[nodiscard]] bool isChild() const { return !kind->parentType.empty() && !ownerType.empty(); }
   /// The count by day, if it is saved on this object.
   [[nodiscard]] std::optional<std::int64_t> savedCount() const;
   /// The number in the kind's field, or what its absence stands for.

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "downscaler/support/json.hpp"
+#include "downscaler/support/json_writer.hpp"
 #include "downscaler/support/symbol.hpp"
 
 namespace downscaler::workload {
@@ -34,7 +34,7 @@ inline bool isAbsent(const Value& value) { return std::holds_alternative<std::mo
 std::optional<std::int64_t> integerOf(const Value& value);
 /// Without quotes; empty if absent.
 std::string textOf(const Value& value);
-std::string toJson(const Value& value);
+json::Node toJson(const Value& value);
 Value valueOf(json::View view);
 
 /// RFC 6901, like `/spec/replicas`.

@@ -49,9 +49,14 @@ std::vector<std::string> liveNames(std::span<const std::string> before, std::str
     const auto* kind = kinds.named(kindName);
     if (kind == nullptr || arguments.find("filename") != nullptr) return {};
     Cluster cluster(arguments);
-    auto names = operations::namesOf(cluster.client, *kind, arguments.text("namespace", cluster.transport.access().ns));
-    for (auto& name : names) name.insert(0, prefix);
-    return names;
+    std::set<std::string> names;
+    kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) {
+      operations::loadNames(steps, *kind, arguments.text("namespace", cluster.transport.access().ns), "", names);
+    });
+    std::vector<std::string> candidates;
+    candidates.reserve(names.size());
+    for (const auto& name : names) candidates.push_back(prefix + name);
+    return candidates;
   } catch (const std::exception&) {
     return {};
   }
@@ -64,7 +69,7 @@ std::vector<std::string> operandsAfter(std::span<const std::string> before, std:
   if (workload::Kinds().named(before.back()) != nullptr) return liveNames(before, before.back(), "", environment);
   std::vector<std::string> words;
   for (const auto& kind : workload::builtInKinds()) {
-    if (kind.strategy != workload::Strategy::ReadOnly || kind.plural == "namespaces")
+    if (kind.role == workload::Role::Workload || kind.role == workload::Role::Namespace)
       words.push_back(text::lower(kind.name) + "/");
   }
   return words;

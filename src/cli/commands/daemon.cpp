@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "commands/commands.hpp"
+#include "downscaler/kube/pipeline.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/activity.hpp"
 #include "input/published.hpp"
@@ -16,11 +17,19 @@ controller::SettingsFiles ownLastGoodFiles(const Arguments& arguments) {
   try {
     Cluster cluster(arguments);
     const auto& ns = cluster.transport.access().ns;
-    auto files = publishedFilesOf({.client = &cluster.client}, ns, scopeOf(arguments));
-    if (files.names().empty()) {
+    const auto scope = scopeOf(arguments);
+    controller::SettingsFiles files;
+    kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) {
+      steps.fetch({.path = kube::Resource{.plural = "configmaps"}.path(ns, controller::settingsName)},
+                  [&](const kube::Response& response) {
+                    for (const auto& entry : controller::PublishedSettings::readAll(cluster.client.bodyOf(response))) {
+                      if (entry.scope == scope) files = entry.files;
+                    }
+                  });
+    });
+    if (files.names().empty())
       log::warning(fmt::format("a file is broken, and ConfigMap {}/{} has no copy for the scope {}", ns,
-                               controller::settingsName, scopeOf(arguments)));
-    }
+                               controller::settingsName, scope));
     return files;
   } catch (const InputError&) {
     return {};  // With no cluster to ask, the broken file is the error to tell.
@@ -47,6 +56,9 @@ int runDaemon(const Arguments& arguments) {
     return exitCodeOf(result.failed && !result.interrupted);
   }
   if (arguments.isOn("ledger", true)) settings.options.ledgerNamespace = cluster.transport.access().ns;
+  // Instances that differ only in their kinds also count different workloads.
+  settings.options.ledgerScope =
+      scopeOf(arguments) + " --include-resources=" + arguments.text("include-resources", "deployments");
   const auto& filters = settings.config().filters;
   if (filters.ownNamespace == cluster.transport.access().ns || !variable(arguments.environment, "POD_NAME").empty())
     settings.options.ownPod = filters.ownPod;

@@ -15,7 +15,7 @@ using plan::TimelineEntry;
 
 constexpr Seconds cellLength = std::chrono::minutes(30);
 
-Cell cellOf(const TimelineEntry& entry) {
+Cell markOf(const TimelineEntry& entry) {
   if (entry.asleep) return {"\u00b7", Colour::Blue};
   if (entry.peak) return {"\u25b2", Colour::Yellow};
   if (entry.state == plan::State::Invalid) return {"!", Colour::Red};
@@ -30,7 +30,7 @@ Cell cellAt(const std::vector<TimelineEntry>& week, Instant start) {
     return std::min(entry.end, start + cellLength) - std::max(entry.start, start);
   };
   const auto longest = std::ranges::max_element(week, {}, share);
-  return share(*longest) > Seconds(0) ? cellOf(*longest) : Cell{" "};
+  return share(*longest) > Seconds(0) ? markOf(*longest) : Cell{" "};
 }
 
 std::string drawWeek(const std::vector<TimelineEntry>& week, Instant at, const Terminal& terminal) {
@@ -63,6 +63,12 @@ void printText(const operations::Explanation& unit, Instant at, const Terminal& 
   print(terminal.paint(unit.key.describe(), Colour::Bold) + "\n");
   line("State:", describeState(unit), colourOf(unit.state));
   line("Because:", unit.reason);
+  line("Phase:", cellOf(unit.phase).text, cellOf(unit.phase).colour);
+  if (const auto& obstacle = unit.obstacle) {
+    line("Cause:", obstacle->cause, obstacle->failed ? Colour::Red : Colour::None);
+    if (!obstacle->fix.empty()) line("Fix:", obstacle->fix);
+  }
+  if (unit.readyReplicas) line("Ready:", describeReadiness(unit));
   if (unit.replicas)
     line("Replicas:", unit.savedReplicas ? fmt::format("{}, saved {}", *unit.replicas, *unit.savedReplicas)
                                          : std::to_string(*unit.replicas));
@@ -93,11 +99,12 @@ void printByWeek(const operations::Answer<operations::Explanation>& answer, cons
     group->second.push_back({{unit.key.describe()},
                              {describeState(unit), colourOf(unit.state)},
                              {unit.nextChange ? formatMoment(*unit.nextChange, answer.at) : "-"},
-                             {unit.reason}});
+                             cellOf(unit.phase),
+                             {describeReason(unit)}});
   }
   for (auto& [week, rows] : groups) {
     if (&week != &groups.front().first) print("\n");
-    terminal.table({"WORKLOAD", "STATE", "NEXT CHANGE", "BECAUSE"}, std::move(rows));
+    terminal.table({"WORKLOAD", "STATE", "NEXT CHANGE", "PHASE", "BECAUSE"}, std::move(rows));
     print(week);
   }
   logWarnings({answer.items.begin(), answer.items.end()});
@@ -111,7 +118,11 @@ int runExplain(const Arguments& arguments) {
   if (arguments.operands.empty() && arguments.find("selector") == nullptr)
     throw UsageError("name a workload or a namespace, like deploy/web or namespace/shop");
   Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace);
-  const auto answer = operations::explain(inquiry.lookup(), at);
+  auto& lookup = inquiry.lookup();
+  inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, lookup, at); });
+  const auto answer =
+      operations::explanationAt(lookup, inquiry.evidenceFor(operations::statusAt(lookup, {}, at).items), at);
+  if (answer.items.empty()) throw std::runtime_error("nothing was found");
   inquiry.wipeProgress();
   tell("Settings: " + answer.settingsFrom);
   if (output == "json") {
@@ -119,7 +130,7 @@ int runExplain(const Arguments& arguments) {
     return exitCodeOf(answer.failed);
   }
   const Terminal terminal(arguments.environment);
-  if (inquiry.lookup().selection().namesNamespaces()) {
+  if (lookup.selection().namesNamespaces()) {
     printByWeek(answer, terminal);
     return exitCodeOf(answer.failed);
   }

@@ -114,7 +114,7 @@ std::string outcomeOf(const Annotated& object, const Override& request, Instant 
 void warnOfHoldouts(const std::vector<operations::UnitReason>& holdouts, const operations::SettingsInForce& settings,
                     const Override& request) {
   constexpr std::size_t mostNamed = 10;
-  for (const auto& [key, reason] : holdouts | std::views::take(mostNamed)) {
+  for (const auto& [key, reason, fix, failed] : holdouts | std::views::take(mostNamed)) {
     log::warning(request.until
                      ? fmt::format("{} will not follow: {} (settings: {})", key.describe(), reason, settings.origin)
                      : fmt::format("{} is still held: {}", key.describe(), reason));
@@ -122,23 +122,52 @@ void warnOfHoldouts(const std::vector<operations::UnitReason>& holdouts, const o
   if (holdouts.size() > mostNamed)
     log::warning(fmt::format("the same goes for {} more; see `downscaler status`", holdouts.size() - mostNamed));
   if (!request.until) return;
+  if (settings.dryRun) log::warning("the daemon runs with --dry-run, so it scales nothing");
   if (settings.state == survey::DaemonState::Stopped)
     log::warning("the daemon is scaled to zero, so nothing is scaled until it runs again");
   if (settings.state == survey::DaemonState::Absent || (request.wholeCluster && !settings.found()))
     log::warning("no daemon was found, so this has an effect only if one runs elsewhere");
 }
 
-void awaitReady(operations::Lookup& lookup, Seconds timeout) {
+void awaitReady(Inquiry& inquiry, Seconds timeout) {
+  auto& lookup = inquiry.lookup();
+  auto& loop = lookup.source().client->loop();
+  const auto deadline = loop.now() + timeout;
+  auto readiness = operations::readinessOf(lookup, {}, loop.instant());
+  if (readiness.units == 0 && lookup.incomplete())
+    throw std::runtime_error("--wait needs the right to list the workloads");
   Progress progress;
-  const auto result = operations::awaitReady(lookup, timeout, [&](const operations::Readiness& readiness) {
+  while (!readiness.notReady.empty() && loop.now() < deadline) {
+    lookup.follow();
     progress.show(fmt::format("{} of {} ready; waiting for {}", readiness.units - readiness.notReady.size(),
                               readiness.units, readiness.notReady.front().key.describe()));
-  });
+    loop.runFor(net::Millis(200));  // A look at the cache costs no request.
+    readiness = operations::readinessOf(lookup, {}, loop.instant());
+  }
+
   std::vector<std::string> parts;
-  parts.reserve(result.notReady.size());
-  for (const auto& [key, reason] : result.notReady) parts.push_back(fmt::format("{} ({})", key.describe(), reason));
+  for (const auto& unit :
+       operations::readinessOf(lookup, inquiry.evidenceFor(readiness.notReady), loop.instant()).notReady) {
+    const auto why = operations::UnitReason::of(unit);
+    parts.push_back(fmt::format("{} ({})", unit.key.describe(), Notice{.message = why.reason, .fix = why.fix}.text()));
+  }
   if (!parts.empty())
     throw std::runtime_error(fmt::format("not ready after {}: {}", formatDuration(timeout), text::join(parts, "; ")));
+}
+
+/// Returns whether there are any.
+bool tellOfUnreadKinds(const operations::Lookup& lookup, const Override& request, bool wentToWorkloads) {
+  const auto unread = lookup.unreadResources();
+  if (unread.empty()) return false;
+  const auto kinds = text::join({unread.begin(), unread.end()}, ", ");
+  if (!wentToWorkloads) {
+    log::error(fmt::format("cannot list {}, so it is not known whether those are ready", kinds));
+  } else {
+    const auto* outcome = request.key == Key::WakeUntil ? "woken" : "reached";
+    log::error(fmt::format("cannot list {}, so none of those was {}; ask someone who may patch them, or the Namespace",
+                           kinds, outcome));
+  }
+  return true;
 }
 
 int runOverride(const Arguments& arguments, const Override& request, Instant now) {
@@ -150,14 +179,18 @@ int runOverride(const Arguments& arguments, const Override& request, Instant now
   checkSelection(lookup.selection(), request);
   if (asks) confirm(lookup.selection(), request, now);
 
-  auto objects = operations::submit(lookup, request);
+  std::vector<Annotated> objects;
+  inquiry.run([&](kube::Pipeline& steps) { operations::submit(steps, lookup, request, objects); });
   const auto written = std::ranges::count(objects, "", &Annotated::error);
   const bool looksAgain = written > 0 && !request.dryRun && (request.until || request.key == Key::PausedUntil);
-  const auto holdouts =
-      looksAgain ? operations::findHoldouts(lookup, request, objects) : std::vector<operations::UnitReason>();
+  std::vector<operations::UnitReason> holdouts;
+  if (looksAgain) {
+    inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
+    holdouts = operations::findHoldouts(lookup, request, wallClock(), objects);
+  }
   inquiry.wipeProgress();
-  if (std::ranges::any_of(objects, &Annotated::forItsNamespace))
-    tell("You may not patch the Namespace, so this goes to each of its workloads.");
+  const bool wentToWorkloads = std::ranges::any_of(objects, &Annotated::forItsNamespace);
+  if (wentToWorkloads) tell("You may not patch the Namespace, so this goes to each of its workloads.");
   for (const auto& object : objects) {
     if (!object.error.empty()) log::error(fmt::format("cannot annotate {}: {}", shortNameOf(object.key), object.error));
     if (object.error.empty() && output != "json")
@@ -166,8 +199,11 @@ int runOverride(const Arguments& arguments, const Override& request, Instant now
   if (output == "json") printJson(operations::toJson(request, objects));
   if (looksAgain) warnOfHoldouts(holdouts, lookup.settings(), request);
   if (written < std::ssize(objects) || std::ranges::all_of(objects, &Annotated::inVain)) return exit_code::failed;
-  if (arguments.isOn("wait") && !request.dryRun) awaitReady(lookup, timeout);
-  return exit_code::done;
+  const bool waits = arguments.isOn("wait") && !request.dryRun;
+  const bool concernsEveryKind = !lookup.selection().namesWorkloads() && (waits || wentToWorkloads);
+  const bool missesKinds = looksAgain && concernsEveryKind && tellOfUnreadKinds(lookup, request, wentToWorkloads);
+  if (waits) awaitReady(inquiry, timeout);
+  return exitCodeOf(missesKinds);
 }
 
 int runTimed(const Arguments& arguments, Key key) {

@@ -85,11 +85,16 @@ int runDiff(const Arguments& arguments, Instant at, std::string_view output) {
     return after.settings().found() ? isSetting(flag.first) : flag.first == "policy";
   });
   auto before = adoptedLookup(installed, open.source());
+  open.run([&](kube::Pipeline& steps) {
+    operations::loadWeek(steps, before);
+    operations::loadWeek(steps, after);
+  });
   const auto diff = operations::diff(before, after, at);
   open.wipeProgress();
   tell("Before: " + before.settings().origin);
   tell("After: " + after.settings().origin);
-  output == "json" ? printJson(operations::toJson(diff)) : printDiff(diff, Terminal(arguments.environment));
+  if (output == "json") printJson(operations::toJson(diff));
+  if (output != "json") printDiff(diff, Terminal(arguments.environment));
   return exitCodeOf(diff.failed);
 }
 
@@ -104,10 +109,12 @@ int runPlan(const Arguments& arguments) {
   auto own = adopts ? std::nullopt : std::optional(settingsOf(arguments));
   OpenSource open(arguments);
   auto lookup = own ? ownLookup(arguments, open.source(), std::move(*own)) : adoptedLookup(arguments, open.source());
+  open.run([&](kube::Pipeline& steps) { lookup.load(steps); });
   const auto plan = operations::planOf(lookup, at);
   open.wipeProgress();
   if (adopts) tell("Settings: " + lookup.settings().origin);
-  output == "json" ? printJson(operations::toJson(plan)) : printTable(plan.items, Terminal(arguments.environment));
+  if (output == "json") printJson(operations::toJson(plan));
+  if (output != "json") printTable(plan.items, Terminal(arguments.environment));
   for (const auto& resource : plan.annotatedButLeftOut)
     log::warning(fmt::format("some {} have settings, but --include-resources leaves them out", resource));
   if (plan.items.empty()) log::warning("found nothing of the kinds in --include-resources");

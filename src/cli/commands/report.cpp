@@ -29,9 +29,15 @@ void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
     tell("Not counted as sleeping, since --include-resources leaves them out: " + text::join(leftOut, ", "));
 }
 
-void addMonth(Report& report, const Arguments& arguments, const operations::Lookup& lookup) {
+operations::LedgerSet ledgersOf(Inquiry& inquiry, std::optional<controller::Month> month) {
+  operations::LedgerSet ledgers;
+  inquiry.run([&](kube::Pipeline& steps) { operations::loadLedgers(steps, inquiry.lookup(), month, ledgers); });
+  return ledgers;
+}
+
+void addMonth(Report& report, const Arguments& arguments, Inquiry& inquiry) {
   arguments.warnOfIgnored(group::schedule | group::survey | group::time, "with --month");
-  report.ledgers = operations::readLedgers(lookup, report.month);
+  report.ledgers = ledgersOf(inquiry, report.month);
   const auto& failures = report.ledgers.failures;
   for (const auto& failure : failures) log::error("cannot read " + failure);
   if (!report.ledgers.months.contains(*report.month)) {
@@ -48,8 +54,8 @@ void addMonth(Report& report, const Arguments& arguments, const operations::Look
     tell("Labels that did not fit: " + text::join({ledger.droppedLabels.begin(), ledger.droppedLabels.end()}, ", "));
 }
 
-void writePage(Report report, const operations::Lookup& lookup, const std::string& path) {
-  auto others = operations::readLedgers(lookup, std::nullopt);
+void writePage(Report report, Inquiry& inquiry, const std::string& path) {
+  auto others = ledgersOf(inquiry, std::nullopt);
   if (report.month) others.months.erase(others.months.lower_bound(*report.month), others.months.end());
   others.months.merge(report.ledgers.months);
   report.ledgers = std::move(others);
@@ -70,13 +76,17 @@ int runReport(const Arguments& arguments) {
                 .month = arguments.read("month", controller::parseMonth)};
 
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
-  report.month ? addMonth(report, arguments, inquiry.lookup()) : addWeek(report, arguments, inquiry);
+  if (report.month) {
+    addMonth(report, arguments, inquiry);
+  } else {
+    addWeek(report, arguments, inquiry);
+  }
   const auto hasLabel = [&](const auto& row) { return lookup(row.labels, report.groupBy).has_value(); };
   if (!report.groupBy.empty() && std::ranges::none_of(report.table.namespaces, hasLabel))
     log::warning(fmt::format("--group-by: no namespace has the label {}", text::quote(report.groupBy)));
 
   const auto path = arguments.text("html");
-  if (!path.empty()) writePage(report, inquiry.lookup(), path);
+  if (!path.empty()) writePage(report, inquiry, path);
   if (output == "json") printJson(operations::toJson(report));
   if (output == "csv") print(report.table.toCsv(report.groupBy));
   if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment));

@@ -38,8 +38,12 @@ int reportUnused(const Arguments& arguments, Seconds length, std::string_view ou
     if (arguments.find(flag) != nullptr) throw UsageError(fmt::format("--{} does not go with --unused", flag));
   }
   const auto now = timeOf(arguments);
-  const auto unused = operations::findUnused(Inquiry(arguments, Inquiry::Breadth::Everything).lookup(), now, length,
-                                             busyWithin(length, now, arguments));
+  const auto busy = busyWithin(length, now, arguments);
+  Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
+  inquiry.run([&](kube::Pipeline& steps) { operations::loadActivity(steps, inquiry.lookup()); });
+  inquiry.wipeProgress();
+  tell("Settings: " + inquiry.lookup().settings().origin);
+  const auto unused = operations::findUnused(inquiry.lookup(), now, length, busy);
   if (unused.incomplete) tell("Not checked: some workloads or namespaces could not be read");
   if (!unused.knowsTraffic)
     tell("Not checked: requests by day; give --prometheus and --activity-query, here or to the daemon");

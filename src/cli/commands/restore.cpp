@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "commands/commands.hpp"
+#include "downscaler/controller/single_pass.hpp"
 #include "downscaler/operations/slices.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
@@ -10,6 +11,38 @@
 
 namespace downscaler::cli {
 namespace {
+
+struct Restored {
+  enum class Outcome : std::uint8_t { Done, Failed, KeepsGoingBackToSleep };
+
+  Outcome outcome = Outcome::Done;
+  std::uint64_t writes = 0;
+  std::uint64_t stranded = 0;       ///< Objects with saved state that the flags keep us from.
+  std::vector<std::string> unread;  ///< Resources that may be asleep, for all we know.
+};
+
+Restored restore(kube::Client& client, operations::Settings& settings, controller::Tries tries) {
+  using enum Restored::Outcome;
+  constexpr int mostPasses = 3;
+  settings.options.wakeRate = 0;
+  settings.options.mirror.podForceUptime = false;
+  settings.options.mirror.backends = false;
+
+  // A further pass catches the last write of a daemon that was just stopping, and shows up one that still runs.
+  std::uint64_t writes = 0;
+  for (int pass = 0; pass < mostPasses; ++pass) {
+    const auto result = controller::runOnce(client, settings.kinds, settings.planner, settings.options, tries);
+    writes += result.writes;
+    const bool failed = result.failed || result.interrupted;
+    if (failed || result.writes == 0) return {failed ? Failed : Done, writes, result.stranded, result.unread};
+
+    bool interrupted = false;
+    const auto signal = client.loop().onTerminate([&] { interrupted = true; });
+    client.loop().runFor(Seconds(1), [&] { return interrupted; });
+    if (interrupted) return {Failed, writes};
+  }
+  return {KeepsGoingBackToSleep, writes};
+}
 
 std::string describeScope(const operations::Settings& settings, bool allKinds) {
   std::vector<std::string> kinds;
@@ -23,7 +56,7 @@ std::string describeScope(const operations::Settings& settings, bool allKinds) {
 }
 
 /// It claims no more than was read.
-void tellOfSuccess(const operations::Restored& restored, const std::string& scope, bool whole) {
+void tellOfSuccess(const Restored& restored, const std::string& scope, bool whole) {
   const auto changes = text::counted(restored.writes, "change");
   std::vector<std::string> gaps;
   if (!restored.unread.empty())
@@ -40,7 +73,8 @@ void tellOfSuccess(const operations::Restored& restored, const std::string& scop
 std::list<operations::Settings> daemonsOf(const Arguments& arguments, kube::Client& client) {
   const Arguments asking{.command = arguments.command, .flags = {{"daemon", *arguments.find("leave-to")}}};
   auto found = settingsInForce(asking, {.client = &client}, {});
-  if (found.state != survey::DaemonState::Running && found.state != survey::DaemonState::Stopped)
+  // Published settings alone do not show that their daemon is still there to wake anything.
+  if (!found.found() || !found.seesDeployments)
     throw std::runtime_error(
         "--leave-to: found no daemon whose settings can be read; leave it out to restore everything");
   log::info("leaving asleep what these look after: " + found.origin);
@@ -50,7 +84,7 @@ std::list<operations::Settings> daemonsOf(const Arguments& arguments, kube::Clie
 }  // namespace
 
 int runRestore(const Arguments& arguments) {
-  using enum operations::Restored::Outcome;
+  using enum Restored::Outcome;
   // Schedules play no part, so a calendar or policy that is gone or broken must not stand in the way.
   auto settings =
       settingsOf(arguments, plan::Goal::RestoreEverything, [](std::string_view flag, const std::string& path) {
@@ -64,8 +98,11 @@ int runRestore(const Arguments& arguments) {
     daemons = daemonsOf(arguments, cluster.client);
     operations::leaveTo(daemons, settings);
   }
-  auto restored = operations::restore(cluster.client, settings, triesOf(arguments));
-  if (!operations::deleteSlices(cluster.client, settings, daemons)) restored.outcome = Failed;
+  auto restored = restore(cluster.client, settings, triesOf(arguments));
+  bool slicesAreLeft = false;
+  kube::runToEnd(&cluster.client,
+                 [&](kube::Pipeline& steps) { operations::deleteSlices(steps, settings, daemons, slicesAreLeft); });
+  if (slicesAreLeft) restored.outcome = Failed;
   if (restored.outcome == KeepsGoingBackToSleep) {
     log::error("workloads keep going back to sleep; stop the daemon, then run this again");
   } else if (restored.outcome == Failed) {

@@ -54,7 +54,7 @@ class Printer {
 
   /// Returns whether there was anything to print.
   bool show(Status status) {
-    auto namespaces = byNamespace_ ? operations::byNamespace(status.items) : std::vector<operations::NamespaceStatus>();
+    auto namespaces = byNamespace_ ? operations::byNamespace(status) : std::vector<operations::NamespaceStatus>();
     if (states_) {
       std::erase_if(status.items, [&](const UnitStatus& unit) { return !states_->contains(unit.state); });
       std::erase_if(namespaces, [&](const auto& ns) {
@@ -72,10 +72,13 @@ class Printer {
     for (const auto& ns : namespaces) add(ns.name.str(), rowOf(ns, status.at));
     for (const auto& unit : byNamespace_ ? std::vector<UnitStatus>() : status.items)
       add(unit.key.describe(), rowOf(unit, status.at));
-    const bool differs = !std::exchange(begun_, true) || !changed.empty() || rows.size() != shown_.size();
+    const bool differs = !begun_ || !changed.empty() || rows.size() != shown_.size();
+    const bool asData = output_ == "json" || output_ == "yaml";
     shown_ = std::move(rows);
-    if (differs) output_ == "json" || output_ == "yaml" ? printData(status, namespaces) : printRows(std::move(changed));
-    return !shown_.empty() || output_ == "json" || output_ == "yaml";
+    if (differs && asData) printData(status, namespaces);
+    if (differs && !asData) printRows(std::move(changed));
+    begun_ = true;
+    return !shown_.empty() || asData;
   }
 
  private:
@@ -87,7 +90,8 @@ class Printer {
             ns.state ? Cell{std::string(plan::nameOf(*ns.state)), colourOf(*ns.state)} : Cell{"mixed", Colour::Yellow},
             {fmt::format("{}/{}", ns.asleep, ns.workloads)},
             changeOf(ns.nextChange, at),
-            {ns.reason}};
+            cellOf(ns.phase),
+            {describeReason(ns)}};
   }
 
   [[nodiscard]] Row rowOf(const UnitStatus& unit, Instant at) const {
@@ -110,24 +114,26 @@ class Printer {
       for (const auto& warning : unit.warnings) codes.emplace_back(nameOf(warning.code));
       row.insert(row.end(), {{orDash(autoscalers)}, {orDash(codes)}});
     }
-    row.push_back({unit.reason + (unit.stillToDo.empty() ? "" : "; still to do: " + unit.stillToDo)});
+    row.insert(row.end(), {cellOf(unit.phase), {describeReadiness(unit)}, {describeReason(unit)}});
     return row;
   }
 
   void printRows(std::vector<Row> rows) {
     if (rows.empty()) return;
-    std::vector<std::string> heading{"NAMESPACE", "NAME", "STATE", "REPLICAS", "SAVED", "NEXT CHANGE", "REASON"};
-    if (output_ == "wide") heading.insert(heading.end() - 1, {"AUTOSCALER", "WARNINGS"});
-    if (byNamespace_) heading = {"NAMESPACE", "STATE", "ASLEEP", "NEXT CHANGE", "REASON"};
-    if (!std::exchange(headed_, false) || output_ == "name") heading.clear();
+    std::vector<std::string> heading{"NAMESPACE", "NAME", "STATE", "REPLICAS", "SAVED", "NEXT CHANGE"};
+    if (output_ == "wide") heading.insert(heading.end(), {"AUTOSCALER", "WARNINGS"});
+    heading.insert(heading.end(), {"PHASE", "READY", "REASON"});
+    if (byNamespace_) heading = {"NAMESPACE", "STATE", "ASLEEP", "NEXT CHANGE", "PHASE", "REASON"};
+    if (!headed_ || output_ == "name") heading.clear();
+    headed_ = false;
     terminal_.table(heading, std::move(rows), widths_);
   }
 
   void printData(const Status& status, const std::vector<operations::NamespaceStatus>& namespaces) {
     auto root = operations::toJson(status);
     if (byNamespace_) root.set("namespaces", operations::toJson(namespaces));
-    output_ == "json" ? printJson(root)
-                      : print((std::exchange(documentBegun_, true) ? "---\n" : "") + yaml::fromJson(root.dump()));
+    if (output_ == "json") return printJson(root);
+    print((begun_ ? "---\n" : "") + yaml::fromJson(root.dump()));
   }
 
   std::string output_;
@@ -136,14 +142,16 @@ class Printer {
   bool headed_;
   bool byNamespace_;
   bool begun_ = false;
-  bool documentBegun_ = false;
   std::map<std::string, Row> shown_;
   std::vector<std::size_t> widths_;
 };
 
-void watch(const operations::Lookup& lookup, Printer& printer, const Status& first) {
+void watch(Inquiry& inquiry, Printer& printer, const Status& first, plan::Evidence evidence) {
   constexpr Seconds longestQuiet{30};
+  constexpr Seconds evidenceInterval{10};
+  const auto& lookup = inquiry.lookup();
   auto& loop = lookup.source().client->loop();
+  auto evidenceReadAt = loop.now();
   bool interrupted = false;
   const auto signal = loop.onTerminate([&] { interrupted = true; });
   for (auto latest = first; !interrupted; printer.show(latest)) {
@@ -152,7 +160,11 @@ void watch(const operations::Lookup& lookup, Printer& printer, const Status& fir
     for (const auto& unit : latest.items) next = unit.nextChange > latest.at ? std::min(next, *unit.nextChange) : next;
     for (const auto seen = lookup.changes(); !interrupted && lookup.changes() == seen && loop.instant() < next;)
       loop.runFor(net::Millis(200), [&] { return interrupted; });
-    latest = operations::presentStatus(lookup, loop.instant());
+    if (loop.now() >= evidenceReadAt + evidenceInterval && !interrupted) {
+      evidence = inquiry.evidenceFor(latest.items);
+      evidenceReadAt = loop.now();
+    }
+    latest = operations::statusAt(lookup, evidence, loop.instant());
   }
 }
 
@@ -167,7 +179,10 @@ int runStatus(const Arguments& arguments) {
       arguments.operands.size() == 1 && operations::Target{text::lower(arguments.operands.front())}.isNamespace();
   Printer printer(arguments, byNamespace);
   Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace);
-  const auto status = operations::status(inquiry.lookup(), at);
+  inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, inquiry.lookup(), at); });
+  auto status = operations::statusAt(inquiry.lookup(), {}, at);
+  const auto evidence = inquiry.evidenceFor(status.items);
+  if (!evidence.empty()) status = operations::statusAt(inquiry.lookup(), evidence, at);
   inquiry.wipeProgress();
   tell("Settings: " + status.settingsFrom);
   if (!printer.show(status) && !watches) {
@@ -176,7 +191,7 @@ int runStatus(const Arguments& arguments) {
   }
   if (const auto output = text::lower(arguments.text("output")); output != "json" && output != "yaml")
     logWarnings(status.items);
-  if (watches) watch(inquiry.lookup(), printer, status);
+  if (watches) watch(inquiry, printer, status, evidence);
   return exitCodeOf(status.failed && !watches);
 }
 

@@ -35,7 +35,9 @@ portal::Authenticator authenticatorOf(const Arguments& arguments, const std::str
 Namespaces namespacesOf(const Arguments& arguments, const operations::Source& source) {
   if (arguments.isOn("all-namespaces")) return {};
   if (const auto names = arguments.read("namespace", parseNamespaces)) return *names;
-  if (portal::maySeeEverywhere(*source.client)) return {};
+  bool allowed = false;
+  kube::runToEnd(source.client, [&](kube::Pipeline& steps) { portal::checkRightToSeeEverywhere(steps, allowed); });
+  if (allowed) return {};
   log::info(fmt::format("you may not list workloads everywhere, so this shows namespace {}; name others with -n",
                         source.ownNamespace));
   return {source.ownNamespace};
@@ -54,8 +56,9 @@ int runUi(const Arguments& arguments) {
   options.namespaces = namespacesOf(arguments, source);
   auto ownFlags = arguments;
   ownFlags.flags.erase("bind-address");  // The daemon has one of that name.
-  options.daemons = {[&] { return findDaemons(ownFlags, source, options.namespaces); },
-                     [&](const auto& found) { return settingsInForce(found, ownFlags, source, options.namespaces); }};
+  options.daemons = {
+      [&](kube::Pipeline& steps, auto& found) { loadDaemons(steps, ownFlags, source, options.namespaces, found); },
+      [&](const auto& found) { return settingsInForce(found, ownFlags, source, options.namespaces); }};
 
   portal::serve(cluster.loop, cluster.client, options, [&](std::uint16_t port) {
     const auto& token = options.authenticator.token;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "downscaler/controller/published_settings.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/files.hpp"
 #include "downscaler/support/text.hpp"
@@ -59,7 +60,9 @@ struct Arguments {
   std::string program = "downscaler";
   std::string deployment;   ///< `NAMESPACE/NAME`, where these are an installed daemon's.
   bool incomplete = false;  ///< A daemon may have settings that are not among these.
-  std::string reply;        ///< The help or the version, if that is all that was asked for.
+  /// Set where the flags are those that a daemon has published. Its files then come from there too.
+  const controller::PublishedSettings* published = nullptr;
+  std::string reply;  ///< The help or the version, if that is all that was asked for.
 
   [[nodiscard]] const Given* find(std::string_view flag) const;
   [[nodiscard]] std::string text(std::string_view flag, std::string_view byDefault = "") const;

@@ -67,6 +67,12 @@ OpenSource::OpenSource(const Arguments& arguments) {
   warnOfUnusedCluster(arguments);
 }
 
+plan::Evidence OpenSource::evidenceFor(const std::vector<operations::UnitStatus>& units) const {
+  plan::Evidence evidence;
+  run([&](kube::Pipeline& steps) { operations::loadEvidence(steps, source_, units, evidence); });
+  return evidence;
+}
+
 Inquiry::Inquiry(const Arguments& arguments, Breadth breadth, Bare bare) : OpenSource(arguments) {
   auto selection = selectionOf(arguments, breadth == Breadth::OwnNamespace ? source().ownNamespace : "");
   if (bare == Bare::Namespace && selection.targets.empty() && !selection.selector) {
@@ -96,7 +102,9 @@ operations::Survey surveyFor(const Arguments& arguments, Inquiry& inquiry) {
       .at = at,
       .firstHour = at - intoHour,
       .nodeThreshold = arguments.read("node-threshold", parseThreshold).value_or(0.5)};
-  auto survey = operations::examine(inquiry.lookup(), options);
+  operations::SurveyInput input;
+  inquiry.run([&](kube::Pipeline& steps) { operations::loadSurvey(steps, inquiry.lookup(), input); });
+  auto survey = operations::examine(inquiry.lookup(), input, options);
   inquiry.wipeProgress();
   tell("Settings: " + survey.settingsFrom);
   for (const auto& note : survey.diagnosis.notChecked) tell("Not checked: " + note);

@@ -2,6 +2,7 @@
 
 #include "downscaler/operations/examine.hpp"
 #include "downscaler/operations/installed.hpp"
+#include "downscaler/operations/load.hpp"
 #include "input/settings.hpp"
 #include "output/terminal.hpp"
 
@@ -18,9 +19,9 @@ operations::Settings withoutDaemon(operations::Settings settings, const operatio
 operations::SettingsInForce settingsInForce(const Arguments& arguments, const operations::Source& source,
                                             const Namespaces& namespaces);
 
-/// Its two halves.
-operations::Installations findDaemons(const Arguments& arguments, const operations::Source& source,
-                                      const Namespaces& namespaces);
+/// Its two halves, for the portal: the steps that read, and what follows from them.
+void loadDaemons(kube::Pipeline& steps, const Arguments& arguments, const operations::Source& source,
+                 const Namespaces& namespaces, operations::Installations& found);
 operations::SettingsInForce settingsInForce(const operations::Installations& found, const Arguments& arguments,
                                             const operations::Source& source, const Namespaces& namespaces);
 
@@ -31,6 +32,10 @@ class OpenSource {
   explicit OpenSource(const Arguments& arguments);
 
   [[nodiscard]] const operations::Source& source() const { return source_; }
+  /// Runs the event loop until the steps that `addSteps` adds are done.
+  void run(const std::function<void(kube::Pipeline&)>& addSteps) const { kube::runToEnd(source_.client, addSteps); }
+  /// What the pods and Events tell of those units.
+  [[nodiscard]] plan::Evidence evidenceFor(const std::vector<operations::UnitStatus>& units) const;
   void wipeProgress() { progress_.wipe(); }
 
  private:

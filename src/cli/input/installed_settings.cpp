@@ -10,51 +10,133 @@
 namespace downscaler::cli {
 namespace {
 
+using controller::PublishedSettings;
 using operations::Installations;
 using operations::Installed;
 
-/// Unset, with a warning, if they are not ours. This machine's variables have no say.
-std::optional<Arguments> argumentsOf(const Installed& daemon) {
-  bool complete = daemon.complete;
-  for (const auto& name : daemon.secretVariables) {
-    if (std::ranges::find(allFlags(), name, &Flag::variable) == allFlags().end()) continue;
-    log::warning(fmt::format("the daemon's {} is in a Secret, which is not read", name));
-    complete = false;
-  }
-  try {
-    auto arguments = parseArguments(allCommands(), daemon.arguments, daemon.environment);
-    arguments.incomplete = !complete;
-    return arguments;
-  } catch (const UsageError& error) {
-    log::warning(fmt::format("cannot use the settings of Deployment {}: {}", daemon.name, error.what()));
-    return std::nullopt;
-  }
+/// One daemon's settings, and where they came from.
+struct Adopted {
+  operations::Settings settings;
+  std::string origin;
+  bool dryRun = false;
+};
+
+std::string describe(const Installed& daemon) {
+  if (daemon.deployment.empty()) return "a daemon in namespace " + daemon.ns;
+  return fmt::format("Deployment {}/{}", daemon.ns, daemon.deployment);
 }
 
-void addSettings(std::list<operations::Settings>& list, const Installed& daemon, Arguments arguments,
-                 const Arguments& typed, const operations::Source& source) {
-  const auto ns = daemon.name.substr(0, daemon.name.find('/'));
-  // A broken file of the daemon's must not stop anyone from looking, or from waking something.
-  const auto lastGood = [&, scope = scopeOf(arguments)](std::string_view flag) {
-    return typed.find(flag) != nullptr ? controller::SettingsFiles() : publishedFilesOf(source, ns, scope);
-  };
+/// The entry that names its Deployment, or else one with that scope, or with no scope the only one that names none.
+const PublishedSettings* entryOf(const Installed& daemon, const std::optional<std::string>& scope) {
+  std::vector<const PublishedSettings*> others;
+  for (const auto& entry : daemon.published) {
+    if (entry.deployment && entry.deployment->name == daemon.deployment) return &entry;
+    if (scope ? entry.scope == *scope : !entry.deployment) others.push_back(&entry);
+  }
+  return others.size() == 1 ? others.front() : nullptr;
+}
+
+/// `arguments` are the daemon's own. Throws UsageError.
+Adopted adopt(const Installed& daemon, Arguments arguments, const Arguments& typed) {
+  const auto* entry = arguments.published != nullptr ? arguments.published : entryOf(daemon, scopeOf(arguments));
+  const bool dryRun = arguments.isOn("dry-run");
   for (const auto& flag : typed.flags) {
     if ((isSetting(flag.first) || flag.first == "at") && flag.second.wasTyped())
       arguments.flags[flag.first] = flag.second;
   }
-  arguments.deployment = daemon.name;
+  if (!daemon.deployment.empty()) arguments.deployment = fmt::format("{}/{}", daemon.ns, daemon.deployment);
   const auto reader = [&](std::string_view flag, const std::string& path) -> std::optional<std::string> {
     if (typed.find(flag) != nullptr) return readSettingsFile(path);
-    if (const auto found = daemon.files.find(path); found != daemon.files.end()) return found->second;
-    log::warning(fmt::format("the daemon's {} is in no ConfigMap that can be read; give a copy with --{}", path, flag));
-    return std::nullopt;
+    if (!daemon.podSpec || !daemon.podSpec->files.contains(path)) return std::nullopt;
+    return daemon.podSpec->files.at(path);
   };
-  try {
-    list.push_back(settingsOf(arguments, plan::Goal::FollowSchedules, reader, lastGood));
-    list.back().options.mirror.controlNamespace = ns;
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{} (with the settings of Deployment {})", error.what(), daemon.name));
+  // A broken file of the daemon's must not stop anyone from looking, or from waking something.
+  const auto lastGood = [&](std::string_view flag) {
+    return entry == nullptr || typed.find(flag) != nullptr ? controller::SettingsFiles() : entry->files;
+  };
+
+  Adopted adopted{settingsOf(arguments, plan::Goal::FollowSchedules, reader, lastGood), describe(daemon), dryRun};
+  adopted.settings.options.mirror.controlNamespace = daemon.ns;
+  auto& rejected = adopted.settings.rejected;
+  for (const auto& file : entry != nullptr ? entry->rejected : std::vector<controller::RejectedFile>()) {
+    if (std::ranges::count(rejected, file.name, &controller::RejectedFile::name) == 0) rejected.push_back(file);
   }
+  if (arguments.published != nullptr) adopted.origin += " (as published)";
+  for (const auto& file : rejected)
+    adopted.origin += fmt::format(" (it rejects its {}, and goes by the last good one)", file.name);
+  if (dryRun) adopted.origin += " (a dry run, which scales nothing)";
+  return adopted;
+}
+
+/// This machine's variables have no say. Throws UsageError.
+Arguments argumentsInPodSpec(const Installed& daemon) {
+  const auto& podSpec = *daemon.podSpec;
+  auto arguments = parseArguments(allCommands(), podSpec.arguments, podSpec.environment);
+  for (const auto& name : podSpec.unreadConfigMaps) {
+    log::warning(
+        fmt::format("cannot read ConfigMap {}/{}, so some of the daemon's settings may be missing", daemon.ns, name));
+    arguments.incomplete = true;
+  }
+  for (const auto& name : podSpec.secretVariables) {
+    if (std::ranges::find(allFlags(), name, &Flag::variable) == allFlags().end()) continue;
+    log::warning(fmt::format("the daemon's {} is in a Secret, which is not read", name));
+    arguments.incomplete = true;
+  }
+  return arguments;
+}
+
+/// What the running revision has published comes first. Throws UsageError.
+Adopted adoptFromBestSource(const Installed& daemon, const Arguments& typed, bool fromFiles) {
+  const auto* entry = entryOf(daemon, std::nullopt);
+  const bool isCurrent =
+      daemon.podSpec && entry != nullptr && entry->deployment == daemon.podSpec->deployment && !fromFiles;
+  if (!daemon.podSpec || isCurrent) return adopt(daemon, argumentsOf(*entry), typed);
+  try {
+    return adopt(daemon, argumentsInPodSpec(daemon), typed);
+  } catch (const UsageError&) {
+    if (entry == nullptr) throw;
+    return adopt(daemon, argumentsOf(*entry), typed);
+  }
+}
+
+/// Unset, with a warning that `unusable` gets too, if its own settings are at fault. Throws UsageError if the typed
+/// ones are.
+std::optional<Adopted> adoptOrWarn(const Installed& daemon, const Arguments& typed, bool fromFiles,
+                                   std::string& unusable) {
+  try {
+    return adoptFromBestSource(daemon, typed, fromFiles);
+  } catch (const UsageError& withTypedFlags) {
+    try {
+      adoptFromBestSource(daemon, {}, fromFiles);
+    } catch (const UsageError& error) {
+      unusable = fmt::format("cannot use the settings of {}: {}", describe(daemon), error.what());
+      log::warning(unusable);
+      return std::nullopt;
+    }
+    throw UsageError(fmt::format("{} (with the settings of {})", withTypedFlags.what(), describe(daemon)));
+  }
+}
+
+survey::DaemonState stateOf(const Installations& found) {
+  using enum survey::DaemonState;
+  if (found.daemons.empty()) return found.complete ? Absent : Unknown;
+  // An entry with no Deployment is that of a daemon which runs outside the cluster, or has ended.
+  if (!found.daemons.front().podSpec) return found.complete && !found.fromFiles ? Absent : Running;
+  return std::ranges::all_of(found.daemons, [](const Installed& daemon) { return daemon.podSpec->stopped; }) ? Stopped
+                                                                                                             : Running;
+}
+
+std::string wantedDaemonOf(const Arguments& arguments) {
+  const auto choice = text::lower(arguments.text("daemon"));
+  return choice == "auto" ? "" : choice;
+}
+
+void requireWanted(const Installations& found, const Arguments& arguments) {
+  const auto wanted = wantedDaemonOf(arguments);
+  if (!found.daemons.empty() || wanted.empty() || wanted == "none") return;
+  throw std::runtime_error(
+      fmt::format("{}: {} Deployment {}; write NAMESPACE/NAME, auto or none", arguments.find("daemon")->origin,
+                  found.complete ? "cannot find" : "you may not read the settings of", text::quote(wanted)));
 }
 
 }  // namespace
@@ -69,58 +151,60 @@ operations::Settings withoutDaemon(operations::Settings settings, const operatio
   return settings;
 }
 
-Installations findDaemons(const Arguments& arguments, const operations::Source& source, const Namespaces& namespaces) {
-  const auto choice = text::lower(arguments.text("daemon"));
-  if (choice == "none") return {};
-  const auto wanted = choice == "auto" ? "" : choice;
-  auto found = source.client != nullptr ? operations::findDaemons(*source.client, wanted, namespaces)
-                                        : operations::findDaemons(*source.manifests, wanted);
-  if (found.daemons.empty() && source.client == nullptr && !choice.empty()) {
-    Cluster cluster(arguments);
-    found = operations::findDaemons(cluster.client, wanted, namespaces);
-  }
-  if (found.daemons.empty() && !wanted.empty()) {
-    throw std::runtime_error(fmt::format("{}: cannot find Deployment {}; write NAMESPACE/NAME, auto or none",
-                                         arguments.find("daemon")->origin, text::quote(wanted)));
-  }
-  return found;
+void loadDaemons(kube::Pipeline& steps, const Arguments& arguments, const operations::Source& source,
+                 const Namespaces& namespaces, Installations& found) {
+  if (const auto wanted = wantedDaemonOf(arguments); wanted != "none")
+    operations::loadDaemons(steps, source, wanted, namespaces, found);
+  if (source.client != nullptr) steps.then([&] { requireWanted(found, arguments); });
 }
 
 operations::SettingsInForce settingsInForce(const Arguments& arguments, const operations::Source& source,
                                             const Namespaces& namespaces) {
-  return settingsInForce(findDaemons(arguments, source, namespaces), arguments, source, namespaces);
+  Installations found;
+  const auto lookIn = [&](const operations::Source& place) {
+    kube::runToEnd(place.client,
+                   [&](kube::Pipeline& steps) { loadDaemons(steps, arguments, place, namespaces, found); });
+  };
+  lookIn(source);
+  const auto choice = text::lower(arguments.text("daemon"));
+  if (found.daemons.empty() && source.client == nullptr && !choice.empty() && choice != "none") {
+    Cluster cluster(arguments);
+    lookIn({.client = &cluster.client});
+  }
+  return settingsInForce(found, arguments, source, namespaces);
 }
 
 operations::SettingsInForce settingsInForce(const Installations& found, const Arguments& arguments,
                                             const operations::Source& source, const Namespaces& namespaces) {
-  using enum survey::DaemonState;
-  operations::SettingsInForce result{.state = found.complete ? Absent : Unknown};
-  auto& settings = result.daemons;
+  operations::SettingsInForce result{.state = stateOf(found), .dryRun = true};
   std::vector<std::string> sources;
   for (const auto& daemon : found.daemons) {
-    auto own = argumentsOf(daemon);
-    if (!own) continue;
-    result.state = daemon.stopped && result.state != Running ? Stopped : Running;
-    addSettings(settings, daemon, std::move(*own), arguments, source);
+    auto adopted = adoptOrWarn(daemon, arguments, found.fromFiles, result.unusable);
+    if (!adopted) continue;
     const auto covers = [&](const std::string& ns) {
-      return settings.back().config().filters.scopeOf(ns) != policy::Scope::Outside;
+      return adopted->settings.config().filters.scopeOf(ns) != policy::Scope::Outside;
     };
-    const bool lastResort = sources.empty() && &daemon == &found.daemons.back();
-    if (namespaces.empty() || lastResort || std::ranges::any_of(namespaces, covers)) {
-      sources.push_back("Deployment " + daemon.name);
-    } else {
-      settings.pop_back();
-    }
+    // Where every daemon is known, one of them has to say that the namespace is outside its scope.
+    const bool lastResort =
+        sources.empty() && &daemon == &found.daemons.back() && daemon.podSpec && result.unusable.empty();
+    if (!namespaces.empty() && !lastResort && std::ranges::none_of(namespaces, covers)) continue;
+    result.daemons.push_back(std::move(adopted->settings));
+    result.seesDeployments = daemon.podSpec.has_value();
+    result.dryRun = result.dryRun && adopted->dryRun;
+    sources.push_back(adopted->origin);
   }
+
   auto own = arguments;
   std::erase_if(own.flags, [](const auto& flag) { return !isSetting(flag.first) && flag.first != "at"; });
-  const bool fromDaemon = !settings.empty();
+  const bool fromDaemon = !result.daemons.empty();
   if (!fromDaemon) {
-    own.incomplete = !found.complete || !found.daemons.empty();
-    settings.push_back(withoutDaemon(settingsOf(own), source));
-    const auto* why = found.complete ? " (no daemon was found)" : " (no daemon was found where we may look)";
-    sources.push_back(
-        fmt::format("the defaults{}", text::equalsIgnoringCase(arguments.text("daemon"), "none") ? "" : why));
+    own.incomplete = !found.complete || !result.unusable.empty();
+    result.state = own.incomplete ? survey::DaemonState::Unknown : survey::DaemonState::Absent;
+    result.dryRun = false;
+    result.daemons.push_back(withoutDaemon(settingsOf(own), source));
+    std::string why = found.complete ? " (no daemon was found)" : " (no daemon was found where we may look)";
+    if (!result.unusable.empty()) why = " (the daemon's settings cannot be used)";
+    sources.push_back("the defaults" + (wantedDaemonOf(arguments) == "none" ? "" : why));
   }
   for (const auto& [flag, given] : own.flags) {
     if (flag != "at" && (!fromDaemon || given.wasTyped())) sources.push_back(given.origin);

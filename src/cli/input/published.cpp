@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "commands/commands.hpp"
 #include "downscaler/operations/installed.hpp"
 #include "input/settings.hpp"
 
@@ -48,12 +49,13 @@ controller::PublishedSettings publishedSettingsOf(const Arguments& arguments, co
   return published;
 }
 
-controller::SettingsFiles publishedFilesOf(const operations::Source& source, const std::string& ns,
-                                           const std::string& scope) {
-  for (auto& entry : operations::readPublished(source, ns)) {
-    if (entry.scope == scope) return std::move(entry.files);
+Arguments argumentsOf(const controller::PublishedSettings& entry) {
+  Arguments arguments{.command = &allCommands().front(), .published = &entry};
+  for (const auto& [name, values, origin] : entry.flags) {
+    const auto known = std::ranges::find(allFlags(), name, &Flag::name);
+    if (known != allFlags().end() && isPublished(*known) && !values.empty()) arguments.flags[name] = {values, origin};
   }
-  return {};
+  return arguments;
 }
 
 }  // namespace downscaler::cli

@@ -11,8 +11,7 @@ std::string scopeOf(const Arguments& arguments);
 
 controller::PublishedSettings publishedSettingsOf(const Arguments& arguments, const operations::Settings& settings);
 
-/// None if that scope has no entry that can be read.
-controller::SettingsFiles publishedFilesOf(const operations::Source& source, const std::string& ns,
-                                           const std::string& scope);
+/// The reverse. Flags that this release does not know are left out. The entry must outlast the result.
+Arguments argumentsOf(const controller::PublishedSettings& entry);
 
 }  // namespace downscaler::cli

@@ -84,6 +84,7 @@ policy::Config configOf(const Arguments& arguments, schedule::Calendars calendar
   config.hasActivityQuery = !arguments.text("activity-query").empty();
   if (config.hasActivityQuery == arguments.text("prometheus").empty() && arguments.command->name != "restore")
     throw UsageError("--prometheus and --activity-query go together");
+  if (arguments.published != nullptr && arguments.published->hasActivityQuery) config.hasActivityQuery = true;
   config.lacksActivator =
       arguments.command->name.empty() && !arguments.isOn("once") && arguments.text("activator-address").empty();
   for (const auto& [flag, key] : keysByFlag) {
@@ -121,7 +122,8 @@ controller::Options optionsOf(const Arguments& arguments) {
   options.mirror.namespacePollInterval =
       arguments.read("interval", atLeastASecond).value_or(options.mirror.namespacePollInterval);
   options.dryRun = arguments.isOn("dry-run");
-  options.mirror.keepPodLabels = !arguments.text("activator-address").empty();
+  options.mirror.keepPodLabels = !arguments.text("activator-address").empty() ||
+                                 (arguments.published != nullptr && arguments.published->hasActivator);
   options.events = arguments.isOn("enable-events", arguments.command->name.empty() && !arguments.isOn("once"));
   options.readyTimeout = arguments.read("ready-timeout", atLeastASecond).value_or(options.readyTimeout);
   options.wakeRate = arguments.read("wake-rate", parseNonNegative).value_or(0);

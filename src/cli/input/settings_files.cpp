@@ -35,10 +35,15 @@ std::vector<controller::CalendarFile> calendarFilesOf(const Arguments& arguments
 }
 
 void FileLoader::load(const File& file) {
+  // A calendar's own file has warnings to give, which its published dates do not.
+  if (arguments_.published != nullptr && file.flag != "calendar" && usesCopyOf(file)) return;
   try {
-    const auto content = reader_(file.flag, file.path);
-    if (content) file.use(*content);
-    skippedAny_ = skippedAny_ || !content;
+    if (const auto content = reader_(file.flag, file.path)) return file.use(*content);
+    if (usesCopyOf(file)) return;
+    if (lastGood_)
+      log::warning(fmt::format("the daemon's {} is in no ConfigMap that can be read; give a copy with --{}", file.path,
+                               file.flag));
+    skippedAny_ = true;
   } catch (const FileError& error) {
     if (!usesCopyOf(file)) throw UsageError(fmt::format("--{}: {}", file.flag, error.what()));
     log::warning(fmt::format("using the last good {} that the daemon published, since the file is broken: {}",

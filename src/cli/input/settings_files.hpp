@@ -10,7 +10,7 @@ namespace downscaler::cli {
 using FileReader = std::function<std::optional<std::string>(std::string_view flag, const std::string& path)>;
 std::optional<std::string> readLocalFile(std::string_view flag, const std::string& path);
 
-/// Asked only once the file of that flag has turned out to be broken.
+/// What the daemon has published. A daemon asks only once the file of that flag has turned out to be broken.
 using LastGoodFiles = std::function<controller::SettingsFiles(std::string_view flag)>;
 
 /// Throws UsageError.

@@ -10,13 +10,9 @@ using json::Node;
 
 Node seriesOf(const operations::Survey& survey,
               std::array<double, survey::hoursInAWeek> survey::NamespaceForecast::* member) {
-  auto all = Node::array();
-  for (const auto& entry : survey.namespaces) {
-    auto series = Node::array();
-    for (const auto value : entry.second.*member) series.push(operations::rounded(value));
-    all.push(std::move(series));
-  }
-  return all;
+  return Node::arrayOf(survey.namespaces, [&](const auto& entry) {
+    return Node::arrayOf(entry.second.*member, [](double value) { return operations::rounded(value); });
+  });
 }
 
 Node weekOf(const operations::Survey& survey) {
@@ -35,9 +31,7 @@ Node weekOf(const operations::Survey& survey) {
   }
   auto pinned = Node::array();
   for (const auto& node : survey.nodes.value_or(std::vector<survey::NodeForecast>())) {
-    auto namespaces = Node::array();
-    for (const auto& ns : node.pinnedBy) namespaces.push(ns.view());
-    pinned.push(Node::array({node.name, namespaces}));
+    pinned.push(Node::array({node.name, Node::arrayOf(node.pinnedBy, std::mem_fn(&Symbol::view))}));
   }
   return Node::object({{"start", formatMoment(survey.start, survey.start)},
                        {"hours", hours},
@@ -52,13 +46,11 @@ Node weekOf(const operations::Survey& survey) {
 std::string toHtml(const operations::Report& report) {
   auto months = Node::array();
   for (const auto& entry : report.ledgers.months) months.push(operations::toTable(entry.second, report.prices));
-  auto unread = Node::array();
-  for (const auto& failure : report.ledgers.failures) unread.push(failure);
   const auto data = operations::toJson(report)
                         .set("table", report.table.toTable())
                         .set("week", report.week ? weekOf(*report.week) : Node())
                         .set("months", std::move(months))
-                        .set("unreadMonths", std::move(unread))
+                        .set("unreadMonths", Node::arrayOf(report.ledgers.failures))
                         .dump();
   // With no `<`, no name can end the script element that holds it.
   return text::replaceAll(reportTemplate, "/*DATA*/", text::replaceAll(data, "<", "\\u003c"));

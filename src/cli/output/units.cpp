@@ -14,6 +14,37 @@ std::string describeState(const operations::UnitStatus& unit) {
   return fmt::format("{}{}", plan::nameOf(unit.state), unit.peak ? " (peak)" : "");
 }
 
+Cell cellOf(plan::Phase phase) {
+  Cell cell{std::string(plan::nameOf(phase)), Colour::Yellow};
+  if (phase == plan::Phase::Awake) cell.colour = Colour::Green;
+  if (phase == plan::Phase::Asleep) cell.colour = Colour::Blue;
+  return cell;
+}
+
+std::string describeReadiness(const operations::UnitStatus& unit) {
+  return unit.readyReplicas ? fmt::format("{}/{}", *unit.readyReplicas, *unit.runningReplicas) : "-";
+}
+
+std::string describeReason(const operations::UnitStatus& unit) {
+  auto reason = unit.reason;
+  if (!unit.stillToDo.empty()) reason += "; still to do: " + unit.stillToDo;
+  const auto& obstacle = unit.obstacle;
+  if (!obstacle || (!obstacle->failed && !unit.stillToDo.empty()) || reason.find(obstacle->cause) != std::string::npos)
+    return reason;
+  return reason + "; " + Notice{.message = obstacle->cause, .fix = obstacle->fix}.text();
+}
+
+std::string describeReason(const operations::NamespaceStatus& ns) {
+  auto reason = ns.reason;
+  for (const auto& [units, words] : {std::pair(&ns.notReady, "not ready"), std::pair(&ns.running, "still running"),
+                                     std::pair(&ns.stopped, "stopped")}) {
+    if (units->empty()) continue;
+    reason += fmt::format("; {}: {}", words, units->front().describe());
+    if (units->size() > 1) reason += fmt::format(" (and {} more)", units->size() - 1);
+  }
+  return reason;
+}
+
 std::string describeSavedBounds(const operations::AutoscalerStatus& hpa) {
   const auto shown = [](std::optional<std::int64_t> count) { return count ? std::to_string(*count) : "?"; };
   return fmt::format("{}-{}", shown(hpa.saved->min), shown(hpa.saved->max ? hpa.saved->max : hpa.bounds->max));

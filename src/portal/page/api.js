@@ -1,7 +1,7 @@
 /**
  * @typedef {"awake" | "waking" | "falling-asleep" | "partly-asleep" | "asleep" | "paused"} Phase
- * @typedef {{kind: string, name: string, reason: string, failed?: boolean}} Cause
- * @typedef {object} StandingRequest
+ * @typedef {{kind: string, name: string, reason: string, fix: string, failed: boolean}} Cause
+ * @typedef {object} ActiveOverride
  * @property {"wake" | "sleep" | "pause"} action
  * @property {"namespace" | "workloads" | "cluster"} scope
  * @property {string} until
@@ -21,7 +21,9 @@
  * @property {number} meantToBeUp
  * @property {number} ready
  * @property {Cause[]} notReady
- * @property {StandingRequest | null} request
+ * @property {Cause[]} running
+ * @property {Cause[]} stopped
+ * @property {ActiveOverride | null} request
  * @property {Cause[]} holdouts
  * @property {number | null} limitSeconds
  * @property {number} warnings
@@ -32,6 +34,7 @@
  * @property {boolean} lost
  * @property {"running" | "not-ready" | "stopped" | "absent" | "unknown"} daemon
  * @property {string | null} pausedUntil
+ * @property {boolean} dryRun
  * @property {boolean} settingsKnown
  * @property {string} settingsError
  * @property {string} user

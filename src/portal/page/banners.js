@@ -13,6 +13,7 @@ function troubles() {
     [cluster.daemon === "stopped", "The daemon is scaled to zero.", waits],
     [cluster.daemon === "not-ready", "No pod of the daemon is ready.", waits],
     [cluster.daemon === "absent", "No daemon was found.", "Nothing wakes or sleeps, unless one runs outside the cluster."],
+    [cluster.dryRun, "The daemon runs with `--dry-run`.", "Nothing wakes or sleeps."],
     [cluster.pausedUntil, `The whole cluster is paused ${until(cluster.pausedUntil ?? "forever")}.`, "Nothing wakes or sleeps."],
     [cluster.settingsError, "The daemon's new settings are broken, so this goes by the last good ones.", cluster.settingsError],
     [!cluster.settingsKnown, "The daemon's settings cannot be read.", "This shows what it has written on sleeping workloads, and no schedules."],

@@ -10,7 +10,9 @@
  * @property {string} kind
  * @property {string} name
  * @property {string} state
+ * @property {Phase} phase
  * @property {string} reason
+ * @property {number | null} readyReplicas
  * @property {string | null} nextChange
  * @property {number | null} replicas
  * @property {number | null} savedReplicas
@@ -35,7 +37,8 @@ function autoscalerInWords({kind, name, minReplicas, maxReplicas, savedMinReplic
 function workloadItem(workload) {
   const {kind, name, state, replicas, savedReplicas, nextChange} = workload;
   const key = nameOf(workload);
-  const size = replicas === null ? "" : counted(replicas, "replica") + (savedReplicas === null ? "" : `; ${savedReplicas} by day`);
+  const ready = workload.phase === "waking" && workload.readyReplicas !== null && replicas ? `, ${workload.readyReplicas} ready` : "";
+  const size = replicas === null ? "" : counted(replicas, "replica") + ready + (savedReplicas === null ? "" : `; ${savedReplicas} by day`);
   const settings = element("details", [
     element("summary", ["Settings and their sources"], {"data-key": key}),
     element("dl", workload.settings.flatMap((setting) => [

@@ -42,18 +42,21 @@ function buttonsFor(ns) {
 }
 
 /**
- * Why it is not ready, or does not do as asked.
+ * The workloads that are not as its phase suggests, or do not do as asked.
  * @param {Namespace} ns
  * @param {number} most
  */
 function causesIn(ns, most) {
+  // What is on its way needs no explanation at first.
   const slow = serverNow() - Date.parse(ns.since) > 20_000;
-  const unexplained = slow && ns.request ? "none of its pods tells why; look at its Events and the namespace's quota" : "";
-  const notReady = ns.notReady.filter(({failed}) => failed || ns.phase === "waking")
-      .map((cause) => ({...cause, reason: cause.reason || unexplained})).filter(({reason}) => reason);
-  const holdouts = ns.holdouts.map((cause) => ({...cause, reason: `does not follow the request: ${cause.reason}`, failed: false}));
-  return [...notReady, ...holdouts].slice(0, most)
-      .map((cause) => element("p", [element("b", [nameOf(cause)]), " ", ...prose(cause.reason)], {class: cause.failed ? "failure" : "note"}));
+  const notReady = ns.notReady.filter(({failed}) => failed || slow || most > 1 || ns.request);
+  const running = ns.running.filter(({failed}) => failed || slow || ns.phase !== "falling-asleep")
+      .filter((cause) => !ns.holdouts.some((holdout) => nameOf(holdout) === nameOf(cause)))
+      .map((cause) => ({...cause, reason: `still runs: ${cause.reason}`}));
+  const holdouts = ns.holdouts.map((cause) => ({...cause, reason: `does not follow the request: ${cause.reason}`}));
+  return [...notReady, ...running, ...holdouts, ...ns.stopped].slice(0, most).map((cause) => element("p",
+      [element("b", [nameOf(cause)]), " ", ...prose(cause.reason), ...(cause.fix && (cause.failed || most > 1) ? prose(`; ${cause.fix}`) : [])],
+      {class: cause.failed ? "failure" : "note"}));
 }
 
 /**
@@ -61,7 +64,7 @@ function causesIn(ns, most) {
  * @param {boolean} whole For its own page.
  */
 function statusOf(ns, whole) {
-  const tone = hasFailed(ns) ? "failed" : ns.workloads ? ns.phase : "";
+  const tone = hasFailed(ns) || failsToSleep(ns) ? "failed" : ns.workloads ? ns.phase : "";
   const links = ns.links.slice(0, whole ? undefined : 2).map((href) =>
     element("a", [new URL(href).host], {href, "target": "_blank", "rel": "noreferrer", "data-key": `${ns.name} ${href}`}));
   return element("div", [

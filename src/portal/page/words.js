@@ -43,7 +43,14 @@ const namesOf = (namespaces) => namespaces.slice(0, 4).map(({name}) => name).joi
 const hasFailed = (ns) => ns.phase === "waking" && ns.notReady.some(({failed}) => failed);
 
 /** @param {Namespace} ns */
-const phaseName = (ns) => (hasFailed(ns) ? "Failing to wake" : ns.workloads ? phaseNames[ns.phase] : "Empty");
+const failsToSleep = (ns) => ns.phase === "falling-asleep" && ns.running.some(({failed}) => failed);
+
+/** @param {Namespace} ns */
+function phaseName(ns) {
+  if (hasFailed(ns)) return "Failing to wake";
+  if (failsToSleep(ns)) return "Failing to sleep";
+  return ns.workloads ? phaseNames[ns.phase] : "Empty";
+}
 
 /**
  * What follows the name of the phase.
@@ -56,11 +63,12 @@ function outlookOf(ns) {
   if (ns.phase === "paused" && ns.request) return `${until(ns.request.until)}${ns.asleep ? `; ${ns.asleep} of ${ns.workloads} asleep` : ""}`;
   if (!ns.workloads) return "nothing to put to sleep";
   if (ns.states.invalid) return "a setting is invalid";
+  if (ns.stopped.length) return "nothing runs here, even by day";
   const open = ns.phase === "asleep" ? "with no waking planned" : ns.state === "unknown" ? "its schedule is not known" : "no sleep planned";
-  return (ns.nextChange ? until(ns.nextChange) : open) + (ns.notReady.length ? `; ${readiness}` : "");
+  return ns.nextChange ? until(ns.nextChange) : open;
 }
 
-/** @param {StandingRequest} request */
+/** @param {ActiveOverride} request */
 function requestInWords({action, scope, until: end, by, reason}) {
   const what = {wake: "Wake", sleep: "Sleep", pause: "Pause"}[action];
   const where = {namespace: "", workloads: " of workloads", cluster: " of the whole cluster"}[scope];

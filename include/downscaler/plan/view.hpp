@@ -1,0 +1,94 @@
+#pragma once
+
+// The one view of a workload: what we intend, what the cluster shows, why they differ, and what that has freed.
+// Whatever tells a person what is asleep, ready or saved reads it.
+
+#include <map>
+
+#include "downscaler/plan/planner.hpp"
+
+namespace downscaler::plan {
+
+/// What the cluster shows, where a State says what we intend.
+enum class Phase : std::uint8_t { Awake, Waking, FallingAsleep, PartlyAsleep, Asleep, Paused };
+/// Like `falling-asleep`.
+std::string_view nameOf(Phase phase);
+
+/// The counts are unset for a kind that has none.
+struct Observation {
+  Phase phase = Phase::Awake;  ///< Only a namespace is partly asleep.
+  bool asleep = false;         ///< We have lowered one of its objects, whether or not the pods have gone.
+  std::optional<std::int64_t> daytimeReplicas;
+  std::optional<std::int64_t> runningReplicas;  ///< The larger of what it is set to and what its status has.
+  std::optional<std::int64_t> readyReplicas;    ///< Also unset where the object does not say, as in a manifest.
+  bool hasUnreadyPods = false;
+  /// The pods that we have removed and that are gone. Every saving is counted from this.
+  std::int64_t freedReplicas = 0;
+
+  /// Its owner or its autoscaler has it at zero, and not we.
+  [[nodiscard]] bool isStopped() const { return phase == Phase::Asleep && !asleep; }
+};
+
+Observation observe(const workload::Unit& unit, const Intent& intent);
+
+/// Why the phase is not what the state calls for.
+struct Obstacle {
+  std::string cause;
+  std::string fix;
+  bool failed = false;  ///< Rather than a step on the way.
+
+  bool operator==(const Obstacle&) const = default;
+};
+
+/// What a reader has found beside the unit's own objects. Without any, an obstacle only says less.
+struct Evidence {
+  /// A Warning Event about what only the daemon can know, such as a refused write.
+  struct DaemonWarning : Notice {
+    Instant at;
+
+    bool operator==(const DaemonWarning&) const = default;
+  };
+
+  /// The daemon repeats the Event this often while its cause lasts.
+  static constexpr Seconds repeatInterval = std::chrono::minutes(15);
+  /// The Event's annotations.
+  static constexpr std::string_view codeKey = "downscaler/code";
+  static constexpr std::string_view fixKey = "downscaler/fix";
+  static bool isKnownOnlyToDaemon(Code code);
+
+  void add(const workload::ObjectKey& object, const DaemonWarning& warning);
+  /// Of one of its pods. The first failure counts.
+  void add(const workload::ObjectKey& workload, const Obstacle& trouble);
+
+  void add(const Evidence& more);
+  [[nodiscard]] bool empty() const { return warnings.empty() && podTroubles.empty(); }
+  bool operator==(const Evidence&) const = default;
+
+  std::map<workload::ObjectKey, DaemonWarning> warnings;  ///< The latest about each object.
+  std::map<workload::ObjectKey, Obstacle> podTroubles;
+};
+
+struct WorkloadView : Intent, Observation {
+  workload::ObjectKey key;
+  std::string reason;
+  std::optional<Instant> nextChange;
+  std::optional<ActiveOverride> activeOverride;
+  std::optional<Obstacle> obstacle;
+  std::vector<Warning> warnings;
+  Instant validUntil = endOfTime;  ///< Unless an object changes.
+
+  /// Whether that sort of evidence may tell more.
+  [[nodiscard]] bool needsEvents() const { return due != Due::Nothing || phase == Phase::FallingAsleep; }
+  [[nodiscard]] bool needsPods() const { return phase == Phase::Waking && !asleep && hasUnreadyPods; }
+};
+
+/// `decision` is the planner's for that unit and time.
+WorkloadView viewOf(const workload::Unit& unit, const Decision& decision, const Planner& planner,
+                    const Evidence& evidence, Instant now);
+
+/// For a unit that is lowered, and whose pods have not gone.
+Notice stillRunning(const workload::Unit& unit);
+/// When the note that the daemon left on a sleeping unit says that it wakes.
+std::optional<Instant> notedWaking(const workload::Unit& unit);
+
+}  // namespace downscaler::plan

@@ -1,0 +1,95 @@
+#include "reasons.hpp"
+
+#include <fmt/format.h>
+
+#include "downscaler/support/text.hpp"
+
+namespace downscaler::plan {
+namespace {
+
+/// Visits an Outcome or a Cause.
+struct Wording {
+  const DesiredState& desired;
+  const Assessment& assessment;
+
+  [[nodiscard]] std::string setting(policy::Key key) const { return assessment.policy.entry(key)->describe(); }
+
+  std::string operator()(cause::Override asked) const { return asked.spans->describeOverride(); }
+  std::string operator()(cause::Forced forced) const { return "inside " + forced.spans->describe(); }
+  std::string operator()(cause::ForcedByPod forced) const {
+    return fmt::format("force-uptime true, from pod {}/{}", forced.pod->key.ns.view(), forced.pod->key.name);
+  }
+  std::string operator()(cause::Triggered triggered) const {
+    const auto& wake = *triggered.wake;
+    return fmt::format("{}: {}; up until {}", wake.setting, wake.describe(), formatTimestamp(wake.until));
+  }
+  std::string operator()(cause::Idle idle) const {
+    return fmt::format("{}: no activity since {}", setting(policy::Key::IdleAfter), idle.since->describe());
+  }
+  std::string operator()(cause::InUse used) const {
+    return fmt::format("{}: the latest activity is {}", setting(policy::Key::IdleAfter), used.latest->describe());
+  }
+  std::string operator()(cause::WakeAhead /*cause*/) const {
+    return setting(policy::Key::WakeAhead) + "; uptime is about to begin";
+  }
+  std::string operator()(cause::Holiday holiday) const {
+    const auto& name = holiday.day->name;
+    return fmt::format("{} in {}", name.empty() ? "a day" : text::quote(name), setting(policy::Key::Holidays));
+  }
+  std::string operator()(cause::Schedule scheduled) const {
+    if (scheduled.spans->source.level == policy::Level::Default) return "no schedule is set";
+    return (scheduled.inside ? "inside " : "outside ") + scheduled.spans->describe();
+  }
+  std::string operator()(cause::LatestPeriod /*cause*/) const {
+    return "a wake-up has ended, and no upscale period has come since the last downscale";
+  }
+  std::string operator()(cause::RestoreCommand /*cause*/) const { return "by the command restore"; }
+
+  std::string operator()(outcome::Paused paused) const { return paused.pause->describeOverride(); }
+  std::string operator()(outcome::Excluded /*outcome*/) const {
+    if (!assessment.relevant) return "its kind is not in --include-resources";
+    const bool byWorkload =
+        desired.workload && (desired.workload->access != Access::Manage || desired.autoscalers.empty());
+    return (byWorkload ? *desired.workload : desired.autoscalers.front()).reason();
+  }
+  std::string operator()(outcome::Invalid /*outcome*/) const {
+    return assessment.invalid.empty() ? "the clock is past 2037, where the time zone files end" : assessment.invalid;
+  }
+  std::string operator()(outcome::ScheduleUnread /*outcome*/) const {
+    if (!assessment.relevant) return (*this)(outcome::Excluded{});
+    return fmt::format("{} could not be read and may hold its schedule", assessment.unit->unread.what);
+  }
+  std::string operator()(const outcome::Up& up) const { return std::visit(*this, up.cause); }
+  std::string operator()(const outcome::Down& down) const { return std::visit(*this, down.cause); }
+  std::string operator()(const outcome::Delayed& delayed) const { return std::visit(*this, delayed.cause); }
+  std::string operator()(outcome::Unchanged unchanged) const {
+    return fmt::format("{} {}, and {}", unchanged.inBothPeriods ? "inside both" : "between",
+                       assessment.policy.upscalePeriod.describe(), assessment.policy.downscalePeriod.describe());
+  }
+  std::string operator()(outcome::CatchUp /*outcome*/) const { return (*this)(outcome::Unchanged{}); }
+};
+
+std::string describeDelay(outcome::Delayed::By delay, const Assessment& assessment) {
+  using enum outcome::Delayed::By;
+  if (delay == GracePeriod) return "in its grace period until " + formatTimestamp(assessment.graceEnd);
+  if (delay == ActivityQuery) return "the daemon's activity query may know of more";
+  return fmt::format("{} could not be read and may hold an exclusion", assessment.whatIsUnread());
+}
+
+}  // namespace
+
+std::string ruleFor(const DesiredState& desired, const Assessment& assessment) {
+  return std::visit(Wording{desired, assessment}, desired.outcome);
+}
+
+std::string reasonFor(const DesiredState& desired, const Assessment& assessment) {
+  auto reason = ruleFor(desired, assessment);
+  if (desired.peak()) reason += "; inside " + assessment.policy.peak.describe();
+  if (const auto* delayed = std::get_if<outcome::Delayed>(&desired.outcome))
+    reason += ", but " + describeDelay(delayed->by, assessment);
+  if (const auto* catchUp = std::get_if<outcome::CatchUp>(&desired.outcome))
+    reason.append("; ").append(catchUp->because);
+  return reason;
+}
+
+}  // namespace downscaler::plan

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "desired_state.hpp"
+
+namespace downscaler::plan {
+
+/// What the first rule that applies makes of the unit at that moment.
+DesiredState desiredAt(const Assessment& assessment, schedule::Moment& moment);
+
+/// Whether it would be down if nobody had woken it, forced it up or excluded it.
+bool sleepsBySchedule(const Assessment& assessment, schedule::Moment& moment);
+
+}  // namespace downscaler::plan

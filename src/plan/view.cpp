@@ -1,0 +1,203 @@
+#include "downscaler/plan/view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "downscaler/plan/replicas.hpp"
+#include "downscaler/support/text.hpp"
+
+namespace downscaler::plan {
+namespace {
+
+using workload::Strategy;
+using workload::Unit;
+using Due = Intent::Due;
+
+/// The counts that an autoscaler is free to choose at present, as it was by day: above `above`, up to `upTo`.
+struct AutoscalersOwnRange {
+  std::int64_t above = 0;
+  std::int64_t upTo = 0;
+};
+
+AutoscalersOwnRange ownRangeOf(const Unit& unit) {
+  namespace state = workload::state;
+  for (const auto* autoscaler : unit.autoscalers) {
+    if (autoscaler->managedByKeda) continue;
+    const auto second = workload::integerOf(autoscaler->second().value);
+    if (autoscaler->kind->strategy == Strategy::Bounds && boundedCount(unit) > 0)
+      return {autoscaler->saved.count(state::original).value_or(autoscaler->count().value_or(1)), second.value_or(0)};
+    if (autoscaler->kind->strategy == Strategy::Pause && workload::isAbsent(autoscaler->field.value))
+      return {autoscaler->saved.count(state::originalFloor).value_or(second.value_or(0)), INT64_MAX};
+  }
+  return {};
+}
+
+std::int64_t freedReplicasOf(const Unit& unit, std::int64_t daytime, std::int64_t running) {
+  const auto own = ownRangeOf(unit);
+  const auto missing = std::max<std::int64_t>(daytime - running, 0);
+  const auto byItsOwnChoice = std::max<std::int64_t>(std::min(daytime, own.upTo) - std::max(running, own.above), 0);
+  return missing - byItsOwnChoice;
+}
+
+Phase phaseOf(const Unit& unit, const Intent& intent, const Observation& seen) {
+  if (intent.paused) return Phase::Paused;
+  if (intent.due == Due::Sleep) return Phase::FallingAsleep;
+  const auto wanted = boundedCount(unit);
+  if (seen.asleep) {
+    // What is excluded and has no write coming is another instance's to wake.
+    if (intent.wantsUp && (intent.due == Due::Wake || intent.state == State::Up)) return Phase::Waking;
+    return seen.runningReplicas > wanted ? Phase::FallingAsleep : Phase::Asleep;
+  }
+  if (seen.runningReplicas == 0) return Phase::Asleep;
+  if (!seen.runningReplicas && intent.state == State::Down && intent.downtimeReplicas == 0) return Phase::Asleep;
+  return intent.wantsUp && seen.readyReplicas && seen.readyReplicas < wanted ? Phase::Waking : Phase::Awake;
+}
+
+workload::Note noteOn(const Unit& unit) {
+  for (const auto* record : unit.records()) {
+    if (!record->managedByKeda && record->saved.hasOriginals() && !record->note.empty()) return record->note;
+  }
+  return {};
+}
+
+/// Without the daemon's settings, all that is certain is what it wrote, and what people have asked for.
+void keepToWhatIsWritten(WorkloadView& view, const Unit& unit, const Decision& decision, Instant now) {
+  const auto note = noteOn(unit);
+  const bool asleep = isAsleep(unit);
+  view.state = asleep ? State::Down : State::Unknown;
+  view.peak = false;
+  if (!decision.activeOverride) {
+    view.refused = false;
+    view.due = Due::Nothing;
+    view.wantsUp = !asleep && decision.state != State::Excluded;
+  }
+  view.nextChange = note.waking();
+  view.reason = asleep ? note.because.str() : "it is not asleep, and the daemon's settings cannot be read";
+  if (view.reason.empty()) view.reason = "it has saved state, but no note of why or until when";
+  if (view.nextChange && view.nextChange <= now) view.reason += "; it should have woken by now";
+  if (decision.activeOverride && !decision.reason.starts_with(view.reason)) view.reason += "; " + decision.reason;
+  std::erase_if(view.warnings, [](const Warning& warning) { return warning.code != Code::UnreadableState; });
+}
+
+std::optional<Warning> daemonWarningOn(const Unit& unit, const WorkloadView& view, const Evidence& evidence,
+                                       Instant now) {
+  if (!view.needsEvents()) return std::nullopt;
+  for (const auto* record : unit.records()) {
+    const auto found = evidence.warnings.find(record->key);
+    if (found == evidence.warnings.end()) continue;
+    const auto& warning = found->second;
+    // An Event outlasts its cause, so it counts only while the objects still show that.
+    const bool fits = (warning.code == Code::StillRunning) == (view.due == Due::Nothing);
+    if (fits && now < warning.at + 2 * Evidence::repeatInterval + std::chrono::minutes(5))
+      return Warning{static_cast<const Notice&>(warning), record->key};
+  }
+  return std::nullopt;
+}
+
+Obstacle whyNotReady(const Unit& unit, const WorkloadView& view, const Evidence& evidence) {
+  if (const auto found = evidence.podTroubles.find(unit.key); found != evidence.podTroubles.end()) return found->second;
+  const auto wanted = boundedCount(unit);
+  if (unit.workload->status.replicas < wanted)
+    return {"not all of its pods have been created", "if this lasts, look at its Events and the namespace's quota"};
+  return {fmt::format("{} of {} replicas are ready", view.readyReplicas.value_or(0), wanted),
+          "if this lasts, look at its pods"};
+}
+
+std::optional<Obstacle> obstacleOf(const Unit& unit, const WorkloadView& view, const Evidence& evidence) {
+  constexpr const char* askTheDaemon = "if this lasts, look at the daemon's log";
+  if (view.phase == Phase::Waking && !view.asleep) return whyNotReady(unit, view, evidence);
+  if (view.phase == Phase::Waking) return Obstacle{"the daemon has not woken it yet", askTheDaemon};
+  if (view.due == Due::Sleep) return Obstacle{"the daemon has not put it down yet", askTheDaemon};
+  if (view.phase == Phase::FallingAsleep) {
+    const auto notice = stillRunning(unit);
+    return Obstacle{notice.message, "if this lasts, " + notice.fix};
+  }
+  if (view.isStopped() && view.runningReplicas == 0)
+    return Obstacle{"it has 0 replicas by day too, so the downscaler does not start it",
+                    "scale it up if it should run"};
+  if (view.phase == Phase::Awake && view.state == State::Down)
+    return Obstacle{fmt::format("downtime-replicas is {}, which leaves it as it is", view.downtimeReplicas)};
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view nameOf(Phase phase) {
+  static constexpr std::array<std::string_view, 6> names{"awake",         "waking", "falling-asleep",
+                                                         "partly-asleep", "asleep", "paused"};
+  return names.at(static_cast<std::size_t>(phase));
+}
+
+Observation observe(const Unit& unit, const Intent& intent) {
+  Observation seen{.asleep = isAsleep(unit), .daytimeReplicas = daytimeReplicas(unit)};
+  if (seen.daytimeReplicas) {
+    const auto& record = *unit.workload;
+    seen.runningReplicas = std::max<std::int64_t>(boundedCount(unit), record.status.replicas);
+    if (record.kind->reportsReady && record.hasStatus) seen.readyReplicas = record.status.readyReplicas;
+    seen.hasUnreadyPods = record.status.replicas > record.status.readyReplicas;
+    if (seen.asleep) seen.freedReplicas = freedReplicasOf(unit, *seen.daytimeReplicas, *seen.runningReplicas);
+  }
+  seen.phase = phaseOf(unit, intent, seen);
+  return seen;
+}
+
+bool Evidence::isKnownOnlyToDaemon(Code code) {
+  return code == Code::WriteFailed || code == Code::Admission || code == Code::Fight || code == Code::StillRunning;
+}
+
+void Evidence::add(const workload::ObjectKey& object, const DaemonWarning& warning) {
+  auto& known = warnings.try_emplace(object, warning).first->second;
+  if (warning.at > known.at) known = warning;
+}
+
+void Evidence::add(const workload::ObjectKey& workload, const Obstacle& trouble) {
+  auto& known = podTroubles.try_emplace(workload, trouble).first->second;
+  if (trouble.failed && !known.failed) known = trouble;
+}
+
+void Evidence::add(const Evidence& more) {
+  for (const auto& [object, warning] : more.warnings) add(object, warning);
+  for (const auto& [workload, trouble] : more.podTroubles) add(workload, trouble);
+}
+
+WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& planner, const Evidence& evidence,
+                    Instant now) {
+  WorkloadView view{static_cast<const Intent&>(decision), {}, unit.subject().key, decision.reason};
+  view.activeOverride = decision.activeOverride;
+  view.warnings = decision.warnings;
+  view.validUntil = decision.validUntil;
+  const bool settingsKnown = !planner.resolver().config().incomplete;
+  if (settingsKnown) {
+    view.nextChange = planner.nextChange(unit, decision, now);
+  } else {
+    keepToWhatIsWritten(view, unit, decision, now);
+  }
+  static_cast<Observation&>(view) = observe(unit, view);
+
+  if (decision.obstacle && (settingsKnown || decision.activeOverride)) {
+    view.obstacle = {decision.obstacle->message, decision.obstacle->fix, !decision.waitsUntil};
+  } else if (const auto warning = daemonWarningOn(unit, view, evidence, now)) {
+    view.obstacle = {warning->message, warning->fix, true};
+    view.warnings.push_back(*warning);
+  } else {
+    view.obstacle = obstacleOf(unit, view, evidence);
+  }
+  return view;
+}
+
+Notice stillRunning(const Unit& unit) {
+  std::string controller = "its controller";
+  for (const auto* autoscaler : unit.autoscalers) {
+    if (!autoscaler->saved.hasOriginals() || autoscaler->managedByKeda) continue;
+    controller = autoscaler->kind->strategy == Strategy::Pause ? "KEDA" : "its HPA";
+  }
+  const auto pods = text::counted(static_cast<std::size_t>(unit.workload->status.replicas), "pod");
+  return {Code::StillRunning, fmt::format("it is set to {}, but still has {}", boundedCount(unit), pods),
+          fmt::format("check that {} is running and can scale it", controller)};
+}
+
+std::optional<Instant> notedWaking(const Unit& unit) { return noteOn(unit).waking(); }
+
+}  // namespace downscaler::plan

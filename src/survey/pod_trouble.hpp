@@ -1,0 +1,10 @@
+#pragma once
+
+#include "downscaler/plan/view.hpp"
+
+namespace downscaler::survey {
+
+/// Why a pod is not ready, and what to do about it.
+plan::Obstacle troubleOf(const workload::ObjectKey& key, json::View pod);
+
+}  // namespace downscaler::survey
