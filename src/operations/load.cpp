@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t mostNamespacesWithEvidence = 20;
 
 void guessWhereUnknown(Settings& settings) {
+  if (settings.config().fewerRights) settings.options.mirror.quiet = true;
   if (!settings.config().incomplete) return;
   includeEverything(settings.kinds);
   settings.options.mirror.quiet = true;

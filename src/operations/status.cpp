@@ -38,8 +38,7 @@ AutoscalerStatus autoscalerStatusOf(const workload::Record& autoscaler) {
 UnitStatus statusOf(const Choice& choice, const plan::Decision& decision, const plan::Evidence& evidence, Instant at) {
   const auto& [unit, settings] = choice;
   UnitStatus status{plan::viewOf(unit, decision, settings->planner, evidence, at)};
-  // Without the daemon's settings, what it will write is not known.
-  const auto patches = settings->config().incomplete ? std::span<const plan::Patch>() : std::span(decision.patches);
+  const auto patches = status.certain ? std::span(decision.patches) : std::span<const plan::Patch>();
   status.stillToDo = describeWrites(unit, patches);
   for (const auto& patch : patches) {
     for (const auto& change : patch.changes)
@@ -72,8 +71,9 @@ bool isWorthAGuess(const workload::Unit& unit) {
 template <typename Item, typename Describe>
 Answer<Item> answer(const Lookup& lookup, const plan::Evidence& evidence, Instant at, const Symbol& ns,
                     Describe describe) {
-  // A kind that we only tried in case it is included need not be readable.
-  const bool guessed = !lookup.settings().complete() && lookup.source().client != nullptr;
+  // A team need not be able to read all that the daemon does, nor a kind that we only tried in case it is included.
+  const bool guessed = (!lookup.settings().complete() || lookup.settings().daemons.front().config().fewerRights) &&
+                       lookup.source().client != nullptr;
   Answer<Item> result{.at = at, .settingsFrom = lookup.settings().origin, .failed = lookup.incomplete() && !guessed};
   for (const auto& choice : lookup.choices(ns)) {
     const auto decision = choice.settings->planner.decide(choice.unit, at);
@@ -90,17 +90,16 @@ Answer<Item> answer(const Lookup& lookup, const plan::Evidence& evidence, Instan
 Explanation explanationOf(const Choice& choice, const plan::Decision& decision, const plan::Evidence& evidence,
                           Instant at) {
   const auto& [unit, settings] = choice;
-  const bool certain = !settings->config().incomplete;
   const auto end = at + schedule::oneWeek;
   Explanation item{statusOf(choice, decision, evidence, at)};
   for (const auto& entry : settings->planner.settingsOf(unit)) {
-    if (!certain && !entry.source.isAnnotation()) continue;
+    if (settings->config().incomplete && !entry.source.isAnnotation()) continue;
     item.settings.push_back({.key = std::string(policy::nameOf(entry.key)),
                              .value = std::string(entry.text),
                              .source = entry.source.describe(),
                              .isDefault = entry.source.level == policy::Level::Default});
   }
-  if (certain) {
+  if (item.certain) {
     item.week = settings->planner.timeline(unit, at, end);
     return item;
   }
@@ -110,7 +109,7 @@ Explanation explanationOf(const Choice& choice, const plan::Decision& decision, 
         {.start = at, .end = waking, .state = plan::State::Down, .asleep = true, .reason = item.reason});
   if (waking < end)
     item.week.push_back(
-        {.start = waking, .end = end, .state = plan::State::Unknown, .reason = "the daemon's settings cannot be read"});
+        {.start = waking, .end = end, .state = plan::State::Unknown, .reason = "not all that decides can be read"});
   return item;
 }
 

@@ -62,8 +62,15 @@ workload::Note noteOn(const Unit& unit) {
   return {};
 }
 
-/// Without the daemon's settings, all that is certain is what it wrote, and what people have asked for.
-void keepToWhatIsWritten(WorkloadView& view, const Unit& unit, const Decision& decision, Instant now) {
+/// Empty if the reader sees all that the daemon does.
+std::string_view hiddenFromReader(const Unit& unit, const policy::Config& config) {
+  if (config.incomplete) return "the daemon's settings";
+  return config.fewerRights && unit.unread.lacksObjects ? unit.unread.what : "";
+}
+
+/// All that is certain then is what the daemon wrote, and what people have asked for.
+void keepToWhatIsWritten(WorkloadView& view, const Unit& unit, const Decision& decision, std::string_view hidden,
+                         Instant now) {
   const auto note = noteOn(unit);
   const bool asleep = isAsleep(unit);
   view.state = asleep ? State::Down : State::Unknown;
@@ -74,7 +81,7 @@ void keepToWhatIsWritten(WorkloadView& view, const Unit& unit, const Decision& d
     view.wantsUp = !asleep && decision.state != State::Excluded;
   }
   view.nextChange = note.waking();
-  view.reason = asleep ? note.because.str() : "it is not asleep, and the daemon's settings cannot be read";
+  view.reason = asleep ? note.because.str() : fmt::format("it is not asleep, and {} cannot be read", hidden);
   if (view.reason.empty()) view.reason = "it has saved state, but no note of why or until when";
   if (view.nextChange && view.nextChange <= now) view.reason += "; it should have woken by now";
   if (decision.activeOverride && !decision.reason.starts_with(view.reason)) view.reason += "; " + decision.reason;
@@ -168,15 +175,16 @@ WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& p
   view.activeOverride = decision.activeOverride;
   view.warnings = decision.warnings;
   view.validUntil = decision.validUntil;
-  const bool settingsKnown = !planner.resolver().config().incomplete;
-  if (settingsKnown) {
+  const auto hidden = hiddenFromReader(unit, planner.resolver().config());
+  view.certain = hidden.empty();
+  if (view.certain) {
     view.nextChange = planner.nextChange(unit, decision, now);
   } else {
-    keepToWhatIsWritten(view, unit, decision, now);
+    keepToWhatIsWritten(view, unit, decision, hidden, now);
   }
   static_cast<Observation&>(view) = observe(unit, view);
 
-  if (decision.obstacle && (settingsKnown || decision.activeOverride)) {
+  if (decision.obstacle && (view.certain || decision.activeOverride)) {
     view.obstacle = {decision.obstacle->message, decision.obstacle->fix, !decision.waitsUntil};
   } else if (const auto warning = daemonWarningOn(unit, view, evidence, now)) {
     view.obstacle = {warning->message, warning->fix, true};

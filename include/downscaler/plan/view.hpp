@@ -71,6 +71,8 @@ struct Evidence {
 struct WorkloadView : Intent, Observation {
   workload::ObjectKey key;
   std::string reason;
+  /// False where the reader cannot see all that the daemon decides from. The intent is then what the daemon has noted.
+  bool certain = true;
   std::optional<Instant> nextChange;
   std::optional<ActiveOverride> activeOverride;
   std::optional<Obstacle> obstacle;

@@ -93,6 +93,8 @@ struct Config {
   bool hasActivityQuery = false;
   /// For a command: the daemon may have settings that are not here, so a name that we do not know is no fault.
   bool incomplete = false;
+  /// For a command: the daemon may well read what we may not.
+  bool fewerRights = false;
 };
 
 /// The settings in force for one unit.

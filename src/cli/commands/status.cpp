@@ -185,6 +185,9 @@ int runStatus(const Arguments& arguments) {
   if (!evidence.empty()) status = operations::statusAt(inquiry.lookup(), evidence, at);
   inquiry.wipeProgress();
   tell("Settings: " + status.settingsFrom);
+  if (const auto unread = inquiry.lookup().unreadResources();
+      !unread.empty() && !status.failed && !status.items.empty())
+    tell("Not shown, since you may not list them: " + text::join({unread.begin(), unread.end()}, ", "));
   if (!printer.show(status) && !watches) {
     const bool everywhere = inquiry.lookup().selection().namespaces.empty();
     tell(everywhere || !status.items.empty() ? "Nothing was found." : "Nothing was found in this namespace; try -A.");

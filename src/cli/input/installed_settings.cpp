@@ -44,6 +44,7 @@ Adopted adopt(const Installed& daemon, Arguments arguments, const Arguments& typ
     if ((isSetting(flag.first) || flag.first == "at") && flag.second.wasTyped())
       arguments.flags[flag.first] = flag.second;
   }
+  arguments.fewerRights = typed.fewerRights;
   if (!daemon.deployment.empty()) arguments.deployment = fmt::format("{}/{}", daemon.ns, daemon.deployment);
   const auto reader = [&](std::string_view flag, const std::string& path) -> std::optional<std::string> {
     if (typed.find(flag) != nullptr) return readSettingsFile(path);
@@ -177,9 +178,11 @@ operations::SettingsInForce settingsInForce(const Arguments& arguments, const op
 operations::SettingsInForce settingsInForce(const Installations& found, const Arguments& arguments,
                                             const operations::Source& source, const Namespaces& namespaces) {
   operations::SettingsInForce result{.state = stateOf(found), .dryRun = true};
+  auto typed = arguments;
+  typed.fewerRights = !found.complete;
   std::vector<std::string> sources;
   for (const auto& daemon : found.daemons) {
-    auto adopted = adoptOrWarn(daemon, arguments, found.fromFiles, result.unusable);
+    auto adopted = adoptOrWarn(daemon, typed, found.fromFiles, result.unusable);
     if (!adopted) continue;
     const auto covers = [&](const std::string& ns) {
       return adopted->settings.config().filters.scopeOf(ns) != policy::Scope::Outside;

@@ -219,6 +219,7 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
   auto config = configOf(arguments, loader.loadCalendars());
   config.ruleSet = loader.loadPolicy(config);
   auto kinds = loader.loadKinds();
+  config.fewerRights = arguments.fewerRights;
   config.incomplete = arguments.incomplete || loader.skippedAny();
 
   operations::Settings settings(plannerOf(std::move(config), goal), std::move(kinds));
