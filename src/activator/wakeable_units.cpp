@@ -28,7 +28,7 @@ WakeableUnits::Wakeable* WakeableUnits::note(const workload::Unit& unit, const p
   wakeable.podLabels = unit.workload->podLabels;
   wakeable.trigger = decision.ignoresTriggers ? WakeTrigger::None : decision.trigger;
   wakeable.intent = static_cast<const plan::Intent&>(decision);
-  wakeable.hasPodsByDay = plan::daytimeReplicas(unit) > 0;
+  wakeable.hasPodsByDay = plan::daytimeReplicas(unit) > 0 || unit.workload->savedCount() > 0;
   wakeable.emptied = wakeable.hasPodsByDay && fewest == 0 && (goesDown || plan::isAsleep(unit));
   wakeable.refused = std::ranges::any_of(decision.warnings, [](const plan::Warning& warning) {
     return warning.code == Code::WriteFailed || warning.code == Code::Admission;

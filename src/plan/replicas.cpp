@@ -16,6 +16,13 @@ bool isLowered(const workload::Record* record) {
   return hasOriginals(record) && (record->kind->strategy == Strategy::Pause || !record->saved.isRaised());
 }
 
+/// Its target then wakes with one pod, which it did not have by day.
+bool hadScaledToZero(const workload::Record* hpa) {
+  if (hpa->kind->strategy != Strategy::Bounds || hpa->saved.count(state::original) != 0) return false;
+  const auto applied = hpa->saved.applied();
+  return applied && applied->targetReplicas == 0;
+}
+
 /// What an autoscaler makes of a count, given the values of its two fields.
 std::int64_t boundBy(const workload::Kind& kind, const workload::Value& first, const workload::Value& second,
                      std::int64_t count) {
@@ -52,7 +59,9 @@ bool isAsleep(const workload::Unit& unit) {
 
 std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
   if (unit.workload == nullptr || unit.workload->kind->strategy != Strategy::Count) return std::nullopt;
-  if (const auto saved = unit.workload->savedCount()) return saved;
+  const auto savedCount = unit.workload->savedCount();
+  if (savedCount == 1 && std::ranges::any_of(unit.autoscalers, hadScaledToZero)) return 0;
+  if (savedCount) return savedCount;
   for (const auto* autoscaler : unit.autoscalers) {
     if (!hasOriginals(autoscaler)) continue;
     if (const auto saved = autoscaler->saved.count(state::originalTarget)) return saved;

@@ -283,7 +283,10 @@ void Steps::lowerToZeroUnder(const Permit& hpa, const Permit& target) {
     const auto& applied = bounds.applied();
     const auto& kind = *draft.record().kind;
     // An HPA that chose zero would have woken it; ours is a zero that only we can undo.
-    if (scalesToZero && !staysActive && draft.record().count() == 0) draft.saved().setOriginalOf(kind, 0, "1");
+    if (scalesToZero && !staysActive && draft.record().count() == 0) {
+      bounds.noteTarget(draft.record());
+      draft.saved().setOriginalOf(kind, 0, "1");
+    }
     // After a peak, or where T was above 0 earlier tonight, the present count is not the day's.
     const std::optional<std::int64_t> above = bounds.before().isRaised() ? 0 : draft.record().count();
     if (applied && applied->target == draft.record().key.name && applied->targetReplicas > above &&
