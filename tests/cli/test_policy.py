@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from dump import changed
-from objects import OFFICE, deployment, hpa, pod_spec, resource, run, statefulset
+from objects import OFFICE, annotations, deployment, hpa, pod_spec, resource, run, statefulset
 from plane import ROOT
 
 NIGHT = "--at=2027-01-08T19:00:00Z"
@@ -128,8 +128,38 @@ def test_the_forms_of_status():
     assert "hpa/web(2-10)" in on(CLUSTER, "status", "-o", "wide").stdout
     assert yaml.safe_load(on(CLUSTER, "status", "-o", "yaml").stdout) == json.loads(on(CLUSTER, "status", "-o", "json").stdout)
     assert lines(on(CLUSTER, "status", "namespaces", "-l", "env!=prod,env")) == [
-        "NAMESPACE STATE ASLEEP NEXT CHANGE REASON", f"a down 1/2 Mon 11 Jan 08:00 UTC outside uptime {OFFICE}, from rule env=dev",
-        "b up 0/1 - no schedule is set"]
+        "NAMESPACE STATE ASLEEP NEXT CHANGE PHASE REASON",
+        f"a down 1/2 Mon 11 Jan 08:00 UTC falling-asleep outside uptime {OFFICE}, from rule env=dev; still running: "
+        "Deployment web: the daemon has not put it down yet; if this lasts, look at the daemon's log",
+        "b up 0/1 - awake no schedule is set"]
+
+
+def test_only_the_daemon_is_taken_for_the_daemon():
+    def installed(ns, name, *flags, **labels):
+        pod = {"containers": [{"name": "app", "args": list(flags)}]}
+        return changed(inside(ns, deployment(name, 1)), spec__template__spec=pod, metadata__labels=labels)
+
+    label = {"app.kubernetes.io/component": "downscaler"}
+    images = installed("media", "image-downscaler", "--width=80")
+    assert "no daemon was found" in on([*TEAMS, images], "status").stderr
+    ours = installed("tools", "night", "--default-downtime=always", **label)
+    for other in [images, installed("old", "kube-downscaler"), installed("lab", "theirs", "--default-uptime=soon", **label)]:
+        done = on([*TEAMS, other, ours], "status", "-n", "b")
+        assert "Settings: Deployment tools/night\n" in done.stderr and "from --default-downtime" in done.stdout
+
+
+def test_a_namespace_says_what_runs_in_it_and_what_never_does():
+    def told(*objects, **settings):
+        space = changed(namespace("a"), metadata__annotations=annotations(**settings))
+        return json.loads(on([space, *[inside("a", body) for body in objects]], "status", "namespaces", "-o", "json").stdout)["namespaces"][0]
+
+    asleep = told(deployment(replicas=0, original_replicas=3), statefulset(), uptime=OFFICE)
+    assert (asleep["phase"], [(one["name"], one["reason"]) for one in asleep["running"]]) == (
+        "asleep", [("db", "its kind is not in --include-resources")])
+    for uptime in [OFFICE, "always"]:
+        empty = told(deployment(replicas=0), uptime=uptime)
+        assert empty["phase"] == "asleep" and "0 replicas by day too" in empty["stopped"][0]["reason"]
+    assert told(deployment(replicas=0), deployment("api"))["phase"] == "awake"
 
 
 def test_explain_draws_each_week_of_a_namespace_once():

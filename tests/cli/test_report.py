@@ -7,7 +7,7 @@ import pytest
 
 from dump import as_list, changed, node, pods
 from objects import OFFICE, deployment, hpa, run, statefulset
-from reports import API, HOSTILE, MONTHS, NIGHTS, TEAMS, WEB, placed, report
+from reports import API, HOSTILE, MONTHS, NIGHTS, TEAMS, WEB, ledger, placed, report
 
 
 def test_the_figures():
@@ -104,3 +104,15 @@ def test_each_workload_that_never_shrinks_has_its_own_reason():
                       deployment("small", 1, uptime=OFFICE, downtime_replicas=1))
     reasons = {item["name"]: item["reason"] for item in json.loads(report("-o", "json", cluster=cluster))["neverAsleep"]}
     assert "max is kept" in reasons["kept"] and "both Horizontal" in reasons["twice"] and "already no more" in reasons["small"]
+
+
+def test_the_ledgers_of_two_clusters_add_up_and_two_dumps_of_one_do_not():
+    def dump(uid, hours, until):
+        return changed(ledger("2026-12", 744, until, shop=("shop", hours, 0, 0)), metadata__uid=uid)
+
+    def total(*ledgers):
+        return json.loads(report("--month=2026-12", "-o", "json", cluster=as_list(*ledgers), at=None))["total"]["cpuCoreHoursFreed"]
+
+    assert total(dump("a", 10, "2027-01-01"), dump("b", 5, "2027-01-01")) == 15
+    assert total(dump("", 10, "2027-01-01"), dump("", 5, "2027-01-01")) == 15
+    assert total(dump("a", 4, "2026-12-10"), dump("a", 10, "2027-01-01"), dump("a", 4, "2026-12-10")) == 10

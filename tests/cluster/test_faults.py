@@ -85,7 +85,7 @@ def test_an_expired_watch_is_followed_by_a_list(ns, start, proxy, fleet):
     fleet.sizes.popitem()
     ns.night()
     fleet.falls_asleep()
-    assert sum("/deployments?limit=" in head for head in proxy.heads) > 1
+    eventually(lambda: sum("/deployments?limit=" in head for head in proxy.heads) > 1, True)
     proxy.rule = lambda link, head: None
     ns.day()
     fleet.wakes()

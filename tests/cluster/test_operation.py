@@ -84,7 +84,7 @@ def test_metrics_describe_the_night_and_cover_the_alerts_and_dashboard(ns, start
 
     eventually(lambda: daemon.metric("edge_lateness_seconds_count"), 1)
     names = ["downscaled_workloads", "excluded_workloads", "invalid_workloads", "current_saved_memory_bytes"]
-    assert [gauge(name) for name in names] == [1, 1, 1, 3 * 64 << 20]
+    eventually(lambda: [gauge(name) for name in names], [1, 1, 1, 3 * 64 << 20])
     assert round(gauge("current_saved_cpu_cores"), 3) == 0.3
     page = daemon.fetch("/metrics")[1]
     assert subprocess.run(["promtool", "check", "metrics"], input=page, text=True).returncode == 0

@@ -72,6 +72,37 @@ def test_who_may_only_put_it_to_sleep_cannot_end_a_wake(installed, portal):
     assert [portal.status(f"namespaces/{team.name}/{action}", sleeper, TWO_HOURS) for action in ("cancel", "wake")] == [403, 403]
 
 
+def test_a_second_portal_says_the_same_of_a_morning_that_fails(installed, portal):
+    body = deployment(replicas=1)
+    body["spec"]["template"]["spec"]["containers"][0]["image"] = "missing:1"
+    team = installed.team(body)
+    team.day()
+    portal.shows(team.name, phase="waking", ready=0)
+    eventually(lambda: team.created[0].get()["status"].get("replicas"), 1)
+    with stopping(installed.another_portal()) as second:
+        second.shows(team.name, phase="waking", ready=0)
+        eventually(lambda: [cause["failed"] for cause in second.listed()[team.name]["notReady"]], [True])
+
+
+def test_a_sleeping_namespace_says_what_runs_and_when_it_wakes(installed, portal):
+    team, morning = installed.team(), timestamp(7200)
+    team.annotate(downtime=f"until {morning}")
+    team.create(deployment("kept", exclude_until=timestamp(600)))
+    portal.shows(team.name, phase="asleep", nextChange=morning, workloads=2)
+    assert [(one["name"], one["reason"].split()[0]) for one in portal.listed()[team.name]["running"]] == [("kept", "exclude-until")]
+
+
+def test_a_slow_write_holds_up_no_other(installed):
+    slow, quick = installed.team(), installed.team()
+    proxy, write = Proxy(installed.plane), f"PATCH {slow.path}?"
+    proxy.rule = lambda link, head: setattr(link, "silent", head.startswith(write))
+    with stopping(installed.another_portal("--api-server-timeout=5", server=proxy.url)) as portal:
+        first = concurrent.futures.ThreadPoolExecutor().submit(portal.status, f"namespaces/{slow.name}/wake", TESTER, TWO_HOURS)
+        eventually(lambda: any(head.startswith(write) for head in proxy.heads), True)
+        portal.call(f"namespaces/{quick.name}/wake", ADMIN, TWO_HOURS)
+        assert not first.done() and first.result() == 502
+
+
 def test_it_agrees_with_the_commands(installed, portal):
     team = installed.team(deployment(), hpa(), statefulset(downtime_replica=1), limit="brief")
     team.annotate(downtime=None, uptime=OFFICE, sleep_until=timestamp(7200))

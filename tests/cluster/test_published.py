@@ -76,6 +76,28 @@ def release(ns, tmp_path):
     made.apps.empty()
 
 
+def test_commands_go_by_what_is_published_and_after_a_rollout_by_the_pod_spec(ns, release):
+    release.apps.create(deployment())
+    release.install(policy={"rules": [{"name": "dev", "set": {"downtime": "always"}}]})
+    daemon = release.start()
+    wait_for(lambda: release.settings.get().get("data"))
+    daemon.kill()
+    release.edit("policy.yaml", "rules: []")
+    done = release.ask("status")
+    assert "from rule dev" in done.stdout and "(as published)" in done.stderr
+
+    def give(flag):
+        words = f"patch deploy night-downscaler -n {ns.name} --type=json -p".split()
+        ns.plane.run("kubectl", *words, json.dumps([{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": flag}]))
+
+    give("--dry-run")
+    wait_for(lambda: "a dry run" in release.ask("status").stderr)
+    assert "is awake" not in release.ask("wake", "--for=1h", code=1).stdout
+    release.ask("wake", "--cancel")
+    give("--of-a-later-release")
+    assert "from rule dev" in release.ask("status").stdout
+
+
 def test_a_typo_at_night_and_a_moved_pod_do_not_cost_the_morning(ns, release):
     web, other = release.apps.create(deployment()), release.apps.create(deployment("other"))
     release.install()

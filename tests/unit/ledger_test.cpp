@@ -173,6 +173,84 @@ TEST_F(Ledgers, ALastWriteThatFailsPromisesNoOther) {
   EXPECT_EQ(linesWith("will try again"), 0);
 }
 
+TEST_F(Ledgers, AClockThatStepsAwayAndBackAddsNothing) {
+  sim.start();
+  for (const auto before : {minutes(5) + Seconds(0), minutes(10) - Seconds(10)}) {
+    pass(before);
+    sim.loop.setSkew(std::chrono::hours(8));
+    pass(Seconds(7));
+    sim.loop.setSkew({});
+  }
+  pass(minutes(10));
+  stopAll();
+  expectAllBookedBut();
+  EXPECT_EQ(sim.store.find(ledgers + "2027-02"), nullptr);
+}
+
+TEST_F(Ledgers, AClockThatWasAheadForHoursCostsNeitherSleepNorAddsAny) {
+  sim.loop.skipTo(at("2027-01-10T00:00:00Z"));
+  sim.start();
+  for (const auto skew : {0, 8, 0}) {
+    sim.loop.setSkew(std::chrono::hours(skew));
+    pass(minutes(100));
+  }
+  stopAll();
+  expectAllBookedBut();
+  EXPECT_LT(ledger("2027-01").countedUntil, at("2027-01-10T05:01:00Z"));
+}
+
+TEST_F(Ledgers, TimeWithoutTheApiServerIsNeitherCountedNorCovered) {
+  sim.start();
+  pass(minutes(5));
+  sim.network.setDown(true);
+  sim.apply(web, R"({"spec": {"replicas": 3}, "metadata": {"annotations": {"downscaler/downtime": "never"}}})");
+  pass(minutes(5));
+  sim.network.setDown(false);
+  pass(minutes(2));
+  stopAll();
+  EXPECT_NEAR(accountant.booked(), accountant.coreSeconds(), 6);
+  EXPECT_NEAR(static_cast<double>(ledger("2027-01").covered.count()), 7 * 60, 12);
+}
+
+TEST_F(Ledgers, TwoInstancesWithOtherScopesShareOne) {
+  sim.apply("namespaces//lab", R"({"metadata":{"annotations":{"downscaler/downtime":"always"}}})");
+  sim.apply("deployments/lab/web", R"({"spec": {"replicas": 5}})");
+  Accountant::meter(sim, "deployments/lab/web");
+  for (const auto& [instance, ns] : {std::pair(0U, "shop"), std::pair(1U, "lab")}) {
+    sim.flags.config.filters.namespaces = {ns};
+    sim.flags.options.ledgerScope = ns;
+    sim.start(instance);
+  }
+  pass(minutes(35));
+  stopAll();
+  for (const auto& [ns, cores] : {std::pair("shop", 3), std::pair("lab", 5)}) {
+    EXPECT_NEAR(ledger("2027-01").namespaces.at(ns).usage.asleep.cores / cores, 35 * 60, 17) << ns;
+  }
+  EXPECT_EQ(ledger("2027-01").covered, minutes(35));
+}
+
+TEST_F(Ledgers, TheSeriesOfADeletedNamespaceGoWithOrWithoutOne) {
+  for (const auto* ns : {"", "downscaler"}) {
+    sim.flags.options.ledgerNamespace = ns;
+    sim.apply(shop, R"({"metadata":{"annotations":{"downscaler/downtime":"always"}}})");
+    sim.apply(web, R"({"spec": {"replicas": 3}})");
+    sim.apply("deployments/shop/fought", R"({"spec": {"replicas": 3}})");
+    sim.neighbours.enforce("deployments/shop/fought", 3);
+    Accountant::meter(sim, web);
+    sim.start();
+    pass(minutes(2));
+    auto& controller = *sim.daemon()->controller;
+    controller.noteWake(Symbol("shop"));
+    for (const auto* series : {"saved_cpu_core_seconds_total", "fights_total"}) {
+      EXPECT_THAT(controller.metrics(), HasSubstr(series + std::string(R"({namespace="shop"})")));
+    }
+    for (const auto& id : {web, Id("deployments/shop/fought"), shop}) sim.store.erase(id);
+    pass(Seconds(5));
+    EXPECT_THAT(controller.metrics(), testing::Not(HasSubstr("shop")));
+    stopAll();
+  }
+}
+
 TEST_F(Ledgers, TwentyFourMonthsAreKept) {
   for (const auto* name : {"2025-01", "2025-02", "notes"}) sim.apply(ledgers + name, "{}");
   sim.start();

@@ -53,6 +53,17 @@ class Shell : public testing::Test {
   Simulation sim{1, at("2027-01-08T12:00:00Z")};
 };
 
+TEST_F(Shell, ARefusedWriteKeepsAnEventAliveForAsLongAsItLasts) {
+  spoil("PATCH /apis/apps", refusedWith(403));
+  downtime("always");
+  sim.start();
+  pass(std::chrono::minutes(50));
+  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/shop/events"), 4);
+  downtime("never");
+  pass(std::chrono::minutes(50));
+  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/shop/events"), 4);
+}
+
 TEST_F(Shell, NoKindHoldsAWakeUpBackForFiveSeconds) {
   for (const auto* words : {"/statefulsets", "/pods", "/configmaps", "/keda.sh", "/horizontalpodautoscalers",
                             "/namespaces?", "/apis/batch", "/customresourcedefinitions", "webhookconf"}) {

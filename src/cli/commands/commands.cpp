@@ -96,8 +96,10 @@ constexpr auto commandTable = std::to_array<Command>({
      .run = runPlan},
     {.name = "doctor",
      .summary = "Find why an HPA misbehaves, a workload stays down or a node stays up; exit 1 on errors",
-     .examples = "  downscaler doctor\n"
-                 "  kubectl get -A -o yaml ns,deploy,sts,rs,hpa,pods,nodes,pdb,events | downscaler doctor -f -",
+     .examples =
+         "  downscaler doctor\n"
+         "  kubectl get -A -o yaml --show-managed-fields ns,cm,deploy,sts,rs,hpa,pods,nodes,pdb,events >dump.yaml\n"
+         "  downscaler doctor -f dump.yaml",
      .groups = looking | group::files | group::time | group::survey,
      .hiddenGroups = overrides | group::readiness,
      .run = runDoctor},
