@@ -24,6 +24,10 @@ if(CMAKE_UNITY_BUILD)
 endif()
 add_compile_options(-fstack-protector-strong -ffunction-sections)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+# The loader reads every relocation, and these take a fiftieth of the room.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_link_options(LINKER:-z,pack-relative-relocs)
+endif()
 # Inlining across the modules, whose interfaces hide their libraries behind many small calls.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 # The objects hold machine code too, so that a link with -fno-lto takes seconds.

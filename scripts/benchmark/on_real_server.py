@@ -77,13 +77,15 @@ def morning(plane: Plane, floor: float) -> None:
         set_downtime(plane, 1, None)
         await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
         wave = max(daemon.times_of("scale up")) - edge
-        show("The waking wave, with Events on, to its last write", f"{wave:.1f} s; {wave / floor:.2f} x the last floor")
         for what, number, since in [("edge", 0, own_edge), ("annotation change", 1, changed)]:
             delay = daemon.times_of(f"scale up .*{name_of(number)}")[0] - since
             show(f"One workload's {what} during that wave, to its write", f"{delay * 1000:.0f} ms")
         show("The daemon after that wave and its Events", f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB")
         churn(plane, daemon)
         single_edges(plane, daemon)
+    after = floor_time(plane)
+    show("The waking wave, with Events on, to its last write",
+         f"{wave:.1f} s; {2 * wave / (floor + after):.2f} x its floors of {floor:.1f} and {after:.1f} s")
 
 
 def idle(plane: Plane) -> None:

@@ -62,8 +62,12 @@ std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant n
 
 class Page {
  public:
+  // Room that is never written takes no memory, whereas growing would copy.
+  Page() { text_.reserve(8 * mebibyte); }
   Page& family(std::string_view name, MetricType type, std::string help) {
-    families_.push_back({.name = fmt::format("kubedownscaler_{}", name), .help = std::move(help), .type = type});
+    // One family at a time, since a sample takes several times the memory of its line.
+    writeFamily();
+    families_ = {{.name = fmt::format("kubedownscaler_{}", name), .help = std::move(help), .type = type}};
     return *this;
   }
 
@@ -75,9 +79,15 @@ class Page {
   }
 
   void add(prometheus::ClientMetric metric) { families_.back().metric.push_back(std::move(metric)); }
-  [[nodiscard]] std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+  std::string text() && {
+    writeFamily();
+    return std::move(text_);
+  }
 
  private:
+  void writeFamily() { text_ += prometheus::TextSerializer().Serialize(families_); }
+
+  std::string text_;
   std::vector<prometheus::MetricFamily> families_;
 };
 
@@ -197,7 +207,7 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
     const bool routine = code == net::status::notFound || code == net::status::conflict || code == net::status::gone;
     if (code == 0 || (code >= 400 && !routine)) page.sample(count, {{"code", std::to_string(code)}});
   }
-  return page.text();
+  return std::move(page).text();
 }
 
 }  // namespace downscaler::controller

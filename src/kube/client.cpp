@@ -81,6 +81,8 @@ Client::Client(net::Loop& loop, net::Transport& transport, ClientOptions options
       bucket_(options_.qps, options_.burst),
       parser_(deepestReply) {}
 
+void Client::releaseParser() { parser_.emplace(deepestReply); }
+
 net::Handle Client::send(Request request, net::Transport::Done done, const Turn& turn) {
   return std::make_unique<Call>(*this, std::move(request), std::move(done), turn);
 }

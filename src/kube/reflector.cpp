@@ -16,6 +16,7 @@ using net::Millis;
 
 // Too short for anyone to stop the API servers, restore etcd and start them again.
 constexpr Seconds longestSafeGap{5};
+constexpr std::size_t largeReply = std::size_t{64} << 10U;
 // A larger one is asked for again in smaller pages.
 constexpr std::size_t largestPage = 16 * mebibyte;
 
@@ -83,6 +84,7 @@ void Reflector::readPage(const Response& response) {
     requestPage(token);
     return handlers_.onPage();
   }
+  if (response.body.size() > largeReply) client_.releaseParser();
   listFailures_ = 0;
   currentAt_ = loop_.now();
   stop();

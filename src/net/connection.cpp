@@ -58,7 +58,10 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
   void start(Exchange exchange) {
     exchange_ = std::move(exchange);
     response_ = {};
-    if (std::exchange(reusable_, false)) return sendRequest();
+    if (reusable_) {
+      reusable_ = false;
+      return sendRequest();
+    }
     const auto& address = endpoint_.proxy ? endpoint_.proxy->address : endpoint_.address;
     allow(exchange_.timeout);
     resolver_.async_resolve(
@@ -223,7 +226,7 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
   std::unique_ptr<ReplyParser> parser_;
 
   std::string outgoing_;
-  std::array<char, 16384> block_{};
+  std::array<char, 8192> block_{};
   bool encrypted_ = false;
   bool reusable_ = false;
 };

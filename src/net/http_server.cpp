@@ -57,7 +57,9 @@ class Visit final : public Responder, public std::enable_shared_from_this<Visit>
 
   void reply(HttpReply reply) override {
     reply.fields.emplace_back("Content-Length", std::to_string(reply.body.size()));
-    send(headOf(reply) + (onlyHead_ ? "" : reply.body), [this] {
+    if (onlyHead_) reply.body.clear();
+    reply.body.insert(0, headOf(reply));
+    send(std::move(reply.body), [this] {
       // Closing on input that we have not read would lose the reply.
       error_code ignored;
       ignored = socket_.shutdown(tcp::socket::shutdown_send, ignored);

@@ -65,6 +65,7 @@ HashedLabels hashedLabelsOf(json::View labels) {
   labels.forEachMember([&](std::string_view key, json::View value) {
     hashed.push_back({shortHashOf(key), value.isString() ? shortHashOf(value.text()) : shortHashOf(value.scalar())});
   });
+  hashed.shrink_to_fit();
   return hashed;
 }
 

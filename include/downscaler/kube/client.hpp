@@ -39,9 +39,13 @@ class Client {
   [[nodiscard]] net::Handle send(Request request, net::Transport::Done done, const Turn& turn = {});
 
   /// Parses a reply or a watch event. The view lasts until the next call. Throws InputError.
-  json::View parse(std::string_view text) { return parser_.parse(text); }
+  json::View parse(std::string_view text) { return parser_->parse(text); }
   /// The same, but empty for a failure or for what is not JSON.
-  json::View bodyOf(const Response& response) { return response.ok() ? parser_.tryParse(response.body) : json::View{}; }
+  json::View bodyOf(const Response& response) {
+    return response.ok() ? parser_->tryParse(response.body) : json::View{};
+  }
+  /// Gives back the memory that parsing a large reply took, and so ends the latest view.
+  void releaseParser();
 
   [[nodiscard]] net::Loop& loop() const { return loop_; }
   [[nodiscard]] const ClientOptions& options() const { return options_; }
@@ -56,7 +60,7 @@ class Client {
   net::Transport& transport_;
   ClientOptions options_;
   TokenBucket bucket_;
-  json::Parser parser_;
+  std::optional<json::Parser> parser_;
   std::map<int, std::uint64_t> statusCounts_;
   std::map<std::string, std::list<Call*>> lanes_;  // The first few of each have their turn.
 };

@@ -14,7 +14,7 @@ struct Collection {
   bool metadataOnly = false;
   /// Spares etcd a scan. The answer may lag and comes in one page, so this is only for narrow searches.
   bool fromServerCache = false;
-  unsigned pageSize = 100;  ///< Parsing a page takes some five times its size.
+  unsigned pageSize = 50;  ///< Parsing a page takes some five times its size.
 };
 
 enum class Verb : std::uint8_t { List, Watch };
