@@ -6,7 +6,7 @@
 
 namespace downscaler::simulator {
 
-Accountant::Accountant(Simulation& simulation) : simulation_(simulation), countedUntil_(simulation.loop.trueTime()) {
+Accountant::Accountant(Simulation& simulation) : simulation_(simulation) {
   simulation.store.observe([this](const Store::Event& event) { note(*event.after, event.deleted); });
 }
 
@@ -18,24 +18,33 @@ void Accountant::meter(Simulation& simulation, const Id& workload) {
 void Accountant::note(const Stored& stored, bool deleted) {
   const auto& object = stored.object;
   if (object.get("spec|template|spec|containers").empty()) return;
-  catchUp();
-  const auto missing = object.number(field::original).value_or(0) - object.number(field::replicas).value_or(0);
-  asleep_[stored.id] = deleted ? 0 : std::max<std::int64_t>(missing, 0);
+  static_cast<void>(coreSecondsOf(stored.id));
+  auto& account = accounts_[stored.id];
+  const auto byDay = account.expected.value_or(object.number(field::original).value_or(0));
+  const auto pods = std::max(object.number(field::replicas), object.number(field::running)).value_or(0);
+  account.missing = deleted ? 0 : std::max<std::int64_t>(byDay - pods, 0);
+}
+
+void Accountant::expect(const Id& workload, std::int64_t pods) {
+  accounts_[workload].expected = pods;
+  note(*simulation_.store.find(workload), false);
 }
 
 void Accountant::recount() {
-  for (const auto& entry : asleep_) note(*simulation_.store.find(entry.first), false);
+  for (const auto& entry : accounts_) note(*simulation_.store.find(entry.first), false);
 }
 
-void Accountant::catchUp() {
-  const auto now = simulation_.loop.trueTime();
-  const std::chrono::duration<double> elapsed = now - std::exchange(countedUntil_, now);
-  for (const auto& entry : asleep_) coreSeconds_ += static_cast<double>(entry.second) * elapsed.count();
+double Accountant::coreSecondsOf(const Id& workload) {
+  auto& account = accounts_[workload];
+  const std::chrono::duration<double> elapsed = simulation_.loop.now() - account.countedUntil;
+  account.countedUntil = simulation_.loop.now();
+  return account.coreSeconds += static_cast<double>(account.missing) * elapsed.count();
 }
 
 double Accountant::coreSeconds() {
-  catchUp();
-  return coreSeconds_;
+  double sum = 0;
+  for (const auto& entry : accounts_) sum += coreSecondsOf(entry.first);
+  return sum;
 }
 
 double Accountant::booked(std::string_view month) const {

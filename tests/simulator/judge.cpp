@@ -189,6 +189,9 @@ void judgeLeadership(const Simulation& simulation) {
   if (simulation.flags.options.lease && leads(0) && leads(1)) throw Violation("", "both instances lead");
 }
 
+std::int64_t podsByDay(const Unit& unit) { return byDay(unit).replicas.min; }
+std::int64_t podsAtNight(const Unit& unit) { return expectedOf(unit, false, {}).replicas.min; }
+
 bool isUpAt(const Unit& unit, Instant time) {
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const bool officeHours = isBetween(time, 8, 20);

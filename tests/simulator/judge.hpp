@@ -34,6 +34,10 @@ void judgeWakingSize(const Unit& unit, const Stored& before, const Stored& after
 /// Throws Violation if two instances believe that they hold the Lease.
 void judgeLeadership(const Simulation& simulation);
 
+/// The pods that it has by day, and at night.
+std::int64_t podsByDay(const Unit& unit);
+std::int64_t podsAtNight(const Unit& unit);
+
 /// Whether its own hours say so.
 bool isUpAt(const Unit& unit, Instant time);
 

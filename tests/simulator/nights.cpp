@@ -5,6 +5,7 @@
 #include "accountant.hpp"
 #include "people.hpp"
 #include "storm.hpp"
+#include "week.hpp"
 
 namespace downscaler::simulator {
 namespace {
@@ -41,7 +42,8 @@ class Nights {
       patched(before, after, altered);
     };
     // A lease that is renewed all night would cost more than all the rest.
-    skipsQuietHours_ = simulation_.flags.options.lease || !chance_.oneIn(20);
+    const auto& options = simulation_.flags.options;
+    skipsQuietHours_ = options.ledgerNamespace.empty() && (options.lease || !chance_.oneIn(40));
   }
   Nights(const Nights&) = delete;
   Nights& operator=(const Nights&) = delete;
@@ -55,8 +57,7 @@ class Nights {
     for (int night = 0; night < nightsInAWorld; ++night) {
       if (chance_.oneIn(10)) overrideHours(berlinTime(day_, 16), false);
       evening();
-      // The ledger goes by the daemon's clock.
-      if (simulation_.flags.options.ledgerNamespace.empty() && chance_.oneIn(12)) setTheClockBack();
+      if (chance_.oneIn(12)) setTheClockBack();
       day_ += chrono::days(1);
       if (chance_.oneIn(2)) smallHours();
       if (!world_.forcedUp && chance_.oneIn(10)) overrideHours(day_ + chrono::hours(2), true);
@@ -80,8 +81,7 @@ class Nights {
 
   /// In a storm a daemon sees a change some minutes late, and a kill or a restored etcd loses some more.
   void audit() {
-    chance_.skipTo(chrono::floor<Seconds>(chance_.trueTime()) + chrono::minutes(16));
-    chance_.runFor(Seconds(10));
+    chance_.runFor(chrono::minutes(16));
     const auto booked = accountant_.booked();
     const auto truth = accountant_.coreSeconds();
     if (booked > truth * 1.01 || booked < truth * 0.9)
@@ -451,7 +451,11 @@ class Nights {
 Outcome liveThrough(std::uint64_t seed, bool withStory) {
   Outcome outcome;
   try {
-    Nights(seed, withStory, outcome).live();
+    if (seed % 25 == 7) {
+      liveThroughACalmWeek(seed, firstDayOf(seed), withStory, outcome);
+    } else {
+      Nights(seed, withStory, outcome).live();
+    }
   } catch (const Violation& violation) {
     outcome.violation = violation;
   } catch (const std::exception& error) {

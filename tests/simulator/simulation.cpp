@@ -21,6 +21,16 @@ std::string describe(const Object& object) {
 
 }  // namespace
 
+operations::SettingsInForce Flags::inForce(bool incomplete) const {
+  auto known = config;
+  known.incomplete = incomplete;
+  workload::Kinds kinds;
+  for (const auto name : text::split(included, ',')) kinds.include(name);
+  operations::SettingsInForce settings{.state = survey::DaemonState::Running};
+  settings.daemons.emplace_back(plan::Planner(std::move(known)), std::move(kinds)).options = options;
+  return settings;
+}
+
 Daemon::Daemon(VirtualLoop& loop, Network& network, const Flags& flags)
     : planner(flags.config), client(loop, network, flags.client) {
   for (const auto name : text::split(flags.included, ',')) kinds.include(name);

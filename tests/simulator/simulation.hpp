@@ -1,6 +1,7 @@
 #pragma once
 
 #include "downscaler/controller/controller.hpp"
+#include "downscaler/operations/settings.hpp"
 #include "neighbours.hpp"
 #include "network.hpp"
 
@@ -13,6 +14,9 @@ struct Flags {
   controller::Options options{.mirror = {.controlNamespace = "downscaler"}, .events = true};
   kube::ClientOptions client{.server = "https://simulated"};
   std::optional<controller::PublishedSettings> published;
+
+  /// What a command or a portal would go by.
+  [[nodiscard]] operations::SettingsInForce inForce(bool incomplete = false) const;
 };
 
 /// The production code, with all that it needs to run.

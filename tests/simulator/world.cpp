@@ -24,7 +24,8 @@ class Builder {
     if (chance_.oneIn(8)) flags.options.wakeRate = 600;
     if (chance_.oneIn(8)) flags.client.burst = flags.client.qps = 20;
     if (chance_.oneIn(2)) simulation_.server.pageSize = 25;
-    if (chance_.oneIn(4)) flags.options.ledgerNamespace = "downscaler";
+    // The ledger leaves out the hours that the clock skips, and renewing a Lease through all of them would take long.
+    if (!flags.options.lease && chance_.oneIn(12)) flags.options.ledgerNamespace = "downscaler";
     if (chance_.oneIn(2)) flags.published = {.scope = "all"};
     hasKeda_ = !chance_.oneIn(4);
     if (hasKeda_) simulation_.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");

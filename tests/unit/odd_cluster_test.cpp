@@ -17,16 +17,6 @@ namespace {
 
 using operations::Lookup;
 
-operations::SettingsInForce settingsInForceOf(const Flags& flags, bool incomplete) {
-  auto config = flags.config;
-  config.incomplete = incomplete;
-  workload::Kinds kinds;
-  for (const auto name : text::split(flags.included, ',')) kinds.include(name);
-  operations::SettingsInForce settings{.state = survey::DaemonState::Running};
-  settings.daemons.emplace_back(plan::Planner(std::move(config)), std::move(kinds)).options = flags.options;
-  return settings;
-}
-
 void expectAWholeWeek(const operations::Explanation& unit, Instant now) {
   EXPECT_FALSE(unit.reason.empty()) << unit.key.describe();
   ASSERT_FALSE(unit.week.empty()) << unit.key.describe();
@@ -49,7 +39,7 @@ void askAsThePortal(const Lookup& lookup, const plan::Evidence& evidence, Instan
 
 void askEverything(const operations::Source& source, const Flags& flags, bool incomplete, Instant now) {
   const auto isJson = [](const json::Node& answer) { return json::Parser().tryParse(answer.dump()).exists(); };
-  Lookup lookup(source, {}, settingsInForceOf(flags, incomplete));
+  Lookup lookup(source, {}, flags.inForce(incomplete));
   plan::Evidence evidence;
   kube::runToEnd(source.client, [&](kube::Pipeline& steps) {
     operations::loadTargets(steps, lookup, now);
@@ -65,7 +55,7 @@ void askEverything(const operations::Source& source, const Flags& flags, bool in
   askAsThePortal(lookup, evidence, now);
   EXPECT_TRUE(isJson(toJson(operations::planOf(lookup, now))));
 
-  Lookup same(source, {}, settingsInForceOf(flags, incomplete));
+  Lookup same(source, {}, flags.inForce(incomplete));
   operations::SurveyInput input;
   operations::LedgerSet ledgers;
   kube::runToEnd(source.client, [&](kube::Pipeline& steps) {
@@ -92,8 +82,7 @@ void askOfFiles(const Simulation& sim, Instant now) {
   const operations::Manifests manifests({path});
   std::filesystem::remove(path);
   askEverything({.manifests = &manifests}, sim.flags, false, now);
-  for (const auto& finding :
-       operations::lint(manifests, settingsInForceOf(sim.flags, false).daemons.front(), now).findings)
+  for (const auto& finding : operations::lint(manifests, sim.flags.inForce().daemons.front(), now).findings)
     EXPECT_FALSE(finding.notice.message.empty());
 }
 
