@@ -16,9 +16,15 @@ Views viewsWhere(Views units, Holds holds) {
   return units;
 }
 
-std::vector<UnitReason> reasonsOf(const Views& units) {
+/// That its pods are slow to start is not why it runs.
+UnitReason whyItRuns(const plan::WorkloadView& unit) {
+  return unit.phase == Phase::Waking ? UnitReason{unit.key, unit.reason} : UnitReason::of(unit);
+}
+
+std::vector<UnitReason> reasonsOf(const Views& units,
+                                  UnitReason (*reasonOf)(const plan::WorkloadView&) = UnitReason::of) {
   std::vector<UnitReason> reasons;
-  for (const auto* unit : units) reasons.push_back(UnitReason::of(*unit));
+  for (const auto* unit : units) reasons.push_back(reasonOf(*unit));
   std::ranges::stable_partition(reasons, &UnitReason::failed);
   return reasons;
 }
@@ -71,7 +77,8 @@ NamespaceStatus sumOf(const Symbol& name, const Views& units, const Views& notIn
   auto all = units;
   all.insert(all.end(), notIncluded.begin(), notIncluded.end());
   sum.running = reasonsOf(
-      viewsWhere(all, [](const auto& unit) { return unit.phase != Phase::Asleep && unit.runningReplicas != 0; }));
+      viewsWhere(all, [](const auto& unit) { return unit.phase != Phase::Asleep && unit.runningReplicas != 0; }),
+      whyItRuns);
   if (sum.phase == Phase::Asleep && asleep.empty())
     sum.stopped = reasonsOf(viewsWhere(scheduled, [](const auto& unit) { return unit.isStopped(); }));
   return sum;

@@ -135,6 +135,7 @@ def test_the_commands_use_the_installed_daemons_settings(ns, plane, person, acco
         manifest = json.dumps(deployment(holidays="office"))
         assert "--calendar" in person("lint", "-f", "-", stdin=manifest, code=1).stdout
         person("lint", "-f", "-", "--daemon=default/own-downscaler", stdin=manifest)
+        plane.run("kubectl", "-n", "downscaler", "patch", "configmap", "downscaler-settings", "-p", '{"data": null}')
         limited = cli("status", kubeconfig=account({"*": "get list"}))
         assert "no daemon was found where we may look" in limited.stderr
     finally:

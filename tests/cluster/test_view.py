@@ -38,10 +38,11 @@ def findings(ns, ask):
 
 @pytest.fixture
 def editor(ns, plane):
-    """A kubeconfig with the cluster's own role `edit`, in one namespace."""
-    wait_for(lambda: plane.call("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles/edit").get("rules"))
+    """A kubeconfig with the two parts of the cluster's own role `edit`, in one namespace."""
     plane.run("kubectl", "-n", ns.name, "create", "serviceaccount", "editor")
-    plane.run("kubectl", "-n", ns.name, "create", "rolebinding", "editor", "--clusterrole=edit", f"--serviceaccount={ns.name}:editor")
+    for part in ["edit", "view"]:
+        plane.run("kubectl", "-n", ns.name, "create", "rolebinding", part, f"--clusterrole=system:aggregate-to-{part}",
+                  f"--serviceaccount={ns.name}:editor")
     return plane.write_kubeconfig({"token": plane.token_of(ns.name, "editor")}, namespace=ns.name)
 
 

@@ -41,7 +41,7 @@ constexpr auto flags = std::to_array<Flag>({
     {group::selection, "namespace", "NAME", "This namespace", "", 'n'},
     {group::selection, "all-namespaces", "", "All namespaces", "", 'A'},
     {group::labels, "selector", "LABELS", "Only workloads, or after `namespace` only namespaces, that match, such as app=web,tier!=db", "", 'l'},
-    {group::adoption, "daemon", "NAMESPACE/NAME", "The Deployment whose settings to use, auto or none [auto; with -f, only among the files; none for plan]"},
+    {group::adoption, "daemon", "NAMESPACE/NAME", "The Deployment whose settings to use, auto or none [auto; with -f, only among the files; none for plan]", "DOWNSCALER_DAEMON"},
 
     {group::restore, "all-kinds", "", "Every built-in kind, beside those that are named [true without --include-resources]"},
     {group::restore, "leave-to", "NAMESPACE/NAME", "Leave asleep what this daemon, or with auto any installed one, looks after"},

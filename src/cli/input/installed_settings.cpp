@@ -194,7 +194,7 @@ operations::SettingsInForce settingsInForce(const Installations& found, const Ar
     result.daemons.push_back(std::move(adopted->settings));
     result.seesDeployments = daemon.podSpec.has_value();
     result.dryRun = result.dryRun && adopted->dryRun;
-    sources.push_back(adopted->origin);
+    if (std::ranges::count(sources, adopted->origin) == 0) sources.push_back(adopted->origin);
   }
 
   auto own = arguments;
