@@ -9,11 +9,11 @@ using plan::WakeTrigger;
 using Sort = FirstBytes::Sort;
 
 // A port check has hung up by then. Whoever still listens waits for a server that speaks first.
-constexpr Seconds longestSilence{1};
+constexpr Seconds firstByteTimeout{1};
 constexpr Seconds longestHead{10};
 constexpr Seconds longestConnect{5};
 constexpr Seconds longestClose{2};
-constexpr std::size_t mostBytesForOne = 16 * mebibyte;
+constexpr std::size_t mostBytesPerService = 16 * mebibyte;
 constexpr std::size_t mostBytesInAll = 24 * mebibyte;
 
 }  // namespace
@@ -40,10 +40,10 @@ void ServiceProxy::HeldConnection::enter(Stage stage) {
     if (stage >= first && stage <= last) ++total;
   };
   count(context_.stats.held, Stage::Held, Stage::Connecting);
-  count(context_.stats.joined, Stage::Joined, Stage::Joined);
+  count(context_.stats.joined, Stage::Proxying, Stage::Proxying);
   count(proxy_.connecting_, Stage::Connecting, Stage::Connecting);
-  if (stage_ == Stage::Queued) proxy_.ready_.erase(placeInQueue_);
-  if (stage == Stage::Queued) placeInQueue_ = proxy_.ready_.insert(proxy_.ready_.end(), this);
+  if (stage_ == Stage::Queued) proxy_.connectQueue_.erase(placeInQueue_);
+  if (stage == Stage::Queued) placeInQueue_ = proxy_.connectQueue_.insert(proxy_.connectQueue_.end(), this);
   stage_ = stage;
 }
 
@@ -56,15 +56,15 @@ std::string ServiceProxy::HeldConnection::takeBytes() {
 void ServiceProxy::HeldConnection::start(std::list<HeldConnection>::iterator place) {
   place_ = place;
   if (proxy_.backend_.wantsUp && hasPod()) return queue();
-  timer_.after(longestSilence, [this] { silenceTimedOut(); });
-  listen();
+  timer_.after(firstByteTimeout, [this] { firstByteTimedOut(); });
+  readMore();
 }
 
 void ServiceProxy::HeldConnection::reconsider() {
   if (hasPod() && (stage_ == Stage::Held || (stage_ == Stage::Reading && proxy_.backend_.wantsUp))) queue();
 }
 
-void ServiceProxy::HeldConnection::listen() {
+void ServiceProxy::HeldConnection::readMore() {
   stream_.read([this](std::string_view more) { received(more); });
 }
 
@@ -82,25 +82,25 @@ void ServiceProxy::HeldConnection::received(std::string_view more) {
   const auto firstBytes = readFirstBytes(bytes_, context_.options.robots);
   wantsBody_ = firstBytes.wantsBody;
   const bool becameHttp = !std::exchange(isHttp_, firstBytes.isHttp()) && isHttp_;
-  if (proxy_.bufferedBytes_ > mostBytesForOne || context_.bufferedBytes > mostBytesInAll) {
+  if (proxy_.bufferedBytes_ > mostBytesPerService || context_.bufferedBytes > mostBytesInAll) {
     proxy_.noteRefusal();
     return answer({.body = "too many connections are waiting\n"});
   }
   if (!firstBytes.needsMore()) return decide(firstBytes);
   if (becameHttp && stage_ == Stage::Reading)
     timer_.after(longestHead, [this] { answer({.status = 408, .body = "the request's head took over 10 s\n"}); });
-  listen();
+  readMore();
 }
 
-void ServiceProxy::HeldConnection::silenceTimedOut() {
-  listen();  // It may be a browser that has connected ahead of time.
+void ServiceProxy::HeldConnection::firstByteTimedOut() {
+  readMore();  // It may be a browser that has connected ahead of time.
   decide({.sort = Sort::Opaque});
 }
 
 void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
   const auto trigger = proxy_.backend_.trigger;
-  const bool wakes = firstBytes.isVisit() && (trigger == WakeTrigger::Request ||
-                                              (trigger == WakeTrigger::Click && firstBytes.sort == Sort::Click));
+  const bool wakes = firstBytes.isUserTraffic() && (trigger == WakeTrigger::Request ||
+                                                    (trigger == WakeTrigger::Click && firstBytes.sort == Sort::Click));
   if (wakes) {
     context_.requestWake(proxy_.service_, [&] {
       const auto agent =
@@ -109,8 +109,9 @@ void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
     });
   }
   if (hasPod() && firstBytes.sort != Sort::Click) return queue();
-  if (firstBytes.sort == Sort::Browser || firstBytes.sort == Sort::Click) return sayLast(proxy_.pageReply(wantsBody_));
-  if (firstBytes.isVisit() && (wakes || proxy_.backend_.wantsUp)) return hold();
+  if (firstBytes.sort == Sort::Browser || firstBytes.sort == Sort::Click)
+    return writeAndClose(proxy_.pageReply(wantsBody_));
+  if (firstBytes.isUserTraffic() && (wakes || proxy_.backend_.wantsUp)) return hold();
 
   ++context_.stats.ignored;
   if (firstBytes.sort == Sort::Malformed) return answer({.status = 400, .body = "this is no valid HTTP request\n"});
@@ -125,7 +126,7 @@ void ServiceProxy::HeldConnection::hold() {
 }
 
 void ServiceProxy::HeldConnection::reject() {
-  if (stage_ >= Stage::Joined) return;
+  if (stage_ >= Stage::Proxying) return;
   ++context_.stats.timedOut;
   answer({.body = "this service did not wake in time\n"});
 }
@@ -133,13 +134,13 @@ void ServiceProxy::HeldConnection::reject() {
 void ServiceProxy::HeldConnection::queue() {
   hold();
   enter(Stage::Queued);
-  proxy_.joinSoon();
+  proxy_.scheduleConnects();
 }
 
 void ServiceProxy::HeldConnection::connect() {
   if (!hasPod()) return hold();
   const auto& pods = proxy_.backend_.pods.at(portName_);
-  const auto& [address, port] = pods[proxy_.turn_++ % pods.size()];
+  const auto& [address, port] = pods[proxy_.nextPod_++ % pods.size()];
   enter(Stage::Connecting);
   stream_.connect(address, port, [this](bool succeeded) { connected(succeeded); });
   timer_.after(longestConnect, [this] { connected(false); });
@@ -147,25 +148,27 @@ void ServiceProxy::HeldConnection::connect() {
 
 void ServiceProxy::HeldConnection::connected(bool succeeded) {
   if (stage_ != Stage::Connecting) return;
-  proxy_.joinSoon();
+  proxy_.scheduleConnects();
   if (!succeeded) {
     enter(Stage::Held);
     return timer_.after(net::Millis(250),
                         [this] { context_.loop.now() < acceptedAt_ + context_.options.timeout ? queue() : reject(); });
   }
-  enter(Stage::Joined);
+  enter(Stage::Proxying);
   timer_.cancel();
   context_.onServed(context_.loop.now() - acceptedAt_);
   stream_.relay(takeBytes(), [this] { close(); });
 }
 
-void ServiceProxy::HeldConnection::answer(const Reply& reply) { isHttp_ ? sayLast(reply.bytes(wantsBody_)) : close(); }
+void ServiceProxy::HeldConnection::answer(const Reply& reply) {
+  isHttp_ ? writeAndClose(reply.bytes(wantsBody_)) : close();
+}
 
-void ServiceProxy::HeldConnection::sayLast(std::string bytes) {
+void ServiceProxy::HeldConnection::writeAndClose(std::string bytes) {
   enter(Stage::Closing);
   takeBytes();
   timer_.after(longestClose, [this] { close(); });
-  stream_.sayLast(std::move(bytes), [this] { close(); });
+  stream_.writeAndClose(std::move(bytes), [this] { close(); });
 }
 
 void ServiceProxy::HeldConnection::close() { proxy_.connections_.erase(place_); }

@@ -21,18 +21,18 @@ class ServiceProxy::HeldConnection {
   void reject();
 
  private:
-  enum class Stage : std::uint8_t { Reading, Held, Queued, Connecting, Joined, Closing };
+  enum class Stage : std::uint8_t { Reading, Held, Queued, Connecting, Proxying, Closing };
 
   void enter(Stage stage);
-  void listen();
+  void readMore();
   void received(std::string_view more);
-  void silenceTimedOut();
+  void firstByteTimedOut();
   void decide(const FirstBytes& firstBytes);
   void hold();
   void queue();
   void connected(bool succeeded);
   void answer(const Reply& reply);
-  void sayLast(std::string bytes);
+  void writeAndClose(std::string bytes);
   void close();
   [[nodiscard]] bool hasPod() const { return proxy_.backend_.pods.contains(portName_); }
   std::string takeBytes();

@@ -8,9 +8,9 @@
 namespace downscaler::activator {
 namespace {
 
-constexpr std::size_t mostConnectionsForOne = 6000;
+constexpr std::size_t mostConnectionsPerService = 6000;
 constexpr std::size_t mostConnectionsInAll = 10000;
-// Fewer than a server's usual backlog, and few enough for the loop to keep its other appointments.
+// Fewer than a server's usual backlog, and few enough not to starve the event loop.
 constexpr std::size_t mostConnecting = 32;
 // For the API server, the probes and the files that are read again.
 constexpr std::size_t reservedFiles = 256;
@@ -18,7 +18,7 @@ constexpr std::size_t reservedFiles = 256;
 }  // namespace
 
 ServiceProxy::ServiceProxy(ProxyContext& context, Name service)
-    : context_(context), service_(std::move(service)), joinTimer_(context.loop) {}
+    : context_(context), service_(std::move(service)), connectTimer_(context.loop) {}
 
 ServiceProxy::~ServiceProxy() {
   connections_.clear();
@@ -68,7 +68,7 @@ std::uint16_t ServiceProxy::listen(const Symbol& portName) {
 
 void ServiceProxy::accept(net::Stream stream, const Symbol& portName) {
   const auto files = reservedFiles + context_.takenPorts.size() + (2 * context_.connections);
-  if (connections_.size() >= mostConnectionsForOne || context_.connections >= mostConnectionsInAll ||
+  if (connections_.size() >= mostConnectionsPerService || context_.connections >= mostConnectionsInAll ||
       files >= context_.mostFiles)
     return noteRefusal();
   const auto place = connections_.emplace(connections_.end(), *this, std::move(stream), portName);
@@ -90,10 +90,10 @@ void ServiceProxy::update(Backend backend) {
   for (auto& connection : connections_) connection.reconsider();
 }
 
-void ServiceProxy::joinSoon() {
-  if (joinTimer_.pending() || ready_.empty()) return;
-  joinTimer_.after({}, [this] {
-    while (!ready_.empty() && connecting_ < mostConnecting) ready_.front()->connect();
+void ServiceProxy::scheduleConnects() {
+  if (connectTimer_.pending() || connectQueue_.empty()) return;
+  connectTimer_.after({}, [this] {
+    while (!connectQueue_.empty() && connecting_ < mostConnecting) connectQueue_.front()->connect();
   });
 }
 

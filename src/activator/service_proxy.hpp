@@ -60,18 +60,18 @@ class ServiceProxy {
   bool tryListen(const Symbol& portName, std::uint16_t number);
   void accept(net::Stream stream, const Symbol& portName);
   void noteRefusal();
-  void joinSoon();
+  void scheduleConnects();
   [[nodiscard]] std::string pageReply(bool withBody);
 
   ProxyContext& context_;
   Name service_;
   Backend backend_;
   std::map<Symbol, Port> ports_;
-  std::list<HeldConnection*> ready_;  // Their port has a pod, and they wait for their turn to connect.
+  std::list<HeldConnection*> connectQueue_;  // Their port has a pod, and they wait for their turn to connect.
   std::size_t connecting_ = 0;
-  std::size_t turn_ = 0;
+  std::size_t nextPod_ = 0;
   std::size_t bufferedBytes_ = 0;
-  net::Timer joinTimer_;
+  net::Timer connectTimer_;
   std::list<HeldConnection> connections_;
 };
 

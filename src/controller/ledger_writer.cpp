@@ -97,7 +97,7 @@ std::optional<kube::Request> LedgerWriter::nextWrite(Month month, const kube::Re
 /// Returns whether the result is worth a write.
 bool LedgerWriter::addTo(Ledger& ledger, Instant until, bool exists) {
   auto& byScope = ledger.countedUntilByScope;
-  // An earlier release kept one time for all instances.
+  // A new ledger, and one of an earlier release, has one time for all instances.
   if (byScope.empty()) byScope[scope_] = ledger.countedUntil;
   // A clock that was far ahead must not stop the counting until we have caught up with it.
   for (auto& entry : byScope) {
@@ -168,12 +168,12 @@ void LedgerWriter::deleteOld(Month month, Month serversMonth) {
     if (month > serversMonth && !stored.contains(month - std::chrono::months(1))) return;
     for (const auto old : stored) {
       if (old > month - monthsKept) return;
-      steps_->fetch(
-          {.method = "DELETE", .path = ledgerResource().path(ns_, Ledger::nameOf(old))},
-          [this, old](const kube::Response& response) {
-            if (response.ok())
-              log::info(fmt::format("deleted ConfigMap {}/{}, which is over 24 months old", ns_, Ledger::nameOf(old)));
-          });
+      steps_->fetch({.method = "DELETE", .path = ledgerResource().path(ns_, Ledger::nameOf(old))},
+                    [this, old](const kube::Response& response) {
+                      if (response.ok())
+                        log::info(fmt::format("deleted ConfigMap {}/{}, which is over {} months old", ns_,
+                                              Ledger::nameOf(old), monthsKept.count()));
+                    });
     }
   });
 }

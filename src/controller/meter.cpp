@@ -1,3 +1,5 @@
+// Where a saving is counted: the requests of the pods that are freed, times the seconds for which they are.
+
 #include "meter.hpp"
 
 #include <algorithm>
@@ -9,7 +11,7 @@ namespace downscaler::controller {
 
 using plan::AwakeReason;
 
-UsageRate UsageRate::of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen) {
+ResourceRate ResourceRate::of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen) {
   // What is excluded and asleep is another instance's.
   const bool asleep = intent.relevant && intent.state != plan::State::Excluded && seen.asleep;
   if (!asleep && intent.awakeReason == AwakeReason::None) return {};
@@ -35,8 +37,8 @@ Usage Meter::Step::over(Seconds length) const {
 }
 
 void Meter::Account::addUpTo(Instant time) {
-  total += steps.back().over(time - totalUntil).asleep;
-  totalUntil = time;
+  metricsTotal += steps.back().over(time - metricsTotalUntil).asleep;
+  metricsTotalUntil = time;
 }
 
 Instant Meter::now() const { return Instant(std::chrono::floor<Seconds>(loop_.now().time_since_epoch() + offset_)); }
@@ -52,11 +54,11 @@ void Meter::followWallClock() {
   for (auto& entry : accounts_) entry.second.addUpTo(now());
   offset_ = offset;
   begin();
-  for (auto& entry : accounts_) entry.second.steps.back().at = entry.second.totalUntil = since_;
+  for (auto& entry : accounts_) entry.second.steps.back().at = entry.second.metricsTotalUntil = since_;
   for (auto& outage : outages_) outage.start = since_;
 }
 
-void Meter::change(const Symbol& ns, UsageRate from, UsageRate to) {
+void Meter::change(const Symbol& ns, ResourceRate from, ResourceRate to) {
   auto& account = accounts_[ns];
   auto& steps = account.steps;
   const auto time = now();
@@ -134,16 +136,16 @@ std::map<Symbol, workload::Resources> Meter::totals() const {
   std::map<Symbol, workload::Resources> result;
   for (const auto& [name, account] : accounts_) {
     if (account.gone) continue;
-    result[name] = account.total;
-    result[name] += account.steps.back().over(now() - account.totalUntil).asleep;
+    result[name] = account.metricsTotal;
+    result[name] += account.steps.back().over(now() - account.metricsTotalUntil).asleep;
   }
   return result;
 }
 
 void Meter::restartTotals() {
   for (auto& entry : accounts_) {
-    entry.second.total = {};
-    entry.second.totalUntil = now();
+    entry.second.metricsTotal = {};
+    entry.second.metricsTotalUntil = now();
   }
 }
 
@@ -152,7 +154,7 @@ void Meter::forgetTotal(const Symbol& ns) {
   const auto account = accounts_.find(ns);
   if (account == accounts_.end()) return;
   account->second.gone = true;
-  account->second.total = {};
+  account->second.metricsTotal = {};
 }
 
 }  // namespace downscaler::controller

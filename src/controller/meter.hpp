@@ -11,13 +11,13 @@
 namespace downscaler::controller {
 
 /// What one unit adds to its namespace's figures each second.
-struct UsageRate {
+struct ResourceRate {
   float cores = 0;
   float bytes = 0;
-  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, these are saved.
+  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, they are asleep, and so a saving.
 
-  static UsageRate of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen);
-  bool operator==(const UsageRate&) const = default;
+  static ResourceRate of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen);
+  bool operator==(const ResourceRate&) const = default;
 };
 
 /// Adds up the savings of each namespace, with their times, for as long as those are not known to be in the ledger.
@@ -31,7 +31,7 @@ class Meter {
   /// Takes the wall clock's time if that has been off by the same since the last call. This drops the history.
   void followWallClock();
 
-  void change(const Symbol& ns, UsageRate from, UsageRate to);
+  void change(const Symbol& ns, ResourceRate from, ResourceRate to);
   /// Whether we can see any of the cluster.
   void setConnected(bool connected);
 
@@ -64,8 +64,8 @@ class Meter {
   struct Account {
     Tags labels;
     std::vector<Step> steps;
-    workload::Resources total;
-    Instant totalUntil;
+    workload::Resources metricsTotal;
+    Instant metricsTotalUntil;
     bool gone = false;
 
     void addUpTo(Instant time);

@@ -313,7 +313,7 @@ void Reconciler::forgetIfGone(const Symbol& ns) {
 void Reconciler::forget(Tracked& tracked) {
   if (tracked.second.changed) return;  // The next pass holds a pointer to it.
   if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
-  setUsage(tracked, {});
+  setRate(tracked, {});
   if (sleepHook_ != nullptr) sleepHook_->forget(tracked.first);
   decideAgainAt(tracked, endOfTime);
   queue_.remove(&tracked);

@@ -85,7 +85,7 @@ class Reconciler {
   void connectionChanged(const Symbol& ns);
   /// Brings the meter up to date with what the cluster shows of the unit, and returns its phase.
   plan::Phase observe(Tracked& tracked, const workload::Unit& unit);
-  void setUsage(Tracked& tracked, UsageRate usage);
+  void setRate(Tracked& tracked, ResourceRate rate);
   /// Warns of pods that have not become ready, or have not gone, in time.
   void checkDeadlines(Tracker& tracker, const workload::Unit& unit, plan::Phase phase, plan::Decision& decision) const;
 

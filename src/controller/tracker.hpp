@@ -43,7 +43,7 @@ struct Tracker {
   Instant goneBy = endOfTime;        ///< After going down, until its pods have gone.
   std::uint32_t shownDryRun = 0;
   std::int32_t wouldFree = 0;  ///< Replicas, in a dry run.
-  UsageRate usage;
+  ResourceRate rate;
   /// The repeat prints of its latest writes, since it last turned from sleeping to waking or back.
   std::array<std::uint32_t, 4> recentWrites{};
   plan::Intent intent{.relevant = false};

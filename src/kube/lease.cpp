@@ -116,7 +116,9 @@ void Election::next(Seconds delay) {
 }
 
 void Election::announce() {
-  if (const bool now = leading(); std::exchange(announcedLeading_, now) != now) onChange_();
+  if (announcedLeading_ == leading()) return;
+  announcedLeading_ = !announcedLeading_;
+  onChange_();
 }
 
 void Election::resign(net::Task done) {

@@ -163,8 +163,7 @@ class Connection::Impl : public std::enable_shared_from_this<Impl> {
     // OpenSSL checks the name with the chain. An IP address is checked as one, and is not sent as SNI.
     if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), endpoint_.serverName.c_str()) != 1) {
       auto name = endpoint_.serverName;
-      if (SSL_set1_host(ssl, name.c_str()) != 1)
-        return void(failed(asio::error::invalid_argument, "bad TLS server name"));
+      if (SSL_set1_host(ssl, name.c_str()) != 1 && failed(asio::error::invalid_argument, "bad TLS server name")) return;
       SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data());
     }
     stream_.async_handshake(asio::ssl::stream_base::client, [self = shared_from_this(), ssl](error_code error) {

@@ -47,7 +47,9 @@ void Alarm::check() {
   const bool due = second >= when_;
   if (due) when_ = endOfTime;
   timer_.after(std::min(when_, second + longestSleep) - now, [this] { check(); });
-  if (std::exchange(lastSeen_, second) > second) onClockSetBack_();
+  const bool setBack = lastSeen_ > second;
+  lastSeen_ = second;
+  if (setBack) onClockSetBack_();
   if (due) onRing_();
 }
 

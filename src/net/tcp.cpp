@@ -123,7 +123,7 @@ void Stream::read(std::function<void(std::string_view)> done) {
   impl_->read(std::move(done));
 }
 
-void Stream::sayLast(std::string bytes, Task done) {
+void Stream::writeAndClose(std::string bytes, Task done) {
   auto& it = *impl_;
   ++it.calls_;
   it.outgoing_ = std::move(bytes);

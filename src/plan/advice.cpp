@@ -176,14 +176,14 @@ void advise(const Assessment& assessment, const DesiredState& desired, Instant n
 }
 
 void warnOfStranded(const DesiredState& desired, std::vector<Warning>& warnings) {
-  desired.forEachPermit([&](const Permit& permit) {
-    if (permit.allows(Access::Restore) || !permit.record().saved.hasOriginals()) return;
-    if (permit.record().saved.unreadableKey(*permit.record().kind)) return;
-    const auto why = permit.access == Access::None ? permit.reason() : "its kind is not in --include-resources";
+  desired.forEachObject([&](const ObjectAccess& object) {
+    if (object.allows(Access::Restore) || !object.record().saved.hasOriginals()) return;
+    if (object.record().saved.unreadableKey(*object.record().kind)) return;
+    const auto why = object.access == Access::None ? object.reason() : "its kind is not in --include-resources";
     warnings.push_back(
         {{Code::Stranded, fmt::format("it has saved state that this instance will not restore ({})", why),
           "unless another instance looks after it, run `downscaler restore` with flags that include it"},
-         permit.record().key});
+         object.record().key});
   });
 }
 

@@ -7,15 +7,15 @@
 namespace downscaler::plan {
 namespace {
 
-Permit permitOf(const Member& member, const Assessment& assessment, schedule::Moment& moment) {
-  Permit permit(member);
-  if (member.limit == Access::None) return permit;
-  permit.excludedBy = policy::matching(member.exclusion, moment);
-  if (permit.excludedBy != nullptr) permit.access = assessment.restoresExcluded() ? Access::Restore : Access::None;
-  return permit;
+ObjectAccess accessOf(const Member& member, const Assessment& assessment, schedule::Moment& moment) {
+  ObjectAccess object(member);
+  if (member.limit == Access::None) return object;
+  object.excludedBy = policy::matching(member.exclusion, moment);
+  if (object.excludedBy != nullptr) object.access = assessment.restoresExcluded() ? Access::Restore : Access::None;
+  return object;
 }
 
-void shield(Permit& autoscaler, const Permit& workload) {
+void inheritAccess(ObjectAccess& autoscaler, const ObjectAccess& workload) {
   if (autoscaler.member().hasOwnSettings || workload.access >= autoscaler.access) return;
   autoscaler.access = workload.access;
   autoscaler.limitedBy = workload.limitedBy;
@@ -29,7 +29,9 @@ std::string_view nameOf(State state) {
   return names.at(static_cast<std::size_t>(state));
 }
 
-std::string Permit::reason() const { return excludedBy != nullptr ? excludedBy->describe() : limitedBy->limitReason; }
+std::string ObjectAccess::reason() const {
+  return excludedBy != nullptr ? excludedBy->describe() : limitedBy->limitReason;
+}
 
 const Cause* DesiredState::cause() const {
   if (const auto* up = std::get_if<outcome::Up>(&outcome)) return &up->cause;
@@ -80,17 +82,18 @@ bool DesiredState::isBetweenPeriods() const {
   return is<outcome::CatchUp>() || (unchanged != nullptr && !unchanged->inBothPeriods);
 }
 
-bool DesiredState::anyPermit(const std::function<bool(const Permit&)>& holds) const {
+bool DesiredState::anyObject(const std::function<bool(const ObjectAccess&)>& holds) const {
   return (workload && holds(*workload)) || std::ranges::any_of(autoscalers, holds);
 }
 
-const Permit* DesiredState::managed() const {
+const ObjectAccess* DesiredState::managed() const {
   if (workloadAllows(Access::Manage)) return &*workload;
-  const auto found = std::ranges::find_if(autoscalers, [](const Permit& one) { return one.allows(Access::Manage); });
+  const auto found =
+      std::ranges::find_if(autoscalers, [](const ObjectAccess& one) { return one.allows(Access::Manage); });
   return found == autoscalers.end() ? nullptr : &*found;
 }
 
-void DesiredState::forEachPermit(const std::function<void(const Permit&)>& visit) const {
+void DesiredState::forEachObject(const std::function<void(const ObjectAccess&)>& visit) const {
   if (workload) visit(*workload);
   std::ranges::for_each(autoscalers, visit);
 }
@@ -100,12 +103,12 @@ const policy::Spans* DesiredState::exclusion() const {
   return autoscalers.empty() ? nullptr : autoscalers.front().excludedBy;
 }
 
-DesiredState permitsAt(const Assessment& assessment, schedule::Moment& moment) {
+DesiredState accessAt(const Assessment& assessment, schedule::Moment& moment) {
   DesiredState desired;
-  if (assessment.workload) desired.workload.emplace(permitOf(*assessment.workload, assessment, moment));
+  if (assessment.workload) desired.workload.emplace(accessOf(*assessment.workload, assessment, moment));
   for (const auto& member : assessment.autoscalers) {
-    auto& autoscaler = desired.autoscalers.emplace_back(permitOf(member, assessment, moment));
-    if (desired.workload) shield(autoscaler, *desired.workload);
+    auto& autoscaler = desired.autoscalers.emplace_back(accessOf(member, assessment, moment));
+    if (desired.workload) inheritAccess(autoscaler, *desired.workload);
   }
   return desired;
 }
@@ -119,7 +122,7 @@ DesiredState everythingUp(const Assessment& assessment) {
 
 bool sleepsIn(const DesiredState& desired, const Assessment& assessment, Instant now) {
   if (!desired.isBetweenPeriods()) return desired.is<outcome::Down>();
-  return policy::latestPeriod(assessment.policy, now).direction == policy::Direction::Down;
+  return policy::followsDownscale(assessment.policy, now);
 }
 
 }  // namespace downscaler::plan

@@ -9,12 +9,12 @@
 namespace downscaler::plan {
 
 /// What may be done to one member at an instant.
-class Permit {
+class ObjectAccess {
  public:
-  explicit Permit(const Member& of) : access(of.limit), limitedBy(&of), member_(&of) {}
+  explicit ObjectAccess(const Member& of) : access(of.limit), limitedBy(&of), member_(&of) {}
 
   Access access;
-  const Member* limitedBy;                    ///< Itself, or the workload that shields it.
+  const Member* limitedBy;                    ///< Itself, or the workload whose access it inherits.
   const policy::Spans* excludedBy = nullptr;  ///< Set where an annotation is the cause.
 
   [[nodiscard]] const Member& member() const { return *member_; }
@@ -31,8 +31,8 @@ enum class Action : std::uint8_t { Lower, Raise, Restore, RestoreOnlyExcluded, N
 /// What a unit is meant to be at an instant, why, and what may be done about it.
 struct DesiredState {
   Outcome outcome;
-  std::optional<Permit> workload;  ///< Unset where an autoscaler's target is missing or unread.
-  std::vector<Permit> autoscalers;
+  std::optional<ObjectAccess> workload;  ///< Unset where an autoscaler's target is missing or unread.
+  std::vector<ObjectAccess> autoscalers;
 
   template <typename Sort>
   [[nodiscard]] bool is() const {
@@ -57,17 +57,17 @@ struct DesiredState {
 
   [[nodiscard]] bool workloadAllows(Access wanted) const { return workload && workload->allows(wanted); }
   /// The workload if it may be managed, or else the first autoscaler that may; null if none may.
-  [[nodiscard]] const Permit* managed() const;
+  [[nodiscard]] const ObjectAccess* managed() const;
   /// The workload first.
-  void forEachPermit(const std::function<void(const Permit&)>& visit) const;
+  void forEachObject(const std::function<void(const ObjectAccess&)>& visit) const;
 
-  [[nodiscard]] bool anyPermit(const std::function<bool(const Permit&)>& holds) const;
+  [[nodiscard]] bool anyObject(const std::function<bool(const ObjectAccess&)>& holds) const;
   /// The spans that exclude the unit's workload, or else its autoscaler; null if none do.
   [[nodiscard]] const policy::Spans* exclusion() const;
 };
 
 /// With no outcome yet.
-DesiredState permitsAt(const Assessment& assessment, schedule::Moment& moment);
+DesiredState accessAt(const Assessment& assessment, schedule::Moment& moment);
 
 /// For `restore`: whatever the name and namespace flags let us touch, excluded or not.
 DesiredState everythingUp(const Assessment& assessment);

@@ -94,9 +94,9 @@ void addNotes(const Assessment& assessment, const DesiredState& desired, Instant
   for (auto& patch : patches) {
     if (patch.purpose != Purpose::Disown) patch.note = notes.after(patch);
   }
-  desired.forEachPermit([&](const Permit& permit) {
-    if (!permit.allows(Access::Restore) || std::ranges::count(patches, &permit.record(), &Patch::object) > 0) return;
-    const auto& record = permit.record();
+  desired.forEachObject([&](const ObjectAccess& object) {
+    if (!object.allows(Access::Restore) || std::ranges::count(patches, &object.record(), &Patch::object) > 0) return;
+    const auto& record = object.record();
     if (auto note = notes.correct(record); note != record.note)
       patches.push_back({.object = &record, .purpose = Purpose::Note, .saved = record.saved, .note = std::move(note)});
   });

@@ -8,12 +8,9 @@ namespace {
 namespace state = workload::state;
 using workload::Strategy;
 
-bool hasOriginals(const workload::Record* record) {
-  return record != nullptr && !record->managedByKeda && record->saved.hasOriginals();
-}
-
 bool isLowered(const workload::Record* record) {
-  return hasOriginals(record) && (record->kind->strategy == Strategy::Pause || !record->saved.isRaised());
+  return record != nullptr && record->hasOriginals() &&
+         (record->kind->strategy == Strategy::Pause || !record->saved.isRaised());
 }
 
 /// Its target then wakes with one pod, which it did not have by day.
@@ -63,7 +60,7 @@ std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
   if (savedCount == 1 && std::ranges::any_of(unit.autoscalers, hadScaledToZero)) return 0;
   if (savedCount) return savedCount;
   for (const auto* autoscaler : unit.autoscalers) {
-    if (!hasOriginals(autoscaler)) continue;
+    if (!autoscaler->hasOriginals()) continue;
     if (const auto saved = autoscaler->saved.count(state::originalTarget)) return saved;
     if (const auto applied = autoscaler->saved.applied(); applied && applied->targetReplicas)
       return applied->targetReplicas;

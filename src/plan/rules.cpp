@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "activity_rules.hpp"
 #include "downscaler/plan/replicas.hpp"
@@ -19,19 +20,19 @@ using policy::Key;
 using schedule::Moment;
 using Match = std::optional<Outcome>;
 
-/// What a rule goes by. Some rules ask what a part of the others would say.
-enum class Basis : std::uint8_t { Scope, Force, Present, WakeAhead, Schedule };
+/// Some rules ask what a part of the others would say. The live ones go by pods and activity, which cannot be foreseen.
+enum class RuleGroup : std::uint8_t { Scope, Force, Live, WakeAhead, Schedule };
 
 /// One unit at one moment.
-struct Case {
+struct Context {
   const Assessment& assessment;
   Moment& moment;
-  const DesiredState* permits = nullptr;  ///< Only for the rules of Basis::Scope.
+  const DesiredState* access = nullptr;  ///< Only for the rules of RuleGroup::Scope.
   const policy::Policy& policy = assessment.policy;
   Match byHours;  ///< Several rules need it, and time zones make it costly.
 };
 
-Outcome decideBy(std::initializer_list<Basis> bases, Case& unit);
+Outcome decideBy(std::initializer_list<RuleGroup> groups, Context& context);
 
 Outcome byPeriods(const policy::Policy& policy, Moment& moment) {
   const bool up = moment.in(*policy.upscalePeriod.schedule);
@@ -53,121 +54,124 @@ Outcome byUptime(const policy::Policy& policy, Moment& moment) {
 
 namespace rule {
 
-Match paused(Case& unit) {
-  const auto isInReach = [](const Permit& permit) { return permit.member().limit != Access::None; };
-  if (!unit.assessment.relevant || !unit.permits->anyPermit(isInReach)) return std::nullopt;
-  if (const auto* pause = policy::matching(unit.policy.pauses, unit.moment)) return outcome::Paused{pause};
+Match paused(Context& context) {
+  const auto isInReach = [](const ObjectAccess& object) { return object.member().limit != Access::None; };
+  if (!context.assessment.relevant || !context.access->anyObject(isInReach)) return std::nullopt;
+  if (const auto* pause = policy::matching(context.policy.pauses, context.moment)) return outcome::Paused{pause};
   return std::nullopt;
 }
 
-Match excluded(Case& unit) {
+Match excluded(Context& context) {
   // An object whose saved state is unreadable may not be written, and yet it is invalid rather than excluded.
-  const auto isManaged = [invalid = !unit.assessment.invalid.empty()](const Permit& permit) {
-    return permit.allows(Access::Manage) || (invalid && permit.access == Access::Manage);
+  const auto isManaged = [invalid = !context.assessment.invalid.empty()](const ObjectAccess& object) {
+    return object.allows(Access::Manage) || (invalid && object.access == Access::Manage);
   };
-  if (unit.assessment.relevant && unit.permits->anyPermit(isManaged)) return std::nullopt;
+  if (context.assessment.relevant && context.access->anyObject(isManaged)) return std::nullopt;
   return outcome::Excluded{};
 }
 
-Match invalid(Case& unit) {
-  if (unit.assessment.invalid.empty() && unit.moment.now() < schedule::zoneHorizon) return std::nullopt;
+Match invalid(Context& context) {
+  if (context.assessment.invalid.empty() && context.moment.now() < schedule::zoneHorizon) return std::nullopt;
   return outcome::Invalid{};
 }
 
 /// Of a `wake` and a `sleep`, the one on the nearer object counts.
-Match wake(Case& unit) {
-  const auto* nearest = policy::matching(unit.policy.overrides, unit.moment);
+Match wake(Context& context) {
+  const auto* nearest = policy::matching(context.policy.overrides, context.moment);
   if (nearest == nullptr || nearest->key != Key::WakeUntil) return std::nullopt;
   return Up{cause::Override{nearest}};
 }
 
-Match forceUptime(Case& unit) {
-  if (!unit.moment.in(*unit.policy.forceUptime.schedule)) return std::nullopt;
-  return Up{cause::Forced{&unit.policy.forceUptime}};
+Match forceUptime(Context& context) {
+  if (!context.moment.in(*context.policy.forceUptime.schedule)) return std::nullopt;
+  return Up{cause::Forced{&context.policy.forceUptime}};
 }
 
 /// A pod gives way to a `force-uptime` in an annotation or a rule, even one that says false.
-Match forcingPod(Case& unit) {
-  const auto* pod = unit.assessment.forcingPod;
-  if (pod == nullptr || unit.policy.forceUptime.source.level <= policy::Level::Rule) return std::nullopt;
+Match forcingPod(Context& context) {
+  const auto* pod = context.assessment.forcingPod;
+  if (pod == nullptr || context.policy.forceUptime.source.level <= policy::Level::Rule) return std::nullopt;
   return Up{cause::ForcedByPod{pod}};
 }
 
-Match sleep(Case& unit) {
-  const auto* nearest = policy::matching(unit.policy.overrides, unit.moment);
+Match sleep(Context& context) {
+  const auto* nearest = policy::matching(context.policy.overrides, context.moment);
   if (nearest == nullptr || nearest->key != Key::SleepUntil) return std::nullopt;
   return Down{cause::Override{nearest}};
 }
 
-Match forceDowntime(Case& unit) {
-  if (!unit.moment.in(*unit.policy.forceDowntime.schedule)) return std::nullopt;
-  return Down{cause::Forced{&unit.policy.forceDowntime}};
+Match forceDowntime(Context& context) {
+  if (!context.moment.in(*context.policy.forceDowntime.schedule)) return std::nullopt;
+  return Down{cause::Forced{&context.policy.forceDowntime}};
 }
 
-Match uptime(Case& unit) {
-  if (!unit.byHours)
-    unit.byHours = unit.policy.usesPeriods() ? byPeriods(unit.policy, unit.moment) : byUptime(unit.policy, unit.moment);
-  return unit.byHours;
+/// By its periods, or else by its uptime and downtime. It always applies.
+Match byHours(Context& context) {
+  if (!context.byHours)
+    context.byHours = context.policy.usesPeriods() ? byPeriods(context.policy, context.moment)
+                                                   : byUptime(context.policy, context.moment);
+  return context.byHours;
 }
 
-Match downtime(Case& unit) {
-  const auto byHours = uptime(unit);
-  return std::holds_alternative<Down>(*byHours) ? byHours : std::nullopt;
+Match downtime(Context& context) {
+  const auto scheduled = byHours(context);
+  return std::holds_alternative<Down>(*scheduled) ? scheduled : std::nullopt;
 }
 
-Match holiday(Case& unit) {
-  const auto& holidays = unit.policy.holidays;
-  const auto* day = holidays != nullptr ? holidays->at(unit.moment, unit.policy.holidayZone) : nullptr;
+Match holiday(Context& context) {
+  const auto& holidays = context.policy.holidays;
+  const auto* day = holidays != nullptr ? holidays->at(context.moment, context.policy.holidayZone) : nullptr;
   if (day == nullptr) return std::nullopt;
   return Down{cause::Holiday{day}};
 }
 
 /// It is up by its schedule too, but activity is what ends or prevents its idleness, and so the better reason.
-Match inUse(Case& unit) {
-  const auto* latest = latestSignal(unit.assessment, unit.moment.now());
-  if (latest == nullptr || unit.assessment.unit->unread.lacksSchedule) return std::nullopt;
-  const auto scheduled = decideBy({Basis::Schedule}, unit);
+Match inUse(Context& context) {
+  const auto* latest = latestSignal(context.assessment, context.moment.now());
+  if (latest == nullptr || context.assessment.unit->unread.lacksSchedule) return std::nullopt;
+  const auto scheduled = decideBy({RuleGroup::Schedule}, context);
   const auto* up = std::get_if<Up>(&scheduled);
   if (up == nullptr) return std::nullopt;
   if (std::get<cause::Schedule>(up->cause).spans->source.level == policy::Level::Default)
     return Up{cause::InUse{latest}};
 
   Moment then(latest->at);
-  Case earlier{unit.assessment, then};
-  const bool wokenByIt = isAsleep(*unit.assessment.unit) &&
-                         std::holds_alternative<Up>(decideBy({Basis::Schedule}, earlier)) &&
-                         then.nextEdge() > unit.moment.now();
+  Context earlier{context.assessment, then};
+  const bool wokenByIt = isAsleep(*context.assessment.unit) &&
+                         std::holds_alternative<Up>(decideBy({RuleGroup::Schedule}, earlier)) &&
+                         then.nextEdge() > context.moment.now();
   return wokenByIt ? Match(Up{cause::InUse{latest}}) : std::nullopt;
 }
 
-Match requestOrDeploy(Case& unit) {
-  const auto* triggered = triggeredWakeOf(unit.assessment, unit.moment);
+Match requestOrDeploy(Context& context) {
+  const auto* triggered = triggeredWakeOf(context.assessment, context.moment);
   if (triggered == nullptr) return std::nullopt;
-  const auto scheduled = decideBy({Basis::WakeAhead, Basis::Schedule}, unit);
-  if (std::holds_alternative<Up>(scheduled)) return inUse(unit).value_or(scheduled);
+  const auto scheduled = decideBy({RuleGroup::WakeAhead, RuleGroup::Schedule}, context);
+  if (std::holds_alternative<Up>(scheduled)) return inUse(context).value_or(scheduled);
   return Up{cause::Triggered{triggered}};
 }
 
-Match idle(Case& unit) {
-  const auto* since = lastSignalIfIdle(unit.assessment, unit.moment);
+Match idle(Context& context) {
+  const auto* since = lastSignalIfIdle(context.assessment, context.moment);
   if (since == nullptr) return std::nullopt;
-  const auto& objects = *unit.assessment.unit;
+  const auto& objects = *context.assessment.unit;
   const bool certain =
-      !unit.assessment.config->hasActivityQuery || objects.inventory->observations().queryWorks || isAsleep(objects);
+      !context.assessment.config->hasActivityQuery || objects.inventory->observations().queryWorks || isAsleep(objects);
   if (certain) return Down{cause::Idle{since}};
-  if (std::holds_alternative<Down>(decideBy({Basis::WakeAhead, Basis::Schedule}, unit))) return std::nullopt;
+  if (std::holds_alternative<Down>(decideBy({RuleGroup::WakeAhead, RuleGroup::Schedule}, context))) return std::nullopt;
   return Delayed{cause::Idle{since}, Delayed::By::ActivityQuery};
 }
 
-Match wakeAhead(Case& unit) {
-  const auto lead = unit.policy.wakeAhead;
-  if (lead == Seconds(0) || std::holds_alternative<Up>(decideBy({Basis::Schedule}, unit))) return std::nullopt;
-  for (Moment later(unit.moment.now());; later = Moment(later.nextEdge())) {
-    Case then{unit.assessment, later};
-    if (std::holds_alternative<Up>(decideBy({Basis::Force, Basis::Schedule}, then))) return Up{cause::WakeAhead{}};
-    if (later.nextEdge() - lead <= unit.moment.now()) continue;
-    if (later.nextFixedEdge() != endOfTime) unit.moment.before(later.nextFixedEdge() - lead);
-    unit.moment.noteRecurringEdge(later.nextEdge() - lead);
+Match wakeAhead(Context& context) {
+  const auto lead = context.policy.wakeAhead;
+  if (lead == Seconds(0) || std::holds_alternative<Up>(decideBy({RuleGroup::Schedule}, context))) return std::nullopt;
+  for (Moment later(context.moment.now());; later = Moment(later.nextEdge())) {
+    Context then{context.assessment, later};
+    if (std::holds_alternative<Up>(decideBy({RuleGroup::Force, RuleGroup::Schedule}, then)))
+      return Up{cause::WakeAhead{}};
+    if (later.nextEdge() - lead <= context.moment.now()) continue;
+    if (later.nextFixedEdge() != endOfTime) context.moment.before(later.nextFixedEdge() - lead);
+    context.moment.noteRecurringEdge(later.nextEdge() - lead);
     return std::nullopt;
   }
 }
@@ -175,48 +179,48 @@ Match wakeAhead(Case& unit) {
 }  // namespace rule
 
 struct Rule {
-  Match (*apply)(Case&);
-  Basis basis;
+  Match (*apply)(Context&);
+  RuleGroup group;
 };
 
 constexpr auto orderOfDecision = std::to_array<Rule>({
-    {rule::paused, Basis::Scope},
-    {rule::excluded, Basis::Scope},
-    {rule::invalid, Basis::Scope},
-    {rule::wake, Basis::Force},
-    {rule::forceUptime, Basis::Force},
-    {rule::forcingPod, Basis::Present},
-    {rule::sleep, Basis::Force},
-    {rule::forceDowntime, Basis::Force},
-    {rule::requestOrDeploy, Basis::Present},
-    {rule::idle, Basis::Present},
-    {rule::wakeAhead, Basis::WakeAhead},
-    {rule::downtime, Basis::Schedule},
-    {rule::holiday, Basis::Schedule},
-    {rule::inUse, Basis::Present},
-    {rule::uptime, Basis::Schedule},
+    {rule::paused, RuleGroup::Scope},
+    {rule::excluded, RuleGroup::Scope},
+    {rule::invalid, RuleGroup::Scope},
+    {rule::wake, RuleGroup::Force},
+    {rule::forceUptime, RuleGroup::Force},
+    {rule::forcingPod, RuleGroup::Live},
+    {rule::sleep, RuleGroup::Force},
+    {rule::forceDowntime, RuleGroup::Force},
+    {rule::requestOrDeploy, RuleGroup::Live},
+    {rule::idle, RuleGroup::Live},
+    {rule::wakeAhead, RuleGroup::WakeAhead},
+    {rule::downtime, RuleGroup::Schedule},
+    {rule::holiday, RuleGroup::Schedule},
+    {rule::inUse, RuleGroup::Live},
+    {rule::byHours, RuleGroup::Schedule},
 });
 
-/// `bases` must have Basis::Schedule, whose last rule always applies.
-Outcome decideBy(std::initializer_list<Basis> bases, Case& unit) {
-  for (const auto& [apply, basis] : orderOfDecision) {
-    if (std::ranges::find(bases, basis) == bases.end()) continue;
-    if (const auto match = apply(unit)) return *match;
+/// `groups` must have RuleGroup::Schedule, whose last rule always applies.
+Outcome decideBy(std::initializer_list<RuleGroup> groups, Context& context) {
+  for (const auto& [apply, group] : orderOfDecision) {
+    if (std::ranges::find(groups, group) == groups.end()) continue;
+    if (const auto match = apply(context)) return *match;
   }
-  return outcome::Excluded{};
+  throw std::logic_error("no rule applies");
 }
 
-bool isInGracePeriod(const Case& unit) {
-  const auto& assessment = unit.assessment;
+bool isInGracePeriod(const Context& context) {
+  const auto& assessment = context.assessment;
   // Under a lock, a deployment time far ahead must not serve as an exclusion.
-  const auto earliest = assessment.graceEnd - unit.policy.gracePeriod - std::chrono::minutes(5);
-  return unit.moment.before(assessment.graceEnd) &&
-         (assessment.matchedRules.lock == nullptr || !unit.moment.before(earliest));
+  const auto earliest = assessment.graceEnd - context.policy.gracePeriod - std::chrono::minutes(5);
+  return context.moment.before(assessment.graceEnd) &&
+         (assessment.matchedRules.lock == nullptr || !context.moment.before(earliest));
 }
 
-bool isAtPeak(const Case& unit) {
-  return unit.policy.peakReplicas > 0 && !unit.assessment.unit->unread.lacksObjects &&
-         unit.moment.in(*unit.policy.peak.schedule);
+bool isAtPeak(const Context& context) {
+  return context.policy.peakReplicas > 0 && !context.assessment.unit->unread.lacksObjects &&
+         context.moment.in(*context.policy.peak.schedule);
 }
 
 /// Whether it would wake only because nothing that we have seen says otherwise.
@@ -228,18 +232,17 @@ bool isUpByDefault(const DesiredState& desired) {
 }
 
 /// A sleep may have to wait, and what is up may be at its peak.
-Outcome withDelayOrPeak(const DesiredState& desired, const Case& unit) {
-  if (unit.assessment.unit->unread.lacksSchedule && isUpByDefault(desired)) return outcome::ScheduleUnread{};
-  if (const auto* up = std::get_if<Up>(&desired.outcome)) return Up{up->cause, isAtPeak(unit)};
+Outcome withDelayOrPeak(const DesiredState& desired, const Context& context) {
+  if (context.assessment.unit->unread.lacksSchedule && isUpByDefault(desired)) return outcome::ScheduleUnread{};
+  if (const auto* up = std::get_if<Up>(&desired.outcome)) return Up{up->cause, isAtPeak(context)};
   if (const auto* unchanged = std::get_if<outcome::Unchanged>(&desired.outcome)) {
-    const bool peak =
-        isAtPeak(unit) && policy::latestPeriod(unit.policy, unit.moment.now()).direction != policy::Direction::Down;
+    const bool peak = isAtPeak(context) && !policy::followsDownscale(context.policy, context.moment.now());
     return outcome::Unchanged{unchanged->inBothPeriods, peak};
   }
   const auto* why = desired.cause();
   if (why == nullptr) return desired.outcome;
-  if (!unit.assessment.whatIsUnread().empty()) return Delayed{*why, Delayed::By::UnreadObjects};
-  if (!std::holds_alternative<cause::Override>(*why) && isInGracePeriod(unit))
+  if (!context.assessment.whatIsUnread().empty()) return Delayed{*why, Delayed::By::UnreadObjects};
+  if (!std::holds_alternative<cause::Override>(*why) && isInGracePeriod(context))
     return Delayed{*why, Delayed::By::GracePeriod};
   return desired.outcome;
 }
@@ -247,19 +250,20 @@ Outcome withDelayOrPeak(const DesiredState& desired, const Case& unit) {
 }  // namespace
 
 DesiredState desiredAt(const Assessment& assessment, Moment& moment) {
-  auto desired = permitsAt(assessment, moment);
-  Case unit{assessment, moment, &desired};
-  desired.outcome = decideBy({Basis::Scope, Basis::Force, Basis::Present, Basis::WakeAhead, Basis::Schedule}, unit);
-  desired.outcome = withDelayOrPeak(desired, unit);
+  auto desired = accessAt(assessment, moment);
+  Context context{assessment, moment, &desired};
+  desired.outcome = decideBy(
+      {RuleGroup::Scope, RuleGroup::Force, RuleGroup::Live, RuleGroup::WakeAhead, RuleGroup::Schedule}, context);
+  desired.outcome = withDelayOrPeak(desired, context);
   return desired;
 }
 
 bool sleepsBySchedule(const Assessment& assessment, Moment& moment) {
-  Case unit{assessment, moment};
-  if (rule::forceDowntime(unit)) return true;
-  const auto scheduled = decideBy({Basis::Schedule}, unit);
+  Context context{assessment, moment};
+  if (rule::forceDowntime(context)) return true;
+  const auto scheduled = decideBy({RuleGroup::Schedule}, context);
   if (!std::holds_alternative<outcome::Unchanged>(scheduled)) return std::holds_alternative<Down>(scheduled);
-  return policy::latestPeriod(unit.policy, moment.now()).direction == policy::Direction::Down;
+  return policy::followsDownscale(context.policy, moment.now());
 }
 
 }  // namespace downscaler::plan

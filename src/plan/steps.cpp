@@ -14,7 +14,7 @@ namespace {
 namespace state = workload::state;
 using workload::Strategy;
 
-bool isHpa(const Permit& permit) { return permit.record().kind->strategy == Strategy::Bounds; }
+bool isHpa(const ObjectAccess& object) { return object.record().kind->strategy == Strategy::Bounds; }
 
 }  // namespace
 
@@ -67,11 +67,11 @@ void Steps::repairAltered() {
   if (record == nullptr || !hasPatchFor(*record)) memory_.altered.reset();
 }
 
-Draft Steps::draftOf(const Permit& permit) const {
-  const auto& record = permit.record();
+Draft Steps::draftOf(const ObjectAccess& object) const {
+  const auto& record = object.record();
   if (memory_.altered && memory_.altered->object == record.key) return {record, memory_.altered->saved};
   if (memory_.erased && memory_.erased->object == record.key) return {record, memory_.erased->saved};
-  if (!isWorkload(permit)) return {record, record.saved};
+  if (!isWorkload(object)) return {record, record.saved};
   auto saved = memory_.undone.value_or(record.saved);
   const bool orphaned = desired_.autoscalers.empty() && !saved.hasOriginals() && record.count() > 0;
   if (orphaned && memory_.orphanedCount > record.count()) saved.setCount(state::original, memory_.orphanedCount);
@@ -79,12 +79,12 @@ Draft Steps::draftOf(const Permit& permit) const {
   return {record, std::move(saved)};
 }
 
-bool Steps::keepsMax(const Permit& hpa) const {
+bool Steps::keepsMax(const ObjectAccess& hpa) const {
   return policy_.keepMaxReplicas ||
          (!policy_.maxReplicas && (hpa.record().included || !desired_.workloadAllows(Access::Manage)));
 }
 
-Limits Steps::limitsFor(const Permit& hpa) const {
+Limits Steps::limitsFor(const ObjectAccess& hpa) const {
   const auto min = std::max<std::int64_t>(policy_.replicas.number, 1);
   if (keepsMax(hpa)) return {.min = min};
   return {.min = min, .max = std::max(policy_.maxReplicas.value_or(min), min)};
@@ -110,8 +110,8 @@ void Steps::refuse(const workload::Record& record, Notice why) {
 }
 
 void Steps::restoreWhere(bool excludedOnly) {
-  const auto due = [&](const Permit& permit) {
-    return permit.allows(Access::Restore) && !(excludedOnly && permit.allows(Access::Manage));
+  const auto due = [&](const ObjectAccess& object) {
+    return object.allows(Access::Restore) && !(excludedOnly && object.allows(Access::Manage));
   };
   std::optional<Bounds> bounds;
   if (desired_.autoscalers.size() == 1 && isHpa(desired_.autoscalers.front())) {
@@ -148,7 +148,7 @@ bool Steps::mayStayDownUnderKeda(const workload::Record& scaledObject) const {
   return !workload_->record().saved.hasOriginals() && workload_->member().limit != Access::None;
 }
 
-void Steps::restoreKeda(const Permit& scaledObject) {
+void Steps::restoreKeda(const ObjectAccess& scaledObject) {
   const auto& record = scaledObject.record();
   const auto* target = assessment_.unit->workload;
   auto draft = draftOf(scaledObject);
@@ -265,13 +265,13 @@ void Steps::standDown(std::size_t firstPatch) {
                    warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch");
 }
 
-void Steps::lowerAlone(const Permit& target) {
+void Steps::lowerAlone(const ObjectAccess& target) {
   auto draft = draftOf(target);
   if (const auto why = lowerWorkload(draft, policy_.replicas)) refuse(draft.record(), *why);
   commit(draft, Purpose::Sleep);
 }
 
-void Steps::lowerToZeroUnder(const Permit& hpa, const Permit& target) {
+void Steps::lowerToZeroUnder(const ObjectAccess& hpa, const ObjectAccess& target) {
   auto bounds = draftOf(hpa);
   const bool scalesToZero = daytimeBounds(bounds, {}).min == 0;
   // From Kubernetes 1.36 an HPA that chose zero stays active, and would start a pod to meet a higher min.
@@ -301,7 +301,7 @@ void Steps::lowerToZeroUnder(const Permit& hpa, const Permit& target) {
   if (!boundsFirst) commit(bounds, Purpose::Sleep);
 }
 
-void Steps::lowerThrough(const Permit& hpa) {
+void Steps::lowerThrough(const ObjectAccess& hpa) {
   const auto limits = limitsFor(hpa);
   auto bounds = draftOf(hpa);
   lowerBounds(bounds, limits);
@@ -318,7 +318,7 @@ void Steps::lowerThrough(const Permit& hpa) {
   commit(draft, Purpose::Sleep);
 }
 
-void Steps::lowerThroughKeda(const Permit& scaledObject) {
+void Steps::lowerThroughKeda(const ObjectAccess& scaledObject) {
   const auto replicas = policy_.replicas.number;
   auto draft = draftOf(scaledObject);
   if (policy_.keepMaxReplicas || policy_.maxReplicas > replicas) {
@@ -367,11 +367,11 @@ void Steps::tidy() {
          workload_->record().key});
   }
   if (desired_.action() != Action::None) restoreUnpaired();
-  desired_.forEachPermit([&](const Permit& permit) {
-    const bool wroteTarget = isWorkload(permit) && !desired_.autoscalers.empty() && permit.access != Access::None;
-    if ((permit.allows(Access::Restore) || wroteTarget) && permit.record().conflictingEntry &&
-        !hasPatchFor(permit.record())) {
-      decision_.patches.push_back({.object = &permit.record(), .purpose = Purpose::Disown});
+  desired_.forEachObject([&](const ObjectAccess& object) {
+    const bool wroteTarget = isWorkload(object) && !desired_.autoscalers.empty() && object.access != Access::None;
+    if ((object.allows(Access::Restore) || wroteTarget) && object.record().conflictingEntry &&
+        !hasPatchFor(object.record())) {
+      decision_.patches.push_back({.object = &object.record(), .purpose = Purpose::Disown});
     }
   });
 }

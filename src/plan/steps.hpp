@@ -26,11 +26,11 @@ class Steps {
   void repairAltered();
   void restoreUnpaired();
 
-  [[nodiscard]] Draft draftOf(const Permit& permit) const;
-  [[nodiscard]] Limits limitsFor(const Permit& hpa) const;
-  [[nodiscard]] bool keepsMax(const Permit& hpa) const;
+  [[nodiscard]] Draft draftOf(const ObjectAccess& object) const;
+  [[nodiscard]] Limits limitsFor(const ObjectAccess& hpa) const;
+  [[nodiscard]] bool keepsMax(const ObjectAccess& hpa) const;
   [[nodiscard]] std::optional<Notice> obstacle() const;
-  [[nodiscard]] bool isWorkload(const Permit& permit) const { return workload_ && &permit == &*workload_; }
+  [[nodiscard]] bool isWorkload(const ObjectAccess& object) const { return workload_ && &object == &*workload_; }
   [[nodiscard]] bool hasPatchFor(const workload::Record& record) const;
 
   void commit(const Draft& draft, Purpose purpose);
@@ -38,17 +38,17 @@ class Steps {
   /// Withdraws the patches from that index on, if we are in a fight.
   void standDown(std::size_t firstPatch);
   void restoreWhere(bool excludedOnly);
-  void restoreKeda(const Permit& scaledObject);
+  void restoreKeda(const ObjectAccess& scaledObject);
   [[nodiscard]] bool mayStayDownUnderKeda(const workload::Record& scaledObject) const;
-  void lowerAlone(const Permit& target);
-  void lowerToZeroUnder(const Permit& hpa, const Permit& target);
-  void lowerThrough(const Permit& hpa);
-  void lowerThroughKeda(const Permit& scaledObject);
+  void lowerAlone(const ObjectAccess& target);
+  void lowerToZeroUnder(const ObjectAccess& hpa, const ObjectAccess& target);
+  void lowerThrough(const ObjectAccess& hpa);
+  void lowerThroughKeda(const ObjectAccess& scaledObject);
 
   const Assessment& assessment_;
   const policy::Policy& policy_;
   const DesiredState& desired_;
-  const std::optional<Permit>& workload_;
+  const std::optional<ObjectAccess>& workload_;
   Decision& decision_;
   Memory& memory_;
   std::uint64_t policyPrint_;  // A peak and the downtime after it are two fights.

@@ -16,12 +16,12 @@ using workload::Unit;
 using Due = Intent::Due;
 
 /// The counts that an autoscaler is free to choose at present, as it was by day: above `above`, up to `upTo`.
-struct AutoscalersOwnRange {
+struct AutoscalerRange {
   std::int64_t above = 0;
   std::int64_t upTo = 0;
 };
 
-AutoscalersOwnRange ownRangeOf(const Unit& unit) {
+AutoscalerRange autoscalerRangeOf(const Unit& unit) {
   namespace state = workload::state;
   for (const auto* autoscaler : unit.autoscalers) {
     if (autoscaler->managedByKeda) continue;
@@ -35,10 +35,11 @@ AutoscalersOwnRange ownRangeOf(const Unit& unit) {
 }
 
 std::int64_t freedReplicasOf(const Unit& unit, std::int64_t daytime, std::int64_t running) {
-  const auto own = ownRangeOf(unit);
+  const auto own = autoscalerRangeOf(unit);
   const auto missing = std::max<std::int64_t>(daytime - running, 0);
-  const auto byItsOwnChoice = std::max<std::int64_t>(std::min(daytime, own.upTo) - std::max(running, own.above), 0);
-  return missing - byItsOwnChoice;
+  const auto removedByAutoscaler =
+      std::max<std::int64_t>(std::min(daytime, own.upTo) - std::max(running, own.above), 0);
+  return missing - removedByAutoscaler;
 }
 
 Phase phaseOf(const Unit& unit, const Intent& intent, const Observation& seen) {
@@ -57,7 +58,7 @@ Phase phaseOf(const Unit& unit, const Intent& intent, const Observation& seen) {
 
 workload::Note noteOn(const Unit& unit) {
   for (const auto* record : unit.records()) {
-    if (!record->managedByKeda && record->saved.hasOriginals() && !record->note.empty()) return record->note;
+    if (record->hasOriginals() && !record->note.empty()) return record->note;
   }
   return {};
 }
@@ -69,7 +70,7 @@ std::string_view hiddenFromReader(const Unit& unit, const policy::Config& config
 }
 
 /// All that is certain then is what the daemon wrote, and what people have asked for.
-void keepToWhatIsWritten(WorkloadView& view, const Unit& unit, const Decision& decision, std::string_view hidden,
+void useOnlyDaemonsNotes(WorkloadView& view, const Unit& unit, const Decision& decision, std::string_view hidden,
                          Instant now) {
   const auto note = noteOn(unit);
   const bool asleep = isAsleep(unit);
@@ -180,7 +181,7 @@ WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& p
   if (view.certain) {
     view.nextChange = planner.nextChange(unit, decision, now);
   } else {
-    keepToWhatIsWritten(view, unit, decision, hidden, now);
+    useOnlyDaemonsNotes(view, unit, decision, hidden, now);
   }
   static_cast<Observation&>(view) = observe(unit, view);
 
@@ -198,7 +199,7 @@ WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& p
 Notice stillRunning(const Unit& unit) {
   std::string controller = "its controller";
   for (const auto* autoscaler : unit.autoscalers) {
-    if (!autoscaler->saved.hasOriginals() || autoscaler->managedByKeda) continue;
+    if (!autoscaler->hasOriginals()) continue;
     controller = autoscaler->kind->strategy == Strategy::Pause ? "KEDA" : "its HPA";
   }
   const auto pods = text::counted(static_cast<std::size_t>(unit.workload->status.replicas), "pod");

@@ -203,8 +203,14 @@ class Reader {
 
   void readEvent(icalcomponent* event, std::string_view name) {
     if (icalcomponent_get_status(event) == ICAL_STATUS_CANCELLED) return;
-    if (isObservance(event)) return void(++result_.observances);
-    if (isMarked(event, "x-apple-special-day", "alternate-workday")) return void(++result_.workingDays);
+    if (isObservance(event)) {
+      ++result_.observances;
+      return;
+    }
+    if (isMarked(event, "x-apple-special-day", "alternate-workday")) {
+      ++result_.workingDays;
+      return;
+    }
     refuseDamagedDates(event);
     const auto start = icalcomponent_get_dtstart(event);
     if (icaltime_is_null_time(start) != 0) throw InputError("it has no DTSTART");

@@ -13,7 +13,7 @@ using workload::Record;
 
 std::vector<const Record*> withSavedState(const workload::Unit& unit) {
   auto records = unit.records();
-  std::erase_if(records, [](const Record* record) { return record->managedByKeda || !record->saved.hasOriginals(); });
+  std::erase_if(records, [](const Record* record) { return !record->hasOriginals(); });
   return records;
 }
 

@@ -30,7 +30,8 @@ std::int64_t leastAllowedAt(json::View schema, const Path& field) {
 void learnVersion(Kind& kind, json::View version) {
   if (const auto written = version["subresources"]["scale"]["specReplicasPath"]; written.exists()) {
     const auto scaled = parsePath(written.text());
-    if (std::exchange(kind.fieldFromDefinition, false)) kind.field = scaled;
+    if (kind.fieldFromDefinition) kind.field = scaled;
+    kind.fieldFromDefinition = false;
     // A value that stops it, as a flag does, ends an autoscaler's work too.
     kind.scaleIsOurs = kind.field == scaled || kind.strategy != Strategy::Count;
   }

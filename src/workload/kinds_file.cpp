@@ -95,7 +95,11 @@ void readKindsFile(const std::string& content, std::string_view name, Kinds& kin
       try {
         auto kind = readEntry(entry, kinds, key);
         auto*& row = defined[kind.resource()];
-        row != nullptr ? addPart(*row, std::move(kind)) : void(row = &kinds.define(std::move(kind)));
+        if (row != nullptr) {
+          addPart(*row, std::move(kind));
+        } else {
+          row = &kinds.define(std::move(kind));
+        }
       } catch (const InputError& error) {
         throw FileError(name, document.lineOf(fmt::format("{}/{}", path, key)), error.what());
       }

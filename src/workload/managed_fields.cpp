@@ -94,10 +94,10 @@ void readManagedFields(json::View managedFields, Record& record) {
     record.otherFields[slot - 1].writer = writerOf(entries, record.kind->pathAt(slot), saver);
 
   // Argo CD's users ignore our change by our very entry. By day that would keep Git from setting the count.
-  if (ours != entries.end() &&
+  if (ours != entries.end() && ours - entries.begin() <= UINT8_MAX &&
       (std::ranges::any_of(entries, isArgoCds) ? record.saved.empty()
                                                : std::ranges::any_of(entries, appliesUnforced))) {
-    record.conflictingEntry = static_cast<std::uint16_t>(ours - entries.begin());
+    record.conflictingEntry = static_cast<std::uint8_t>(ours - entries.begin());
   }
 }
 

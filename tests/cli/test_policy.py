@@ -151,7 +151,8 @@ def test_only_the_daemon_is_taken_for_the_daemon():
 def test_a_namespace_says_what_runs_in_it_and_what_never_does():
     def told(*objects, **settings):
         space = changed(namespace("a"), metadata__annotations=annotations(**settings))
-        return json.loads(on([space, *[inside("a", body) for body in objects]], "status", "namespaces", "-o", "json").stdout)["namespaces"][0]
+        done = on([space, *[inside("a", body) for body in objects]], "status", "namespaces", "-o", "json")
+        return json.loads(done.stdout)["namespaces"][0]
 
     asleep = told(deployment(replicas=0, original_replicas=3), statefulset(), uptime=OFFICE)
     assert (asleep["phase"], [(one["name"], one["reason"]) for one in asleep["running"]]) == (

@@ -105,6 +105,18 @@ def cli(shipped, flags):
 
 
 @pytest.fixture
+def admin(plane):
+    """Runs a command with no flags of the test's own, as the administrator or with another kubeconfig."""
+
+    def run(*arguments, code=0, kubeconfig=plane.kubeconfig):
+        done = objects.run(*arguments, env={"KUBECONFIG": str(kubeconfig)})
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
 def account(plane, ns):
     """Makes a kubeconfig whose rights are these rules: in the test's namespace, or with `wide` everywhere."""
 

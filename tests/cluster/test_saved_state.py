@@ -48,8 +48,8 @@ def test_a_write_through_the_object_is_the_new_daytime_count(ns, asleep):
 
 
 @pytest.mark.parametrize("manager, fix", [("argocd-controller", "RespectIgnoreDifferences=true"),
-                                           ("kustomize-controller", "Flux Kustomization"),
-                                           ("helm-controller", "Flux HelmRelease")])
+                                          ("kustomize-controller", "Flux Kustomization"),
+                                          ("helm-controller", "Flux HelmRelease")])
 def test_the_third_revert_is_a_fight_and_we_stand_down(ns, start, asleep, manager, fix):
     for _ in range(3):
         eventually(asleep.replicas, 0)

@@ -1,5 +1,6 @@
 """A shared cluster: the policy file, pauses, and what a team with one Role can see and ask for."""
 
+import functools
 import json
 import os
 import pty
@@ -9,7 +10,7 @@ import time
 import pytest
 
 from daemon import Daemon
-from objects import BINARY, deployment, pod_spec, resource, run, statefulset
+from objects import BINARY, deployment, pod_spec, resource, statefulset
 from plane import MERGE_PATCH, ROOT, timestamp, wait_for
 from space import Live, Space, eventually
 
@@ -19,29 +20,14 @@ CONTROL = "/api/v1/namespaces/downscaler/configmaps/downscaler-control"
 
 
 @pytest.fixture
-def admin(plane):
-    def ask(*arguments, code=0):
-        done = run(*arguments, env={"KUBECONFIG": str(plane.kubeconfig)})
-        assert done.returncode == code, done.stdout + done.stderr
-        return done
-
-    return ask
-
-
-@pytest.fixture
 def team_config(account):
     """Much what the role `edit` gives."""
     return account({"deployments statefulsets cronjobs horizontalpodautoscalers services pods": "get list watch patch"})
 
 
 @pytest.fixture
-def team(team_config):
-    def ask(*arguments, code=0):
-        done = run(*arguments, env={"KUBECONFIG": str(team_config)})
-        assert done.returncode == code, done.stdout + done.stderr
-        return done
-
-    return ask
+def team(admin, team_config):
+    return functools.partial(admin, kubeconfig=team_config)
 
 
 @pytest.fixture

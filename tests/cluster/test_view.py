@@ -5,32 +5,22 @@ import re
 
 import pytest
 
-from objects import definition, deployment, resource, run, statefulset
-from plane import ROOT, timestamp, wait_for
+from objects import definition, deployment, resource, statefulset
+from plane import ROOT, ApiError, timestamp, wait_for
 from space import eventually, install
 
 BOTH = "--include-resources=deployments,statefulsets"
 
 
 @pytest.fixture
-def ask(plane):
-    def command(*arguments, code=0, kubeconfig=plane.kubeconfig):
-        done = run(*arguments, env={"KUBECONFIG": str(kubeconfig)})
-        assert done.returncode == code, done.stdout + done.stderr
-        return done
-
-    return command
+def item(ns, admin):
+    return lambda: json.loads(admin("status", "-n", ns.name, "--grace-period=0", "-o", "json").stdout)["items"][0]
 
 
 @pytest.fixture
-def item(ns, ask):
-    return lambda: json.loads(ask("status", "-n", ns.name, "--grace-period=0", "-o", "json").stdout)["items"][0]
-
-
-@pytest.fixture
-def findings(ns, ask):
+def findings(ns, admin):
     def of(*arguments, code=1):
-        listed = json.loads(ask("doctor", "-n", ns.name, "--grace-period=0", "-o", "json", *arguments, code=code).stdout)["findings"]
+        listed = json.loads(admin("doctor", "-n", ns.name, "--grace-period=0", "-o", "json", *arguments, code=code).stdout)["findings"]
         return {finding["check"]: f"{finding['message']}; {finding['fix']}" for finding in listed}
 
     return of
@@ -67,7 +57,7 @@ def test_pods_that_keda_does_not_remove_are_no_saving(ns, plane, start, item, fi
     eventually(lambda: (item()["phase"], item()["obstacle"], round(daemon.metric(freed), 3)), ("asleep", None, 0.3))
 
 
-def test_a_pod_that_cannot_start_is_named_with_its_cause_and_fix(ns, start, ask, item, findings):
+def test_a_pod_that_cannot_start_is_named_with_its_cause_and_fix(ns, start, admin, item, findings):
     web = ns.create(deployment(replicas=0, original_replicas=1))
     start("--ready-timeout=1")
     waiting = {"waiting": {"reason": "ImagePullBackOff", "message": "no such image"}}
@@ -75,18 +65,18 @@ def test_a_pod_that_cannot_start_is_named_with_its_cause_and_fix(ns, start, ask,
         {"name": "app", "image": "app:1", "imageID": "", "ready": False, "restartCount": 0, "state": waiting}]}}, subresource="/status")
     wait_for(lambda: ns.events("NotReady") and web.get()["status"].get("replicas"))
     assert [item()[key] for key in ("state", "phase", "readyReplicas")] == ["up", "waking", 0]
-    for said in [ask("status", "-n", ns.name).stdout, ask("status", "namespaces", "-n", ns.name).stdout,
-                 ask("explain", "deploy/web", "-n", ns.name).stdout, findings("--ready-timeout=1")["not-ready"]]:
+    for said in [admin("status", "-n", ns.name).stdout, admin("status", "namespaces", "-n", ns.name).stdout,
+                 admin("explain", "deploy/web", "-n", ns.name).stdout, findings("--ready-timeout=1")["not-ready"]]:
         assert "ImagePullBackOff: no such image" in said and "the pull secret" in said
 
 
-def test_a_refused_scale_down_is_shown_with_its_fix(ns, plane, start, ask, item, findings, editor):
+def test_a_refused_scale_down_is_shown_with_its_fix(ns, plane, start, admin, item, findings, editor):
     if plane.minor < 30:
         pytest.skip("it needs a ValidatingAdmissionPolicy")
     web = ns.create(deployment())
     rules = [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["deployments"]}]
-    policy = {"matchConstraints": {"resourceRules": rules},
-              "validations": [{"expression": f"object.metadata.namespace != '{ns.name}' || object.spec.replicas > 0", "message": "keep one"}]}
+    expression = f"object.metadata.namespace != '{ns.name}' || object.spec.replicas > 0"
+    policy = {"matchConstraints": {"resourceRules": rules}, "validations": [{"expression": expression, "message": "keep one"}]}
     base = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
     plane.call("POST", base + "ies", {"metadata": {"name": ns.name}, "spec": policy})
     plane.call("POST", base + "ybindings", {"metadata": {"name": ns.name}, "spec": {"policyName": ns.name, "validationActions": ["Deny"]}})
@@ -94,51 +84,51 @@ def test_a_refused_scale_down_is_shown_with_its_fix(ns, plane, start, ask, item,
     def is_refused():
         try:
             return not plane.call("PATCH", web.path + "?dryRun=All", {"spec": {"replicas": 0}}, "application/merge-patch+json")
-        except Exception as error:
+        except ApiError as error:
             return "keep one" in str(error)
 
     wait_for(is_refused)
     start()
     ns.night()
     eventually(lambda: (item()["phase"], item()["obstacle"]["failed"]), ("falling-asleep", True))
-    for said in [ask("status", kubeconfig=editor).stdout, findings()["write-failed"]]:
+    for said in [admin("status", kubeconfig=editor).stdout, findings()["write-failed"]]:
         assert "keep one" in said and "admission policies" in said
     plane.call("DELETE", f"{base}ybindings/{ns.name}")
 
 
-def test_edit_in_one_namespace_knows_the_schedule_its_limit_and_a_pause(ns, plane, start, ask, editor, tmp_path):
+def test_edit_in_one_namespace_knows_the_schedule_its_limit_and_a_pause(ns, plane, start, admin, editor, tmp_path):
     web = ns.create(deployment())
     dusk = timestamp(7200)
     (tmp_path / "policy.yaml").write_text(f"rules: [{{name: dev, set: {{downtime: from {dusk}}}, maxOptOut: 7d}}]")
     start(f"--policy={tmp_path}/policy.yaml")
     await_entry(ns, plane)
-    done = ask("explain", "deploy/web", "-o", "json", kubeconfig=editor)
+    done = admin("explain", "deploy/web", "-o", "json", kubeconfig=editor)
     told = json.loads(done.stdout)["items"][0]
     assert (told["state"], told["nextChange"], [entry["state"] for entry in told["week"]]) == ("up", dusk, ["up", "down"])
     assert "as published" in done.stderr and "warning" not in done.stderr
-    assert "at most" in ask("wake", "--for=30d", kubeconfig=editor, code=1).stderr
+    assert "at most" in admin("wake", "--for=30d", kubeconfig=editor, code=1).stderr
 
     ns.night()
     eventually(web.replicas, 0)
-    ask("pause", "-A")
+    admin("pause", "-A")
     try:
-        done = ask("wake", "--for=1h", kubeconfig=editor, code=1)
+        done = admin("wake", "--for=1h", kubeconfig=editor, code=1)
         assert "is awake" not in done.stdout and "paused-until forever" in done.stderr
     finally:
-        ask("resume", "-A")
+        admin("resume", "-A")
 
 
-def test_a_wake_names_the_kinds_that_it_could_not_reach(ns, plane, start, ask, account):
+def test_a_wake_names_the_kinds_that_it_could_not_reach(ns, plane, start, admin, account):
     web, db = ns.create(deployment(replicas=1)), ns.create(statefulset())
     ns.night()
     start(BOTH)
     eventually(lambda: (web.replicas(), db.replicas()), (0, 0))
     await_entry(ns, plane)
     narrow = account({"deployments": "get list watch patch"})
-    assert "statefulsets.apps" in ask("wake", f"namespace/{ns.name}", "--for=1h", kubeconfig=narrow, code=1).stderr
+    assert "statefulsets.apps" in admin("wake", f"namespace/{ns.name}", "--for=1h", kubeconfig=narrow, code=1).stderr
     eventually(lambda: ns.make_ready() or web.get()["status"].get("readyReplicas"), 1)
-    assert "statefulsets.apps" in ask("wake", f"namespace/{ns.name}", "--for=1h", "--wait", kubeconfig=narrow, code=1).stderr
-    assert "statefulsets.apps" in ask("status", kubeconfig=narrow).stderr
+    assert "statefulsets.apps" in admin("wake", f"namespace/{ns.name}", "--for=1h", "--wait", kubeconfig=narrow, code=1).stderr
+    assert "statefulsets.apps" in admin("status", kubeconfig=narrow).stderr
 
 
 def test_a_deployment_that_is_made_with_a_wake_stays_up(ns, plane, start):
@@ -161,7 +151,7 @@ def test_a_rules_wake_after_reads_a_kind_that_is_not_included(ns, start, tmp_pat
     eventually(web.replicas, 1)
 
 
-def test_the_manuals_dump_gives_the_live_answer(ns, plane, ask, tmp_path):
+def test_the_manuals_dump_gives_the_live_answer(ns, plane, admin, tmp_path):
     web = ns.create(deployment())
     created = web.get()["metadata"]["creationTimestamp"]
     wait_for(lambda: timestamp(-1) > created)
@@ -169,6 +159,6 @@ def test_the_manuals_dump_gives_the_live_answer(ns, plane, ask, tmp_path):
     command = re.search(r"^(kubectl get .*) >dump.yaml$", (ROOT / "docs/doctor.md").read_text(), re.MULTILINE)[1]
     (tmp_path / "dump.yaml").write_text(plane.run(*command.split()))
     unused = ["report", "--unused=1h", "-n", ns.name, "-o", "json", "--at", timestamp(7200)]
-    live, dumped = ask(*unused), ask(*unused, "-f", tmp_path / "dump.yaml")
+    live, dumped = admin(*unused), admin(*unused, "-f", tmp_path / "dump.yaml")
     assert "a deploy of Deployment web" in live.stdout
     assert (dumped.stdout, dumped.stderr) == (live.stdout, live.stderr)

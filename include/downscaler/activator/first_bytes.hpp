@@ -26,7 +26,7 @@ struct FirstBytes {
   std::string agent;  ///< Cut short.
 
   [[nodiscard]] bool isHttp() const { return sort != Sort::Unclear && sort != Sort::Opaque; }
-  [[nodiscard]] bool isVisit() const { return sort >= Sort::Browser; }
+  [[nodiscard]] bool isUserTraffic() const { return sort >= Sort::Browser; }
   [[nodiscard]] bool needsMore() const { return sort <= Sort::Unfinished; }
 };
 

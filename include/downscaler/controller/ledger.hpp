@@ -42,7 +42,7 @@ struct Ledger {
   static constexpr std::string_view label = "downscaler/ledger";
 
   Month month;
-  Instant countedUntil;  ///< The latest of the next.
+  Instant countedUntil;  ///< The latest of `countedUntilByScope`.
   /// For each instance's scope: all before it has been counted or missed, so that instance goes on from there.
   std::map<std::string, Instant> countedUntilByScope;
   Seconds covered{};  ///< How much of the month some daemon has watched.

@@ -19,7 +19,7 @@ class Stream {
   /// At most 4 KiB, or nothing once the client has sent all that it will.
   void read(std::function<void(std::string_view)> done);
   /// Sends the bytes and then waits for the client to close, since closing on unread input would lose them.
-  void sayLast(std::string bytes, Task done);
+  void writeAndClose(std::string bytes, Task done);
   /// Opens a second connection, from our own address, for `relay`.
   void connect(const std::string& address, std::uint16_t port, std::function<void(bool succeeded)> done);
   /// Sends `first` on the second connection, and then passes bytes both ways until both have ended. What one side

@@ -16,6 +16,9 @@ struct Period {
 
 /// Between periods: the one that ended last.
 Period latestPeriod(const Policy& policy, Instant now);
+inline bool followsDownscale(const Policy& policy, Instant now) {
+  return latestPeriod(policy, now).direction == Direction::Down;
+}
 /// The `wake` or `sleep` that ended last.
 Period latestOverride(const Policy& policy, Instant now);
 

@@ -7,7 +7,8 @@
 
 namespace downscaler::schedule {
 
-/// An instant that notes what it is compared with, and so knows for how long the answers stay the same.
+/// An instant that notes what it is compared with, and so knows for how long the answers stay the same. An edge is a
+/// time at which one of them changes.
 class Moment {
  public:
   explicit Moment(Instant now) : now_(now) {}

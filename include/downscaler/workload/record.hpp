@@ -67,7 +67,6 @@ struct Field {
 struct Facts {
   ObjectKey key;
   const Kind* kind = nullptr;
-  std::array<char, 37> uid{};  ///< A UUID and its terminator, kept off the heap.
   Instant created;
   Field field;
   std::vector<Field> otherFields;  ///< The kind's further slots.
@@ -88,7 +87,8 @@ struct Facts {
   std::optional<std::int32_t> impliedCount;  ///< What an absent count stands for on this object.
   std::int32_t leastFloor = 0;               ///< That KEDA accepts on this ScaledObject.
   /// Where our entry is in `managedFields`, if it is in the way of Helm, kubectl or Argo CD.
-  std::optional<std::uint16_t> conflictingEntry;
+  std::optional<std::uint8_t> conflictingEntry;
+  std::array<char, 37> uid{};  ///< A UUID and its terminator, kept off the heap.
   bool included = false;
   bool managedByKeda = false;
   bool scaledToZero = false;         ///< An HPA that chose zero itself, and stays active there.
@@ -110,17 +110,16 @@ struct Status {
 
 /// What we keep of an object.
 struct Record : Facts {
+  /// The cache's marks: whether it came from a reply that the watch has yet to repeat, and which list last saw it.
+  bool aheadOfWatch = false;
+  std::uint16_t listing = 0;
+  bool hasStatus = false;   ///< A manifest has none.
+  bool deploySeen = false;  ///< So that `deployed` is exact.
+  Status status;
   std::string resourceVersion;
   Instant deployed;       ///< When its pod template last changed, or at the latest.
   Instant templateDated;  ///< The same by `managedFields` alone; 0 where they do not say.
   Tags podLabels;         ///< Kept only for the activator.
-  Status status;
-  bool hasStatus = false;  ///< A manifest has none.
-
-  /// The cache's marks: which list last saw it, and whether it came from a reply that the watch has yet to repeat.
-  std::uint16_t listing = 0;
-  bool aheadOfWatch = false;
-  bool deploySeen = false;  ///< So that `deployed` is exact.
 
   /// An empty one where the kind has no such slot.
   [[nodiscard]] const Field& fieldAt(std::size_t slot) const;
@@ -130,6 +129,8 @@ struct Record : Facts {
   [[nodiscard]] bool is(Role role) const { return kind->role == role; }
   [[nodiscard]] bool reachesAllNamespaces() const { return is(Role::Pod) || is(Role::Control); }
   [[nodiscard]] bool copiesItsOwner() const;
+  /// KEDA copies our annotations onto its own HPA, where they mean nothing.
+  [[nodiscard]] bool hasOriginals() const { return !managedByKeda && saved.hasOriginals(); }
   /// Like a Job that a CronJob or another controller has made.
   [[nodiscard]] bool isChild() const { return !kind->parentType.empty() && !ownerType.empty(); }
   /// The count by day, if it is saved on this object.

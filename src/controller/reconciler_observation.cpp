@@ -34,13 +34,13 @@ Phase Reconciler::observe(Tracked& tracked, const workload::Unit& unit) {
   const auto& intent = tracked.second.intent;
   const auto seen = plan::observe(unit, intent);
   if (options_.mirror.watch && !options_.dryRun)
-    setUsage(tracked, mirror_.isUpToDate(unit) ? UsageRate::of(unit, intent, seen) : UsageRate());
+    setRate(tracked, mirror_.isUpToDate(unit) ? ResourceRate::of(unit, intent, seen) : ResourceRate());
   return seen.phase;
 }
 
-void Reconciler::setUsage(Tracked& tracked, UsageRate usage) {
-  if (usage != tracked.second.usage) meter_.change(tracked.first.ns, tracked.second.usage, usage);
-  tracked.second.usage = usage;
+void Reconciler::setRate(Tracked& tracked, ResourceRate rate) {
+  if (rate != tracked.second.rate) meter_.change(tracked.first.ns, tracked.second.rate, rate);
+  tracked.second.rate = rate;
 }
 
 void Reconciler::checkDeadlines(Tracker& tracker, const workload::Unit& unit, Phase phase,
