@@ -8,6 +8,8 @@
 int main(int argc, char** argv) {
   // Left to adapt, glibc puts pages of lists on the heap, where they leave holes that it cannot give back.
   ::mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+  // The resolver's thread needs no heap of its own.
+  ::mallopt(M_ARENA_MAX, 1);
 
   downscaler::Environment environment;
   for (char** entry = environ; *entry != nullptr; entry = std::next(entry)) {

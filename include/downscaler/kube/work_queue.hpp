@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <optional>
 
@@ -18,24 +19,29 @@ class WorkQueue {
   void put(const Key& key, Priority priority = {}) {
     if (priorityOf(key) == priority) return;
     remove(key);
-    places_.emplace(key, queue_.emplace(priority, key));
+    auto& lane = lanes_[priority];
+    places_.emplace(key, Place{priority, lane.insert(lane.end(), key)});
   }
   void remove(const Key& key) {
-    if (const auto place = places_.extract(key)) queue_.erase(place.mapped());
+    const auto place = places_.extract(key);
+    if (!place) return;
+    const auto lane = lanes_.find(place.mapped().priority);
+    lane->second.erase(place.mapped().inLane);
+    if (lane->second.empty()) lanes_.erase(lane);
   }
   Key pop() {
-    auto key = queue_.begin()->second;
+    auto key = lanes_.begin()->second.front();
     remove(key);
     return key;
   }
 
-  [[nodiscard]] bool empty() const { return queue_.empty(); }
-  [[nodiscard]] std::size_t size() const { return queue_.size(); }
-  [[nodiscard]] Priority firstPriority() const { return queue_.begin()->first; }
+  [[nodiscard]] bool empty() const { return places_.empty(); }
+  [[nodiscard]] std::size_t size() const { return places_.size(); }
+  [[nodiscard]] Priority firstPriority() const { return lanes_.begin()->first; }
   /// Unset if it is not in the queue.
   [[nodiscard]] std::optional<Priority> priorityOf(const Key& key) const {
     const auto place = places_.find(key);
-    return place != places_.end() ? std::optional(place->second->first) : std::nullopt;
+    return place != places_.end() ? std::optional(place->second.priority) : std::nullopt;
   }
 
   /// In place of any earlier back-off of that key.
@@ -44,15 +50,18 @@ class WorkQueue {
   }
   void endBackoff(const Key& key) { backoffs_.erase(key); }
   [[nodiscard]] bool isBackingOff(const Key& key) const { return backoffs_.contains(key); }
-  [[nodiscard]] bool idle() const { return queue_.empty() && backoffs_.empty(); }
+  [[nodiscard]] bool idle() const { return empty() && backoffs_.empty(); }
 
  private:
-  using Queue = std::multimap<Priority, Key>;
+  struct Place {
+    Priority priority;
+    typename std::list<Key>::iterator inLane;
+  };
 
   net::Loop& loop_;
   std::function<void(const Key&)> onRetry_;
-  Queue queue_;
-  std::map<Key, typename Queue::iterator> places_;
+  std::map<Priority, std::list<Key>> lanes_;
+  std::map<Key, Place> places_;
   std::map<Key, net::Handle> backoffs_;
 };
 
