@@ -99,7 +99,9 @@ Node toJson(const Tags& labels) {
 }
 
 Node toJson(const UnitReason& unit) {
-  return identityOf(unit.key).set("reason", unit.reason).set("fix", unit.fix).set("failed", unit.failed);
+  auto node = identityOf(unit.key).set("reason", unit.reason).set("failed", unit.failed);
+  if (unit.failed) node.set("fix", unit.fix);
+  return node;
 }
 
 Node firstFewAsJson(const std::vector<UnitReason>& units) {

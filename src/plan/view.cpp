@@ -108,7 +108,7 @@ Obstacle whyNotReady(const Unit& unit, const WorkloadView& view, const Evidence&
   if (const auto found = evidence.podTroubles.find(unit.key); found != evidence.podTroubles.end()) return found->second;
   const auto wanted = boundedCount(unit);
   if (unit.workload->status.replicas < wanted)
-    return {"not all of its pods have been created", "if this lasts, look at its Events and the namespace's quota"};
+    return {"some pods are not created yet", "if this lasts, look at its Events and the namespace's quota"};
   return {fmt::format("{} of {} replicas are ready", view.readyReplicas.value_or(0), wanted),
           "if this lasts, look at its pods"};
 }

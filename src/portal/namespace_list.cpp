@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include "downscaler/operations/load.hpp"
 #include "listing.hpp"
 
 namespace downscaler::portal {
@@ -26,8 +25,7 @@ NamespaceList::NamespaceList(kube::Client& client, const ClusterWatcher& cluster
       cluster_(cluster),
       work_(client.loop()),
       tick_(client.loop()),
-      pods_(client, operations::podsAsEvidence(), std::bind_front(&NamespaceList::reconsider, this)),
-      events_(client, operations::eventsAsEvidence(), std::bind_front(&NamespaceList::reconsider, this)) {
+      evidence_(client, [this](const Symbol& ns) { reconsider(ns); }) {
   const kube::Store<std::vector<std::string>>::Handlers handlers{
       .decode = linksOf,
       .onChange = [this](const kube::ObjectName& name, const auto*, const auto*) { reconsider(name.ns); }};
@@ -93,15 +91,8 @@ void NamespaceList::noteNeeds(const Symbol& ns, const std::optional<operations::
     if (overview->request) return Instant();
     return firstSeen ? now : now + usualTime;
   };
-  pods_.need(ns, from(&operations::Overview::needsPods, usualTimeToStart));
-  events_.need(ns, from(&operations::Overview::needsEvents, usualTimeToWrite));
-}
-
-plan::Evidence NamespaceList::evidenceIn(const Symbol& ns) const {
-  plan::Evidence evidence;
-  pods_.addTo(evidence, ns);
-  events_.addTo(evidence, ns);
-  return evidence;
+  evidence_.needPods(ns, from(&operations::Overview::needsPods, usualTimeToStart));
+  evidence_.needEvents(ns, from(&operations::Overview::needsEvents, usualTimeToWrite));
 }
 
 void NamespaceList::tick() {
@@ -116,8 +107,7 @@ void NamespaceList::tick() {
     if (entry.validUntil <= now) reconsider(entry.name);
     return !entry.item && entry.since + timeToTellOfRemovals < now && byRevision_.erase(entry.revision) > 0;
   });
-  pods_.follow(now);
-  events_.follow(now);
+  evidence_.follow(now);
   announce();
 }
 

@@ -4,7 +4,7 @@
 
 #include "downscaler/net/waiters.hpp"
 #include "downscaler/operations/overview.hpp"
-#include "evidence_watcher.hpp"
+#include "evidence.hpp"
 
 namespace downscaler::portal {
 
@@ -31,7 +31,7 @@ class NamespaceList {
   /// Null for one that is not there.
   [[nodiscard]] const Entry* find(const Symbol& ns) const;
   [[nodiscard]] std::vector<Symbol> names() const;
-  [[nodiscard]] plan::Evidence evidenceIn(const Symbol& ns) const;
+  [[nodiscard]] plan::Evidence evidenceIn(const Symbol& ns) const { return evidence_.in(ns); }
   /// The entry that changed next after that revision; null if none has.
   [[nodiscard]] const Entry* changedAfter(std::uint64_t revision) const;
   /// After the next change, or within a second.
@@ -60,8 +60,7 @@ class NamespaceList {
   net::Timer tick_;
   Instant lastTick_;
   std::list<kube::Store<std::vector<std::string>>> links_;
-  EvidenceWatcher pods_;
-  EvidenceWatcher events_;
+  EvidenceReader evidence_;
 };
 
 }  // namespace downscaler::portal

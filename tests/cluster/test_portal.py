@@ -11,7 +11,7 @@ from objects import OFFICE, deployment, hpa, resource, run, statefulset
 from plane import timestamp
 from proxy import Proxy, refusal
 from reports import ledger
-from space import Live, Space, eventually
+from space import Live, Space, eventually, refusing_zero
 
 TWO_HOURS = {"for": "2h", "reason": "a demo"}
 
@@ -90,6 +90,16 @@ def test_a_sleeping_namespace_says_what_runs_and_when_it_wakes(installed, portal
     team.create(deployment("kept", exclude_until=timestamp(600)))
     portal.shows(team.name, phase="asleep", nextChange=morning, workloads=2)
     assert [(one["name"], one["reason"].split()[0]) for one in portal.listed()[team.name]["running"]] == [("kept", "exclude-until")]
+
+
+def test_a_refused_sleep_shows_the_daemons_warning(installed, portal):
+    team = installed.team(asleep=False)
+    with refusing_zero(team):
+        team.night()
+        eventually(lambda: [("keep one" in one["reason"], "admission policies" in one.get("fix", ""))
+                            for one in portal.listed()[team.name]["running"]], [(True, True)])
+        portal.shows(team.name, phase="falling-asleep")
+    portal.shows(team.name, phase="asleep", running=[])
 
 
 def test_a_slow_write_holds_up_no_other(installed):

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from objects import definition, deployment, resource, statefulset
-from plane import ROOT, ApiError, timestamp, wait_for
-from space import eventually, install
+from plane import ROOT, timestamp, wait_for
+from space import eventually, install, refusing_zero
 
 BOTH = "--include-resources=deployments,statefulsets"
 
@@ -70,30 +70,14 @@ def test_a_pod_that_cannot_start_is_named_with_its_cause_and_fix(ns, start, admi
         assert "ImagePullBackOff: no such image" in said and "the pull secret" in said
 
 
-def test_a_refused_scale_down_is_shown_with_its_fix(ns, plane, start, admin, item, findings, editor):
-    if plane.minor < 30:
-        pytest.skip("it needs a ValidatingAdmissionPolicy")
-    web = ns.create(deployment())
-    rules = [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["deployments"]}]
-    expression = f"object.metadata.namespace != '{ns.name}' || object.spec.replicas > 0"
-    policy = {"matchConstraints": {"resourceRules": rules}, "validations": [{"expression": expression, "message": "keep one"}]}
-    base = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
-    plane.call("POST", base + "ies", {"metadata": {"name": ns.name}, "spec": policy})
-    plane.call("POST", base + "ybindings", {"metadata": {"name": ns.name}, "spec": {"policyName": ns.name, "validationActions": ["Deny"]}})
-
-    def is_refused():
-        try:
-            return not plane.call("PATCH", web.path + "?dryRun=All", {"spec": {"replicas": 0}}, "application/merge-patch+json")
-        except ApiError as error:
-            return "keep one" in str(error)
-
-    wait_for(is_refused)
+def test_a_refused_scale_down_is_shown_with_its_fix(ns, start, admin, item, findings, editor):
+    ns.create(deployment())
     start()
-    ns.night()
-    eventually(lambda: (item()["phase"], item()["obstacle"]["failed"]), ("falling-asleep", True))
-    for said in [admin("status", kubeconfig=editor).stdout, findings()["write-failed"]]:
-        assert "keep one" in said and "admission policies" in said
-    plane.call("DELETE", f"{base}ybindings/{ns.name}")
+    with refusing_zero(ns):
+        ns.night()
+        eventually(lambda: (item()["phase"], item()["obstacle"]["failed"]), ("falling-asleep", True))
+        for said in [admin("status", kubeconfig=editor).stdout, findings()["write-failed"]]:
+            assert "keep one" in said and "admission policies" in said
 
 
 def test_edit_in_one_namespace_knows_the_schedule_its_limit_and_a_pause(ns, plane, start, admin, editor, tmp_path):

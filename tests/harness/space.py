@@ -1,7 +1,10 @@
 """One test's namespace."""
 
+import contextlib
 import itertools
 import time
+
+import pytest
 
 from objects import annotations
 from plane import MERGE_PATCH, ApiError, wait_for
@@ -27,6 +30,29 @@ def install(plane, definition):
             return False
 
     wait_for(served, "the definition")
+
+
+@contextlib.contextmanager
+def refusing_zero(space):
+    """An admission policy keeps the namespace's Deployments above zero. Its first object must be one."""
+    plane, base = space.plane, "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic"
+    if plane.minor < 30:
+        pytest.skip("it needs a ValidatingAdmissionPolicy")
+    rules = [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["deployments"]}]
+    check = {"expression": f"object.metadata.namespace != '{space.name}' || object.spec.replicas > 0", "message": "keep one"}
+    metadata = {"metadata": {"name": space.name}}
+    plane.call("POST", base + "ies", metadata | {"spec": {"matchConstraints": {"resourceRules": rules}, "validations": [check]}})
+    plane.call("POST", base + "ybindings", metadata | {"spec": {"policyName": space.name, "validationActions": ["Deny"]}})
+
+    def is_refused():
+        try:
+            return not plane.call("PATCH", space.created[0].path + "?dryRun=All", {"spec": {"replicas": 0}}, MERGE_PATCH)
+        except ApiError as error:
+            return "keep one" in str(error)
+
+    wait_for(is_refused, "the policy")
+    yield
+    plane.call("DELETE", f"{base}ybindings/{space.name}")
 
 
 def eventually(probe, expected, seconds=40):

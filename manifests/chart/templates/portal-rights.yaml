@@ -15,7 +15,8 @@ metadata: {{ dict "name" $name "namespace" .Release.Namespace "labels" $labels |
 {{- end }}
 {{- $reading = concat $reading (list
   (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "get" "patch"))
-  (dict "apiGroups" (list "") "resources" (list "pods" "events") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list "") "resources" (list "events") "verbs" (list "list"))
   (dict "apiGroups" (list "apps") "resources" (list "deployments" "statefulsets") "verbs" (list "list" "watch"))
   (dict "apiGroups" (list "networking.k8s.io") "resources" (list "ingresses") "verbs" (list "list" "watch"))) }}
 {{- $grants := list

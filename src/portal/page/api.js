@@ -1,6 +1,6 @@
 /**
  * @typedef {"awake" | "waking" | "falling-asleep" | "partly-asleep" | "asleep" | "paused"} Phase
- * @typedef {{kind: string, name: string, reason: string, fix: string, failed: boolean}} Cause
+ * @typedef {{kind: string, name: string, reason: string, fix?: string, failed: boolean}} Cause
  * @typedef {object} ActiveOverride
  * @property {"wake" | "sleep" | "pause"} action
  * @property {"namespace" | "workloads" | "cluster"} scope

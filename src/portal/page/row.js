@@ -55,7 +55,7 @@ function causesIn(ns, most) {
       .map((cause) => ({...cause, reason: `still runs: ${cause.reason}`}));
   const holdouts = ns.holdouts.map((cause) => ({...cause, reason: `does not follow the request: ${cause.reason}`}));
   return [...notReady, ...running, ...holdouts, ...ns.stopped].slice(0, most).map((cause) => element("p",
-      [element("b", [nameOf(cause)]), " ", ...prose(cause.reason), ...(cause.fix && (cause.failed || most > 1) ? prose(`; ${cause.fix}`) : [])],
+      [element("b", [nameOf(cause)]), " ", ...prose(cause.reason), ...(cause.fix ? prose(`; ${cause.fix}`) : [])],
       {class: cause.failed ? "failure" : "note"}));
 }
 
