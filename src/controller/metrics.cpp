@@ -51,7 +51,10 @@ std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant n
     count(tally.fighting, fighting);
     count(tally.paused, intent.paused);
     count(tally.notReady, tracker.readyBy <= now);
-    count(tally.waking, tracker.readyBy > now && tracker.readyBy != endOfTime && seen.phase == plan::Phase::Waking);
+    // With no gap since it was down, or NamespaceAsleep would end while its write is queued.
+    const bool isQueued = intent.due == plan::Intent::Due::Wake && tracker.trouble != Trouble::Error && !dryRun;
+    const bool isStarting = tracker.readyBy > now && tracker.readyBy != endOfTime;
+    count(tally.waking, seen.phase == plan::Phase::Waking && (isQueued || isStarting));
     if (intent.state == plan::State::Excluded || (dryRun && !down)) continue;
     const auto freed = unit.podRequests() * static_cast<double>(dryRun ? tracker.wouldFree : seen.freedReplicas);
     tally.cores += freed.cores;
@@ -106,7 +109,7 @@ void addNamespaceGauges(Page& page, const std::map<Symbol, Tally>& tallies, bool
   gauge("standing_down_workloads", &Tally::fighting,
         "Units left up because another controller keeps undoing our change.");
   gauge("paused_workloads", &Tally::paused, "Units that a pause keeps from being scaled either way.");
-  gauge("waking_workloads", &Tally::waking, "Workloads that were woken, and still have time to become ready.");
+  gauge("waking_workloads", &Tally::waking, "Workloads that are being woken, and still have time to become ready.");
   gauge("not_ready_workloads", &Tally::notReady, "Workloads that did not become ready in time after waking.");
 
   page.family("scaling_errors", MetricType::Gauge, "Units that cannot be scaled at present.");

@@ -173,7 +173,8 @@ def test_a_timeout_a_cycle_and_a_missing_name_wake_anyway_even_with_once(ns, cli
 def test_the_wake_rate_spaces_wake_ups_but_not_sleep(ns, start):
     lives = [ns.create(deployment(f"app-{number}", 0, original_replicas=2)) for number in range(4)]
     ns.create(deployment("z-night", downtime="always"))
-    start("--wake-rate=120")
+    daemon = start("--wake-rate=120", serve=True)
+    assert daemon.metric(f'waking_workloads{{namespace="{ns.name}"}}') == 4
     eventually(lambda: [live.replicas() for live in lives], [2] * 4)
     eventually(lambda: len(ns.writes()), 5)
     times = {write["objectRef"]["name"]: datetime.datetime.fromisoformat(write["requestReceivedTimestamp"])
