@@ -13,7 +13,7 @@ add_dependencies(unit_tests simulate)
 set(optimised "${PROJECT_SOURCE_DIR}/build/simulate")
 add_test(NAME simulator.nights COMMAND "${optimised}" --unit-nights 30000)
 add_test(NAME simulator.sanitized COMMAND simulate --unit-nights 700)
-add_test(NAME simulator.replay COMMAND bash -c "cmp <($0 --seed 7) <($0 --seed 7) && $0 --seed 7 | grep -c fault:" "${optimised}")
+add_test(NAME simulator.replay COMMAND bash -c "cmp <($0 --seed 8) <($0 --seed 8) && $0 --seed 8 | grep -c fault:" "${optimised}")
 add_test(NAME simulator.odd_clusters COMMAND env ODD_CLUSTERS=11,40 $<TARGET_FILE:unit_tests> --gtest_filter=OddClusters.*)
 set_tests_properties(simulator.nights simulator.sanitized simulator.replay simulator.odd_clusters PROPERTIES LABELS simulator)
 
