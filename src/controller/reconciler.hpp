@@ -83,11 +83,12 @@ class Reconciler {
   void forgetIfGone(const Symbol& ns);
   void statusChanged(const workload::Record& record);
   void connectionChanged(const Symbol& ns);
-  /// Brings the meter up to date with what the cluster shows of the unit, and returns its phase.
-  plan::Phase observe(Tracked& tracked, const workload::Unit& unit);
+  /// Brings the meter up to date with what the cluster shows of the unit, and returns that.
+  plan::Observation observe(Tracked& tracked, const workload::Unit& unit);
   void setRate(Tracked& tracked, ResourceRate rate);
   /// Warns of pods that have not become ready, or have not gone, in time.
-  void checkDeadlines(Tracker& tracker, const workload::Unit& unit, plan::Phase phase, plan::Decision& decision) const;
+  void checkDeadlines(Tracker& tracker, const workload::Unit& unit, const plan::Observation& seen,
+                      plan::Decision& decision) const;
 
   [[nodiscard]] Lane laneOf(const Tracked& tracked, const plan::Decision& decision) const;
   /// The replicas that the decision counts against --wake-rate.

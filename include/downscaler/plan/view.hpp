@@ -25,6 +25,8 @@ struct Observation {
   /// The pods that we have removed and that are gone. Every saving is counted from this.
   std::int64_t freedReplicas = 0;
 
+  /// A pause hides that from the phase.
+  [[nodiscard]] bool lacksReadyPods() const { return !asleep && readyReplicas && readyReplicas < runningReplicas; }
   /// Its owner or its autoscaler has it at zero, and not we.
   [[nodiscard]] bool isStopped() const { return phase == Phase::Asleep && !asleep; }
 };
@@ -73,6 +75,8 @@ struct WorkloadView : Intent, Observation {
   std::string reason;
   /// False where the reader cannot see all that the daemon decides from. The intent is then what the daemon has noted.
   bool certain = true;
+  /// It is not certain, and the policy has rules, which may overrule the unit's annotations.
+  bool rulesUnknown = false;
   std::optional<Instant> nextChange;
   std::optional<ActiveOverride> activeOverride;
   std::optional<Obstacle> obstacle;
