@@ -16,6 +16,11 @@ std::vector<ObjectKey> reachedThrough(const workload::Unit& unit) {
   return keys;
 }
 
+/// A rule that we cannot match may lock the annotation that seems to exclude it.
+bool mayFollow(Key key, const plan::WorkloadView& unit) {
+  return follows(key, unit) || (unit.rulesUnknown && !unit.paused && !unit.activeOverride);
+}
+
 }  // namespace
 
 bool follows(Key key, const plan::WorkloadView& unit) {
@@ -34,17 +39,21 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
   std::vector<UnitReason> holdouts;
   std::vector<UnitReason> excluded;
   std::map<ObjectKey, bool> isFollowed;
+  std::set<ObjectKey> underUnknownRules;
   for (const auto& choice : lookup.choices()) {
     const auto view = choice.view({}, now);
     if (!view.relevant && !lookup.selection().namesWorkloads() && !view.asleep) continue;
-    const bool obeys = request.until ? follows(request.key, view) : !view.paused;
+    const bool staysAtZero = named && request.key == Key::WakeUntil && view.isStopped() && view.obstacle;
+    const bool obeys = request.until ? mayFollow(request.key, view) && !staysAtZero : !view.paused;
     // What may not even be included says nothing about whether anything will happen.
     if (obeys && choice.unit.subject().kind->optional && !view.runningReplicas && !view.asleep) continue;
-    for (const auto& key : request.wholeCluster ? std::vector{objects.front().key} : reachedThrough(choice.unit))
+    for (const auto& key : request.wholeCluster ? std::vector{objects.front().key} : reachedThrough(choice.unit)) {
       isFollowed[key] |= obeys;
+      if (view.rulesUnknown && request.until) underUnknownRules.insert(key);
+    }
     if (obeys) continue;
     auto& list = view.state == State::Excluded && !named && !view.asleep ? excluded : holdouts;
-    list.push_back({view.key, view.reason});
+    list.push_back({view.key, staysAtZero ? view.obstacle->cause : view.reason});
   }
 
   const auto& settings = lookup.settings();
@@ -53,6 +62,7 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
   for (auto& object : objects) {
     const auto found = isFollowed.find(object.key);
     object.inVain = unattended || (found != isFollowed.end() && !found->second);
+    object.rulesUnknown = underUnknownRules.contains(object.key);
   }
   // An exclusion is worth a word only where it is why nothing happens.
   for (auto& one : excluded) {
@@ -67,10 +77,12 @@ Readiness readinessOf(const Lookup& lookup, const plan::Evidence& evidence, Inst
   for (const auto& choice : lookup.choices()) {
     auto view = choice.view(evidence, now);
     const auto& kind = *choice.unit.subject().kind;
-    if (view.relevant && (view.state == State::Excluded || !follows(Key::WakeUntil, view))) continue;
+    const bool isBystander = view.state == State::Excluded && !lookup.selection().namesWorkloads();
+    if (view.relevant && (isBystander || !mayFollow(Key::WakeUntil, view))) continue;
     if (kind.optional && !kind.reportsReady && !view.asleep) continue;
     ++readiness.units;
-    if (view.phase == plan::Phase::Waking || view.asleep) readiness.notReady.push_back({std::move(view)});
+    if (view.phase == plan::Phase::Waking || view.asleep || (view.rulesUnknown && view.lacksReadyPods()))
+      readiness.notReady.push_back({std::move(view)});
   }
   return readiness;
 }

@@ -149,8 +149,13 @@ void Order::impose(Decision& decision, Instant now) const {
     }
   } else if (isAsleep(unit_) && (decision.scales(Purpose::Wake) || decision.scales(Purpose::Peak))) {
     for (const auto& key : dependencies) {
-      if (!isReady(key))
-        return wait(decision, shortName(key) + " to be ready", assessment_.policy.wakeAfterTimeout, now);
+      if (isReady(key)) continue;
+      wait(decision, shortName(key) + " to be ready", assessment_.policy.wakeAfterTimeout, now);
+      const bool wokenAlone =
+          decision.activeOverride && decision.activeOverride->scope == ActiveOverride::Scope::Workloads;
+      if (decision.obstacle && wokenAlone && isAsleep(unit_.inventory->unit(key)))
+        decision.obstacle->fix = "it is asleep, so wake it too, or wake the namespace";
+      return;
     }
   }
 }

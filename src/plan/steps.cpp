@@ -261,6 +261,7 @@ void Steps::standDown(std::size_t firstPatch) {
   if (!memory_.standDown) return;
   decision_.patches.resize(firstPatch);
   const auto& warning = memory_.standDown->warning;
+  if (decision_.obstacle && decision_.obstacle->message == warning.message) return;
   decision_.refuse(warning,
                    warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch");
 }

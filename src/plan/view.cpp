@@ -49,6 +49,8 @@ Phase phaseOf(const Unit& unit, const Intent& intent, const Observation& seen) {
   if (seen.asleep) {
     // What is excluded and has no write coming is another instance's to wake.
     if (intent.wantsUp && (intent.due == Due::Wake || intent.state == State::Up)) return Phase::Waking;
+    // We have stood down, and its saved state is all that is left of the sleep.
+    if (intent.refused && seen.runningReplicas && wanted > intent.downtimeReplicas) return Phase::Awake;
     return seen.runningReplicas > wanted ? Phase::FallingAsleep : Phase::Asleep;
   }
   if (seen.runningReplicas == 0) return Phase::Asleep;
@@ -176,8 +178,10 @@ WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& p
   view.activeOverride = decision.activeOverride;
   view.warnings = decision.warnings;
   view.validUntil = decision.validUntil;
+  const auto& ruleSet = planner.resolver().config().ruleSet;
   const auto hidden = hiddenFromReader(unit, planner.resolver().config());
   view.certain = hidden.empty();
+  view.rulesUnknown = !view.certain && ruleSet && !ruleSet->rules.empty();
   if (view.certain) {
     view.nextChange = planner.nextChange(unit, decision, now);
   } else {

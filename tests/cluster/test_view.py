@@ -115,6 +115,45 @@ def test_a_wake_names_the_kinds_that_it_could_not_reach(ns, plane, start, admin,
     assert "statefulsets.apps" in admin("status", kubeconfig=narrow).stderr
 
 
+def test_a_user_who_cannot_match_the_rules_is_told_nothing_false(ns, plane, start, admin, account, tmp_path):
+    (tmp_path / "policy.yaml").write_text("rules: [{namespaceSelector: env=dev, set: {downtime: always}, locked: true}]")
+    ns.patch({"metadata": {"labels": {"env": "dev"}}})
+    web = ns.create(deployment(replicas=1, exclude="true"))
+    start(f"--policy={tmp_path}/policy.yaml")
+    eventually(web.replicas, 0)
+    await_entry(ns, plane)
+    narrow = account({"deployments": "get list watch patch"})
+    assert "there is no forecast" in admin("report", "-n", ns.name, kubeconfig=narrow, code=1).stderr
+    done = admin("wake", "deploy/web", "--for=1h", "--wait", "--timeout=2s", kubeconfig=narrow, code=1)
+    assert "it is not known whether" in done.stdout and "not ready after" in done.stderr and web.replicas() == 1
+
+
+def test_a_wake_does_not_call_awake_what_stays_at_zero(ns, admin):
+    ns.create(deployment(replicas=0))
+    done = admin("wake", "deploy/web", "-n", ns.name, "--for=1h", code=1)
+    assert "is awake" not in done.stdout and "0 replicas by day too" in done.stderr
+
+
+def test_a_pause_does_not_hide_that_it_is_not_ready(ns, start):
+    web = ns.create(deployment(replicas=0, original_replicas=1))
+    daemon = start("--ready-timeout=1", serve=True)
+    wait_for(lambda: ns.events("NotReady"))
+    web.annotate(paused_until=timestamp(3600))
+    eventually(lambda: daemon.metric(f'paused_workloads{{namespace="{ns.name}"}}'), 1)
+    assert daemon.metric(f'not_ready_workloads{{namespace="{ns.name}"}}') == 1
+
+
+def test_what_we_have_stood_down_from_is_awake(ns, start, item):
+    web = ns.create(deployment())
+    ns.night()
+    start()
+    for _ in range(3):
+        eventually(web.replicas, 0)
+        web.scale(3)
+    wait_for(lambda: item()["state"] == "hold")
+    assert (item()["phase"], item()["reason"].count("standing down")) == ("awake", 1)
+
+
 def test_a_deployment_that_is_made_with_a_wake_stays_up(ns, plane, start):
     ns.night()
     daemon = start()

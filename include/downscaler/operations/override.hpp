@@ -33,6 +33,7 @@ struct Annotated {
   std::optional<Earlier> earlier;
   bool forItsNamespace = false;  ///< Which we may not patch.
   bool inVain = false;           ///< Nothing will follow it.
+  bool rulesUnknown = false;     ///< So we cannot tell whether anything will.
 };
 
 /// When the request with that key on the object ends; unset if there is none that can be read.

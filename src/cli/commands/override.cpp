@@ -101,6 +101,10 @@ std::string outcomeOf(const Annotated& object, const Override& request, Instant 
   if (object.inVain) return "has the request, but nothing will follow it";
   if (object.earlier && object.earlier->kept)
     return fmt::format("stays awake until {}; --replace shortens that", describeEarlier(*object.earlier, now));
+  if (object.rulesUnknown) {
+    return "has the request. You may not read all that the policy's rules go by, so it is not known whether a lock or "
+           "maxOptOut overrules it";
+  }
   std::string outcome = request.key == Key::PausedUntil ? "no longer paused" : "back on its schedule";
   if (request.until) {
     const auto* state = request.key == Key::WakeUntil ? "awake" : "asleep";

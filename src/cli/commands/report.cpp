@@ -15,6 +15,12 @@ using operations::Report;
 
 void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
   const auto& survey = report.week.emplace(surveyFor(arguments, inquiry));
+  for (const auto& [unit, settings] : inquiry.lookup().choices()) {
+    if (!settings->config().fewerRights || !unit.unread.lacksObjects) continue;
+    throw std::runtime_error(
+        fmt::format("there is no forecast for {}, since you may not read {}; ask for the role `view`",
+                    unit.subject().key.describe(), unit.unread.what));
+  }
   report.table = operations::ReportTable::of(survey, report.prices);
   for (const auto& flag : allFlags()) {
     const auto* given = (flag.group & group::policy) != 0 ? arguments.find(flag.name) : nullptr;

@@ -213,6 +213,7 @@ operations::SettingsInForce settingsInForce(const Installations& found, const Ar
     if (flag != "at" && (!fromDaemon || given.wasTyped())) sources.push_back(given.origin);
   }
   result.origin = text::join(sources, ", ");
+  if (result.state == survey::DaemonState::Stopped) result.origin += "; the daemon is scaled to zero";
   return result;
 }
 
