@@ -131,7 +131,8 @@ def test_the_activator_brings_its_rights_and_limits_only_when_it_is_on():
                                             "--activator-target-ref"]
     assert {item["name"] for item in pod["containers"][0]["env"]} == {"POD_NAME", "POD_IP", "POD_UID", "NODE_NAME"}
     assert pod["volumes"][0]["name"] == pod["containers"][0]["volumeMounts"][0]["name"] == "token"
-    assert on["NetworkPolicy"]["spec"]["ingress"][1] == {"ports": [{"port": 21000, "endPort": 21099}], "from": peers}
+    assert on["NetworkPolicy"]["spec"]["ingress"][1] == {"from": peers}
+    assert render(activator={"enabled": True})["NetworkPolicy"]["spec"]["ingress"][1] == {"from": []}
     assert "needs Kubernetes 1.30" in helm("template", "--kube-version=1.29.4-eks", activator={"enabled": True}).stderr
     ranged = {"enabled": True, "podCIDRs": ["10.0.0.0/8"]}
     assert "podCIDRs needs Kubernetes 1.31" in helm("template", "--kube-version=1.30.3", activator=ranged).stderr

@@ -16,10 +16,8 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: health}, {port: metrics}]
-    - ports: [{port: {{ first $ports }}, endPort: {{ last $ports }}}]
-      {{- with $activator.networkPolicy.from }}
-      from: {{ toJson . }}
-      {{- end }}
+    # All ports, since a network plugin without endPort would admit only the first of a range. No others are open.
+    - from: {{ $activator.networkPolicy.from | default list | toJson }}
 {{- end }}
 {{- if $activator.admissionPolicy }}
 {{- if semverCompare "<1.30-0" .Capabilities.KubeVersion.Version }}
