@@ -11,6 +11,13 @@ bool isWorkload(const Record& record) {
   return !record.kind->isAutoscaler() && record.kind->strategy != Strategy::ReadOnly;
 }
 
+/// A change that only removes fields moves no date, or takes the latest away with its manager's entry.
+bool isUndatedChange(const Record& before, const Record& after) {
+  if (after.templateDated == before.templateDated) return true;
+  return after.templateDated < before.templateDated &&
+         text::parseInteger(after.resourceVersion) > text::parseInteger(before.resourceVersion);
+}
+
 }  // namespace
 
 std::vector<const Record*> Unit::records() const {
@@ -41,7 +48,7 @@ std::optional<Record> Inventory::put(Record record, Instant now) {
   const bool redeployed = isSameObject && replaced->podTemplate != record.podTemplate;
   if (isSameObject && !redeployed) record.deployed = replaced->deployed;
   // The server's date comes first: a stale list or a restored etcd shows an old change as if it were new.
-  if (redeployed && record.templateDated == replaced->templateDated) record.deployed = std::max(record.deployed, now);
+  if (redeployed && isUndatedChange(*replaced, record)) record.deployed = std::max(record.deployed, now);
   record.deploySeen = redeployed || (isSameObject && replaced->deploySeen);
   if (!isSameObject || redeployed || replaced->settings != record.settings || replaced->labels != record.labels ||
       replaced->targetName != record.targetName)

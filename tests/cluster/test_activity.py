@@ -42,6 +42,17 @@ def traffic():
     exporter.shutdown()
 
 
+def test_a_deploy_that_only_removes_a_field_wakes_too(ns, start):
+    web = ns.create(deployment(wake_on_deploy="2s"))
+    time.sleep(1)  # The server dates changes to the second.
+    ns.plane.run("kubectl", "-n", ns.name, "set", "env", "deployment/web", "A=1")
+    ns.night()
+    start()
+    eventually(web.replicas, 0)
+    ns.plane.run("kubectl", "-n", ns.name, "set", "env", "deployment/web", "A-")
+    eventually(web.replicas, 3)
+
+
 def test_a_night_deploy_is_up_for_a_while_even_if_nobody_saw_it(ns, start, cli, metrics):
     web, scaler = ns.create(deployment(wake_on_deploy="6s", wake_after="sts/db", wake_after_timeout=0)), ns.create(hpa())
     db, other = ns.create(statefulset()), ns.create(deployment("other"))
