@@ -214,6 +214,8 @@ bool Reconciler::decideBatch(Tracked* (Reconciler::*next)(), std::size_t& dueSoF
   dueSoFar += due.size();
   for (auto& [unit, lane] : due) {
     lane.group = plan::isHousekeeping(lane.purpose) ? Lane::Group::Wave : groupOf(dueSoFar);
+    if (lane.purpose == plan::Purpose::Wake && planner_.isAwaited(mirror_.unit(unit->first), loop_.instant()))
+      lane.group = Lane::Group::Awaited;
     const auto present = queue_.priorityOf(unit);
     if (!present || lane < *present || lane.purpose != present->purpose || lane.paced != present->paced)
       queue_.put(unit, lane);

@@ -14,9 +14,10 @@ namespace downscaler::controller {
 struct Tracker;
 using Tracked = std::pair<const workload::ObjectKey, Tracker>;
 
-/// A place in the write queue. What became due in a small group goes before a wave, and within each, waking first.
+/// A place in the write queue. What a visitor waits for goes first. What became due in a small group goes before a
+/// wave, and within each, waking first.
 struct Lane {
-  enum class Group : std::uint8_t { Single, Few, Wave };
+  enum class Group : std::uint8_t { Awaited, Single, Few, Wave };
   bool routine = true;  ///< False for repairing what admission altered, which goes before all else.
   bool paced = false;   ///< By --wake-rate, which must not hold up the rest.
   Group group = Group::Single;

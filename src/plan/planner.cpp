@@ -179,8 +179,14 @@ std::vector<workload::ObjectKey> Planner::dependenciesOf(const workload::Unit& u
 bool Planner::isVisited(const workload::Unit& unit, Instant now) const {
   const auto activity = activities_.of(unit, resolver_);
   return activity != nullptr && std::ranges::any_of(activity->triggeredWakes, [&](const TriggeredWake& wake) {
-           return wake.sort == ActivitySignal::Sort::Request && wake.object == unit.key && wake.at <= now &&
-                  now < wake.until;
+           return wake.isRequestInForce(now) && wake.object == unit.key;
+         });
+}
+
+bool Planner::isAwaited(const workload::Unit& unit, Instant now) const {
+  const auto activity = activities_.of(unit, resolver_);
+  return activity != nullptr && std::ranges::any_of(activity->triggeredWakes, [&](const TriggeredWake& wake) {
+           return wake.isRequestInForce(now) && std::ranges::count(wake.units, unit.key) > 0;
          });
 }
 

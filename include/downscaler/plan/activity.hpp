@@ -28,6 +28,8 @@ struct TriggeredWake : ActivitySignal {
   std::string setting;
   bool wakesNamespace = false;
   std::vector<workload::ObjectKey> units;  ///< Its own, and all that this wakes after.
+
+  [[nodiscard]] bool isRequestInForce(Instant now) const { return sort == Sort::Request && at <= now && now < until; }
 };
 
 /// The activity of one namespace. It owns its data and does not depend on the time.

@@ -81,6 +81,8 @@ class Planner {
   [[nodiscard]] std::vector<workload::ObjectKey> dependenciesOf(const workload::Unit& unit) const;
   /// Whether a request for this very unit is still in force.
   [[nodiscard]] bool isVisited(const workload::Unit& unit, Instant now) const;
+  /// The same, or for a unit that wakes after it.
+  [[nodiscard]] bool isAwaited(const workload::Unit& unit, Instant now) const;
 
  private:
   [[nodiscard]] Assessment assessWithActivity(const workload::Unit& unit) const;
