@@ -22,6 +22,7 @@ class Kubelet:
         if with_addresses:
             require_isolation()
         self.stuck: set[str] = set()  # Namespaces whose pods do not turn ready.
+        self.lingering: set[str] = set()  # Namespaces whose pods do not finish terminating.
         self.missing_images: set[str] = set()
         self._with_addresses = with_addresses
         self._plane = plane
@@ -54,7 +55,8 @@ class Kubelet:
         metadata = pod["metadata"]
         path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
         if "deletionTimestamp" in metadata:
-            self._plane.call("DELETE", path + "?gracePeriodSeconds=0")
+            if metadata["namespace"] not in self.lingering:
+                self._plane.call("DELETE", path + "?gracePeriodSeconds=0")
         elif "nodeName" not in pod["spec"]:
             self._plane.call("POST", path + "/binding", {"metadata": {"name": metadata["name"]}, "target": {"name": NODE}})
         elif pod["status"]["phase"] != "Running" and metadata["namespace"] not in self.stuck:

@@ -10,6 +10,7 @@ import threading
 from kubelet import require_isolation
 
 PORTS = {"http": 8080, "tls": 8443, "greeter": 2525, "digest": 7000}
+SERVED = []  # The path of every HTTP request that a pod has run.
 
 
 class Web(http.server.BaseHTTPRequestHandler):
@@ -18,6 +19,7 @@ class Web(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         if self.headers["Upgrade"]:
             return self.echo_one_frame()
+        SERVED.append(self.path)
         sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
         body = f"<title>The shop</title>{self.command} {self.path} {hashlib.sha256(sent).hexdigest()}".encode()
         self.send_response(200)
@@ -50,7 +52,11 @@ class Greeter(socketserver.StreamRequestHandler):
 
     def handle(self):
         self.wfile.write(b"220 ready\n")
-        self.wfile.write(self.rfile.readline().upper())
+        line = self.rfile.readline()
+        while line == b"ping\n":
+            self.wfile.write(b"pong\n")
+            line = self.rfile.readline()
+        self.wfile.write(line.upper())
 
 
 class Digest(socketserver.StreamRequestHandler):

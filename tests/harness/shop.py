@@ -74,7 +74,7 @@ class Shop:
         connection.close()
         return reply
 
-    def connect(self, port="http", sends=b""):
-        connection = socket.create_connection((self.cluster_ip, PORTS[port]), timeout=60)
+    def connect(self, port="http", sends=b"", source=""):
+        connection = socket.create_connection((self.cluster_ip, PORTS[port]), timeout=60, source_address=(source, 0))
         connection.sendall(sends)
         return connection
