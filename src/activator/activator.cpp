@@ -9,7 +9,7 @@
 #include "downscaler/kube/work_queue.hpp"
 #include "downscaler/support/log.hpp"
 #include "slice_writes.hpp"
-#include "wakeable_units.hpp"
+#include "wakes.hpp"
 
 namespace downscaler::activator {
 namespace {
@@ -23,7 +23,6 @@ constexpr Seconds longestProxyLag{120};
 // Within the 30 s that a pod gets by default.
 constexpr Seconds longestWithdrawal{20};
 constexpr Seconds usualProxyLag{2};
-constexpr Seconds shortestWakeInterval{5};
 
 class Activator final : public controller::SleepHook {
  public:
@@ -34,9 +33,13 @@ class Activator final : public controller::SleepHook {
         filters_(planner.resolver().config().filters),
         options_(std::move(options)),
         wakeableUnits_(loop, controller.mirror().inventory(), planner),
+        wakes_(loop, controller, wakeableUnits_, options_.readyTimeout),
+        callers_(client, controller, filters_.namespaces),
         context_{.loop = loop,
                  .options = options_,
-                 .requestWake = [this](const Name& name, const auto& visitor) { requestWake(name, visitor); },
+                 .callers = callers_,
+                 .requestWake = [this](const Name& name, const Visitor& visitor) { requestWake(name, visitor); },
+                 .extendStay = [this](const Name& name, const Visitor& visitor) { extendStay(name, visitor); },
                  .pageOf = [this](const Name& name) { return pageOf(name); },
                  .onServed = [this](net::Duration waited) { controller_.noteServed(waited); }},
         pump_(loop),
@@ -53,18 +56,20 @@ class Activator final : public controller::SleepHook {
     const auto& ns = unit.key.ns;
     if (decision.trigger == plan::WakeTrigger::None && !wakeableUnits_.anyIn(ns)) return true;
     const auto* earlier = wakeableUnits_.find(unit.key);
-    const auto earlierLabels = earlier != nullptr ? earlier->podLabels : Tags{};
+    const auto earlierPods = earlier != nullptr ? earlier->pods : Pods{};
+    const auto pods = unit.workload != nullptr ? Pods::of(*unit.workload) : Pods{};
     auto* wakeable = wakeableUnits_.note(unit, decision);
 
     bool proxiesAreReady = services_.stateIn(ns) != ServiceStore::State::Reading;
     services_.forEachServiceIn(ns, [&](const Name& name, const Service& service) {
-      const bool selects = unit.workload != nullptr && service.selects(unit.workload->podLabels);
-      const auto* proxied = selects || service.selects(earlierLabels) ? refresh(name) : nullptr;
+      const bool selects = service.selects(unit.key.name, pods);
+      const auto* proxied = selects || service.selects(unit.key.name, earlierPods) ? refresh(name) : nullptr;
       if (!selects || wakeable == nullptr) return;
       if (auto notice = flawOf(name, service, proxied)) decision.warnings.push_back({std::move(*notice), unit.key});
       proxiesAreReady = proxiesAreReady && (proxied == nullptr || !proxied->wanted || proxied->settled);
     });
     if (wakeable == nullptr) return true;
+    wakes_.consider(unit.key, *wakeable, decision);
     wakeable->heldBack =
         wakeable->emptied && !wakeable->intent.wantsUp && !proxiesAreReady && !decision.patches.empty();
     return !wakeable->heldBack;
@@ -72,6 +77,7 @@ class Activator final : public controller::SleepHook {
 
   void forget(const ObjectKey& unit) override {
     wakeableUnits_.forget(unit);
+    if (!wakeableUnits_.anyIn(unit.ns)) wakes_.forgetNamespace(unit.ns);
     if (wakeableUnits_.anyIn(unit.ns) || proxiesAnyIn(unit.ns))
       services_.forEachServiceIn(unit.ns, [this](const Name& name, const Service&) { refresh(name); });
   }
@@ -150,7 +156,7 @@ class Activator final : public controller::SleepHook {
   }
 
   [[nodiscard]] ServiceProxy::Backend backendOf(const Name& name, const Service& service) {
-    ServiceProxy::Backend backend;
+    ServiceProxy::Backend backend{.ports = service.ports};
     for (const auto* entry : wakeableUnits_.behind(name, service)) {
       backend.wantsUp = backend.wantsUp || entry->second.intent.wantsUp;
       if (backend.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
@@ -179,7 +185,7 @@ class Activator final : public controller::SleepHook {
     if (leadsToUs(name)) {
       for (const auto& [portName, number] : slice->ports) proxied.proxy.claim(portName, number);
     }
-    if (service == nullptr) proxied.proxy.rejectAll();
+    if (service == nullptr) proxied.proxy.rejectAll("this service was deleted\n");
     proxied.proxy.update(service != nullptr ? backendOf(name, *service) : ServiceProxy::Backend());
     if (proxied.wanted != wanted) {
       proxied.wanted = wanted;
@@ -294,22 +300,13 @@ class Activator final : public controller::SleepHook {
     }
   }
 
-  void requestWake(const Name& name, const std::function<std::string()>& visitor) {
+  void requestWake(const Name& name, const Visitor& visitor) {
     const auto* service = services_.service(name);
-    if (service == nullptr || stopping_ || !controller_.leading()) return;
-    const auto now = context_.loop.now();
-    bool wakes = false;
-    for (auto* entry : wakeableUnits_.behind(name, *service)) {
-      auto& [key, wakeable] = *entry;
-      const Seconds interval = wakeable.intent.wantsUp ? shortestWakeInterval : Seconds(1);
-      if (wakeable.trigger == plan::WakeTrigger::None ||
-          (wakeable.wakeRequestedAt && now < *wakeable.wakeRequestedAt + interval))
-        continue;
-      wakeable.wakeRequestedAt = now;
-      wakes = wakes || !wakeable.intent.wantsUp;
-      controller_.noteVisit(key, visitor());
-    }
-    if (wakes) controller_.noteWake(name.ns);
+    if (service != nullptr && !stopping_ && controller_.leading()) wakes_.request(name, *service, visitor);
+  }
+
+  void extendStay(const Name& name, const Visitor& visitor) {
+    if (const auto* service = services_.service(name)) wakes_.extendStay(name, *service, visitor);
   }
 
   Page pageOf(const Name& name) {
@@ -327,7 +324,8 @@ class Activator final : public controller::SleepHook {
                                text::counted(left, "Service")));
     }
     shutdownTimer_.after(wasInThePath ? usualProxyLag : Seconds(0), [this] {
-      for (auto& entry : proxied_) entry.second.proxy.rejectAll();
+      for (auto& entry : proxied_)
+        entry.second.proxy.rejectAll("the downscaler stopped before this service was ready; try again\n");
       shutdownTimer_.after(Millis(context_.connections > 0 ? 100 : 0), onStopped_);
     });
   }
@@ -344,6 +342,8 @@ class Activator final : public controller::SleepHook {
   const policy::Filters& filters_;
   const Options options_;
   WakeableUnits wakeableUnits_;
+  Wakes wakes_;
+  Callers callers_;
   ProxyContext context_;
   std::map<Name, ProxiedService> proxied_;
   kube::WorkQueue<Name> queue_{client_.loop(), [this](const Name& name) { retry(name); }};

@@ -1,7 +1,5 @@
 #include "held_connection.hpp"
 
-#include <fmt/core.h>
-
 namespace downscaler::activator {
 namespace {
 
@@ -11,6 +9,7 @@ using Sort = FirstBytes::Sort;
 // A port check has hung up by then. Whoever still listens waits for a server that speaks first.
 constexpr Seconds firstByteTimeout{1};
 constexpr Seconds longestHead{10};
+constexpr Seconds longestLookup{5};
 constexpr Seconds longestConnect{5};
 constexpr Seconds longestClose{2};
 constexpr std::size_t mostBytesPerService = 16 * mebibyte;
@@ -45,6 +44,7 @@ void ServiceProxy::HeldConnection::enter(Stage stage) {
   if (stage_ == Stage::Queued) proxy_.connectQueue_.erase(placeInQueue_);
   if (stage == Stage::Queued) placeInQueue_ = proxy_.connectQueue_.insert(proxy_.connectQueue_.end(), this);
   stage_ = stage;
+  onIdentified_.reset();
 }
 
 std::string ServiceProxy::HeldConnection::takeBytes() {
@@ -79,7 +79,7 @@ void ServiceProxy::HeldConnection::received(std::string_view more) {
     return close();
   }
 
-  const auto firstBytes = readFirstBytes(bytes_, context_.options.robots);
+  const auto firstBytes = readFirstBytes(bytes_, context_.options.ignored);
   wantsBody_ = firstBytes.wantsBody;
   const bool becameHttp = !std::exchange(isHttp_, firstBytes.isHttp()) && isHttp_;
   if (proxy_.bufferedBytes_ > mostBytesPerService || context_.bufferedBytes > mostBytesInAll) {
@@ -97,21 +97,38 @@ void ServiceProxy::HeldConnection::firstByteTimedOut() {
   decide({.sort = Sort::Opaque});
 }
 
-void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
+void ServiceProxy::HeldConnection::identifyCaller(const FirstBytes& firstBytes) {
+  const auto proceed = [this, firstBytes](std::shared_ptr<const Caller> caller) {
+    visitor_.caller = std::move(caller);
+    decide(firstBytes);
+  };
+  const auto address = stream_.peer();
+  onIdentified_ = context_.callers.identify(address, proceed);
+  // A needless wake does less harm than a missed one.
+  timer_.after(longestLookup, [proceed, address] { proceed(std::make_shared<const Caller>(Caller{address})); });
+}
+
+bool ServiceProxy::HeldConnection::mayWake(Sort sort) const {
+  if (visitor_.caller == nullptr || context_.callers.isPutDown(*visitor_.caller)) return false;
   const auto trigger = proxy_.backend_.trigger;
-  const bool wakes = firstBytes.isUserTraffic() && (trigger == WakeTrigger::Request ||
-                                                    (trigger == WakeTrigger::Click && firstBytes.sort == Sort::Click));
-  if (wakes) {
-    context_.requestWake(proxy_.service_, [&] {
-      const auto agent =
-          firstBytes.agent.empty() ? "" : fmt::format(", user agent \"{}\"", text::printable(firstBytes.agent));
-      return fmt::format("to Service {} from {}{}", proxy_.service_.name.view(), stream_.peer(), agent);
-    });
+  return trigger == WakeTrigger::Request || (trigger == WakeTrigger::Click && sort == Sort::Click);
+}
+
+void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
+  if (firstBytes.isUserTraffic()) {
+    if (visitor_.caller == nullptr) visitor_.caller = context_.callers.find(stream_.peer());
+    if (visitor_.caller == nullptr) return identifyCaller(firstBytes);
+    visitor_.agent = firstBytes.agent;
+  } else {
+    visitor_ = {};  // It was silent at first.
   }
+  const bool wakes = mayWake(firstBytes.sort);
+  if (wakes) context_.requestWake(proxy_.service_, visitor_);
   if (hasPod() && firstBytes.sort != Sort::Click) return queue();
   if (firstBytes.sort == Sort::Browser || firstBytes.sort == Sort::Click)
-    return writeAndClose(proxy_.pageReply(wantsBody_));
+    return writeAndClose(proxy_.pageReply(firstBytes));
   if (firstBytes.isUserTraffic() && (wakes || proxy_.backend_.wantsUp)) return hold();
+  if (firstBytes.sort == Sort::Form) return writeAndClose(proxy_.pageReply(firstBytes));
 
   ++context_.stats.ignored;
   if (firstBytes.sort == Sort::Malformed) return answer({.status = 400, .body = "this is no valid HTTP request\n"});
@@ -122,13 +139,34 @@ void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
 
 void ServiceProxy::HeldConnection::hold() {
   enter(Stage::Held);
-  timer_.after(acceptedAt_ + context_.options.timeout - context_.loop.now(), [this] { reject(); });
+  timer_.after(acceptedAt_ + context_.options.timeout - context_.loop.now(), [this] { timedOut(); });
 }
 
-void ServiceProxy::HeldConnection::reject() {
-  if (stage_ >= Stage::Proxying) return;
+/// A client that has given up will try again, and the pod would run both requests. Only HTTP has no use for half a
+/// close.
+bool ServiceProxy::HeldConnection::clientHasLeft() const {
+  const auto state = stream_.clientState();
+  return state == net::Stream::ClientState::Reset || (state == net::Stream::ClientState::Closed && isHttp_);
+}
+
+void ServiceProxy::HeldConnection::check() {
+  if (stage_ == Stage::Held) {
+    if (clientHasLeft()) return close();
+    if (mayWake(Sort::Opaque)) context_.requestWake(proxy_.service_, visitor_);
+  } else if (stage_ == Stage::Proxying && visitor_.caller != nullptr) {
+    const bool busy = std::exchange(relayedAtLastCheck_, stream_.relayedBytes()) != stream_.relayedBytes();
+    if (busy && !context_.callers.wakesWith(*visitor_.caller, proxy_.service_.ns))
+      context_.extendStay(proxy_.service_, visitor_);
+  }
+}
+
+void ServiceProxy::HeldConnection::timedOut() {
   ++context_.stats.timedOut;
-  answer({.body = "this service did not wake in time\n"});
+  reject("this service did not wake in time\n");
+}
+
+void ServiceProxy::HeldConnection::reject(std::string_view why) {
+  if (stage_ < Stage::Proxying) answer({.body = why});
 }
 
 void ServiceProxy::HeldConnection::queue() {
@@ -138,8 +176,9 @@ void ServiceProxy::HeldConnection::queue() {
 }
 
 void ServiceProxy::HeldConnection::connect() {
+  if (clientHasLeft()) return close();
   if (!hasPod()) return hold();
-  const auto& pods = proxy_.backend_.pods.at(portName_);
+  const auto& pods = *proxy_.podsFor(portName_);
   const auto& [address, port] = pods[proxy_.nextPod_++ % pods.size()];
   enter(Stage::Connecting);
   stream_.connect(address, port, [this](bool succeeded) { connected(succeeded); });
@@ -151,8 +190,9 @@ void ServiceProxy::HeldConnection::connected(bool succeeded) {
   proxy_.scheduleConnects();
   if (!succeeded) {
     enter(Stage::Held);
-    return timer_.after(net::Millis(250),
-                        [this] { context_.loop.now() < acceptedAt_ + context_.options.timeout ? queue() : reject(); });
+    return timer_.after(net::Millis(250), [this] {
+      context_.loop.now() < acceptedAt_ + context_.options.timeout ? queue() : timedOut();
+    });
   }
   enter(Stage::Proxying);
   timer_.cancel();

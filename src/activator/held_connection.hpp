@@ -18,7 +18,9 @@ class ServiceProxy::HeldConnection {
   void reconsider();
   /// It is its turn.
   void connect();
-  void reject();
+  /// Once a second: it drops a client that has left, and asks again for what the others need.
+  void check();
+  void reject(std::string_view why);
 
  private:
   enum class Stage : std::uint8_t { Reading, Held, Queued, Connecting, Proxying, Closing };
@@ -28,13 +30,17 @@ class ServiceProxy::HeldConnection {
   void received(std::string_view more);
   void firstByteTimedOut();
   void decide(const FirstBytes& firstBytes);
+  void identifyCaller(const FirstBytes& firstBytes);
+  [[nodiscard]] bool mayWake(FirstBytes::Sort sort) const;
+  [[nodiscard]] bool clientHasLeft() const;
+  void timedOut();
   void hold();
   void queue();
   void connected(bool succeeded);
   void answer(const Reply& reply);
   void writeAndClose(std::string bytes);
   void close();
-  [[nodiscard]] bool hasPod() const { return proxy_.backend_.pods.contains(portName_); }
+  [[nodiscard]] bool hasPod() const { return proxy_.podsFor(portName_) != nullptr; }
   std::string takeBytes();
 
   ServiceProxy& proxy_;
@@ -44,6 +50,9 @@ class ServiceProxy::HeldConnection {
   net::Timer timer_;
   net::TimePoint acceptedAt_;
   std::string bytes_;
+  Visitor visitor_;  // It has a caller once it is known to be user traffic.
+  std::shared_ptr<Callers::OnIdentified> onIdentified_;
+  std::uint64_t relayedAtLastCheck_ = 0;
   std::list<HeldConnection>::iterator place_;
   std::list<HeldConnection*>::iterator placeInQueue_;
   Stage stage_ = Stage::Reading;

@@ -14,6 +14,10 @@ namespace {
 
 using State = Page::State;
 
+constexpr std::string_view lostFormNotice =
+    R"(<p id="lost-form" class="notice"><strong>Your form was not delivered.</strong> )"
+    "Once the application is awake, go back and send it again.</p>";
+
 std::string escaped(std::string_view words) {
   std::string result(words);
   for (const auto& [plain, entity] : {std::pair("&", "&amp;"), std::pair("<", "&lt;"), std::pair(">", "&gt;"),
@@ -48,7 +52,7 @@ std::string sleepOf(const Page& page) {
 
 std::string contentOf(const Page& page) {
   if (page.state == State::Waking)
-    return "<h1>Waking up</h1><p>It was asleep. Your page will open by itself as soon as it is ready.</p>" +
+    return R"(<h1>Waking up</h1><p class="promise">It was asleep. Your page will open by itself as soon as it is ready.</p>)" +
            rowsOf(page);
   if (page.state != State::Failing) return sleepOf(page);
   return fmt::format(
@@ -64,6 +68,12 @@ Seconds Page::refresh() const {
   return Seconds(state == State::Failing ? 5 : 20);
 }
 
+std::string Page::version() const {
+  text::Fingerprint print;
+  print.add(contentOf(*this));
+  return std::to_string(print.value());
+}
+
 std::string Page::html() const {
   static const std::map<State, std::pair<std::string_view, std::string_view>> looks{
       {State::Asleep, {"asleep", "is asleep"}},
@@ -73,7 +83,12 @@ std::string Page::html() const {
   const auto& [look, title] = looks.at(state);
   std::string html(waitingPage);
   for (const auto& [slot, value] : std::initializer_list<std::pair<std::string_view, std::string>>{
+           // With no script it reloads. Its URL, which parses as empty, drops a fragment that would only be scrolled
+           // to.
+           {"{{reload}}", lostAForm ? "" : R"(<meta http-equiv="refresh" content="{{refresh}}; url=&#1;">)"},
+           {"{{lostForm}}", lostAForm ? std::string(lostFormNotice) : ""},
            {"{{refresh}}", std::to_string(refresh().count())},
+           {"{{version}}", version()},
            {"{{look}}", std::string(look)},
            {"{{title}}", std::string(title)},
            {"{{service}}", escaped(service)},
@@ -90,12 +105,14 @@ std::string Reply::bytes(bool withBody) const {
                                                             {408, "Request Timeout"},
                                                             {431, "Request Header Fields Too Large"},
                                                             {503, "Service Unavailable"}};
+  const bool isPage = !pageVersion.empty();
   auto head = fmt::format(
       "HTTP/1.1 {} {}\r\nContent-Type: text/{}; charset=utf-8\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
       "X-Content-Type-Options: nosniff\r\nConnection: close\r\n",
       status, phrases.at(status), isPage ? "html" : "plain", body.size());
   if (status == 503) head += fmt::format("Retry-After: {}\r\n", retryAfter.count());
   if (isPage) {
+    head += fmt::format("X-Downscaler-Page: {}\r\n", pageVersion);
     head +=
         "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
         "img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'\r\n";

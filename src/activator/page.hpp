@@ -25,7 +25,11 @@ struct Page {
   std::vector<Row> rows;
   bool refused = false;  ///< The cluster did not take our write.
 
+  bool lostAForm = false;  ///< It answers a form, which nobody has received.
+
   [[nodiscard]] std::string html() const;
+  /// Differs once the page has something else to say.
+  [[nodiscard]] std::string version() const;
   [[nodiscard]] Seconds refresh() const;
 };
 
@@ -33,7 +37,7 @@ struct Page {
 struct Reply {
   unsigned status = 503;
   std::string_view body;
-  bool isPage = false;
+  std::string pageVersion;  ///< Empty for plain text.
   Seconds retryAfter{30};
 
   [[nodiscard]] std::string bytes(bool withBody) const;

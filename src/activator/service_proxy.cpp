@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "downscaler/support/log.hpp"
@@ -18,20 +19,26 @@ constexpr std::size_t reservedFiles = 256;
 }  // namespace
 
 ServiceProxy::ServiceProxy(ProxyContext& context, Name service)
-    : context_(context), service_(std::move(service)), connectTimer_(context.loop) {}
+    : context_(context), service_(std::move(service)), connectTimer_(context.loop), checkTimer_(context.loop) {}
 
 ServiceProxy::~ServiceProxy() {
   connections_.clear();
-  for (const auto& entry : ports_) context_.takenPorts.erase(entry.second.number);
+  for (const auto& [name, port] : ports_) {
+    context_.takenPorts.erase(port.number);
+    if (port.listener != nullptr) --context_.listeners;
+  }
 }
 
 void ServiceProxy::claim(const Symbol& portName, std::uint16_t number) {
   const bool isOurs = number >= context_.options.firstPort && number <= context_.options.lastPort;
-  if (isOurs && !ports_.contains(portName) && context_.takenPorts.insert(number).second)
-    ports_[portName].number = number;
+  auto& port = ports_[portName];
+  if (isOurs && port.number == 0 && context_.takenPorts.insert(number).second) port.number = number;
 }
 
 bool ServiceProxy::tryListen(const Symbol& portName, std::uint16_t number) {
+  // A quarter is kept for connections, without which a listener is of no use.
+  if (reservedFiles + (context_.listeners * 4 / 3) >= context_.mostFiles)
+    throw std::runtime_error("the limit on open files is reached");
   try {
     auto listener =
         std::make_unique<net::Listener>(context_.loop, context_.options.address, number,
@@ -39,7 +46,9 @@ bool ServiceProxy::tryListen(const Symbol& portName, std::uint16_t number) {
     auto& port = ports_[portName];
     context_.takenPorts.erase(port.number);
     context_.takenPorts.insert(number);
-    port = {number, std::move(listener)};
+    ++context_.listeners;
+    port.number = number;
+    port.listener = std::move(listener);
     return true;
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::address_in_use) throw;
@@ -47,12 +56,10 @@ bool ServiceProxy::tryListen(const Symbol& portName, std::uint16_t number) {
   }
 }
 
-std::uint16_t ServiceProxy::listen(const Symbol& portName) {
-  if (const auto port = ports_.find(portName);
-      port != ports_.end() && (port->second.listener != nullptr || tryListen(portName, port->second.number)))
-    return port->second.number;
-  if (context_.takenPorts.size() + reservedFiles >= context_.mostFiles)
-    throw std::runtime_error("the limit on open files is reached");
+std::uint16_t ServiceProxy::listen(const Symbol& portName, std::int64_t servicePort) {
+  auto& port = ports_[portName];
+  port.servicePort = servicePort;
+  if (port.listener != nullptr || (port.number != 0 && tryListen(portName, port.number))) return port.number;
 
   // By its name, so that after a restart a Service most likely gets its own port again, and no other's.
   text::Fingerprint print;
@@ -67,12 +74,30 @@ std::uint16_t ServiceProxy::listen(const Symbol& portName) {
 }
 
 void ServiceProxy::accept(net::Stream stream, const Symbol& portName) {
-  const auto files = reservedFiles + context_.takenPorts.size() + (2 * context_.connections);
+  const auto files = reservedFiles + context_.listeners + (2 * context_.connections);
   if (connections_.size() >= mostConnectionsPerService || context_.connections >= mostConnectionsInAll ||
       files >= context_.mostFiles)
     return noteRefusal();
   const auto place = connections_.emplace(connections_.end(), *this, std::move(stream), portName);
   place->start(place);
+  scheduleChecks();
+}
+
+void ServiceProxy::scheduleChecks() {
+  if (checkTimer_.pending() || connections_.empty()) return;
+  checkTimer_.after(Seconds(1), [this] {
+    for (auto connection = connections_.begin(); connection != connections_.end();) (connection++)->check();
+    scheduleChecks();
+  });
+}
+
+const ServiceProxy::Endpoints* ServiceProxy::podsFor(const Symbol& portName) const {
+  // The port may have been renamed since the connection came.
+  auto port = std::ranges::find(backend_.ports, portName, &Service::Port::name);
+  if (port == backend_.ports.end())
+    port = std::ranges::find(backend_.ports, ports_.at(portName).servicePort, &Service::Port::number);
+  const auto pods = backend_.pods.find(port != backend_.ports.end() ? port->name : portName);
+  return pods != backend_.pods.end() ? &pods->second : nullptr;
 }
 
 void ServiceProxy::noteRefusal() {
@@ -84,7 +109,8 @@ void ServiceProxy::noteRefusal() {
 }
 
 void ServiceProxy::update(Backend backend) {
-  const bool mayJoin = backend.pods != backend_.pods || backend.wantsUp != backend_.wantsUp;
+  const bool mayJoin =
+      backend.pods != backend_.pods || backend.ports != backend_.ports || backend.wantsUp != backend_.wantsUp;
   backend_ = std::move(backend);
   if (!mayJoin) return;
   for (auto& connection : connections_) connection.reconsider();
@@ -97,13 +123,15 @@ void ServiceProxy::scheduleConnects() {
   });
 }
 
-void ServiceProxy::rejectAll() {
-  for (auto connection = connections_.begin(); connection != connections_.end();) (connection++)->reject();
+void ServiceProxy::rejectAll(std::string_view why) {
+  for (auto connection = connections_.begin(); connection != connections_.end();) (connection++)->reject(why);
 }
 
-std::string ServiceProxy::pageReply(bool withBody) {
-  const auto page = context_.pageOf(service_);
-  return Reply{.body = page.html(), .isPage = true, .retryAfter = page.refresh()}.bytes(withBody);
+std::string ServiceProxy::pageReply(const FirstBytes& request) {
+  auto page = context_.pageOf(service_);
+  page.lostAForm = request.sort == FirstBytes::Sort::Form;
+  return Reply{.body = page.html(), .pageVersion = page.version(), .retryAfter = page.refresh()}.bytes(
+      request.wantsBody);
 }
 
 }  // namespace downscaler::activator

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "callers.hpp"
 #include "downscaler/activator/activator.hpp"
 #include "downscaler/net/tcp.hpp"
 #include "page.hpp"
@@ -9,18 +10,25 @@
 
 namespace downscaler::activator {
 
+struct Visitor {
+  std::shared_ptr<const Caller> caller;
+  std::string agent;
+};
+
 /// What all proxies share.
 struct ProxyContext {
   net::SystemLoop& loop;
   const Options& options;
-  /// Wakes what the Service selects, for that visitor.
-  std::function<void(const Name&, const std::function<std::string()>& visitor)> requestWake;
+  Callers& callers;
+  std::function<void(const Name&, const Visitor&)> requestWake;
+  std::function<void(const Name&, const Visitor&)> extendStay;
   std::function<Page(const Name&)> pageOf;
   std::function<void(net::Duration waited)> onServed;
 
   std::size_t mostFiles = net::allowMostOpenFiles();
   controller::SleepHook::Stats stats;
   std::set<std::uint16_t> takenPorts;
+  std::size_t listeners = 0;
   std::size_t connections = 0;
   std::size_t bufferedBytes = 0;
   net::TimePoint quietUntil;  ///< A flood gets one line a minute.
@@ -29,11 +37,14 @@ struct ProxyContext {
 /// The listeners for one Service, and the connections that have come to them.
 class ServiceProxy {
  public:
+  using Endpoints = std::vector<std::pair<std::string, std::uint16_t>>;
+
   /// What lies behind it at present.
   struct Backend {
     plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None where nothing may wake it.
     bool wantsUp = false;
-    std::map<Symbol, std::vector<std::pair<std::string, std::uint16_t>>> pods;  ///< The ready ones, by port name.
+    std::map<Symbol, Endpoints> pods;  ///< The ready ones, by port name.
+    std::vector<Service::Port> ports;
   };
 
   ServiceProxy(ProxyContext& context, Name service);
@@ -44,16 +55,17 @@ class ServiceProxy {
   /// Keeps a port that an earlier run gave this Service, since proxies may still send its traffic there.
   void claim(const Symbol& portName, std::uint16_t number);
   /// The number that it listens on for that port of the Service. Throws std::runtime_error.
-  std::uint16_t listen(const Symbol& portName);
+  std::uint16_t listen(const Symbol& portName, std::int64_t servicePort);
   void update(Backend backend);
-  /// Tells those who wait that no pod will come.
-  void rejectAll();
+  /// Tells those who wait why no pod will come.
+  void rejectAll(std::string_view why);
   [[nodiscard]] bool hasConnections() const { return !connections_.empty(); }
 
  private:
   class HeldConnection;
   struct Port {
     std::uint16_t number = 0;
+    std::int64_t servicePort = 0;
     std::unique_ptr<net::Listener> listener;
   };
 
@@ -61,7 +73,10 @@ class ServiceProxy {
   void accept(net::Stream stream, const Symbol& portName);
   void noteRefusal();
   void scheduleConnects();
-  [[nodiscard]] std::string pageReply(bool withBody);
+  void scheduleChecks();
+  /// Null while no pod is ready.
+  [[nodiscard]] const Endpoints* podsFor(const Symbol& portName) const;
+  [[nodiscard]] std::string pageReply(const FirstBytes& request);
 
   ProxyContext& context_;
   Name service_;
@@ -72,6 +87,7 @@ class ServiceProxy {
   std::size_t nextPod_ = 0;
   std::size_t bufferedBytes_ = 0;
   net::Timer connectTimer_;
+  net::Timer checkTimer_;
   std::list<HeldConnection> connections_;
 };
 

@@ -28,7 +28,8 @@ std::optional<Service> serviceOf(json::View object) {
   std::vector<std::string> others;
   for (const auto port : spec["ports"].items()) {
     if (isTcp(port)) {
-      service.ports.push_back({Symbol(port["name"].text()), Symbol(port["appProtocol"].text())});
+      service.ports.push_back(
+          {Symbol(port["name"].text()), port["port"].integer().value_or(0), Symbol(port["appProtocol"].text())});
     } else {
       others.push_back(fmt::format("{}/{}", port["port"].scalar(), port["protocol"].text()));
     }
@@ -59,8 +60,17 @@ Name serviceBehind(const Name& name, const EndpointSlice& slice) {
 
 }  // namespace
 
-bool Service::selects(const Tags& podLabels) const {
-  return std::ranges::all_of(selector, [&](const Tag& tag) { return std::ranges::count(podLabels, tag) > 0; });
+bool Service::selects(std::string_view workloadName, const Pods& pods) const {
+  if (pods.labels.empty()) return false;
+  bool identifiesThem = false;
+  for (const auto& tag : selector) {
+    if (std::ranges::count(pods.kind->addedPodLabels, tag.key) > 0) continue;
+    const auto value = tag.value.view();
+    const bool namesAPod = tag.key == pods.kind->podNameLabel && value.substr(0, value.rfind('-')) == workloadName;
+    if (!namesAPod && std::ranges::count(pods.labels, tag) == 0) return false;
+    identifiesThem = true;
+  }
+  return identifiesThem;
 }
 
 EndpointSlice EndpointSlice::of(json::View object) {

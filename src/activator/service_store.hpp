@@ -9,9 +9,18 @@ namespace downscaler::activator {
 
 using Name = kube::ObjectName;
 
+/// What a selector can see of a workload's pods, while there are none.
+struct Pods {
+  const workload::Kind* kind = nullptr;
+  Tags labels;  ///< Of the template.
+
+  static Pods of(const workload::Record& record) { return {record.kind, record.podLabels}; }
+};
+
 struct Service {
   struct Port {
     Symbol name;
+    std::int64_t number = 0;
     Symbol appProtocol;
     bool operator==(const Port&) const = default;
   };
@@ -23,7 +32,7 @@ struct Service {
   std::vector<Symbol> families;
   bool headless = false;
 
-  [[nodiscard]] bool selects(const Tags& podLabels) const;
+  [[nodiscard]] bool selects(std::string_view workloadName, const Pods& pods) const;
   bool operator==(const Service&) const = default;
 };
 

@@ -9,8 +9,9 @@ namespace slices = controller::slices;
 
 Node sliceFor(const Name& name, const Service& service, ServiceProxy& proxy, const Options& options) {
   auto ports = Node::array();
-  for (const auto& [portName, appProtocol] : service.ports) {
-    auto port = Node::object({{"name", portName.view()}, {"protocol", "TCP"}, {"port", proxy.listen(portName)}});
+  for (const auto& [portName, number, appProtocol] : service.ports) {
+    auto port =
+        Node::object({{"name", portName.view()}, {"protocol", "TCP"}, {"port", proxy.listen(portName, number)}});
     if (!appProtocol.empty()) port.set("appProtocol", appProtocol.view());
     ports.push(std::move(port));
   }

@@ -25,7 +25,8 @@ WakeableUnits::Wakeable* WakeableUnits::note(const workload::Unit& unit, const p
   auto& wakeable = all_[unit.key];
   const bool goesDown = std::ranges::count(decision.patches, plan::Purpose::Sleep, &plan::Patch::purpose) > 0;
   const auto fewest = std::min(plan::boundedCount(unit), plan::boundedCount(unit, decision.patches));
-  wakeable.podLabels = unit.workload->podLabels;
+  wakeable.pods = Pods::of(*unit.workload);
+  wakeable.validUntil = decision.validUntil;
   wakeable.trigger = decision.ignoresTriggers ? WakeTrigger::None : decision.trigger;
   wakeable.intent = static_cast<const plan::Intent&>(decision);
   wakeable.hasPodsByDay = plan::daytimeReplicas(unit) > 0 || unit.workload->savedCount() > 0;
@@ -46,6 +47,11 @@ const WakeableUnits::Wakeable* WakeableUnits::find(const ObjectKey& unit) const 
   return found != all_.end() ? &found->second : nullptr;
 }
 
+WakeableUnits::Entry* WakeableUnits::entryOf(const ObjectKey& unit) {
+  const auto found = all_.find(unit);
+  return found != all_.end() ? &*found : nullptr;
+}
+
 bool WakeableUnits::anyIn(const Symbol& ns) const {
   const auto first = all_.lower_bound({.ns = ns});
   return first != all_.end() && first->first.ns == ns;
@@ -54,7 +60,7 @@ bool WakeableUnits::anyIn(const Symbol& ns) const {
 std::vector<WakeableUnits::Entry*> WakeableUnits::behind(const Name& name, const Service& service) {
   std::vector<Entry*> found;
   for (auto entry = all_.lower_bound({.ns = name.ns}); entry != all_.end() && entry->first.ns == name.ns; ++entry) {
-    if (service.selects(entry->second.podLabels)) found.push_back(&*entry);
+    if (service.selects(entry->first.name, entry->second.pods)) found.push_back(&*entry);
   }
   return found;
 }
@@ -62,7 +68,7 @@ std::vector<WakeableUnits::Entry*> WakeableUnits::behind(const Name& name, const
 bool WakeableUnits::othersStayUp(const Name& name, const Service& service) const {
   bool found = false;
   inventory_.forEachRecord(name.ns, [&](const workload::Record& record) {
-    if (found || !service.selects(record.podLabels)) return;
+    if (found || !service.selects(record.key.name, Pods::of(record))) return;
     const auto* wakeable = find(record.key);
     found = (wakeable == nullptr || !wakeable->emptied) && plan::boundedCount(inventory_.unit(record.key)) > 0;
   });
@@ -78,7 +84,9 @@ bool WakeableUnits::needsProxy(const Name& name, const Service& service, bool ha
     if (!wakeable.intent.wantsUp || !wakeable.hasPodsByDay) continue;
     anyWantsUp = true;
     const bool lately = wakeable.wakingSince && loop_.now() < *wakeable.wakingSince + longestStaleReadiness;
-    if (hasReadyPod || (!leadsToUs && !wakeable.emptied && !lately)) continue;
+    // After a restart, only this tells that it was asleep.
+    const bool woken = wakeable.intent.awakeReason == plan::AwakeReason::WakeUp;
+    if (hasReadyPod || (!leadsToUs && !wakeable.emptied && !lately && !woken)) continue;
     if (!wakeable.wakingSince) wakeable.wakingSince = loop_.now();
     return true;
   }

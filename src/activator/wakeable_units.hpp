@@ -8,9 +8,10 @@ namespace downscaler::activator {
 class WakeableUnits {
  public:
   struct Wakeable {
-    Tags podLabels;
+    Pods pods;
     plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None while something outranks it.
     plan::Intent intent;
+    Instant validUntil;         ///< Its stay ends no sooner.
     bool emptied = false;       ///< We have taken its last pod, or are about to.
     bool hasPodsByDay = false;  ///< It has pods when it is up.
     bool refused = false;       ///< Our write fails.
@@ -27,6 +28,7 @@ class WakeableUnits {
   Wakeable* note(const workload::Unit& unit, const plan::Decision& decision);
   void forget(const workload::ObjectKey& unit) { all_.erase(unit); }
   [[nodiscard]] const Wakeable* find(const workload::ObjectKey& unit) const;
+  [[nodiscard]] Entry* entryOf(const workload::ObjectKey& unit);
   [[nodiscard]] bool anyIn(const Symbol& ns) const;
   [[nodiscard]] std::vector<Entry*> behind(const Name& name, const Service& service);
 

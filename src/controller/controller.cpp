@@ -153,6 +153,11 @@ void Controller::noteServed(net::Duration waited) {
 
 void Controller::stop(net::Task done) { impl_->stop(std::move(done)); }
 Mirror& Controller::mirror() { return impl_->reconciler_.mirror(); }
+const plan::Intent* Controller::intentOf(const workload::ObjectKey& unit) const {
+  const auto& units = impl_->reconciler_.units();
+  const auto found = units.find(unit);
+  return found != units.end() ? &found->second.intent : nullptr;
+}
 bool Controller::synced() const { return impl_->reconciler_.synced(); }
 bool Controller::leading() const { return impl_->leading(); }
 bool Controller::idle() const {

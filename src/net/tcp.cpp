@@ -1,5 +1,6 @@
 #include "downscaler/net/tcp.hpp"
 
+#include <poll.h>
 #include <sys/resource.h>
 
 #include <array>
@@ -69,6 +70,7 @@ class Stream::Impl : public std::enable_shared_from_this<Impl> {
     const auto sent = error ? 0 : to.write_some(scratch(size), error);
     // This discards, and copies nothing.
     if (sent > 0) from.receive(scratch(sent), MSG_TRUNC, error);
+    relayedBytes_ += sent;
 
     if (error == asio::error::eof) {
       error = to.shutdown(Socket::shutdown_send, error);
@@ -101,6 +103,7 @@ class Stream::Impl : public std::enable_shared_from_this<Impl> {
   Socket server_;
   std::string outgoing_;
   Task onEnd_;
+  std::uint64_t relayedBytes_ = 0;
   unsigned calls_ = 0;
   unsigned endedDirections_ = 0;
 };
@@ -111,6 +114,14 @@ Stream::~Stream() {
   close(impl_->client_);
   close(impl_->server_);
 }
+
+Stream::ClientState Stream::clientState() const {
+  pollfd client{.fd = impl_->client_.native_handle(), .events = POLLRDHUP};
+  if (::poll(&client, 1, 0) <= 0) return ClientState::Open;
+  return client.revents == POLLRDHUP ? ClientState::Closed : ClientState::Reset;
+}
+
+std::uint64_t Stream::relayedBytes() const { return impl_->relayedBytes_; }
 
 std::string Stream::peer() const {
   error_code gone;

@@ -65,6 +65,13 @@ Kind controlConfigMap() {
 Kind deployment() {
   auto kind = withReadiness(counted("Deployment", "apps", "deployments", "deploy"));
   kind.undoCopiesAnnotations = true;
+  kind.addedPodLabels = {Symbol("pod-template-hash")};
+  return kind;
+}
+
+Kind rollout() {
+  auto kind = withReadiness(counted("Rollout", "argoproj.io", "rollouts", "ro"));
+  kind.addedPodLabels = {Symbol("rollouts-pod-template-hash")};
   return kind;
 }
 
@@ -85,6 +92,8 @@ Kind horizontalPodAutoscaler() {
 Kind statefulSet() {
   auto kind = withReadiness(counted("StatefulSet", "apps", "statefulsets", "sts"));
   kind.copiesOwnersOf = "monitoring.coreos.com";
+  kind.podNameLabel = Symbol("statefulset.kubernetes.io/pod-name");
+  kind.addedPodLabels = {Symbol("apps.kubernetes.io/pod-index"), Symbol("controller-revision-hash")};
   return kind;
 }
 
@@ -176,7 +185,7 @@ std::deque<Kind> builtInKinds() {
   const auto add = [&](Kind kind) { rows.push_back(std::move(kind)); };
   add(deployment());
   add(statefulSet());
-  add(withReadiness(counted("Rollout", "argoproj.io", "rollouts", "ro")));
+  add(rollout());
   add(withReadiness(counted("DeploymentConfig", "apps.openshift.io", "deploymentconfigs", "dc")));
   add(cloneSet());
   add(stack());

@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import ssl
+import struct
 import time
 
 import pytest
@@ -16,7 +17,7 @@ import application
 from browser import chromium
 from kubelet import CONTROLLERS, Kubelet
 from monitoring import prometheus
-from objects import deployment, hpa, statefulset
+from objects import BINARY, deployment, hpa, statefulset
 from plane import ROOT, Plane, timestamp, wait_for
 from proxies import INGRESS_METRICS_PORT, INGRESS_PORT, kube_proxy, traefik
 from shop import ADDRESS, PAGE, Shop, service, until_closed
@@ -121,25 +122,151 @@ def test_every_protocol_is_held_on_its_own_port_and_arrives_intact(plane, shop, 
 
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         calls = [pool.submit(tls), pool.submit(server_speaks_first), pool.submit(websocket),
-                 *(pool.submit(half_closed, data) for data in [payload, b"GE", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", GET])]
+                 *(pool.submit(half_closed, data) for data in [payload, b"GE", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"])]
         eventually(lambda: daemon.metric("activator_held_connections"), len(calls))
         stuck()
         assert [call.result() for call in calls] == [True] * len(calls)
 
 
 def test_probes_robots_and_bad_requests_wake_nothing(ns, shop, activate):
-    daemon = activate("--activator-ignore-agents=default,^Our-Monitor")
+    daemon = activate("--activator-ignore-agents=default,^Our-Monitor", "--activator-ignore-paths=/healthz")
     shop.fall_asleep()
     slow = shop.connect(sends=b"GET / HTTP/1.1\r\nHost: shop\r\n")
     shop.connect().close()
     for agent, status in [("Prometheus/3.0", 503), ("Mozilla/5.0 (compatible; Googlebot/2.1)", 503), ("our-monitor/2", 503),
                           ("ELB-HealthChecker/2.0", 200)]:
         assert shop.ask(headers=PAGE | {"User-Agent": agent}).status == status
+    assert shop.ask(path="/healthz?full=1").status == 200
     assert until_closed(shop.connect(sends=b"GET / HTTP/1.1\r\nno colon\r\n\r\n")).startswith(b"HTTP/1.1 400")
     assert until_closed(shop.connect(sends=b"GET /" + b"a" * 100_000)).startswith(b"HTTP/1.1 431")
     assert until_closed(slow).startswith(b"HTTP/1.1 408")
     ns.stays(shop.web.replicas, 0, seconds=0.5)
     assert daemon.metric("activator_held_connections") == 0
+
+
+def test_a_caller_that_has_given_up_is_not_served(ns, shop, activate, stuck):
+    daemon = activate()
+    shop.fall_asleep()
+    order = f"POST /{ns.name} HTTP/1.1\r\nHost: shop\r\nContent-Length: 2\r\n\r\n{{}}".encode()
+    tries = [shop.connect(sends=order) for _ in range(4)]
+    opaque = shop.connect("digest", b"\0")
+    eventually(lambda: daemon.metric("activator_held_connections"), 5)
+    opaque.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    for connection in [opaque, *tries[:2]]:
+        connection.close()
+    eventually(lambda: daemon.metric("activator_held_connections"), 2)
+    tries[2].close()
+    stuck()
+    assert b"The shop" in until_closed(tries[3])
+    ns.stays(lambda: application.SERVED.count("/" + ns.name), 1, seconds=0.5)
+
+
+def pod_address(ns, app):
+    return wait_for(lambda: next((pod.get()["status"].get("podIP") for pod in ns.pods("app%3D" + app)), None))
+
+
+def test_a_pod_that_we_put_down_wakes_nothing(plane, ns, shop, activate):
+    elsewhere = Space(plane, "-callers")
+    worker = elsewhere.create(deployment("worker", 1))
+    source = pod_address(elsewhere, "worker")
+    plane.kubelet.lingering.add(elsewhere.name)
+    daemon = activate(f"--exclude-namespaces=(?!({ns.name}|{elsewhere.name})$).*")
+    shop.fall_asleep()
+    elsewhere.night()
+    eventually(worker.replicas, 0)
+    assert until_closed(shop.connect("digest", b"\0", source)) == b""
+    assert until_closed(shop.connect(sends=GET, source=source)).endswith(b"this service is asleep\n")
+    ns.stays(shop.web.replicas, 0, seconds=1)
+
+    worker.annotate(exclude="true")
+    eventually(worker.replicas, 1)
+    assert b"The shop" in until_closed(shop.connect(sends=GET, source=source))
+    daemon.says("scale up", f"from {source} (Pod {elsewhere.name}/worker-")
+    plane.kubelet.lingering.clear()
+    elsewhere.empty()
+
+
+def test_a_namespace_that_keeps_waking_names_its_caller(ns, activate):
+    shop = Shop(ns, wake_on_request="2s")
+    daemon = activate()
+    ns.night()
+    for _ in range(3):
+        assert not daemon.lines("three sleeps")
+        shop.await_sleep()
+        assert shop.ask(headers={"User-Agent": "poller/1"}).status == 200
+    daemon.says("WARNING", "three sleeps in a row", "poller/1")
+
+
+def test_what_is_held_keeps_asking(ns, activate, stuck):
+    shop = Shop(ns, wake_on_request="1h")
+    api = ns.create(deployment("api", wake_on_request="1h"))
+    activate()
+    shop.fall_asleep()
+    held = shop.connect(sends=GET)
+    eventually(shop.web.replicas, 2)
+    shop.service.patch({"spec": {"selector": {"app": "api"}, "ports": [{"name": "renamed", "port": 8080}]}})
+    eventually(api.replicas, 3)
+    stuck()
+    assert b"GET /held" in until_closed(held)
+
+
+def test_the_stay_counts_from_readiness_and_lasts_while_we_carry_bytes(ns, activate, stuck):
+    shop = Shop(ns, wake_on_request="4s")
+    daemon = activate()
+    shop.fall_asleep()
+    assert shop.ask(headers=PAGE).status == 503
+    eventually(shop.web.replicas, 2)
+    time.sleep(6)
+
+    connection = shop.connect("greeter")
+    eventually(lambda: daemon.metric("activator_held_connections"), 1)
+    stuck()
+    assert connection.recv(100) == b"220 ready\n"
+    for _ in range(14):
+        connection.sendall(b"ping\n")
+        assert connection.recv(100) == b"pong\n"
+        time.sleep(0.5)
+    assert len(daemon.lines("scale down")) == 1
+    eventually(shop.web.replicas, 0)
+
+
+def test_a_visitor_goes_first_under_the_wake_rate(ns, shop, activate):
+    others = [ns.create(deployment(f"app-{number}", 2)) for number in range(8)]
+    activate("--wake-rate=40")
+    shop.fall_asleep()
+    ns.day()
+    eventually(others[0].replicas, 2)
+    assert shop.ask().status == 200
+    assert others[4].replicas() == 0
+
+
+def test_a_selector_may_use_the_labels_that_a_controller_adds(ns, activate):
+    db, other = (ns.create(statefulset(name, wake_on_request="1h")) for name in ["db", "db-1"])
+    shop = Shop(ns)
+    shop.service.patch({"spec": {"selector": {"app": None, "statefulset.kubernetes.io/pod-name": "db-1"}}})
+    activate()
+    shop.fall_asleep()
+    assert shop.ask().status == 200
+    assert (db.replicas(), other.replicas()) == (2, 0)
+
+
+def test_listeners_leave_open_files_for_connections(ns, shop, activate):
+    daemon = activate(command=("prlimit", "--nofile=320", BINARY))
+    shop.fall_asleep()
+    wide = service("wide")
+    wide["spec"]["ports"] = [{"name": f"port-{number}", "port": number} for number in range(1, 101)]
+    ns.create(wide)
+    daemon.says("WARNING", "the limit on open files is reached")
+    assert shop.ask().status == 200
+
+
+def test_a_clean_stop_says_so_to_those_who_wait(shop, activate, stuck):
+    daemon = activate()
+    shop.fall_asleep()
+    held = shop.connect(sends=GET)
+    eventually(shop.web.replicas, 2)
+    daemon.stop()
+    assert b"the downscaler stopped" in until_closed(held)
 
 
 def test_a_client_cannot_choose_where_we_connect(shop, activate):
@@ -220,7 +347,7 @@ def test_a_service_deleted_at_night_frees_its_guests_and_keeps_its_ports_from_ot
     held = shop.connect(sends=GET)
     eventually(lambda: daemon.metric("activator_held_connections"), 1)
     shop.service.delete()
-    assert until_closed(held).startswith(b"HTTP/1.1 503")
+    assert until_closed(held).endswith(b"this service was deleted\n")
     eventually(shop.slice, None)
     api = ns.create(deployment("api", wake_on_request="1h"))
     ns.create(service("api", ["http", "tls"], app="api"))
@@ -360,6 +487,40 @@ def test_the_page_wakes_by_keyboard_and_reloads_into_the_application(ns, activat
     stuck()
     shown(browser, "GET /cart?item=7 ")
     assert browser.current_url == shop.url + "/cart?item=7" + "#total" * scripts
+
+
+def open_with_scripts(browser, url):
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
+    browser.get(url)
+
+
+def test_the_page_outlasts_a_restart_of_the_daemon(shop, activate, browser, stuck):
+    daemon = activate()
+    shop.fall_asleep()
+    open_with_scripts(browser, shop.url + "/cart")
+    shown(browser, "0 of 2 ready")
+    daemon.stop()
+    shown(browser, "Nothing answers here")
+    activate()
+    eventually(shop.address, ADDRESS)
+    wait_for(lambda: "Nothing answers" not in browser.execute_script("return document.body.innerText"))
+    stuck()
+    shown(browser, "GET /cart ")
+
+
+def test_a_form_that_is_not_delivered_gets_the_page(ns, activate, browser):
+    shop = Shop(ns, wake_on_click="1h")
+    activate()
+    shop.fall_asleep()
+    open_with_scripts(browser, f"data:text/html,<form method=post action={shop.url}/{ns.name}><button>Buy</button></form>")
+    ActionChains(browser).send_keys(Keys.TAB, Keys.ENTER).perform()
+    shown(browser, "Your form was not delivered")
+    ActionChains(browser).send_keys(Keys.TAB).perform()
+    assert browser.execute_async_script('poll("X-Downscaler-Page").then(arguments[0])') == "waiting"
+    assert shop.web.replicas() == 0 and browser.switch_to.active_element.text == "Wake it up"
+    ActionChains(browser).send_keys(Keys.ENTER).perform()
+    shown(browser, "It is awake")
+    shown(browser, "send it again")
 
 
 def test_the_manuals_traefik_query_keeps_a_busy_namespace_up(plane, start, server):

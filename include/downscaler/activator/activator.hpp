@@ -16,7 +16,8 @@ struct Options {
   std::uint16_t firstPort = 20000;
   std::uint16_t lastPort = 29999;
   Seconds timeout{120};
-  policy::Patterns robots{usualRobots, true};
+  Seconds readyTimeout{};
+  IgnoredRequests ignored;
   std::string instance;          ///< Our namespace.
   std::string node;              ///< Empty if it is not known.
   std::optional<Pod> targetRef;  ///< Our own pod, for the balancers that want it named.

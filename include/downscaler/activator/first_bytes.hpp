@@ -15,9 +15,10 @@ struct FirstBytes {
     TooLarge,
     Balancer,  ///< Asks whether to send us traffic.
     Robot,
-    Browser,
-    Click,  ///< On the waiting page's button.
-    Http,   ///< Any other request.
+    Browser,  ///< Opens a page, or is the waiting page, which asks again.
+    Form,     ///< A browser submits one.
+    Click,    ///< On the waiting page's button.
+    Http,     ///< Any other request.
     Opaque,
   };
 
@@ -33,9 +34,16 @@ struct FirstBytes {
 /// For `--activator-ignore-agents`.
 inline constexpr std::string_view usualRobots =
     "kube-probe,Prometheus,vm_?(prom|agent),Alloy,GrafanaAgent,OpenTelemetry,otelcol,Datadog,Blackbox,Zabbix,Nagios,"
-    "check_http,health.?check,GoogleHC,Envoy/HC,Pingdom,Uptime,StatusCake,Site24x7,bot[-/;) ],bot$,crawl,spider,"
+    "check_http,health.?(check|probe),GoogleHC,Envoy/HC,Traffic.Manager,Pingdom,Uptime,StatusCake,Site24x7,Gatus,"
+    "Elastic-Heartbeat,Telegraf,NewRelicPinger,synthetic-monitoring-agent,(?<!cu)bot([-/;) ]|$),crawl,spider,"
     "facebookexternalhit,SkypeUriPreview,WhatsApp,Censys,zgrab,masscan,Nmap,Expanse";
 
-FirstBytes readFirstBytes(std::string_view bytes, const policy::Patterns& robots);
+/// The requests that wake nothing.
+struct IgnoredRequests {
+  policy::Patterns agents{usualRobots, true};
+  policy::Patterns paths;
+};
+
+FirstBytes readFirstBytes(std::string_view bytes, const IgnoredRequests& ignored);
 
 }  // namespace downscaler::activator

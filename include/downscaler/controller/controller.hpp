@@ -35,6 +35,8 @@ class Controller {
   void stop(net::Task done);
 
   [[nodiscard]] Mirror& mirror();
+  /// As last decided; null for a unit that is not known.
+  [[nodiscard]] const plan::Intent* intentOf(const workload::ObjectKey& unit) const;
   [[nodiscard]] bool synced() const;
   [[nodiscard]] bool leading() const;
   /// Nothing is left to do until something changes.

@@ -14,6 +14,16 @@ class Stream {
   Stream& operator=(Stream&&) = delete;
   ~Stream();
 
+  enum class ClientState : std::uint8_t {
+    Open,
+    Closed,  ///< It sends no more, but may still be reading.
+    Reset,
+  };
+
+  /// It reads nothing, so bytes that wait in the kernel stay there.
+  [[nodiscard]] ClientState clientState() const;
+  /// By `relay`, in both directions.
+  [[nodiscard]] std::uint64_t relayedBytes() const;
   /// The client's IP address.
   [[nodiscard]] std::string peer() const;
   /// At most 4 KiB, or nothing once the client has sent all that it will.

@@ -40,6 +40,7 @@ enum class Code : std::uint8_t {
   EssentialWorkload,
   PlatformWorkload,
   UnservedService,
+  KeepsWaking,
   Fight,
   Admission,
   WriteFailed,

@@ -104,6 +104,9 @@ struct Kind {
   bool scaleIsOurs = true;     ///< False where `/scale`, and so an autoscaler, counts something that we leave alone.
   std::string copiesOwnersOf;  ///< The group of the owners that copy their annotations onto it.
   Symbol parentType;           ///< Of the owner whose settings it follows. With any other owner it is left alone.
+  Symbol podNameLabel;         ///< Its controller labels each pod with the pod's name, which is `NAME-ORDINAL`.
+  /// The other labels that its controller adds to the template's.
+  std::vector<Symbol> addedPodLabels;
   bool managesWhatItOwns = false;      ///< So that what it owns is left alone.
   bool finishes = false;               ///< Its objects run to an end.
   bool undoCopiesAnnotations = false;  ///< `kubectl rollout undo` brings earlier ones back.

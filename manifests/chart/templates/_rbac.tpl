@@ -25,6 +25,8 @@
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 {{- if ne (include "downscaler.setting" (list .settings "--pod-force-uptime" "") | lower) "false" }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+{{- else if and (not .restores) (include "downscaler.setting" (list .settings "--activator-address" "")) }}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}

@@ -68,6 +68,7 @@ int runDaemon(const Arguments& arguments) {
   if (activatorOptions && settings.options.dryRun) {
     log::warning("the activator is off in a dry run");
   } else if (activatorOptions) {
+    activatorOptions->readyTimeout = settings.options.readyTimeout;
     sleepHook =
         activator::start(cluster.loop, cluster.client, controller, settings.planner, std::move(*activatorOptions));
   }

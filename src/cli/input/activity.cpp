@@ -55,14 +55,25 @@ policy::Patterns parseRobots(std::string_view value) {
   return policy::Patterns(text::join(patterns, ","), true);
 }
 
+policy::Patterns parsePaths(std::string_view value) {
+  for (const auto item : text::items(value)) {
+    if (item.find('/') == std::string_view::npos)
+      throw InputError(fmt::format("{} is no path", text::quote(item)), "begin it with a slash, like /healthz");
+  }
+  return policy::Patterns(value);
+}
+
 }  // namespace
 
 std::optional<activator::Options> activatorOptionsOf(const Arguments& arguments, const std::string& ownNamespace) {
-  activator::Options options{.instance = ownNamespace, .node = variable(arguments.environment, "NODE_NAME")};
+  activator::Options options;
+  options.instance = ownNamespace;
+  options.node = variable(arguments.environment, "NODE_NAME");
   if (const auto ports = arguments.read("activator-ports", parsePorts))
     std::tie(options.firstPort, options.lastPort) = *ports;
   options.timeout = std::max(arguments.read("activator-timeout", parseDuration).value_or(options.timeout), Seconds(1));
-  options.robots = arguments.read("activator-ignore-agents", parseRobots).value_or(options.robots);
+  if (const auto agents = arguments.read("activator-ignore-agents", parseRobots)) options.ignored.agents = *agents;
+  if (const auto paths = arguments.read("activator-ignore-paths", parsePaths)) options.ignored.paths = *paths;
   if (arguments.isOn("activator-target-ref")) {
     options.targetRef = {variable(arguments.environment, "POD_NAME"), variable(arguments.environment, "POD_UID")};
     if (options.targetRef->name.empty()) throw UsageError("--activator-target-ref needs the variable POD_NAME");

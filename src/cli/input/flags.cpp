@@ -99,6 +99,7 @@ constexpr auto flags = std::to_array<Flag>({
     {group::serving, "activator-ports", "FIRST-LAST", "One for each port of a sleeping Service [20000-29999]"},
     {group::serving, "activator-timeout", "DURATION", "How long a connection is held for its pod [2m]"},
     {group::serving, "activator-ignore-agents", "PATTERNS", "User agents that wake nothing; `default` stands for the usual probes and crawlers [default]"},
+    {group::serving, "activator-ignore-paths", "PATTERNS", "Request paths that wake nothing and get a 200, such as /healthz [none]"},
     {group::serving, "activator-target-ref", "", "Name our pod in the slices, from POD_NAME and POD_UID, as AWS's and GKE's balancers need"},
     {group::running, "wake-rate", "N", "Start at most this many replicas a minute; 0 for no limit [0]"},
     {group::readiness, "ready-timeout", "DURATION", "Warn if a workload is not ready this long after waking [10m]"},
