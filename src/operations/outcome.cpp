@@ -21,6 +21,18 @@ bool mayFollow(Key key, const plan::WorkloadView& unit) {
   return follows(key, unit) || (unit.rulesUnknown && !unit.paused && !unit.activeOverride);
 }
 
+/// Unset if it will follow. `named` says that the request is for this very unit.
+std::optional<std::string> whyItHoldsOut(const Override& request, const plan::WorkloadView& unit, bool named) {
+  const bool obeys = request.until ? mayFollow(request.key, unit) : !unit.paused;
+  if (!obeys) return unit.reason;
+  const bool staysAtZero = named && request.key == Key::WakeUntil && unit.isStopped() && unit.obstacle;
+  return staysAtZero ? std::optional(unit.obstacle->cause) : std::nullopt;
+}
+
+bool isUnattended(const SettingsInForce& settings, const Override& request) {
+  return (settings.state == survey::DaemonState::Stopped || settings.dryRun) && request.key != Key::PausedUntil;
+}
+
 }  // namespace
 
 bool follows(Key key, const plan::WorkloadView& unit) {
@@ -39,30 +51,28 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
   std::vector<UnitReason> holdouts;
   std::vector<UnitReason> excluded;
   std::map<ObjectKey, bool> isFollowed;
-  std::set<ObjectKey> underUnknownRules;
+  std::map<ObjectKey, bool> hasUnknownRules;
   for (const auto& choice : lookup.choices()) {
     const auto view = choice.view({}, now);
     if (!view.relevant && !lookup.selection().namesWorkloads() && !view.asleep) continue;
-    const bool staysAtZero = named && request.key == Key::WakeUntil && view.isStopped() && view.obstacle;
-    const bool obeys = request.until ? mayFollow(request.key, view) && !staysAtZero : !view.paused;
+    const auto reason = whyItHoldsOut(request, view, named);
+    const bool obeys = !reason;
     // What may not even be included says nothing about whether anything will happen.
     if (obeys && choice.unit.subject().kind->optional && !view.runningReplicas && !view.asleep) continue;
     for (const auto& key : request.wholeCluster ? std::vector{objects.front().key} : reachedThrough(choice.unit)) {
       isFollowed[key] |= obeys;
-      if (view.rulesUnknown && request.until) underUnknownRules.insert(key);
+      hasUnknownRules[key] |= view.rulesUnknown;
     }
-    if (obeys) continue;
+    if (!reason) continue;
     auto& list = view.state == State::Excluded && !named && !view.asleep ? excluded : holdouts;
-    list.push_back({view.key, staysAtZero ? view.obstacle->cause : view.reason});
+    list.push_back({view.key, *reason});
   }
 
-  const auto& settings = lookup.settings();
-  const bool unattended =
-      (settings.state == survey::DaemonState::Stopped || settings.dryRun) && request.key != Key::PausedUntil;
+  const bool unattended = isUnattended(lookup.settings(), request);
   for (auto& object : objects) {
     const auto found = isFollowed.find(object.key);
     object.inVain = unattended || (found != isFollowed.end() && !found->second);
-    object.rulesUnknown = underUnknownRules.contains(object.key);
+    object.rulesUnknown = request.until && hasUnknownRules[object.key];
   }
   // An exclusion is worth a word only where it is why nothing happens.
   for (auto& one : excluded) {
