@@ -142,8 +142,8 @@ void ServiceProxy::HeldConnection::hold() {
   timer_.after(acceptedAt_ + context_.options.timeout - context_.loop.now(), [this] { timedOut(); });
 }
 
-/// A client that has given up will try again, and the pod would run both requests. Only HTTP has no use for half a
-/// close.
+/// A client that has given up will try again, and the pod would run both requests.
+/// In protocols other than HTTP, a client may close its half and still wait for the answer.
 bool ServiceProxy::HeldConnection::clientHasLeft() const {
   const auto state = stream_.clientState();
   return state == net::Stream::ClientState::Reset || (state == net::Stream::ClientState::Closed && isHttp_);
@@ -152,6 +152,7 @@ bool ServiceProxy::HeldConnection::clientHasLeft() const {
 void ServiceProxy::HeldConnection::check() {
   if (stage_ == Stage::Held) {
     if (clientHasLeft()) return close();
+    // A click is never held, so any other sort gives the same answer.
     if (mayWake(Sort::Opaque)) context_.requestWake(proxy_.service_, visitor_);
   } else if (stage_ == Stage::Proxying && visitor_.caller != nullptr) {
     const bool busy = std::exchange(relayedAtLastCheck_, stream_.relayedBytes()) != stream_.relayedBytes();

@@ -22,7 +22,7 @@ bool mayFollow(Key key, const plan::WorkloadView& unit) {
 }
 
 /// Unset if it will follow. `named` says that the request is for this very unit.
-std::optional<std::string> whyItHoldsOut(const Override& request, const plan::WorkloadView& unit, bool named) {
+std::optional<std::string> whyItWillNotFollow(const Override& request, const plan::WorkloadView& unit, bool named) {
   const bool obeys = request.until ? mayFollow(request.key, unit) : !unit.paused;
   if (!obeys) return unit.reason;
   const bool staysAtZero = named && request.key == Key::WakeUntil && unit.isStopped() && unit.obstacle;
@@ -55,12 +55,11 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
   for (const auto& choice : lookup.choices()) {
     const auto view = choice.view({}, now);
     if (!view.relevant && !lookup.selection().namesWorkloads() && !view.asleep) continue;
-    const auto reason = whyItHoldsOut(request, view, named);
-    const bool obeys = !reason;
+    const auto reason = whyItWillNotFollow(request, view, named);
     // What may not even be included says nothing about whether anything will happen.
-    if (obeys && choice.unit.subject().kind->optional && !view.runningReplicas && !view.asleep) continue;
+    if (!reason && choice.unit.subject().kind->optional && !view.runningReplicas && !view.asleep) continue;
     for (const auto& key : request.wholeCluster ? std::vector{objects.front().key} : reachedThrough(choice.unit)) {
-      isFollowed[key] |= obeys;
+      isFollowed[key] |= !reason;
       hasUnknownRules[key] |= view.rulesUnknown;
     }
     if (!reason) continue;
@@ -87,8 +86,8 @@ Readiness readinessOf(const Lookup& lookup, const plan::Evidence& evidence, Inst
   for (const auto& choice : lookup.choices()) {
     auto view = choice.view(evidence, now);
     const auto& kind = *choice.unit.subject().kind;
-    const bool isBystander = view.state == State::Excluded && !lookup.selection().namesWorkloads();
-    if (view.relevant && (isBystander || !mayFollow(Key::WakeUntil, view))) continue;
+    const bool isLeftAlone = view.state == State::Excluded && !lookup.selection().namesWorkloads();
+    if (view.relevant && (isLeftAlone || !mayFollow(Key::WakeUntil, view))) continue;
     if (kind.optional && !kind.reportsReady && !view.asleep) continue;
     ++readiness.units;
     if (view.phase == plan::Phase::Waking || view.asleep || (view.rulesUnknown && view.lacksReadyPods()))

@@ -341,7 +341,7 @@ def test_services_that_cannot_or_need_not_lead_to_us(ns, shop, activate):
     eventually(ours, {"web-downscaler": 4, "mixed-downscaler": 1, "late-downscaler": 2})
 
 
-def test_a_service_deleted_at_night_frees_its_guests_and_keeps_its_ports_from_others(ns, shop, activate, stuck):
+def test_a_service_deleted_at_night_answers_those_who_wait_and_keeps_its_ports_from_others(ns, shop, activate, stuck):
     daemon = activate("--activator-ports=21000-21004")
     shop.fall_asleep()
     held = shop.connect(sends=GET)

@@ -102,8 +102,8 @@ std::string outcomeOf(const Annotated& object, const Override& request, Instant 
   if (object.earlier && object.earlier->kept)
     return fmt::format("stays awake until {}; --replace shortens that", describeEarlier(*object.earlier, now));
   if (object.rulesUnknown) {
-    return "has the request. You may not read all that the policy's rules go by, so it is not known whether a lock or "
-           "maxOptOut overrules it";
+    return "has the request, but it is not known whether a lock or maxOptOut overrules it. Your rights do not show "
+           "which of the policy's rules apply";
   }
   std::string outcome = request.key == Key::PausedUntil ? "no longer paused" : "back on its schedule";
   if (request.until) {
