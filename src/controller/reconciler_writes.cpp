@@ -21,6 +21,10 @@ void countUp(std::uint8_t& counter) {
 
 bool isPassing(Cause cause) { return cause != Cause::Refused && cause != Cause::Ignored && cause != Cause::Altered; }
 
+bool surelyWroteNothing(Cause cause) {
+  return cause == Cause::Conflict || cause == Cause::Refused || cause == Cause::Throttled;
+}
+
 Notice noticeOf(const Write& write, const WriteFailure& failure) {
   const auto object = write.object == write.unit ? "" : fmt::format(" on {}", write.object.describe());
   auto message = fmt::format("cannot write {}{}: {}", write.change, object, failure.detail);
@@ -74,12 +78,17 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   }
   auto& tracker = tracked.second;
   const auto& patch = decision.patches.front();
+  const auto* memory = tracker.history != nullptr ? &tracker.history->memory : nullptr;
+  const bool isOnlyAttempt = memory == nullptr || (!memory->attempt && !memory->altered && !memory->rewound);
   // Admission may drop the saved state from any write, even one that only corrects a note.
   if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
-               [this, &tracked, write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
+               [this, &tracked, isOnlyAttempt,
+                write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
+                 if (isOnlyAttempt && result.failure && surelyWroteNothing(result.failure->cause))
+                   plan::forgetAttempt(tracked.second.openHistory().memory);
                  tracked.second.writing = false;
                  tracked.second.rereadFirst = result.rereadFirst;
                  if (const auto& altered = result.altered)

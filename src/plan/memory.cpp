@@ -79,6 +79,11 @@ void rememberAlteration(Memory& memory, const Attempt& attempt, const Record& re
       Memory::Altered{{result.key, std::move(saved)}, effect, attempt.purpose, Attempt::Snapshot::of(result)};
 }
 
+void forgetAttempt(Memory& memory) {
+  memory.attempt.reset();
+  memory.altered.reset();
+}
+
 void rewind(Memory& memory) {
   memory.undone.reset();
   memory.erased.reset();

@@ -64,6 +64,9 @@ struct Memory {
 /// Notes what a change to one of the unit's objects took away. `after` is null if it left the unit.
 void remember(Memory& memory, const workload::Record& before, const workload::Record* after);
 
+/// The server has refused the only write whose outcome was open, so nothing that was seen meanwhile came of it.
+void forgetAttempt(Memory& memory);
+
 /// Notes what admission made of a write.
 void rememberAlteration(Memory& memory, const Attempt& attempt, const workload::Record& result);
 
