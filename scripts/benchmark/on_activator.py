@@ -124,18 +124,37 @@ def throughput(door: tuple[str, int], pod: socket.socket) -> None:
          f"{joined:.2f} against {direct:.2f} GB/s, {joined / direct:.2f} x")
 
 
-def measure(plane: Plane) -> None:
-    def create(number: int) -> None:
-        workload = load.deployment(number)
-        workload["metadata"]["annotations"] = {"downscaler/wake-on-request": "1h"}
-        plane.send("POST", load.deployments_path(number), workload)
-        plane.send("POST", f"/api/v1/namespaces/{namespace_of(number)}/services", {
-            "metadata": {"name": name_of(number)}, "spec": {"selector": load.labels_of(number), "ports": [{"name": "http", "port": 80}]}})
+def create(plane: Plane, number: int, namespace: str) -> None:
+    workload = load.deployment(number)
+    workload["metadata"] |= {"namespace": namespace, "annotations": {"downscaler/wake-on-request": "1h"}}
+    plane.send("POST", f"/apis/apps/v1/namespaces/{namespace}/deployments", workload)
+    plane.send("POST", f"/api/v1/namespaces/{namespace}/services", {
+        "metadata": {"name": name_of(number)}, "spec": {"selector": load.labels_of(number), "ports": [{"name": "http", "port": 80}]}})
 
+
+def cost_of_a_request(plane: Plane, workloads: int) -> None:
+    namespace, requests = f"of-{workloads}", 100
+    plane.send("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
+    for_each(range(workloads), lambda number: create(plane, number, namespace))
+    with Daemon(plane.kubeconfig, f"--activator-address={ADDRESS}", f"--namespace={namespace}", *NIGHT) as daemon:
+        await_metric(daemon, "api_requests_total{code=\"201", 2 * workloads)
+        slices = plane.call("GET", f"/apis/discovery.k8s.io/v1/namespaces/{namespace}/endpointslices")["items"]
+        time.sleep(1)
+        before = daemon.cpu_seconds()
+        for number, found in enumerate(slices[:requests]):
+            with socket.create_connection((ADDRESS, found["ports"][0]["port"])) as client:
+                client.sendall(request(number))
+                wait_for(lambda: daemon.log().count("scale up") > number)
+        time.sleep(1)
+        show(f"A request that wakes one of {workloads} workloads in a namespace, with its write and its Event",
+             f"{(daemon.cpu_seconds() - before) / requests * 1000:.1f} ms CPU")
+
+
+def measure(plane: Plane) -> None:
     require_isolation()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     for_each(range(1, NAMESPACES), lambda number: plane.send("POST", "/api/v1/namespaces", load.namespace(number)))
-    for_each(range(SERVICES), create)
+    for_each(range(SERVICES), lambda number: create(plane, number, namespace_of(number)))
     with Daemon(plane.kubeconfig, f"--activator-address={ADDRESS}", *NIGHT) as daemon, socket.create_server(POD) as pod:
         await_metric(daemon, "api_requests_total{code=\"201", 2 * SERVICES)
         with Daemon(plane.kubeconfig, *NIGHT, "--dry-run") as plain:
@@ -147,3 +166,5 @@ def measure(plane: Plane) -> None:
         throughput(door, pod)
         began = time.monotonic()
     show("A clean stop, which deletes the slices of those that still sleep", f"{time.monotonic() - began:.1f} s")
+    for workloads in [100, 1000]:
+        cost_of_a_request(plane, workloads)

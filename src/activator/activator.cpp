@@ -26,26 +26,27 @@ constexpr Seconds usualProxyLag{2};
 
 class Activator final : public controller::SleepHook {
  public:
-  Activator(net::SystemLoop& loop, kube::Client& client, controller::Controller& controller,
+  Activator(net::Sockets& sockets, kube::Client& client, controller::Controller& controller,
             const plan::Planner& planner, Options options)
       : client_(client),
         controller_(controller),
         filters_(planner.resolver().config().filters),
         options_(std::move(options)),
-        wakeableUnits_(loop, controller.mirror().inventory(), planner),
-        wakes_(loop, controller, wakeableUnits_, options_.readyTimeout),
+        wakeableUnits_(client.loop(), controller.mirror().inventory(), services_, planner),
+        wakes_(client.loop(), controller, wakeableUnits_, options_.readyTimeout),
         callers_(client, controller, filters_.namespaces),
-        context_{.loop = loop,
+        context_{.loop = client.loop(),
+                 .sockets = sockets,
                  .options = options_,
                  .callers = callers_,
                  .requestWake = [this](const Name& name, const Visitor& visitor) { requestWake(name, visitor); },
-                 .extendStay = [this](const Name& name, const Visitor& visitor) { extendStay(name, visitor); },
-                 .pageOf = [this](const Name& name) { return pageOf(name); },
+                 .extendStay = [this](const Name& name, const Visitor& visitor) { wakes_.extendStay(name, visitor); },
+                 .pageOf = [this](const Name& name) { return wakeableUnits_.pageOf(name, options_.timeout); },
                  .onServed = [this](net::Duration waited) { controller_.noteServed(waited); }},
-        pump_(loop),
-        shutdownTimer_(loop),
+        pump_(client.loop()),
+        shutdownTimer_(client.loop()),
         services_(client, filters_.namespaces,
-                  {.onService = [this](const Name& name, const Service& service) { reconsiderBehind(name, service); },
+                  {.onService = [this](const Name& name) { serviceChanged(name); },
                    .onChange = [this](const Name& name) { refresh(name); },
                    .onState = [this] { resync(); }}) {
     controller_.setSleepHook(this);
@@ -56,19 +57,23 @@ class Activator final : public controller::SleepHook {
     const auto& ns = unit.key.ns;
     if (decision.trigger == plan::WakeTrigger::None && !wakeableUnits_.anyIn(ns)) return true;
     const auto* earlier = wakeableUnits_.find(unit.key);
-    const auto earlierPods = earlier != nullptr ? earlier->pods : Pods{};
-    const auto pods = unit.workload != nullptr ? Pods::of(*unit.workload) : Pods{};
+    const auto earlierServices = earlier != nullptr ? earlier->services : std::vector<Name>();
     auto* wakeable = wakeableUnits_.note(unit, decision);
-
+    const auto services = wakeableUnits_.servicesOf(unit);
+    for (const auto& name : earlierServices) {
+      if (std::ranges::count(services, name) == 0) refresh(name);
+    }
     bool proxiesAreReady = services_.stateIn(ns) != ServiceStore::State::Reading;
-    services_.forEachServiceIn(ns, [&](const Name& name, const Service& service) {
-      const bool selects = service.selects(unit.key.name, pods);
-      const auto* proxied = selects || service.selects(unit.key.name, earlierPods) ? refresh(name) : nullptr;
-      if (!selects || wakeable == nullptr) return;
-      if (auto notice = flawOf(name, service, proxied)) decision.warnings.push_back({std::move(*notice), unit.key});
+    for (const auto& name : services) {
+      const auto* proxied = refresh(name);
+      if (wakeable == nullptr) continue;
+      if (auto notice = flawOf(name, *services_.service(name), proxied))
+        decision.warnings.push_back({std::move(*notice), unit.key});
       proxiesAreReady = proxiesAreReady && (proxied == nullptr || !proxied->wanted || proxied->settled);
-    });
+    }
     if (wakeable == nullptr) return true;
+    if (decision.hasOwnTrigger && services.empty() && services_.stateIn(ns) == ServiceStore::State::Read)
+      decision.warnings.push_back({plan::noServiceSelectsIt(), unit.key});
     wakes_.consider(unit.key, *wakeable, decision);
     wakeable->heldBack =
         wakeable->emptied && !wakeable->intent.wantsUp && !proxiesAreReady && !decision.patches.empty();
@@ -151,13 +156,17 @@ class Activator final : public controller::SleepHook {
     return flaw(fmt::format("has the ports {}, on which nothing wakes it", service.otherPorts.view()), "only TCP does");
   }
 
-  void reconsiderBehind(const Name& name, const Service& service) {
-    for (const auto* entry : wakeableUnits_.behind(name, service)) controller_.reconsider(entry->first);
+  void serviceChanged(const Name& name) {
+    const auto before = wakeableUnits_.behind(name);
+    wakeableUnits_.noteService(name);
+    for (const auto& units : {before, wakeableUnits_.behind(name)}) {
+      for (const auto* entry : units) controller_.reconsider(entry->first);
+    }
   }
 
   [[nodiscard]] ServiceProxy::Backend backendOf(const Name& name, const Service& service) {
     ServiceProxy::Backend backend{.ports = service.ports};
-    for (const auto* entry : wakeableUnits_.behind(name, service)) {
+    for (const auto* entry : wakeableUnits_.behind(name)) {
       backend.wantsUp = backend.wantsUp || entry->second.intent.wantsUp;
       if (backend.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
         backend.trigger = entry->second.trigger;
@@ -263,9 +272,12 @@ class Activator final : public controller::SleepHook {
   void written(const Name& name, ProxiedService& proxied, bool deleted, const net::Response& response) {
     --writesUnderWay_;
     const auto request = std::move(proxied.request);
-    if (deleted && (response.ok() || response.status == net::status::notFound)) {
+    // A proxy in front of the API server may answer 404 too, but does not name the object.
+    const bool wasGone = response.status == net::status::notFound &&
+                         response.body.find(ServiceStore::ownSliceName(name).name.view()) != std::string::npos;
+    if (wasGone || (deleted && client_.bodyOf(response)["kind"].exists())) {
       services_.wrote(name, {});
-    } else if (const auto object = client_.bodyOf(response); object.isObject()) {
+    } else if (const auto object = client_.bodyOf(response); object["metadata"]["name"].exists()) {
       services_.wrote(name, object);
     } else if (proxied.rewrites.writes() >= 2) {
       if (!proxied.wanted && proxied.failure != response.describe())
@@ -282,9 +294,7 @@ class Activator final : public controller::SleepHook {
     proxied.failure = std::move(failure);
     if (proxied.settled && !hasNews) return;
     proxied.settled = true;
-    const auto* service = services_.service(name);
-    if (service == nullptr) return;
-    for (const auto* entry : wakeableUnits_.behind(name, *service)) {
+    for (const auto* entry : wakeableUnits_.behind(name)) {
       if (hasNews || entry->second.heldBack) controller_.reconsider(entry->first);
     }
   }
@@ -301,18 +311,7 @@ class Activator final : public controller::SleepHook {
   }
 
   void requestWake(const Name& name, const Visitor& visitor) {
-    const auto* service = services_.service(name);
-    if (service != nullptr && !stopping_ && controller_.leading()) wakes_.request(name, *service, visitor);
-  }
-
-  void extendStay(const Name& name, const Visitor& visitor) {
-    if (const auto* service = services_.service(name)) wakes_.extendStay(name, *service, visitor);
-  }
-
-  Page pageOf(const Name& name) {
-    const auto* service = services_.service(name);
-    return service != nullptr ? wakeableUnits_.pageOf(name, *service, options_.timeout)
-                              : Page{.service = name.name.str(), .ns = name.ns.str()};
+    if (!stopping_ && controller_.leading()) wakes_.request(name, visitor);
   }
 
   void awaitWithdrawal(net::TimePoint deadline, bool wasInThePath) {
@@ -357,18 +356,18 @@ class Activator final : public controller::SleepHook {
 
 }  // namespace
 
-std::unique_ptr<controller::SleepHook> start(net::SystemLoop& loop, kube::Client& client,
+std::unique_ptr<controller::SleepHook> start(net::Sockets& sockets, kube::Client& client,
                                              controller::Controller& controller, const plan::Planner& planner,
                                              Options options) {
   try {
-    const net::Listener trial(loop, options.address, 0, nullptr);
+    sockets.listen(options.address, 0, nullptr);
   } catch (const std::system_error& error) {
     throw std::runtime_error(fmt::format("cannot listen on --activator-address {}: {}; give this pod's own address",
                                          options.address, error.what()));
   }
   log::info(
       fmt::format("the activator answers on {}, ports {}-{}", options.address, options.firstPort, options.lastPort));
-  return std::make_unique<Activator>(loop, client, controller, planner, std::move(options));
+  return std::make_unique<Activator>(sockets, client, controller, planner, std::move(options));
 }
 
 }  // namespace downscaler::activator

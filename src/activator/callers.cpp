@@ -79,8 +79,8 @@ void Callers::readPod(json::View pod, Caller& caller) const {
   // A canary's pods also have all the labels of the stable ones.
   std::size_t mostLabels = 0;
   controller_.mirror().inventory().forEachRecord(ns, [&](const workload::Record& record) {
-    if (record.podLabels.size() <= mostLabels || !std::ranges::all_of(record.podLabels, podHas)) return;
-    mostLabels = record.podLabels.size();
+    if (record.pods.labels.size() <= mostLabels || !std::ranges::all_of(record.pods.labels, podHas)) return;
+    mostLabels = record.pods.labels.size();
     caller.unit = record.key;
   });
 }

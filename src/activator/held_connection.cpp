@@ -17,7 +17,7 @@ constexpr std::size_t mostBytesInAll = 24 * mebibyte;
 
 }  // namespace
 
-ServiceProxy::HeldConnection::HeldConnection(ServiceProxy& proxy, net::Stream stream, Symbol portName)
+ServiceProxy::HeldConnection::HeldConnection(ServiceProxy& proxy, std::unique_ptr<net::Stream> stream, Symbol portName)
     : proxy_(proxy),
       context_(proxy.context_),
       stream_(std::move(stream)),
@@ -65,7 +65,7 @@ void ServiceProxy::HeldConnection::reconsider() {
 }
 
 void ServiceProxy::HeldConnection::readMore() {
-  stream_.read([this](std::string_view more) { received(more); });
+  stream_->read([this](std::string_view more) { received(more); });
 }
 
 void ServiceProxy::HeldConnection::received(std::string_view more) {
@@ -102,7 +102,7 @@ void ServiceProxy::HeldConnection::identifyCaller(const FirstBytes& firstBytes) 
     visitor_.caller = std::move(caller);
     decide(firstBytes);
   };
-  const auto address = stream_.peer();
+  const auto address = stream_->peer();
   onIdentified_ = context_.callers.identify(address, proceed);
   // A needless wake does less harm than a missed one.
   timer_.after(longestLookup, [proceed, address] { proceed(std::make_shared<const Caller>(Caller{address})); });
@@ -116,7 +116,7 @@ bool ServiceProxy::HeldConnection::mayWake(Sort sort) const {
 
 void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
   if (firstBytes.isUserTraffic()) {
-    if (visitor_.caller == nullptr) visitor_.caller = context_.callers.find(stream_.peer());
+    if (visitor_.caller == nullptr) visitor_.caller = context_.callers.find(stream_->peer());
     if (visitor_.caller == nullptr) return identifyCaller(firstBytes);
     visitor_.agent = firstBytes.agent;
   } else {
@@ -145,7 +145,7 @@ void ServiceProxy::HeldConnection::hold() {
 /// A client that has given up will try again, and the pod would run both requests.
 /// In protocols other than HTTP, a client may close its half and still wait for the answer.
 bool ServiceProxy::HeldConnection::clientHasLeft() const {
-  const auto state = stream_.clientState();
+  const auto state = stream_->clientState();
   return state == net::Stream::ClientState::Reset || (state == net::Stream::ClientState::Closed && isHttp_);
 }
 
@@ -154,10 +154,21 @@ void ServiceProxy::HeldConnection::check() {
     if (clientHasLeft()) return close();
     // A click is never held, so any other sort gives the same answer.
     if (mayWake(Sort::Opaque)) context_.requestWake(proxy_.service_, visitor_);
-  } else if (stage_ == Stage::Proxying && visitor_.caller != nullptr) {
-    const bool busy = std::exchange(relayedAtLastCheck_, stream_.relayedBytes()) != stream_.relayedBytes();
-    if (busy && !context_.callers.wakesWith(*visitor_.caller, proxy_.service_.ns))
+  } else if (stage_ == Stage::Proxying) {
+    extendStayIfBusy();
+  }
+}
+
+void ServiceProxy::HeldConnection::extendStayIfBusy() {
+  const auto earlier = std::exchange(relayedAtLastCheck_, stream_->relayedBytes());
+  if (earlier == relayedAtLastCheck_) return;
+  if (visitor_.caller != nullptr) {
+    if (!context_.callers.wakesWith(*visitor_.caller, proxy_.service_.ns))
       context_.extendStay(proxy_.service_, visitor_);
+  } else if (earlier > 0 && !isHttp_ && onIdentified_ == nullptr) {
+    // It found a pod ready and was joined unread. A probe would have ended by now.
+    onIdentified_ = context_.callers.identify(
+        stream_->peer(), [this](std::shared_ptr<const Caller> caller) { visitor_.caller = std::move(caller); });
   }
 }
 
@@ -182,7 +193,7 @@ void ServiceProxy::HeldConnection::connect() {
   const auto& pods = *proxy_.podsFor(portName_);
   const auto& [address, port] = pods[proxy_.nextPod_++ % pods.size()];
   enter(Stage::Connecting);
-  stream_.connect(address, port, [this](bool succeeded) { connected(succeeded); });
+  stream_->connect(address, port, [this](bool succeeded) { connected(succeeded); });
   timer_.after(longestConnect, [this] { connected(false); });
 }
 
@@ -198,7 +209,7 @@ void ServiceProxy::HeldConnection::connected(bool succeeded) {
   enter(Stage::Proxying);
   timer_.cancel();
   context_.onServed(context_.loop.now() - acceptedAt_);
-  stream_.relay(takeBytes(), [this] { close(); });
+  stream_->relay(takeBytes(), [this] { close(); });
 }
 
 void ServiceProxy::HeldConnection::answer(const Reply& reply) {
@@ -209,7 +220,7 @@ void ServiceProxy::HeldConnection::writeAndClose(std::string bytes) {
   enter(Stage::Closing);
   takeBytes();
   timer_.after(longestClose, [this] { close(); });
-  stream_.writeAndClose(std::move(bytes), [this] { close(); });
+  stream_->writeAndClose(std::move(bytes), [this] { close(); });
 }
 
 void ServiceProxy::HeldConnection::close() { proxy_.connections_.erase(place_); }

@@ -7,7 +7,7 @@ namespace downscaler::activator {
 /// One connection, from its first byte to its last. Nothing that it sends chooses where we connect.
 class ServiceProxy::HeldConnection {
  public:
-  HeldConnection(ServiceProxy& proxy, net::Stream stream, Symbol portName);
+  HeldConnection(ServiceProxy& proxy, std::unique_ptr<net::Stream> stream, Symbol portName);
   HeldConnection(const HeldConnection&) = delete;
   HeldConnection& operator=(const HeldConnection&) = delete;
   ~HeldConnection();
@@ -30,6 +30,7 @@ class ServiceProxy::HeldConnection {
   void received(std::string_view more);
   void firstByteTimedOut();
   void decide(const FirstBytes& firstBytes);
+  void extendStayIfBusy();
   void identifyCaller(const FirstBytes& firstBytes);
   [[nodiscard]] bool mayWake(FirstBytes::Sort sort) const;
   [[nodiscard]] bool clientHasLeft() const;
@@ -45,7 +46,7 @@ class ServiceProxy::HeldConnection {
 
   ServiceProxy& proxy_;
   ProxyContext& context_;
-  net::Stream stream_;
+  std::unique_ptr<net::Stream> stream_;
   Symbol portName_;
   net::Timer timer_;
   net::TimePoint acceptedAt_;

@@ -40,9 +40,9 @@ bool ServiceProxy::tryListen(const Symbol& portName, std::uint16_t number) {
   if (reservedFiles + (context_.listeners * 4 / 3) >= context_.mostFiles)
     throw std::runtime_error("the limit on open files is reached");
   try {
-    auto listener =
-        std::make_unique<net::Listener>(context_.loop, context_.options.address, number,
-                                        [this, portName](net::Stream stream) { accept(std::move(stream), portName); });
+    auto listener = context_.sockets.listen(
+        context_.options.address, number,
+        [this, portName](std::unique_ptr<net::Stream> stream) { accept(std::move(stream), portName); });
     auto& port = ports_[portName];
     context_.takenPorts.erase(port.number);
     context_.takenPorts.insert(number);
@@ -73,7 +73,7 @@ std::uint16_t ServiceProxy::listen(const Symbol& portName, std::int64_t serviceP
   throw std::runtime_error("every port of --activator-ports is taken");
 }
 
-void ServiceProxy::accept(net::Stream stream, const Symbol& portName) {
+void ServiceProxy::accept(std::unique_ptr<net::Stream> stream, const Symbol& portName) {
   const auto files = reservedFiles + context_.listeners + (2 * context_.connections);
   if (connections_.size() >= mostConnectionsPerService || context_.connections >= mostConnectionsInAll ||
       files >= context_.mostFiles)

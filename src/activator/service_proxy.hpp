@@ -17,7 +17,8 @@ struct Visitor {
 
 /// What all proxies share.
 struct ProxyContext {
-  net::SystemLoop& loop;
+  net::Loop& loop;
+  net::Sockets& sockets;
   const Options& options;
   Callers& callers;
   std::function<void(const Name&, const Visitor&)> requestWake;
@@ -25,7 +26,7 @@ struct ProxyContext {
   std::function<Page(const Name&)> pageOf;
   std::function<void(net::Duration waited)> onServed;
 
-  std::size_t mostFiles = net::allowMostOpenFiles();
+  std::size_t mostFiles = sockets.allowMostOpenFiles();
   controller::SleepHook::Stats stats;
   std::set<std::uint16_t> takenPorts;
   std::size_t listeners = 0;
@@ -66,11 +67,11 @@ class ServiceProxy {
   struct Port {
     std::uint16_t number = 0;
     std::int64_t servicePort = 0;
-    std::unique_ptr<net::Listener> listener;
+    net::Handle listener;
   };
 
   bool tryListen(const Symbol& portName, std::uint16_t number);
-  void accept(net::Stream stream, const Symbol& portName);
+  void accept(std::unique_ptr<net::Stream> stream, const Symbol& portName);
   void noteRefusal();
   void scheduleConnects();
   void scheduleChecks();

@@ -60,19 +60,6 @@ Name serviceBehind(const Name& name, const EndpointSlice& slice) {
 
 }  // namespace
 
-bool Service::selects(std::string_view workloadName, const Pods& pods) const {
-  if (pods.labels.empty()) return false;
-  bool identifiesThem = false;
-  for (const auto& tag : selector) {
-    if (std::ranges::count(pods.kind->addedPodLabels, tag.key) > 0) continue;
-    const auto value = tag.value.view();
-    const bool namesAPod = tag.key == pods.kind->podNameLabel && value.substr(0, value.rfind('-')) == workloadName;
-    if (!namesAPod && std::ranges::count(pods.labels, tag) == 0) return false;
-    identifiesThem = true;
-  }
-  return identifiesThem;
-}
-
 EndpointSlice EndpointSlice::of(json::View object) {
   const auto metadata = object["metadata"];
   const bool isOurs = metadata["labels"][slices::managerLabel].text() == workload::ownManager;
@@ -188,9 +175,8 @@ void ServiceStore::wrote(const Name& service, json::View slice) {
   store.erase(ownSliceName(service));
 }
 
-void ServiceStore::serviceChanged(const Name& name, const Service* before, const Service* after) const {
-  if (before != nullptr) listener_.onService(name, *before);
-  if (after != nullptr) listener_.onService(name, *after);
+void ServiceStore::serviceChanged(const Name& name, const Service* /*before*/, const Service* /*after*/) const {
+  listener_.onService(name);
   listener_.onChange(name);
 }
 

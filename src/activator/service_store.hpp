@@ -9,14 +9,6 @@ namespace downscaler::activator {
 
 using Name = kube::ObjectName;
 
-/// What a selector can see of a workload's pods, while there are none.
-struct Pods {
-  const workload::Kind* kind = nullptr;
-  Tags labels;  ///< Of the template.
-
-  static Pods of(const workload::Record& record) { return {record.kind, record.podLabels}; }
-};
-
 struct Service {
   struct Port {
     Symbol name;
@@ -32,7 +24,9 @@ struct Service {
   std::vector<Symbol> families;
   bool headless = false;
 
-  [[nodiscard]] bool selects(std::string_view workloadName, const Pods& pods) const;
+  [[nodiscard]] bool selects(std::string_view workloadName, const workload::Pods& pods) const {
+    return pods.areSelectedBy(selector, workloadName);
+  }
   bool operator==(const Service&) const = default;
 };
 
@@ -53,8 +47,8 @@ struct EndpointSlice {
 class ServiceStore {
  public:
   struct Listener {
-    /// A Service has come, changed or gone. It runs with what it was, and then with what it is.
-    std::function<void(const Name&, const Service&)> onService;
+    /// A Service has come, changed or gone.
+    std::function<void(const Name&)> onService;
     /// After that, and when one of its slices has changed.
     std::function<void(const Name& service)> onChange;
     net::Task onState;

@@ -18,18 +18,24 @@ constexpr std::size_t mostRows = 20;
 }  // namespace
 
 WakeableUnits::Wakeable* WakeableUnits::note(const workload::Unit& unit, const plan::Decision& decision) {
-  if (decision.trigger == WakeTrigger::None || unit.workload == nullptr || unit.workload->podLabels.empty()) {
+  if (decision.trigger == WakeTrigger::None || unit.workload == nullptr || unit.workload->pods.labels.empty()) {
     forget(unit.key);
     return nullptr;
   }
-  auto& wakeable = all_[unit.key];
+  auto services = servicesOf(unit);
+  auto& entry = *all_.try_emplace(unit.key).first;
+  setServices(entry, std::move(services));
+  auto& wakeable = entry.second;
   const bool goesDown = std::ranges::count(decision.patches, plan::Purpose::Sleep, &plan::Patch::purpose) > 0;
-  const auto fewest = std::min(plan::boundedCount(unit), plan::boundedCount(unit, decision.patches));
-  wakeable.pods = Pods::of(*unit.workload);
+  // A kind with no count is stopped as a whole.
+  const auto daytime = plan::daytimeReplicas(unit);
+  const auto fewest = daytime ? std::min(plan::boundedCount(unit), plan::boundedCount(unit, decision.patches))
+                              : decision.downtimeReplicas;
+  wakeable.pods = unit.workload->pods;
   wakeable.validUntil = decision.validUntil;
   wakeable.trigger = decision.ignoresTriggers ? WakeTrigger::None : decision.trigger;
   wakeable.intent = static_cast<const plan::Intent&>(decision);
-  wakeable.hasPodsByDay = plan::daytimeReplicas(unit) > 0 || unit.workload->savedCount() > 0;
+  wakeable.hasPodsByDay = daytime.value_or(1) > 0 || unit.workload->savedCount() > 0;
   wakeable.emptied = wakeable.hasPodsByDay && fewest == 0 && (goesDown || plan::isAsleep(unit));
   wakeable.refused = std::ranges::any_of(decision.warnings, [](const plan::Warning& warning) {
     return warning.code == Code::WriteFailed || warning.code == Code::Admission;
@@ -40,6 +46,41 @@ WakeableUnits::Wakeable* WakeableUnits::note(const workload::Unit& unit, const p
     wakeable.wakingSince = loop_.now();
   }
   return &wakeable;
+}
+
+std::vector<Name> WakeableUnits::servicesOf(const workload::Unit& unit) const {
+  if (unit.workload == nullptr) return {};
+  const auto& pods = unit.workload->pods;
+  if (const auto* known = find(unit.key); known != nullptr && known->pods.labels == pods.labels) return known->services;
+  std::vector<Name> names;
+  services_.forEachServiceIn(unit.key.ns, [&](const Name& name, const Service& service) {
+    if (service.selects(unit.key.name, pods)) names.push_back(name);
+  });
+  return names;
+}
+
+void WakeableUnits::setServices(Entry& entry, std::vector<Name> services) {
+  if (entry.second.services == services) return;
+  for (const auto& name : entry.second.services) pairs_.erase({name, entry.first});
+  for (const auto& name : services) pairs_.emplace(name, entry.first);
+  entry.second.services = std::move(services);
+}
+
+void WakeableUnits::noteService(const Name& name) {
+  const auto* service = services_.service(name);
+  for (auto entry = all_.lower_bound({.ns = name.ns}); entry != all_.end() && entry->first.ns == name.ns; ++entry) {
+    const bool selects = service != nullptr && service->selects(entry->first.name, entry->second.pods);
+    if (selects == (std::ranges::count(entry->second.services, name) > 0)) continue;
+    auto services = entry->second.services;
+    std::erase(services, name);
+    if (selects) services.push_back(name);
+    setServices(*entry, std::move(services));
+  }
+}
+
+void WakeableUnits::forget(const ObjectKey& unit) {
+  if (auto* entry = entryOf(unit)) setServices(*entry, {});
+  all_.erase(unit);
 }
 
 const WakeableUnits::Wakeable* WakeableUnits::find(const ObjectKey& unit) const {
@@ -57,18 +98,17 @@ bool WakeableUnits::anyIn(const Symbol& ns) const {
   return first != all_.end() && first->first.ns == ns;
 }
 
-std::vector<WakeableUnits::Entry*> WakeableUnits::behind(const Name& name, const Service& service) {
+std::vector<WakeableUnits::Entry*> WakeableUnits::behind(const Name& name) {
   std::vector<Entry*> found;
-  for (auto entry = all_.lower_bound({.ns = name.ns}); entry != all_.end() && entry->first.ns == name.ns; ++entry) {
-    if (service.selects(entry->first.name, entry->second.pods)) found.push_back(&*entry);
-  }
+  for (auto pair = pairs_.lower_bound({name, {}}); pair != pairs_.end() && pair->first == name; ++pair)
+    found.push_back(entryOf(pair->second));
   return found;
 }
 
 bool WakeableUnits::othersStayUp(const Name& name, const Service& service) const {
   bool found = false;
   inventory_.forEachRecord(name.ns, [&](const workload::Record& record) {
-    if (found || !service.selects(record.key.name, Pods::of(record))) return;
+    if (found || !service.selects(record.key.name, record.pods)) return;
     const auto* wakeable = find(record.key);
     found = (wakeable == nullptr || !wakeable->emptied) && plan::boundedCount(inventory_.unit(record.key)) > 0;
   });
@@ -78,7 +118,7 @@ bool WakeableUnits::othersStayUp(const Name& name, const Service& service) const
 bool WakeableUnits::needsProxy(const Name& name, const Service& service, bool hasReadyPod, bool leadsToUs) {
   bool anyAsleep = false;
   bool anyWantsUp = false;
-  for (auto* entry : behind(name, service)) {
+  for (auto* entry : behind(name)) {
     auto& wakeable = entry->second;
     anyAsleep = anyAsleep || (wakeable.emptied && !wakeable.intent.wantsUp);
     if (!wakeable.intent.wantsUp || !wakeable.hasPodsByDay) continue;
@@ -106,11 +146,11 @@ void WakeableUnits::addRows(const ObjectKey& key, std::set<ObjectKey>& seen, Pag
                        .started = !unit.workload->saved.get(workload::state::waitingSince)});
 }
 
-Page WakeableUnits::pageOf(const Name& name, const Service& service, Seconds patience) {
+Page WakeableUnits::pageOf(const Name& name, Seconds patience) {
   Page page{.service = name.name.str(), .ns = name.ns.str()};
   std::set<ObjectKey> seen;
   const auto now = loop_.now();
-  for (const auto* entry : behind(name, service)) {
+  for (const auto* entry : behind(name)) {
     const auto& [key, wakeable] = *entry;
     const auto unit = inventory_.unit(key);
     if (unit.workload == nullptr) continue;

@@ -24,10 +24,10 @@ std::string describeVisit(const Name& service, const Visitor& visitor) {
 
 }  // namespace
 
-void Wakes::request(const Name& name, const Service& service, const Visitor& visitor) {
+void Wakes::request(const Name& name, const Visitor& visitor) {
   const auto now = loop_.now();
   bool wakes = false;
-  for (auto* entry : units_.behind(name, service)) {
+  for (auto* entry : units_.behind(name)) {
     const auto& [key, wakeable] = *entry;
     const Seconds interval = wakeable.intent.wantsUp ? shortestWakeInterval : Seconds(1);
     if (wakeable.trigger == plan::WakeTrigger::None ||
@@ -45,8 +45,8 @@ void Wakes::request(const Name& name, const Service& service, const Visitor& vis
   if (wakes) controller_.noteWake(name.ns);
 }
 
-void Wakes::extendStay(const Name& name, const Service& service, const Visitor& visitor) {
-  for (auto* entry : units_.behind(name, service)) {
+void Wakes::extendStay(const Name& name, const Visitor& visitor) {
+  for (auto* entry : units_.behind(name)) {
     const auto& wakeable = entry->second;
     if (wakeable.trigger != plan::WakeTrigger::None && wakeable.intent.wantsUp && isRenewalDue(wakeable))
       visit(*entry, describeVisit(name, visitor));

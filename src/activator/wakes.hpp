@@ -11,9 +11,9 @@ class Wakes {
       : loop_(loop), controller_(controller), units_(units), readyTimeout_(readyTimeout), timer_(loop) {}
 
   /// Wakes what the Service selects.
-  void request(const Name& name, const Service& service, const Visitor& visitor);
+  void request(const Name& name, const Visitor& visitor);
   /// A connection that we joined is busy. That keeps up what is up, and wakes nothing.
-  void extendStay(const Name& name, const Service& service, const Visitor& visitor);
+  void extendStay(const Name& name, const Visitor& visitor);
 
   /// With each decision on a unit that a visitor may wake. It may add a warning.
   void consider(const workload::ObjectKey& unit, const WakeableUnits::Wakeable& wakeable, plan::Decision& decision);

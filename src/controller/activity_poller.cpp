@@ -79,16 +79,13 @@ void ActivityPoller::heard(ActivityQuery::Answer answer) {
 void ActivityPoller::noteUseOf(const std::set<Symbol>& namespaces) {
   const auto now = loop_.instant();
   const auto& inventory = reconciler_.mirror().inventory();
-  // All are found before any is noted, which has the planner work the activity out again.
-  std::vector<workload::ObjectKey> visited;
   for (const auto& ns : namespaces) {
     inventory.forEachUnitKey(ns, [&](const workload::ObjectKey& key) {
-      if (planner_.isVisited(inventory.unit(key), now)) visited.push_back(key);
+      if (planner_.isVisited(inventory.unit(key), now))
+        reconciler_.mirror().noteVisit(key, "going by the activity query");
     });
   }
-
   auto& seen = reconciler_.mirror().observe();
-  for (const auto& key : visited) seen.visits[key] = {now, "going by the activity query"};
   for (const auto& ns : namespaces) {
     if (inventory.findNamespace(ns) == nullptr) continue;
     seen.traffic[ns] = now;

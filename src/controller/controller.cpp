@@ -140,9 +140,7 @@ void Controller::publish(const PublishedSettings& settings, const OnLeadersFiles
 void Controller::setSleepHook(SleepHook* sleepHook) { impl_->reconciler_.setSleepHook(sleepHook); }
 
 void Controller::noteVisit(const workload::ObjectKey& unit, std::string visitor) {
-  mirror().observe().visits[unit] = {impl_->client_.loop().instant(), std::move(visitor)};
-  impl_->reconciler_.reconsider(unit);  // First, since someone is waiting for it.
-  impl_->reconciler_.reconsiderIn(unit.ns);
+  impl_->reconciler_.noteVisit(unit, std::move(visitor));
 }
 
 void Controller::noteWake(const Symbol& ns) { impl_->reconciler_.reporter().countWake(ns); }

@@ -377,6 +377,10 @@ workload::Unit Mirror::unit(const ObjectKey& key) const {
 
 workload::Observations& Mirror::observe() { return impl_->cache_.observe(); }
 
+void Mirror::noteVisit(const ObjectKey& unit, std::string visitor) {
+  impl_->cache_.noteVisit(unit, std::move(visitor));
+}
+
 Mirror::CachedVersion Mirror::cachedVersionOf(const Record& record) const {
   return {record.key, record.resourceVersion, impl_->feedOf(record.kind)->informerOf(record.key.ns)->listing()};
 }

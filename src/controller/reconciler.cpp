@@ -103,6 +103,18 @@ void Reconciler::reconsider(const ObjectKey& unit) {
   if (const auto found = units_.find(unit); found != units_.end()) markChanged(*found);
 }
 
+void Reconciler::noteVisit(const ObjectKey& unit, std::string visitor) {
+  mirror_.noteVisit(unit, std::move(visitor));
+  reconsider(unit);  // First, since someone is waiting for it.
+  const auto reached = planner_.reachOfVisit(mirror_.inventory().unit(unit));
+  for (const auto& key : reached.units) reconsider(key);
+  if (!reached.wholeNamespace) return;
+  // What is up already is decided again when its earlier stay would have ended.
+  for (auto other = units_.lower_bound({.ns = unit.ns}); other != units_.end() && other->first.ns == unit.ns; ++other) {
+    if (!other->second.intent.wantsUp) markChanged(*other);
+  }
+}
+
 void Reconciler::markWaitingIn(const Symbol& ns) {
   for (auto key = waiting_.lower_bound({.ns = ns}); key != waiting_.end() && key->ns == ns; ++key)
     markChanged(track(*key));

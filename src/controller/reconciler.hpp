@@ -35,6 +35,7 @@ class Reconciler {
   void reconsiderAll();
   void reconsiderIn(const Symbol& ns);
   void reconsider(const workload::ObjectKey& unit);
+  void noteVisit(const workload::ObjectKey& unit, std::string visitor);
   /// For what is about no unit. It does nothing where Events are off.
   void postEvent(Events::Event event);
   /// Null for none.

@@ -34,14 +34,15 @@ void close(Socket& socket) {
   ignored = socket.close(ignored);
 }
 
-}  // namespace
+class TcpStream;
 
-class Stream::Impl : public std::enable_shared_from_this<Impl> {
+/// The sockets of a stream. Their handlers keep it for as long as they need it.
+class SocketPair : public std::enable_shared_from_this<SocketPair> {
  public:
-  explicit Impl(Socket socket) : client_(std::move(socket)), server_(client_.get_executor()) { prepare(client_); }
+  explicit SocketPair(Socket socket) : client_(std::move(socket)), server_(client_.get_executor()) { prepare(client_); }
 
  private:
-  friend class Stream;
+  friend class TcpStream;
   using Step = std::function<void(error_code)>;
 
   /// Wraps a handler so that it is dropped if another call has come since.
@@ -108,79 +109,86 @@ class Stream::Impl : public std::enable_shared_from_this<Impl> {
   unsigned endedDirections_ = 0;
 };
 
-Stream::~Stream() {
-  if (impl_ == nullptr) return;
-  ++impl_->calls_;
-  close(impl_->client_);
-  close(impl_->server_);
-}
-
-Stream::ClientState Stream::clientState() const {
-  pollfd client{.fd = impl_->client_.native_handle(), .events = POLLRDHUP};
-  if (::poll(&client, 1, 0) <= 0) return ClientState::Open;
-  return client.revents == POLLRDHUP ? ClientState::Closed : ClientState::Reset;
-}
-
-std::uint64_t Stream::relayedBytes() const { return impl_->relayedBytes_; }
-
-std::string Stream::peer() const {
-  error_code gone;
-  const auto endpoint = impl_->client_.remote_endpoint(gone);
-  return gone ? "an unknown address" : endpoint.address().to_string();
-}
-
-void Stream::read(std::function<void(std::string_view)> done) {
-  ++impl_->calls_;
-  impl_->read(std::move(done));
-}
-
-void Stream::writeAndClose(std::string bytes, Task done) {
-  auto& it = *impl_;
-  ++it.calls_;
-  it.outgoing_ = std::move(bytes);
-  asio::async_write(it.client_, asio::buffer(it.outgoing_),
-                    it.unlessSuperseded([&it, done = std::move(done)](error_code error) {
-                      std::string().swap(it.outgoing_);
-                      error = it.client_.shutdown(Socket::shutdown_send, error);
-                      it.drain(done);
-                    }));
-}
-
-void Stream::connect(const std::string& address, std::uint16_t port, std::function<void(bool)> done) {
-  auto& it = *impl_;
-  ++it.calls_;
-  close(it.server_);
-  error_code failure;
-  const Tcp::endpoint target(asio::ip::make_address(address, failure), port);
-  if (!failure) failure = it.server_.open(target.protocol(), failure);
-  if (!failure) {
-    // Else each connection would take a port of its own, whatever its destination.
-    const int on = 1;
-    ::setsockopt(it.server_.native_handle(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
-    failure = it.server_.bind({it.client_.local_endpoint(failure).address(), 0}, failure);
+class TcpStream final : public Stream {
+ public:
+  explicit TcpStream(Socket socket) : sockets_(std::make_shared<SocketPair>(std::move(socket))) {}
+  ~TcpStream() override {
+    ++sockets_->calls_;
+    close(sockets_->client_);
+    close(sockets_->server_);
   }
 
-  auto report = it.unlessSuperseded([done = std::move(done)](error_code error) { done(!error); });
-  if (failure) return asio::post(it.client_.get_executor(), [report, failure] { report(failure); });
-  it.server_.async_connect(target, std::move(report));
-}
+  [[nodiscard]] ClientState clientState() const override {
+    pollfd client{.fd = sockets_->client_.native_handle(), .events = POLLRDHUP};
+    if (::poll(&client, 1, 0) <= 0) return ClientState::Open;
+    return client.revents == POLLRDHUP ? ClientState::Closed : ClientState::Reset;
+  }
 
-void Stream::relay(std::string first, Task done) {
-  auto& it = *impl_;
-  ++it.calls_;
-  prepare(it.server_);
-  it.outgoing_ = std::move(first);
-  it.onEnd_ = std::move(done);
-  asio::async_write(it.server_, asio::buffer(it.outgoing_), it.unlessSuperseded([&it](error_code) {
-    std::string().swap(it.outgoing_);
-    it.pass(it.client_, it.server_);
-  }));
-  it.server_.async_wait(Socket::wait_read, it.unlessSuperseded([&it](error_code) { it.pass(it.server_, it.client_); }));
-}
+  [[nodiscard]] std::uint64_t relayedBytes() const override { return sockets_->relayedBytes_; }
 
-class Listener::Impl : public std::enable_shared_from_this<Impl> {
+  [[nodiscard]] std::string peer() const override {
+    error_code gone;
+    const auto endpoint = sockets_->client_.remote_endpoint(gone);
+    return gone ? "an unknown address" : endpoint.address().to_string();
+  }
+
+  void read(std::function<void(std::string_view)> done) override {
+    ++sockets_->calls_;
+    sockets_->read(std::move(done));
+  }
+
+  void writeAndClose(std::string bytes, Task done) override {
+    auto& it = *sockets_;
+    ++it.calls_;
+    it.outgoing_ = std::move(bytes);
+    asio::async_write(it.client_, asio::buffer(it.outgoing_),
+                      it.unlessSuperseded([&it, done = std::move(done)](error_code error) {
+                        std::string().swap(it.outgoing_);
+                        error = it.client_.shutdown(Socket::shutdown_send, error);
+                        it.drain(done);
+                      }));
+  }
+
+  void connect(const std::string& address, std::uint16_t port, std::function<void(bool)> done) override {
+    auto& it = *sockets_;
+    ++it.calls_;
+    close(it.server_);
+    error_code failure;
+    const Tcp::endpoint target(asio::ip::make_address(address, failure), port);
+    if (!failure) failure = it.server_.open(target.protocol(), failure);
+    if (!failure) {
+      // Else each connection would take a port of its own, whatever its destination.
+      const int on = 1;
+      ::setsockopt(it.server_.native_handle(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
+      failure = it.server_.bind({it.client_.local_endpoint(failure).address(), 0}, failure);
+    }
+
+    auto report = it.unlessSuperseded([done = std::move(done)](error_code error) { done(!error); });
+    if (failure) return asio::post(it.client_.get_executor(), [report, failure] { report(failure); });
+    it.server_.async_connect(target, std::move(report));
+  }
+
+  void relay(std::string first, Task done) override {
+    auto& it = *sockets_;
+    ++it.calls_;
+    prepare(it.server_);
+    it.outgoing_ = std::move(first);
+    it.onEnd_ = std::move(done);
+    asio::async_write(it.server_, asio::buffer(it.outgoing_), it.unlessSuperseded([&it](error_code) {
+      std::string().swap(it.outgoing_);
+      it.pass(it.client_, it.server_);
+    }));
+    it.server_.async_wait(Socket::wait_read,
+                          it.unlessSuperseded([&it](error_code) { it.pass(it.server_, it.client_); }));
+  }
+
+ private:
+  std::shared_ptr<SocketPair> sockets_;
+};
+
+class Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
-  Impl(SystemLoop& loop, const Tcp::endpoint& endpoint, std::function<void(Stream)> onStream)
+  Acceptor(SystemLoop& loop, const Tcp::endpoint& endpoint, Sockets::OnStream onStream)
       : acceptor_(loop.context().get_executor(), endpoint), pause_(loop), onStream_(std::move(onStream)) {}
 
   void accept() {
@@ -189,7 +197,7 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
       // Probably out of descriptors, which asking again at once would not cure.
       if (error) return pause_.after(Millis(200), [this] { accept(); });
       accept();
-      onStream_(Stream(std::make_shared<Stream::Impl>(std::move(socket))));
+      onStream_(std::make_unique<TcpStream>(std::move(socket)));
     });
   }
 
@@ -202,22 +210,30 @@ class Listener::Impl : public std::enable_shared_from_this<Impl> {
  private:
   asio::basic_socket_acceptor<Tcp, asio::io_context::executor_type> acceptor_;
   Timer pause_;
-  std::function<void(Stream)> onStream_;
+  Sockets::OnStream onStream_;
 };
 
-Listener::Listener(SystemLoop& loop, const std::string& address, std::uint16_t port,
-                   std::function<void(Stream)> onStream) {
+class Listener final : public Pending {
+ public:
+  explicit Listener(std::shared_ptr<Acceptor> acceptor) : acceptor_(std::move(acceptor)) { acceptor_->accept(); }
+  ~Listener() override { acceptor_->close(); }
+
+ private:
+  std::shared_ptr<Acceptor> acceptor_;
+};
+
+}  // namespace
+
+Handle SystemSockets::listen(const std::string& address, std::uint16_t port, OnStream onStream) {
   try {
-    impl_ = std::make_shared<Impl>(loop, Tcp::endpoint(asio::ip::make_address(address), port), std::move(onStream));
+    const Tcp::endpoint endpoint(asio::ip::make_address(address), port);
+    return std::make_unique<Listener>(std::make_shared<Acceptor>(loop_, endpoint, std::move(onStream)));
   } catch (const boost::system::system_error& error) {
     throw std::system_error(error.code().value(), std::generic_category());
   }
-  impl_->accept();
 }
 
-Listener::~Listener() { impl_->close(); }
-
-std::size_t allowMostOpenFiles() {
+std::size_t SystemSockets::allowMostOpenFiles() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1U << 17U));

@@ -31,6 +31,69 @@ bool heedsActivity(const policy::Config& config) {
           std::ranges::any_of(config.ruleSet->schedules, [](const auto& one) { return hasActivityKey(one.second); }));
 }
 
+std::optional<TriggeredWake> wakeTriggeredBy(const ActivitySignal& signal, const policy::Policy& policy) {
+  const bool isRequest = signal.sort == Sort::Request;
+  if (!isRequest && signal.sort != Sort::Deploy && signal.sort != Sort::Creation) return std::nullopt;
+  const auto [key, length] = isRequest ? wakeTriggerOf(policy) : std::pair(Key::WakeOnDeploy, policy.wakeOnDeploy);
+  if (length == Seconds(0)) return std::nullopt;
+  const auto& entry = *policy.entry(key);
+  const bool wakesNamespace = entry.source.level >= policy::Level::Namespace;
+  return TriggeredWake{signal, signal.at + length, key, entry.describe(), wakesNamespace, {signal.object}};
+}
+
+void addDependencies(const Activity& activity, std::vector<ObjectKey>& units) {
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    const auto found = activity.dependencies.find(units[index]);
+    if (found == activity.dependencies.end()) continue;
+    for (const auto& key : found->second) {
+      if (std::ranges::find(units, key) == units.end()) units.push_back(key);
+    }
+  }
+}
+
+/// A Job that a controller makes is nobody's visit.
+bool showsActivity(const Assessment& assessment) {
+  return assessment.relevant && !assessment.unit->subject().isChild();
+}
+
+std::optional<ActivitySignal> latestVisitTo(const workload::Unit& unit) {
+  const auto& visits = unit.inventory->observations().visits;
+  const auto visit = visits.find(unit.key);
+  if (visit == visits.end()) return std::nullopt;
+  return ActivitySignal{visit->second.at, Sort::Request, unit.key, visit->second.visitor};
+}
+
+/// In place of the unit's earlier one, at a cost that hardly grows with the namespace.
+void addLatestVisit(Activity& activity, const workload::Unit& unit, const policy::Resolver& resolver) {
+  const auto visit = latestVisitTo(unit);
+  if (!visit || unit.empty()) return;
+  const auto assessment = assess(unit, resolver);
+  if (!showsActivity(assessment)) return;
+  const auto isEarlierVisit = [&](const ActivitySignal& one) { return !one.visitor.empty() && one.object == unit.key; };
+  auto& signals = activity.signals;
+  auto& wakes = activity.triggeredWakes;
+  std::erase_if(signals, isEarlierVisit);
+  std::erase_if(wakes, isEarlierVisit);
+  signals.insert(std::ranges::lower_bound(signals, visit->at, std::greater(), &ActivitySignal::at), *visit);
+  auto wake = wakeTriggeredBy(*visit, assessment.policy);
+  if (!wake) return;
+  addDependencies(activity, wake->units);
+  const auto place = std::ranges::lower_bound(wakes, wake->until, std::greater(), &TriggeredWake::until);
+  wakes.insert(place, std::move(*wake));
+}
+
+bool isManagedAtAllTimes(const std::optional<Member>& member) {
+  const auto excludes = [](const policy::Spans& spans) { return !spans.schedule->isNever(); };
+  return member && member->writable && member->limit == Access::Manage &&
+         std::ranges::none_of(member->exclusion, excludes);
+}
+
+bool isEntryPoint(const Record& record) {
+  const auto& kind = *record.kind;
+  return kind.isEntryPoint &&
+         (workload::isAbsent(kind.onlyFrom) || record.field.value == kind.onlyFrom || record.hasOriginals());
+}
+
 class Gatherer {
  public:
   Gatherer(const workload::Inventory& inventory, const Symbol& ns, const policy::Resolver& resolver)
@@ -46,7 +109,7 @@ class Gatherer {
       result_.signals.push_back({seen->second, Sort::Traffic});
     inventory_.forEachUnitKey(ns_, [this](const ObjectKey& key) { addUnit(inventory_.unit(key)); });
 
-    for (auto& wake : result_.triggeredWakes) addDependencies(wake.units);
+    for (auto& wake : result_.triggeredWakes) addDependencies(result_, wake.units);
     std::ranges::stable_sort(result_.signals, std::greater(), &ActivitySignal::at);
     std::ranges::stable_sort(result_.triggeredWakes, std::greater(), &TriggeredWake::until);
     return std::move(result_);
@@ -62,65 +125,39 @@ class Gatherer {
 
   void addUnit(const workload::Unit& unit) {
     const auto assessment = assess(unit, resolver_);
-    // A Job that a controller makes is nobody's visit.
-    if (!assessment.relevant || unit.subject().isChild()) return;
+    result_.mayFallIdle = result_.mayFallIdle || assessment.policy.idleAfter > Seconds(0);
+    if (!showsActivity(assessment)) return;
 
     const auto first = result_.signals.size();
     if (const auto* record = unit.workload) {
       const auto sort = record->deployed > record->created ? Sort::Deploy : Sort::Creation;
       result_.signals.push_back({record->deployed, sort, unit.key});
     }
-    const auto& visits = inventory_.observations().visits;
-    if (const auto visit = visits.find(unit.key); visit != visits.end())
-      result_.signals.push_back({visit->second.at, Sort::Request, unit.key, visit->second.visitor});
+    if (const auto visit = latestVisitTo(unit)) result_.signals.push_back(*visit);
     if (unit.workload != nullptr) addWritten(*unit.workload);
     for (const auto& autoscaler : assessment.autoscalers) addWritten(*autoscaler.record);
 
-    for (const auto& signal : std::span(result_.signals).subspan(first)) addTriggeredWake(signal, assessment.policy);
-    if (auto keys = dependenciesOf(assessment, nullptr); !keys.empty()) dependencies_[unit.key] = std::move(keys);
-    considerForLastActive(assessment);
-  }
-
-  void addTriggeredWake(const ActivitySignal& signal, const policy::Policy& policy) {
-    const bool isRequest = signal.sort == Sort::Request;
-    if (!isRequest && signal.sort != Sort::Deploy && signal.sort != Sort::Creation) return;
-    const auto [key, length] = isRequest ? wakeTriggerOf(policy) : std::pair(Key::WakeOnDeploy, policy.wakeOnDeploy);
-    if (length == Seconds(0)) return;
-    const auto& entry = *policy.entry(key);
-    result_.triggeredWakes.push_back({signal,
-                                      signal.at + length,
-                                      key,
-                                      entry.describe(),
-                                      entry.source.level >= policy::Level::Namespace,
-                                      {signal.object}});
-  }
-
-  void addDependencies(std::vector<ObjectKey>& units) const {
-    for (std::size_t index = 0; index < units.size(); ++index) {
-      const auto found = dependencies_.find(units[index]);
-      if (found == dependencies_.end()) continue;
-      for (const auto& key : found->second) {
-        if (std::ranges::find(units, key) == units.end()) units.push_back(key);
-      }
+    for (const auto& signal : std::span(result_.signals).subspan(first)) {
+      if (auto wake = wakeTriggeredBy(signal, assessment.policy)) result_.triggeredWakes.push_back(std::move(*wake));
     }
+    if (auto keys = dependenciesOf(assessment, nullptr); !keys.empty())
+      result_.dependencies[unit.key] = std::move(keys);
+    if (!isManagedAtAllTimes(assessment.workload)) return;
+    if (isEntryPoint(*unit.workload) && assessment.policy.hasSchedule())
+      result_.sleepingEntryPoints.push_back(unit.key);
+    considerForLastActive(*unit.workload);
   }
 
-  void considerForLastActive(const Assessment& assessment) {
-    const auto& member = assessment.workload;
-    const auto excludes = [](const policy::Spans& spans) { return !spans.schedule->isNever(); };
-    if (!member || !member->writable || member->limit != Access::Manage ||
-        std::ranges::any_of(member->exclusion, excludes))
-      return;
+  void considerForLastActive(const Record& record) {
     // The oldest is the least likely to be deleted.
-    if (result_.lastActiveHolder && holderCreated_ <= member->record->created) return;
-    result_.lastActiveHolder = assessment.unit->key;
-    holderCreated_ = member->record->created;
+    if (result_.lastActiveHolder && holderCreated_ <= record.created) return;
+    result_.lastActiveHolder = record.key;
+    holderCreated_ = record.created;
   }
 
   const workload::Inventory& inventory_;
   const Symbol& ns_;
   const policy::Resolver& resolver_;
-  std::map<ObjectKey, std::vector<ObjectKey>> dependencies_;
   Instant holderCreated_;
   Activity result_;
 };
@@ -140,10 +177,22 @@ Activity activityIn(const workload::Inventory& inventory, const Symbol& ns, cons
   return Gatherer(inventory, ns, resolver).run();
 }
 
+void Activities::catchUp(const workload::Inventory& inventory, const policy::Resolver& resolver) {
+  if (std::exchange(epoch_, inventory.epoch()) != inventory.epoch()) {
+    byNamespace_.clear();
+    visitsAdded_ = inventory.visitsInEpoch().size();
+  }
+  for (; visitsAdded_ < inventory.visitsInEpoch().size(); ++visitsAdded_) {
+    const auto& key = inventory.visitsInEpoch()[visitsAdded_];
+    const auto known = byNamespace_.find(key.ns);
+    if (known != byNamespace_.end() && known->second != nullptr)
+      addLatestVisit(*known->second, inventory.unit(key), resolver);
+  }
+}
+
 std::shared_ptr<const Activity> Activities::of(const workload::Unit& unit, const policy::Resolver& resolver) {
   if (unit.inventory == nullptr) return nullptr;
-  if (epoch_ != unit.inventory->epoch()) byNamespace_.clear();
-  epoch_ = unit.inventory->epoch();
+  catchUp(*unit.inventory, resolver);
   const auto [place, added] = byNamespace_.try_emplace(unit.key.ns);
   if (!added) return place->second;
 
@@ -151,7 +200,7 @@ std::shared_ptr<const Activity> Activities::of(const workload::Unit& unit, const
   bool heeded = *heededEverywhere_;
   unit.inventory->forEachRecord(unit.key.ns,
                                 [&](const Record& record) { heeded = heeded || hasActivityKey(record.settings); });
-  if (heeded) place->second = std::make_shared<const Activity>(activityIn(*unit.inventory, unit.key.ns, resolver));
+  if (heeded) place->second = std::make_shared<Activity>(activityIn(*unit.inventory, unit.key.ns, resolver));
   return place->second;
 }
 

@@ -65,6 +65,29 @@ Warning warningOnSetting(const policy::Entry& entry, const Notice& notice, const
   return warning;
 }
 
+/// What the objects alone show to be in a request's way. The activator knows the Services, and adds the rest.
+void warnOfUnreachable(const Assessment& assessment, const policy::Entry& trigger, std::vector<Warning>& warnings) {
+  const auto& unit = *assessment.unit;
+  if (unit.workload == nullptr || !assessment.policy.hasSchedule()) return;
+  const bool hasKnownPods = !unit.workload->hashedPodLabels.empty();
+  const auto warn = [&](const workload::ObjectKey& object, const char* message, const char* fix) {
+    warnings.push_back({{Code::UnservedService, message, fix}, object});
+  };
+  if (!hasKnownPods && trigger.source.level < policy::Level::Namespace) {
+    warn(unit.key, "no request wakes it, since it shows no pod labels by which to find its Services",
+         "name it in downscaler/wake-after on a workload that gets the requests");
+  }
+  if (!hasKnownPods) return;
+  if (daytimeReplicas(unit) == 0 && unit.autoscalers.empty()) {
+    warn(unit.key, "no request wakes it, since it has 0 replicas by day too",
+         "scale it to the size that it should wake to, or set the key to off");
+  }
+  for (const auto& key : assessment.activity->sleepingEntryPoints) {
+    warn(key, "it is put down too, so a request through it reaches nothing and wakes nothing",
+         "annotate it downscaler/exclude: \"true\" if requests from outside should wake its workloads");
+  }
+}
+
 }  // namespace
 
 std::optional<Instant> timeOn(const Record& record, Key key) {
@@ -140,7 +163,9 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
   const auto& unit = *assessment.unit;
   const auto& policy = assessment.policy;
   const auto& config = *assessment.config;
-  if (const auto [key, length] = wakeTriggerOf(policy); length > Seconds(0) && config.lacksActivator) {
+  const auto [key, length] = wakeTriggerOf(policy);
+  if (length > Seconds(0)) warnOfUnreachable(assessment, *policy.entry(key), warnings);
+  if (length > Seconds(0) && config.lacksActivator) {
     warnings.push_back(warningOnSetting(*policy.entry(key),
                                         {Code::NoActivator, "no request reaches this daemon, so none wakes anything",
                                          "set the chart's activator.enabled, or --activator-address"},

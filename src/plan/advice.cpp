@@ -136,6 +136,11 @@ void adviseOnDown(const Assessment& assessment, const DesiredState& desired, Ins
 
 }  // namespace
 
+Notice noServiceSelectsIt() {
+  return {Code::UnservedService, "no request wakes it, since no Service has a selector that matches its pods",
+          "give it such a Service, or name it in downscaler/wake-after on a workload that gets the requests"};
+}
+
 Warning fightWarning(const workload::Record& record, std::string_view manager) {
   return {{Code::Fight,
            fmt::format("standing down until this window ends: the manager {} has undone our change three times",

@@ -95,6 +95,9 @@ std::pair<Decision, DesiredState> decideAlone(const Assessment& assessment, Inst
                     activeOverrideOf(desired)};
   decision.heedsActivity = assessment.activity != nullptr;
   decision.trigger = wakeTriggerFor(assessment, desired);
+  decision.hasOwnTrigger =
+      decision.trigger != WakeTrigger::None &&
+      assessment.policy.entry(wakeTriggerOf(assessment.policy).first)->source.level < policy::Level::Namespace;
   decision.ignoresTriggers = decision.paused || desired.isForced();
   decision.warnings = assessment.warnings;
   decision.validUntil = moment.nextEdge();
@@ -188,6 +191,16 @@ bool Planner::isAwaited(const workload::Unit& unit, Instant now) const {
   return activity != nullptr && std::ranges::any_of(activity->triggeredWakes, [&](const TriggeredWake& wake) {
            return wake.isRequestInForce(now) && std::ranges::count(wake.units, unit.key) > 0;
          });
+}
+
+VisitReach Planner::reachOfVisit(const workload::Unit& unit) const {
+  const auto activity = activities_.of(unit, resolver_);
+  if (activity == nullptr) return {};
+  const auto wake = std::ranges::find_if(activity->triggeredWakes, [&](const TriggeredWake& one) {
+    return one.sort == ActivitySignal::Sort::Request && one.object == unit.key;
+  });
+  if (wake == activity->triggeredWakes.end()) return {.wholeNamespace = activity->mayFallIdle};
+  return {wake->units, wake->wakesNamespace || activity->mayFallIdle};
 }
 
 std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until) const {

@@ -96,7 +96,7 @@ class Portal {
 
 void serve(net::SystemLoop& loop, kube::Client& client, const Options& options,
            const std::function<void(std::uint16_t)>& onReady) {
-  net::allowMostOpenFiles();
+  net::SystemSockets(loop).allowMostOpenFiles();
   Portal(loop, client, options).run(onReady);
 }
 

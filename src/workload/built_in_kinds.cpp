@@ -40,6 +40,23 @@ Kind stoppedByAnnotation(Kind kind, const char* key, const char* value) {
   return kind;
 }
 
+Kind withOperatorsPods(Kind kind, const char* ownerNameLabel, std::initializer_list<const char*> addedLabels) {
+  kind.ownerNameLabel = Symbol(ownerNameLabel);
+  for (const auto* label : addedLabels) kind.addedPodLabels.emplace_back(label);
+  return kind;
+}
+
+Kind entryPoint(Kind kind) {
+  kind.isEntryPoint = true;
+  return kind;
+}
+
+Kind strimzi(const char* name, const char* plural, std::optional<std::int64_t> absentCount) {
+  auto kind = countedAt(counted(name, "kafka.strimzi.io", plural), "replicas", absentCount);
+  kind.fixedPodLabels = {{Symbol("strimzi.io/kind"), Symbol(name)}};
+  return withOperatorsPods(std::move(kind), "strimzi.io/cluster", {"strimzi.io/name"});
+}
+
 Path nodeSelector(const char* key) { return {"spec", "template", "spec", "nodeSelector", key}; }
 
 Kind readOnly(Role role, Kind kind) {
@@ -191,11 +208,11 @@ std::deque<Kind> builtInKinds() {
   add(stack());
   add(countedAt(counted("AutoscalingRunnerSet", "actions.github.com", "autoscalingrunnersets"), "minRunners", 0));
   add(prometheus());
-  add(zalandoPostgres());
-  add(cloudNativePostgres());
-  add(countedAt(counted("KafkaConnect", "kafka.strimzi.io", "kafkaconnects"), "replicas", std::nullopt));
-  add(countedAt(counted("KafkaMirrorMaker2", "kafka.strimzi.io", "kafkamirrormaker2s"), "replicas", std::nullopt));
-  add(counted("KafkaBridge", "kafka.strimzi.io", "kafkabridges"));
+  add(withOperatorsPods(zalandoPostgres(), "cluster-name", {"application", "spilo-role"}));
+  add(withOperatorsPods(cloudNativePostgres(), "cnpg.io/cluster", {"cnpg.io/instanceRole", "cnpg.io/podRole", "role"}));
+  add(strimzi("KafkaConnect", "kafkaconnects", std::nullopt));
+  add(strimzi("KafkaMirrorMaker2", "kafkamirrormaker2s", std::nullopt));
+  add(strimzi("KafkaBridge", "kafkabridges", 1));
   add(horizontalPodAutoscaler());
   add(by(Pause, counted("ScaledObject", "keda.sh", "scaledobjects", "so"),
          annotation("autoscaling.keda.sh/paused-replicas"), {}, {"spec", "minReplicaCount"}));
@@ -206,10 +223,10 @@ std::deque<Kind> builtInKinds() {
   add(job());
   add(by(NodeSelector, counted("DaemonSet", "apps", "daemonsets", "ds"), nodeSelector("kube-downscaler-non-existent"),
          Symbol("true"), nodeSelector("downscaler/match-none")));
-  add(service());
-  add(ingress());
-  add(by(Swap, counted("Gateway", "gateway.networking.k8s.io", "gateways"), {"spec", "gatewayClassName"},
-         Symbol("kube-downscaler-gateway-class")));
+  add(entryPoint(service()));
+  add(entryPoint(ingress()));
+  add(entryPoint(by(Swap, counted("Gateway", "gateway.networking.k8s.io", "gateways"), {"spec", "gatewayClassName"},
+                    Symbol("kube-downscaler-gateway-class"))));
   add(readOnly(Role::Namespace, counted("Namespace", "", "namespaces", "ns")));
   add(pod());
   add(controlConfigMap());

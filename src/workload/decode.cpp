@@ -87,6 +87,17 @@ void readAutoscaler(json::View object, Record& record) {
   }
 }
 
+void readPodLabels(json::View labels, const DecodeOptions& options, Record& record) {
+  if (options.keepPodLabels) record.pods = {record.kind, tagsOf(labels)};
+  record.hashedPodLabels = hashedLabelsOf(labels);
+}
+
+void addOperatorsPodLabels(const DecodeOptions& options, Record& record) {
+  auto labels = json::Node::object({{record.kind->ownerNameLabel.view(), record.key.name}});
+  for (const auto& [key, value] : record.kind->fixedPodLabels) labels.set(key.view(), value.view());
+  readPodLabels(json::Parser().parse(labels.dump()), options, record);
+}
+
 void readWorkload(json::View object, const DecodeOptions& options, Record& record) {
   const auto& kind = *record.kind;
   const auto spec = object["spec"];
@@ -98,12 +109,12 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
   }
   if (kind.strategy == Strategy::Count || kind.strategy == Strategy::NodeSelector) {
     const auto podLabels = podTemplate.exists() ? podTemplate["metadata"]["labels"] : spec["selector"]["matchLabels"];
-    if (options.keepPodLabels && kind.strategy == Strategy::Count) record.podLabels = tagsOf(podLabels);
-    record.hashedPodLabels = hashedLabelsOf(podLabels);
+    readPodLabels(podLabels, options, record);
     record.platform = platformComponentOf(object["metadata"]["labels"], podLabels);
     if (record.platform == nullptr) record.platform = platformComponentOfType(record.key.type);
     if (record.platform == nullptr) record.platform = platformComponentOfType(record.ownerType);
   }
+  if (!kind.ownerNameLabel.empty()) addOperatorsPodLabels(options, record);
   if (const auto reference = spec["workloadRef"]; reference.exists()) readTarget(reference, record);
   const auto hazard = std::ranges::find_if(kind.hazards, [&](const Hazard& one) { return one.mark.isOn(object); });
   if (hazard != kind.hazards.end()) record.hazard = &*hazard;

@@ -50,9 +50,9 @@ std::optional<Record> Inventory::put(Record record, Instant now) {
   // The server's date comes first: a stale list or a restored etcd shows an old change as if it were new.
   if (redeployed && isUndatedChange(*replaced, record)) record.deployed = std::max(record.deployed, now);
   record.deploySeen = redeployed || (isSameObject && replaced->deploySeen);
-  if (!isSameObject || redeployed || replaced->settings != record.settings || replaced->labels != record.labels ||
-      replaced->targetName != record.targetName)
-    epoch_ = newEpoch();
+  if (!isSameObject || redeployed || replaced->labels != record.labels || replaced->targetName != record.targetName ||
+      (replaced->settings != record.settings && !differOnlyByKnownVisit(*replaced, record)))
+    beginEpoch();
 
   const auto& stored = *records_.insert(place, std::move(record));
   if (isConfigMap) control_ = &stored;
@@ -72,9 +72,35 @@ std::optional<Record> Inventory::erase(const ObjectKey& key) {
   return take(found);
 }
 
+bool Inventory::differOnlyByKnownVisit(const Record& before, const Record& after) const {
+  const auto visit = observations_.visits.find(after.unitKey());
+  if (visit == observations_.visits.end()) return false;
+  // Times in the one form that we write sort as text.
+  const auto isKnown = [latest = formatTimestamp(visit->second.at)](const Tag& tag) {
+    const auto time = tag.value.view();
+    return tag.key == lastRequestAnnotation && time.size() == latest.size() && time.ends_with('Z') && time <= latest;
+  };
+  auto earlier = before.settings;
+  auto later = after.settings;
+  std::erase_if(earlier, isKnown);
+  return std::erase_if(later, isKnown) > 0 && earlier == later;
+}
+
 Observations& Inventory::observe() {
-  epoch_ = newEpoch();
+  beginEpoch();
   return observations_;
+}
+
+void Inventory::noteVisit(const ObjectKey& unit, Observations::Visit visit) {
+  constexpr std::size_t mostVisitsInEpoch = 1000;
+  if (visitsInEpoch_.size() == mostVisitsInEpoch) beginEpoch();
+  observations_.visits[unit] = std::move(visit);
+  visitsInEpoch_.push_back(unit);
+}
+
+void Inventory::beginEpoch() {
+  epoch_ = newEpoch();
+  visitsInEpoch_.clear();
 }
 
 std::uint64_t Inventory::newEpoch() {

@@ -50,6 +50,19 @@ bool Mark::isOn(json::View object) const {
       values, [&](const auto& value) { return text::equalsIgnoringCase(text::trim(found.text()), value); });
 }
 
+bool Pods::areSelectedBy(const Tags& selector, std::string_view workloadName) const {
+  if (labels.empty()) return false;
+  bool identifiesThem = false;
+  for (const auto& tag : selector) {
+    if (std::ranges::count(kind->addedPodLabels, tag.key) > 0) continue;
+    const auto value = tag.value.view();
+    const bool namesAPod = tag.key == kind->podNameLabel && value.substr(0, value.rfind('-')) == workloadName;
+    if (!namesAPod && std::ranges::count(labels, tag) == 0) return false;
+    identifiesThem = true;
+  }
+  return identifiesThem;
+}
+
 bool isValidName(std::string_view name) {
   return name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos &&
          !name.starts_with('.') && !name.ends_with('.') && name.find("..") == std::string_view::npos;
@@ -130,6 +143,11 @@ Kind& Kinds::define(Kind kind) {
   kind.copiesOwnersOf = known->copiesOwnersOf;
   kind.parentType = known->parentType;
   kind.managesWhatItOwns = known->managesWhatItOwns;
+  kind.podNameLabel = known->podNameLabel;
+  kind.addedPodLabels = known->addedPodLabels;
+  kind.ownerNameLabel = known->ownerNameLabel;
+  kind.fixedPodLabels = known->fixedPodLabels;
+  kind.isEntryPoint = known->isEntryPoint;
   kind.finishes = known->finishes;
   kind.undoCopiesAnnotations = known->undoCopiesAnnotations;
   kind.scaleIsOurs = known->scaleIsOurs || kind.field != known->field;

@@ -1,6 +1,7 @@
 #include "downscaler/activator/first_bytes.hpp"
 #include "downscaler/controller/activity_query.hpp"
 #include "downscaler/policy/policy_file.hpp"
+#include "downscaler/workload/decode.hpp"
 #include "world.hpp"
 
 namespace downscaler {
@@ -91,6 +92,44 @@ TEST_F(Activity, ARuleForOneWorkloadWakesTheNamespaceEvenUnderALock) {
   EXPECT_EQ(world->decide(fridayNight).trigger, plan::WakeTrigger::Click);
   world->annotate("deploy/web", {{"last-request", "2027-01-08T18:30:00Z"}});
   EXPECT_EQ(countsAt(fridayNight), "333");
+}
+
+TEST_F(Activity, WhatNoRequestCanWakeSaysWhy) {
+  world.emplace(policy::Config(), "deployments,statefulsets,cronjobs,services");
+  fill({{"wake-on-request", "1h"}});
+  world->apply("deploy/web", "spec: {template: {metadata: {labels: {app: web}}}}");
+  world->apply("svc/web", "spec: {type: ClusterIP}");
+  world->apply("cj/backup", "spec: {suspend: false}");
+  EXPECT_EQ(world->warnings(fridayNoon) + world->warnings(fridayNoon, "cj/backup"), "");
+
+  world->annotate("cj/backup", {{"wake-on-request", "1h"}});
+  EXPECT_THAT(world->warnings(fridayNoon, "cj/backup"), HasSubstr("no pod labels"));
+  world->apply("svc/outside", "spec: {type: LoadBalancer}");
+  EXPECT_THAT(world->warnings(fridayNoon), HasSubstr("Service shop/outside: it is put down too"));
+  world->annotate("svc/outside", {{"exclude", "true"}});
+  EXPECT_EQ(world->warnings(fridayNoon), "");
+  world->apply("deploy/web", "spec: {replicas: 0}");
+  EXPECT_THAT(world->warnings(fridayNoon), HasSubstr("0 replicas by day too"));
+}
+
+TEST(Selectors, MayUseTheLabelsThatAControllerOrAnOperatorAdds) {
+  const workload::Kinds kinds;
+  const auto selects = [&](const char* kind, const char* selector) {
+    json::Parser parser;
+    const auto object =
+        parser.parse(R"({"metadata": {"name": "db"}, "spec": {"template": {"metadata": {"labels": {"app": "db"}}}}})");
+    const auto record = workload::decode(object, *kinds.named(kind), {.keepPodLabels = true});
+    return record.pods.areSelectedBy(tagsOf(parser.parse(selector)), "db");
+  };
+  EXPECT_TRUE(selects("rollout", R"({"app": "db", "rollouts-pod-template-hash": "abc"})"));
+  EXPECT_FALSE(selects("rollout", R"({"rollouts-pod-template-hash": "abc"})"));
+  EXPECT_FALSE(selects("deploy", R"({"app": "db", "rollouts-pod-template-hash": "abc"})"));
+  EXPECT_TRUE(selects("cluster", R"({"cnpg.io/cluster": "db", "cnpg.io/instanceRole": "primary"})"));
+  EXPECT_FALSE(selects("cluster", R"({"cnpg.io/cluster": "other", "cnpg.io/instanceRole": "primary"})"));
+  EXPECT_TRUE(
+      selects("kafkabridge",
+              R"({"strimzi.io/cluster": "db", "strimzi.io/kind": "KafkaBridge", "strimzi.io/name": "db-bridge"})"));
+  EXPECT_FALSE(selects("kafkabridge", R"({"strimzi.io/cluster": "db", "strimzi.io/kind": "Kafka"})"));
 }
 
 TEST_F(Activity, ARequestRanksBelowForcesAndAboveHolidays) {

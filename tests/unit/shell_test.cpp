@@ -172,6 +172,34 @@ TEST_F(Shell, OneStaleListDoesNotHideAnHpa) {
   EXPECT_FALSE(hasSavedState(sim.object(web)));
 }
 
+TEST_F(Shell, AChangeThatIsSeenDuringARefusedWriteIsNotBlamedOnAdmission) {
+  fallAsleep();
+  spoil("PATCH /apis/apps", {Fault::Kind::RequestLate});
+  downtime("until 2027-02-01T00:00:00Z");
+  sim.loop.runUntil([&] { return requestsWith("PATCH /apis/apps") > 1; });
+  sim.store.change(web, dropSavedState);
+  pass(Seconds(60));
+  EXPECT_EQ(replicas(), 0);
+  EXPECT_THAT(sim.story, Not(Contains(HasSubstr("admission"))));
+}
+
+TEST_F(Shell, ARequestDecidesOnlyWhatItMayWake) {
+  for (int number = 0; number < 200; ++number)
+    sim.apply(fmt::format("deployments/shop/other-{}", number), R"({"spec": {"replicas": 1}})");
+  annotate(sim, web, "wake-on-request", "1h");
+  fallAsleep();
+  pass(Seconds(30));
+  const auto decisions = [&] {
+    const auto page = sim.daemon()->controller->metrics();
+    return std::stoi(page.substr(page.find(' ', page.find("\nkubedownscaler_decisions_total"))));
+  };
+  const auto before = decisions();
+  sim.daemon()->controller->noteVisit({Symbol("shop"), Symbol("Deployment.apps"), "web"}, "to Service web");
+  pass(Seconds(30));
+  EXPECT_EQ(replicas(), 3);
+  EXPECT_LT(decisions() - before, 10);
+}
+
 TEST_F(Shell, ADroppedStateIsNoticedEvenIfTheReplyIsLost) {
   sim.server.admit = [this](const Stored&, Object& object) {
     dropSavedState(object);

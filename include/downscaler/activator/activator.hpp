@@ -2,7 +2,7 @@
 
 #include "downscaler/activator/first_bytes.hpp"
 #include "downscaler/controller/controller.hpp"
-#include "downscaler/net/system_loop.hpp"
+#include "downscaler/net/tcp.hpp"
 
 namespace downscaler::activator {
 
@@ -27,7 +27,7 @@ struct Options {
 
 /// Answers for the controller's sleeping Services, for as long as it lasts. The controller must keep pod labels.
 /// Throws std::runtime_error if the address is not ours.
-std::unique_ptr<controller::SleepHook> start(net::SystemLoop& loop, kube::Client& client,
+std::unique_ptr<controller::SleepHook> start(net::Sockets& sockets, kube::Client& client,
                                              controller::Controller& controller, const plan::Planner& planner,
                                              Options options);
 

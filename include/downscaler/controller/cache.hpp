@@ -21,6 +21,9 @@ class Cache {
   [[nodiscard]] const workload::Inventory& inventory() const { return inventory_; }
 
   workload::Observations& observe() { return inventory_.observe(); }
+  void noteVisit(const workload::ObjectKey& unit, std::string visitor) {
+    inventory_.noteVisit(unit, {loop_.instant(), std::move(visitor)});
+  }
   workload::Backends& backends() { return inventory_.backends(); }
   [[nodiscard]] const workload::DecodeOptions& decodeOptions() const { return options_; }
   /// Throws InputError.

@@ -93,6 +93,7 @@ class Mirror {
 
   /// To be changed at once.
   workload::Observations& observe();
+  void noteVisit(const workload::ObjectKey& unit, std::string visitor);
 
   [[nodiscard]] CachedVersion cachedVersionOf(const workload::Record& record) const;
   /// Takes in the object of a reply, unless something newer is known; unset for one that a list by name lacks.

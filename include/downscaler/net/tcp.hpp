@@ -8,11 +8,10 @@ namespace downscaler::net {
 /// runs at once, and may destroy it.
 class Stream {
  public:
-  class Impl;
-  explicit Stream(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
-  Stream(Stream&&) noexcept = default;
-  Stream& operator=(Stream&&) = delete;
-  ~Stream();
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
 
   enum class ClientState : std::uint8_t {
     Open,
@@ -21,39 +20,47 @@ class Stream {
   };
 
   /// It reads nothing, so bytes that wait in the kernel stay there.
-  [[nodiscard]] ClientState clientState() const;
+  [[nodiscard]] virtual ClientState clientState() const = 0;
   /// By `relay`, in both directions.
-  [[nodiscard]] std::uint64_t relayedBytes() const;
+  [[nodiscard]] virtual std::uint64_t relayedBytes() const = 0;
   /// The client's IP address.
-  [[nodiscard]] std::string peer() const;
+  [[nodiscard]] virtual std::string peer() const = 0;
   /// At most 4 KiB, or nothing once the client has sent all that it will.
-  void read(std::function<void(std::string_view)> done);
+  virtual void read(std::function<void(std::string_view)> done) = 0;
   /// Sends the bytes and then waits for the client to close, since closing on unread input would lose them.
-  void writeAndClose(std::string bytes, Task done);
+  virtual void writeAndClose(std::string bytes, Task done) = 0;
   /// Opens a second connection, from our own address, for `relay`.
-  void connect(const std::string& address, std::uint16_t port, std::function<void(bool succeeded)> done);
+  virtual void connect(const std::string& address, std::uint16_t port, std::function<void(bool succeeded)> done) = 0;
   /// Sends `first` on the second connection, and then passes bytes both ways until both have ended. What one side
   /// cannot take stays in the kernel, so a stalled connection costs no buffer of ours.
-  void relay(std::string first, Task done);
-
- private:
-  std::shared_ptr<Impl> impl_;
+  virtual void relay(std::string first, Task done) = 0;
 };
 
-class Listener {
+/// Where connections come from: the machine, or a simulation of it.
+class Sockets {
  public:
-  /// Throws std::system_error if it cannot listen.
-  Listener(SystemLoop& loop, const std::string& address, std::uint16_t port, std::function<void(Stream)> onStream);
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
-  ~Listener();
+  using OnStream = std::function<void(std::unique_ptr<Stream>)>;
 
- private:
-  class Impl;
-  std::shared_ptr<Impl> impl_;
+  Sockets() = default;
+  Sockets(const Sockets&) = delete;
+  Sockets& operator=(const Sockets&) = delete;
+  virtual ~Sockets() = default;
+
+  /// For as long as the handle lasts. Throws std::system_error if it cannot listen.
+  virtual Handle listen(const std::string& address, std::uint16_t port, OnStream onStream) = 0;
+  /// Raises the limit on open files as far as we may, and returns it.
+  virtual std::size_t allowMostOpenFiles() = 0;
 };
 
-/// Raises the limit on open files as far as we may, and returns it.
-std::size_t allowMostOpenFiles();
+class SystemSockets final : public Sockets {
+ public:
+  explicit SystemSockets(SystemLoop& loop) : loop_(loop) {}
+
+  Handle listen(const std::string& address, std::uint16_t port, OnStream onStream) override;
+  std::size_t allowMostOpenFiles() override;
+
+ private:
+  SystemLoop& loop_;
+};
 
 }  // namespace downscaler::net

@@ -38,6 +38,9 @@ struct Activity {
   std::vector<TriggeredWake> triggeredWakes;  ///< The last to end first.
   /// The unit that carries what the activity query shows; unset if none may be written.
   std::optional<workload::ObjectKey> lastActiveHolder;
+  std::map<workload::ObjectKey, std::vector<workload::ObjectKey>> dependencies;  ///< Of the units that have any.
+  std::vector<workload::ObjectKey> sleepingEntryPoints;  ///< The load balancers and routes that have a schedule.
+  bool mayFallIdle = false;
 };
 
 Activity activityIn(const workload::Inventory& inventory, const Symbol& ns, const policy::Resolver& resolver);
@@ -49,9 +52,12 @@ class Activities {
   std::shared_ptr<const Activity> of(const workload::Unit& unit, const policy::Resolver& resolver);
 
  private:
+  void catchUp(const workload::Inventory& inventory, const policy::Resolver& resolver);
+
   std::uint64_t epoch_ = 0;
+  std::size_t visitsAdded_ = 0;
   std::optional<bool> heededEverywhere_;
-  std::map<Symbol, std::shared_ptr<const Activity>> byNamespace_;
+  std::map<Symbol, std::shared_ptr<Activity>> byNamespace_;
 };
 
 }  // namespace downscaler::plan

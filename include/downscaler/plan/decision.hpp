@@ -16,6 +16,9 @@ inline constexpr std::string_view fixForAdmission =
 /// What a visitor to one of a unit's Services can do about its sleep.
 enum class WakeTrigger : std::uint8_t { None, Request, Click };
 
+/// For a unit that has a trigger of its own.
+Notice noServiceSelectsIt();
+
 /// What keeps a unit up although its schedule says down.
 enum class AwakeReason : std::uint8_t { None, WakeUp, OptOut };
 
@@ -53,6 +56,7 @@ struct Decision : Intent {
   std::optional<Notice> obstacle;                ///< Why the outcome of the rules is not carried out, or not yet.
   bool heedsActivity = false;
   WakeTrigger trigger = WakeTrigger::None;
+  bool hasOwnTrigger = false;    ///< It is set on the unit itself, so a request for a neighbour does not wake it.
   bool ignoresTriggers = false;  ///< For now, something outranks the trigger.
   /// In order. Deciding again after the first has landed gives the rest.
   std::vector<Patch> patches;

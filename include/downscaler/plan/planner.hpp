@@ -41,6 +41,12 @@ struct OptOut {
   std::string reason;
 };
 
+/// The units whose decision a request may have changed.
+struct VisitReach {
+  std::vector<workload::ObjectKey> units;
+  bool wholeNamespace = false;
+};
+
 /// Decides what becomes of a unit. It does no I/O and is told the time.
 class Planner {
  public:
@@ -83,6 +89,8 @@ class Planner {
   [[nodiscard]] bool isVisited(const workload::Unit& unit, Instant now) const;
   /// The same, or for a unit that wakes after it.
   [[nodiscard]] bool isAwaited(const workload::Unit& unit, Instant now) const;
+  /// Of the latest request for it.
+  [[nodiscard]] VisitReach reachOfVisit(const workload::Unit& unit) const;
 
  private:
   [[nodiscard]] Assessment assessWithActivity(const workload::Unit& unit) const;

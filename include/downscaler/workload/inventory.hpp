@@ -71,6 +71,9 @@ class Inventory {
   Observations& observe();
 
   [[nodiscard]] const Observations& observations() const { return observations_; }
+  /// Requests come too often for each to begin an epoch, so they are listed in `visitsInEpoch`.
+  void noteVisit(const ObjectKey& unit, Observations::Visit visit);
+  const std::vector<ObjectKey>& visitsInEpoch() const { return visitsInEpoch_; }
   Backends& backends() { return backends_; }
   [[nodiscard]] const Backends& backends() const { return backends_; }
   /// Differs once anything has changed that activity goes by, and between any two inventories.
@@ -101,6 +104,9 @@ class Inventory {
 
   Record take(Records::const_iterator found);
   static std::uint64_t newEpoch();
+  void beginEpoch();
+  /// Whether their settings are the same, but for the time of a request that we already know of.
+  bool differOnlyByKnownVisit(const Record& before, const Record& after) const;
 
   const Kinds& kinds_;
   Backends backends_;
@@ -110,6 +116,7 @@ class Inventory {
   std::set<ObjectKey> ordered_;
   const Record* control_ = nullptr;
   Observations observations_;
+  std::vector<ObjectKey> visitsInEpoch_;
   std::uint64_t epoch_ = newEpoch();
 };
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "downscaler/support/tags.hpp"
 #include "downscaler/workload/value.hpp"
 
 namespace downscaler::workload {
@@ -107,6 +108,11 @@ struct Kind {
   Symbol podNameLabel;         ///< Its controller labels each pod with the pod's name, which is `NAME-ORDINAL`.
   /// The other labels that its controller adds to the template's.
   std::vector<Symbol> addedPodLabels;
+  /// For a kind with no pod template: the label in which its operator gives each pod the object's name, and the
+  /// labels that all those pods have.
+  Symbol ownerNameLabel;
+  Tags fixedPodLabels;
+  bool isEntryPoint = false;           ///< Requests from outside the cluster come in through it.
   bool managesWhatItOwns = false;      ///< So that what it owns is left alone.
   bool finishes = false;               ///< Its objects run to an end.
   bool undoCopiesAnnotations = false;  ///< `kubectl rollout undo` brings earlier ones back.
@@ -132,6 +138,14 @@ struct Kind {
   /// Like `deployments.apps`.
   [[nodiscard]] std::string resource() const;
   [[nodiscard]] bool isAutoscaler() const { return strategy == Strategy::Bounds || strategy == Strategy::Pause; }
+};
+
+/// What a Service's selector can see of a workload's pods, while there are none.
+struct Pods {
+  const Kind* kind = nullptr;
+  Tags labels;  ///< Of the template.
+
+  [[nodiscard]] bool areSelectedBy(const Tags& selector, std::string_view workloadName) const;
 };
 
 /// Whether an object or a resource may be called so.

@@ -17,6 +17,7 @@ inline constexpr std::string_view ownManager = "downscaler";
 
 inline constexpr std::string_view wakeAfterAnnotation = "downscaler/wake-after";
 
+inline constexpr std::string_view lastRequestAnnotation = "downscaler/last-request";
 inline constexpr std::string_view commandManager = "downscaler-cli";
 /// The ConfigMap whose annotations hold requests for the whole cluster.
 inline constexpr std::string_view controlName = "downscaler-control";
@@ -119,7 +120,7 @@ struct Record : Facts {
   std::string resourceVersion;
   Instant deployed;       ///< When its pod template last changed, or at the latest.
   Instant templateDated;  ///< The same by `managedFields` alone; 0 where they do not say.
-  Tags podLabels;         ///< Kept only for the activator.
+  Pods pods;              ///< Kept only for the activator, and the checks of it.
 
   /// An empty one where the kind has no such slot.
   [[nodiscard]] const Field& fieldAt(std::size_t slot) const;

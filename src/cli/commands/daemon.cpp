@@ -64,13 +64,13 @@ int runDaemon(const Arguments& arguments) {
     settings.options.ownPod = filters.ownPod;
   if (elects) settings.options.lease = {.ns = cluster.transport.access().ns, .identity = kube::hostName()};
   controller::Controller controller(cluster.client, settings.kinds, settings.planner, settings.options);
+  net::SystemSockets sockets(cluster.loop);
   std::unique_ptr<controller::SleepHook> sleepHook;
   if (activatorOptions && settings.options.dryRun) {
     log::warning("the activator is off in a dry run");
   } else if (activatorOptions) {
     activatorOptions->readyTimeout = settings.options.readyTimeout;
-    sleepHook =
-        activator::start(cluster.loop, cluster.client, controller, settings.planner, std::move(*activatorOptions));
+    sleepHook = activator::start(sockets, cluster.client, controller, settings.planner, std::move(*activatorOptions));
   }
   controller::runDaemon(cluster.loop, controller, settings.planner, daemonOptions,
                         publishedSettingsOf(arguments, settings));
