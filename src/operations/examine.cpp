@@ -20,14 +20,15 @@ survey::Daemon daemonOf(const SettingsInForce& settings) {
 
 std::map<std::string, std::size_t> kindsLeftOut(const std::vector<survey::Subject>& subjects) {
   std::map<std::string, std::size_t> counts;
-  for (const auto& [unit, planner, timeout, heedsPods] : subjects) {
+  for (const auto& subject : subjects) {
+    const auto& unit = subject.unit;
     const auto* record = unit.workload;
     if (record == nullptr || record->included || record->finished || !record->ownerType.empty() ||
         record->kind->plural.empty())
       continue;
     const bool runsPods =
         record->podTemplate != 0 || record->kind->strategy == workload::Strategy::Count || record->kind->savesJson;
-    if (runsPods && planner->resolver().config().filters.scopeOf(unit.key.ns.view()) == policy::Scope::Inside)
+    if (runsPods && subject.planner->resolver().config().filters.scopeOf(unit.key.ns.view()) == policy::Scope::Inside)
       ++counts[record->kind->plural];
   }
   return counts;
@@ -73,7 +74,8 @@ std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices) {
     subjects.push_back({.unit = std::move(unit),
                         .planner = &settings->planner,
                         .readyTimeout = settings->options.readyTimeout,
-                        .heedsPods = settings->options.mirror.podForceUptime});
+                        .heedsPods = settings->options.mirror.podForceUptime,
+                        .activator = settings->activator});
   return subjects;
 }
 
@@ -110,6 +112,7 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   }
   survey::checkSleepers(subjects, census, daemonOf(lookup.settings()), options.at, diagnosis);
   survey::checkOptOuts(subjects, census, options.at, diagnosis);
+  survey::checkRoutes(subjects, census, options.at, diagnosis);
   if (!lookup.settings().complete())
     diagnosis.notChecked.insert(
         "the daemon's schedules: its settings could not be read, so the forecast may miss sleep");

@@ -15,11 +15,26 @@ struct CensusKind {
   std::string fieldSelector;
 };
 
-std::vector<CensusKind> censusKinds() {
-  const auto of = [](const char* group, const char* version, const char* plural, const char* kind,
-                     bool namespaced = true) {
-    return kube::Resource{.group = group, .version = version, .plural = plural, .kind = kind, .namespaced = namespaced};
+kube::Resource of(const char* group, const char* version, const char* plural, const char* kind,
+                  bool namespaced = true) {
+  return {.group = group, .version = version, .plural = plural, .kind = kind, .namespaced = namespaced};
+}
+
+/// They are read only where requests may wake something.
+std::vector<CensusKind> routingKinds() {
+  constexpr auto routes = "what stands in front of the activator";
+  return {
+      {of("", "v1", "services", "Service"), routes},
+      {of("networking.k8s.io", "v1", "ingresses", "Ingress"), routes},
+      {of("networking.k8s.io", "v1", "ingressclasses", "IngressClass", false), routes},
+      {of("gateway.networking.k8s.io", "v1", "httproutes", "HTTPRoute"), routes},
+      {of("gateway.networking.k8s.io", "v1", "gateways", "Gateway"), routes},
+      {of("gateway.networking.k8s.io", "v1", "gatewayclasses", "GatewayClass", false), routes},
+      {of("route.openshift.io", "v1", "routes", "Route"), routes},
   };
+}
+
+std::vector<CensusKind> censusKinds() {
   return {
       {of("autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"), "the checks of HPAs"},
       {of("apps", "v1", "deployments", "Deployment")},
@@ -56,6 +71,7 @@ struct CensusLoader {
   void noteMissing(std::string_view kind, std::string_view why);
   void noteFailure(const kube::Resource& resource, const kube::Response& failure);
 
+  std::vector<CensusKind> known;
   const Source& from;
   const Namespaces& namespaces;
   std::set<std::string>& notChecked;
@@ -63,7 +79,7 @@ struct CensusLoader {
 };
 
 void CensusLoader::noteMissing(std::string_view kind, std::string_view why) {
-  for (const auto& source : censusKinds()) {
+  for (const auto& source : known) {
     if (source.resource.kind != kind || kind == "Namespace" ||
         (source.needs.empty() && (from.client == nullptr || kind == "Event")))
       continue;
@@ -72,20 +88,24 @@ void CensusLoader::noteMissing(std::string_view kind, std::string_view why) {
 }
 
 void CensusLoader::readCluster(kube::Pipeline& steps) {
-  const auto known = censusKinds();
   for (const auto& source : known) census.kindsRead.insert(source.resource.kind);
   const auto places = namespaces.empty() ? Namespaces{""} : namespaces;
   for (const auto& ns : places) {
     std::vector<kube::Listing> listings;
     for (const auto& source : known) {
       const auto& resource = source.resource;
-      if (!resource.namespaced && ns != *places.begin()) continue;
+      // A team's routes mostly attach to a Gateway in another namespace.
+      const bool everywhere = !resource.namespaced || resource.kind == "Gateway";
+      if (everywhere && ns != *places.begin()) continue;
       const auto add = [this, resource](json::View object) {
         census.add(resource.group, resource.kind, object);
         from.onObjectRead();
       };
       listings.push_back(
-          {.collection = {.resource = resource, .ns = ns, .fieldSelector = source.fieldSelector, .pageSize = 500},
+          {.collection = {.resource = resource,
+                          .ns = everywhere ? "" : ns,
+                          .fieldSelector = source.fieldSelector,
+                          .pageSize = 500},
            .onObject = add,
            .onGiveUp = [this, resource](const kube::Response& failure) { noteFailure(resource, failure); }});
     }
@@ -101,18 +121,18 @@ void CensusLoader::noteFailure(const kube::Resource& resource, const kube::Respo
 }
 
 void CensusLoader::readFiles(const Manifests& manifests) {
-  const auto known = censusKinds();
   manifests.forEach([&](const Manifest& manifest) {
     const auto source = std::ranges::find_if(
         known, [&](const CensusKind& one) { return text::equalsIgnoringCase(one.resource.kind, manifest.kind); });
     const bool ours =
         source != known.end() && (!manifest.object["apiVersion"].exists() || manifest.group == "extensions");
     const auto ns = manifest.object["metadata"]["namespace"].scalar();
-    const bool namespaced = source == known.end() || source->resource.namespaced;
+    const bool namespaced = source == known.end() ? !manifest.kind.ends_with("Class") && manifest.kind != "Gateway"
+                                                  : source->resource.namespaced;
     if (namespaced && !namespaces.empty() && !namespaces.contains(ns.empty() ? "default" : ns)) return;
     const auto kind = source != known.end() ? std::string_view(source->resource.kind) : manifest.kind;
     census.add(ours ? source->resource.group : manifest.group, kind, manifest.object);
-    if (source != known.end()) census.kindsRead.emplace(kind);
+    if (source != known.end() || kind == "Service") census.kindsRead.emplace(kind);
   });
   // Manifests are whole, but a dump whose HPAs have found their targets may just leave those out.
   const bool dump = std::ranges::any_of(
@@ -128,8 +148,11 @@ void CensusLoader::readFiles(const Manifests& manifests) {
 
 void loadSurvey(kube::Pipeline& steps, Lookup& lookup, SurveyInput& input) {
   const auto& source = lookup.source();
-  auto& loader =
-      steps.keep<CensusLoader>(CensusLoader{source, lookup.selection().namespaces, input.notChecked, input.census});
+  auto kinds = censusKinds();
+  if (source.client != nullptr && std::ranges::any_of(lookup.settings().daemons, &Settings::hasActivator))
+    std::ranges::move(routingKinds(), std::back_inserter(kinds));
+  auto& loader = steps.keep<CensusLoader>(
+      CensusLoader{std::move(kinds), source, lookup.selection().namespaces, input.notChecked, input.census});
   lookup.load(steps, readWhatRuns);
   if (source.manifests != nullptr) {
     loader.readFiles(*source.manifests);

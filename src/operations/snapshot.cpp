@@ -63,8 +63,10 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
   if (kind == nullptr ||
       (kind->role == workload::Role::Control && object["metadata"]["name"].text() != workload::controlName))
     return std::nullopt;
-  auto record = workload::decode(
-      object, *kind, {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation, .keepLabels = true});
+  auto record = workload::decode(object, *kind,
+                                 {.deploymentTimeAnnotation = settings.config().deploymentTimeAnnotation,
+                                  .keepLabels = true,
+                                  .keepPodLabels = true});
   if (record.key.name.empty()) record.key.name = object["metadata"]["generateName"].scalar();
   if (record.key.name.empty()) throw InputError(fmt::format("a {} has no metadata.name", kind->name));
   warnOfBadNames(manifest);

@@ -237,6 +237,7 @@ void Census::add(std::string_view group, std::string_view kind, View object) {
   auto key = keyOf(workload::typeOf(group, kind), object["metadata"]);
   if (key.type == "Namespace") key.ns = Symbol(key.name);
   addAuthors(*this, key, object["metadata"]);
+  if (routing.add(key, object)) return;
   const auto spec = object["spec"];
   if (key.type == "Pod") {
     const auto phase = object["status"]["phase"].text();

@@ -176,6 +176,48 @@ def test_the_fault_is_found_and_its_twin_is_healthy(check, name, words, faulty, 
     assert doctor(twin)["findings"] == []
 
 
+def routed(controller, *ports, **annotations):
+    """A workload that wakes on request, behind an Ingress of that controller."""
+    service = resource("v1", "Service", "web", {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": one} for one in ports]})
+    ingress = resource("networking.k8s.io/v1", "Ingress", "web", {"ingressClassName": "main", "defaultBackend": {"service": {"name": "web"}}})
+    return [deployment(uptime=OFFICE, wake_on_request="1h"), service, changed(ingress, metadata__annotations=annotations),
+            resource("networking.k8s.io/v1", "IngressClass", "main", {"controller": controller})]
+
+
+def behind_envoy(**rule):
+    group = "gateway.networking.k8s.io/v1"
+    route = {"parentRefs": [{"name": "edge", "namespace": "infra"}], "rules": [{"backendRefs": [{"name": "web"}]} | rule]}
+    return [*routed("none")[:2], resource(group, "HTTPRoute", "web", route),
+            changed(resource(group, "Gateway", "edge", {"gatewayClassName": "eg"}), metadata__namespace="infra"),
+            resource(group, "GatewayClass", "eg", {"controllerName": "gateway.envoyproxy.io/gatewayclass-controller"})]
+
+
+def on_openshift(port):
+    route = resource("route.openshift.io/v1", "Route", "web", {"to": {"name": "web"}, "port": {"targetPort": port}})
+    return [*routed("none")[:2], changed(route, metadata__annotations={"haproxy.router.openshift.io/timeout": "2m"})]
+
+
+NGINX, PATIENT = "k8s.io/ingress-nginx", {"nginx.ingress.kubernetes.io/proxy-read-timeout": "120"}
+ALB = routed("ingress.k8s.aws/alb", **{"alb.ingress.kubernetes.io/target-type": "ip"})
+
+
+@pytest.mark.parametrize("words, faulty, twin, flags", [
+    ("proxy-read-timeout", routed(NGINX, 80), routed(NGINX, 80, **PATIENT), []),
+    ("own health or metrics server", routed(NGINX, 80, 8081, **PATIENT), routed(NGINX, "http", "admin", **PATIENT), []),
+    ("use-cluster-ip", routed("nginx.org/ingress-controller"), routed("traefik.io/ingress-controller"), []),
+    ("does not follow", routed("azure/application-gateway"), routed("azure/application-gateway")[1:], []),
+    ("activator.targetRef", ALB, ALB, ["--activator-target-ref"]),
+    ("timeouts.request", behind_envoy(), behind_envoy(timeouts={"request": "2m"}), []),
+    ("spec.port.targetPort", on_openshift(8080), on_openshift("http"), []),
+    ("no Service has a selector", [routed(NGINX)[0], changed(routed(NGINX)[1], spec__selector={"app": "api"})], routed(NGINX)[:2], []),
+])
+def test_what_keeps_a_request_from_the_activator_is_named(words, faulty, twin, flags):
+    finding, = doctor(faulty, "--namespace=default")["findings"]
+    assert finding["check"] == "unserved-service" and words in finding["message"] + finding["fix"]
+    daemon = changed(DAEMON, spec__template__spec__containers=[{"name": "downscaler", "args": flags}])
+    assert doctor([twin, daemon])["findings"] == []
+
+
 def test_the_threshold_and_the_daemons_settings_count():
     assert doctor([node("a"), BIG, pods(BIG)], "--node-threshold=70%")["findings"] == []
     pinned = [node("a"), deployment(exclude="true"), pods(WEB), BUDGET]

@@ -30,6 +30,7 @@ struct Settings {
   workload::Kinds kinds;
   controller::Options options;
   plan::Planner planner;
+  survey::ActivatorSettings activator;
   std::vector<CalendarSource> calendars;
   controller::SettingsFiles files;
   std::vector<controller::RejectedFile> rejected;  ///< For these, `files` has the published copy.

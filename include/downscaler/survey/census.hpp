@@ -3,11 +3,11 @@
 #include <map>
 #include <set>
 
-#include "downscaler/support/selector.hpp"
-#include "downscaler/workload/record.hpp"
-
-/// What `doctor` and `report` know of a cluster beyond its units. Nothing here does I/O or reads the clock.
 #include "downscaler/plan/view.hpp"
+#include "downscaler/support/selector.hpp"
+#include "downscaler/survey/routes.hpp"
+
+// What `doctor` and `report` know of a cluster beyond its units. Nothing here does I/O or reads the clock.
 
 namespace downscaler::survey {
 
@@ -114,6 +114,7 @@ struct Census {
   std::map<std::pair<ObjectKey, std::string>, Author> authors;  ///< Of our settings, by object and annotation.
   std::set<ObjectKey> forcingPods;
   plan::Evidence daemonWarnings;
+  Routing routing;
   /// The kinds of which every object is here.
   std::set<std::string, std::less<>> kindsRead;
 

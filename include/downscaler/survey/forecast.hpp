@@ -7,12 +7,18 @@ namespace downscaler::survey {
 
 inline constexpr std::size_t hoursInAWeek = 168;
 
+struct ActivatorSettings {
+  bool namesItsPod = false;
+  std::array<std::uint16_t, 2> ownPorts{};  ///< For health and metrics.
+};
+
 /// A unit, under the daemon that looks after it.
 struct Subject {
   workload::Unit unit;
   const plan::Planner* planner = nullptr;
   Seconds readyTimeout{600};
   bool heedsPods = true;
+  ActivatorSettings activator;
 };
 
 struct Freed {

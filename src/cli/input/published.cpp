@@ -14,7 +14,9 @@ namespace {
 bool isPublished(const Flag& flag) {
   // These may hold a URL, a header or a credential.
   if (flag.name.starts_with("prometheus") || flag.name == "activity-query") return false;
-  return (flag.group & (group::policy | group::scope)) != 0 || flag.name == "wake-rate" || flag.name == "ready-timeout";
+  constexpr std::array<std::string_view, 5> others{"wake-rate", "ready-timeout", "activator-target-ref", "health-port",
+                                                   "metrics-port"};
+  return (flag.group & (group::policy | group::scope)) != 0 || std::ranges::count(others, flag.name) > 0;
 }
 
 }  // namespace

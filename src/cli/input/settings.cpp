@@ -225,6 +225,8 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
   operations::Settings settings(plannerOf(std::move(config), goal), std::move(kinds));
   std::move(loader).describeIn(settings);
   settings.options = optionsOf(arguments);
+  const auto daemon = daemonOptionsOf(arguments);
+  settings.activator = {arguments.isOn("activator-target-ref"), {daemon.healthPort.number, daemon.metricsPort.number}};
   const auto controller = text::lower(arguments.text("admission-controller"));
   if (!controller.empty() && controller != "kyverno" && controller != "gatekeeper") {
     throw UsageError(fmt::format("--admission-controller {}: write kyverno or gatekeeper, or leave it out",
@@ -234,7 +236,7 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
 }
 
 void announce(const operations::Settings& settings, const Arguments& arguments) {
-  const auto& [kinds, options, planner, calendars, files, rejected] = settings;
+  const auto& [kinds, options, planner, activator, calendars, files, rejected] = settings;
   const auto policy = planner.resolver().resolve({});
   std::vector<std::string> names;
   for (const auto& kind : kinds.rows()) {
