@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(simulator STATIC ${sources})
 target_include_directories(simulator PUBLIC .)
-target_link_libraries(simulator PUBLIC operations)
+target_link_libraries(simulator PUBLIC operations activator)
 
 add_executable(simulate main.cpp)
 target_link_libraries(simulate PRIVATE simulator CLI11::CLI11)

@@ -129,8 +129,14 @@ net::Response ApiServer::answer(const net::Request& request, std::uint64_t lag) 
   if (request.method == "POST") return create(route, parser_.parse(request.body));
   if (route.name.empty()) return list(route, lag);
   const auto present = store_.find(idOf(route.resource, route.ns, route.name));
-  if (present == nullptr) return refusal(status::notFound, "not found");
-  if (request.method == "DELETE") store_.erase(present->id);
+  if (present == nullptr) return refusal(status::notFound, fmt::format("{} not found", route.name));
+  if (request.method == "DELETE") {
+    const auto version = parser_.tryParse(request.body)["preconditions"]["resourceVersion"].text();
+    if (!version.empty() && version != std::to_string(present->version))
+      return refusal(status::conflict, "the object has been modified");
+    store_.erase(present->id);
+    return {.status = 200, .body = R"({"kind":"Status","status":"Success"})"};
+  }
   if (request.method == "PATCH" || request.method == "PUT") return update(route, request, *present);
   return {.status = 200, .body = present->json};
 }
@@ -173,7 +179,7 @@ net::Response ApiServer::update(const Route& route, const net::Request& request,
       return refusal(status::conflict, "the object has been modified");
     object.merge(body, manager);
   }
-  const bool ours = manager.name == "downscaler";
+  const bool ours = manager.name == "downscaler" && request.method == "PATCH";
   bool altered = false;
   if (ours && admit) {
     const auto asked = object;

@@ -5,6 +5,7 @@
 #include "accountant.hpp"
 #include "people.hpp"
 #include "storm.hpp"
+#include "visits.hpp"
 #include "week.hpp"
 
 namespace downscaler::simulator {
@@ -453,6 +454,8 @@ Outcome liveThrough(std::uint64_t seed, bool withStory) {
   try {
     if (seed % 25 == 7) {
       liveThroughACalmWeek(seed, firstDayOf(seed), withStory, outcome);
+    } else if (seed % 5 == 4) {
+      liveThroughVisits(seed, firstDayOf(seed), withStory, outcome);
     } else {
       Nights(seed, withStory, outcome).live();
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "downscaler/activator/activator.hpp"
 #include "downscaler/policy/policy_file.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -31,6 +32,8 @@ operations::SettingsInForce Flags::inForce(bool incomplete) const {
   return settings;
 }
 
+std::string addressOf(std::size_t instance) { return fmt::format("198.18.0.{}", 10 + instance); }
+
 Daemon::Daemon(VirtualLoop& loop, Network& network, const Flags& flags)
     : planner(flags.config), client(loop, network, flags.client) {
   for (const auto name : text::split(flags.included, ',')) kinds.include(name);
@@ -52,7 +55,15 @@ void Simulation::start(std::size_t instance) {
   if (daemon != nullptr) return;
   tell(fmt::format("daemon {} starts", instance));
   daemon = std::make_unique<Daemon>(loop, network, flags);
+  flags.options.mirror.keepPodLabels = flags.hasActivator;
   daemon->controller.emplace(daemon->client, daemon->kinds, daemon->planner, flags.options);
+  if (flags.hasActivator) {
+    activator::Options options;
+    options.address = addressOf(instance);
+    options.readyTimeout = flags.options.readyTimeout;
+    options.instance = "downscaler";
+    daemon->activator = activator::start(traffic, daemon->client, *daemon->controller, daemon->planner, options);
+  }
   if (flags.published) daemon->controller->publish(*flags.published);
 }
 

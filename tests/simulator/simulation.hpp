@@ -4,6 +4,7 @@
 #include "downscaler/operations/settings.hpp"
 #include "neighbours.hpp"
 #include "network.hpp"
+#include "traffic.hpp"
 
 namespace downscaler::simulator {
 
@@ -14,10 +15,14 @@ struct Flags {
   controller::Options options{.mirror = {.controlNamespace = "downscaler"}, .events = true};
   kube::ClientOptions client{.server = "https://simulated"};
   std::optional<controller::PublishedSettings> published;
+  bool hasActivator = false;
 
   /// What a command or a portal would go by.
   [[nodiscard]] operations::SettingsInForce inForce(bool incomplete = false) const;
 };
+
+/// Where that instance's activator listens.
+std::string addressOf(std::size_t instance);
 
 /// The production code, with all that it needs to run.
 struct Daemon {
@@ -27,6 +32,7 @@ struct Daemon {
   plan::Planner planner;
   kube::Client client;
   std::optional<controller::Controller> controller;  ///< Not yet started if unset.
+  std::unique_ptr<controller::SleepHook> activator;
 };
 
 /// A cluster and its downscalers, on virtual time. There can be one at a time, since it takes the log.
@@ -63,6 +69,7 @@ class Simulation {
   ApiServer server{store};
   Network network{loop, server};
   Neighbours neighbours{loop, store};
+  Traffic traffic{loop, store};
   Flags flags;
   std::vector<std::string> story;
   std::optional<net::TimePoint> definitionsRefusedAt;  ///< By the latest 403.
