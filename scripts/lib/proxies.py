@@ -32,9 +32,9 @@ def kube_proxy(plane: Plane) -> contextlib.AbstractContextManager[None]:
                    "--nodeport-addresses=198.18.0.0/16", "--iptables-min-sync-period=100ms", "--oom-score-adj=0")
 
 
-def traefik(plane: Plane) -> contextlib.AbstractContextManager[None]:
+def traefik(plane: Plane, *arguments: str) -> contextlib.AbstractContextManager[None]:
     require_isolation()
     return running(plane, "traefik", "--providers.kubernetesingress", "--providers.providersthrottleduration=100ms",
                    f"--entrypoints.web.address=127.0.0.1:{INGRESS_PORT}", "--global.checknewversion=false",
                    f"--entrypoints.metrics.address=127.0.0.1:{INGRESS_METRICS_PORT}", "--metrics.prometheus.entrypoint=metrics",
-                   "--global.sendanonymoususage=false")
+                   "--global.sendanonymoususage=false", *arguments)

@@ -1,12 +1,14 @@
 """Waking on request through the real kube-proxy, Traefik and Chromium, with the chart's rights. Run it through scripts/isolated."""
 
 import concurrent.futures
+import contextlib
 import hashlib
 import json
 import os
 import socket
 import ssl
 import struct
+import subprocess
 import time
 
 import pytest
@@ -15,13 +17,14 @@ from selenium.webdriver import ActionChains, Keys
 
 import application
 from browser import chromium
+from gateway import gateway, http_route, install_gateway_api
 from kubelet import CONTROLLERS, Kubelet
 from monitoring import prometheus
-from objects import BINARY, deployment, hpa, statefulset
+from objects import BINARY, definition, deployment, hpa, resource, statefulset
 from plane import ROOT, Plane, timestamp, wait_for
 from proxies import INGRESS_METRICS_PORT, INGRESS_PORT, kube_proxy, traefik
 from shop import ADDRESS, PAGE, Shop, service, until_closed
-from space import Space, eventually
+from space import Live, Space, eventually, install
 
 GET = b"GET /held HTTP/1.1\r\nHost: shop\r\n\r\n"
 
@@ -34,7 +37,8 @@ def plane():
         started.run("helm", "install", "downscaler", ROOT / "manifests/chart", "-n", "downscaler", "--create-namespace",
                     "--set", ",".join(["activator.enabled=true", *limits]))
         application.serve(started)
-        with Kubelet(started) as started.kubelet, kube_proxy(started), traefik(started):
+        install_gateway_api(started)
+        with Kubelet(started) as started.kubelet, kube_proxy(started), traefik(started, "--providers.kubernetesgateway"):
             yield started
 
 
@@ -126,6 +130,73 @@ def test_every_protocol_is_held_on_its_own_port_and_arrives_intact(plane, shop, 
         eventually(lambda: daemon.metric("activator_held_connections"), len(calls))
         stuck()
         assert [call.result() for call in calls] == [True] * len(calls)
+
+
+def test_a_request_through_the_gateway_api_wakes_it(ns, shop, activate):
+    activate()
+    shop.host = f"gateway-{shop.host}"
+    ns.create(gateway(INGRESS_PORT))
+    ns.create(http_route(shop.host))
+    shop.fall_asleep()
+    assert b"GET /cart " in shop.ask(path="/cart").content and shop.web.replicas() == 2
+    eventually(shop.slice, None)
+    wait_for(lambda: shop.ask().headers["X-Client"] != ADDRESS)
+
+
+def test_a_real_redis_client_is_served_through_a_wake(ns, shop, activate, stuck, tmp_path):
+    cache = ns.create(resource("v1", "Service", "cache", {"selector": {"app": "web"}, "ports": [{"port": 6379}]}))
+    # Debian's redis-tools has the server under another name, and starts no system service.
+    server = subprocess.Popen(["redis-server", "--protected-mode", "no", "--save", ""], executable="redis-check-rdb", cwd=tmp_path)
+    try:
+        daemon = activate()
+        shop.fall_asleep()
+        client = subprocess.Popen(["redis-cli", "-h", cache.spec()["clusterIP"], "INCRBY", "orders", "7"], stdout=subprocess.PIPE)
+        eventually(lambda: (shop.web.replicas(), daemon.metric("activator_held_connections")), (2, 1))
+        stuck()
+        assert client.communicate(timeout=60)[0] == b"7\n"
+    finally:
+        server.kill()
+
+
+def test_a_request_wakes_an_operators_database(plane, ns, activate):
+    install(plane, definition("postgresql.cnpg.io", "v1", "Cluster", "clusters"))
+    database = ns.create(resource("postgresql.cnpg.io/v1", "Cluster", "db", {"instances": 1}, wake_on_request="1h"))
+    primary = ns.create(service("db-rw", ["digest"], selector={"cnpg.io/cluster": "db", "cnpg.io/instanceRole": "primary"}))
+    ns.create(deployment("lonely", wake_on_request="1h"))
+    ns.night()
+    daemon = activate("--include-resources=deployments,clusters", kubeconfig=plane.kubeconfig)
+    eventually(lambda: database.annotation("cnpg.io/hibernation"), "on")
+    daemon.says("WARNING", "lonely", "no Service has a selector")
+
+    def call():
+        with contextlib.suppress(OSError):
+            connection = socket.create_connection((primary.spec()["clusterIP"], application.PORTS["digest"]), timeout=1)
+            connection.settimeout(60)
+            return connection
+
+    held = wait_for(call)
+    held.sendall(b"\0")
+    held.shutdown(socket.SHUT_WR)
+    eventually(lambda: database.annotation("cnpg.io/hibernation"), None)
+    ns.create(deployment("db-1", 1, labels=primary.spec()["selector"], exclude="true"))  # As the operator would.
+    assert until_closed(held) == hashlib.sha256(b"\0").hexdigest().encode()
+
+
+def test_a_request_is_served_once_the_only_daemon_has_its_lease_again(plane, ns, shop, activate):
+    daemon = activate("--leader-election")
+    shop.fall_asleep()
+    lease = Live(plane, "/apis/coordination.k8s.io/v1/namespaces/downscaler/leases/downscaler-lease")
+    lease.patch({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 8}})
+    daemon.says("no longer leading")
+    assert shop.ask().status == 200 and len(daemon.lines("INFO: leading")) == 2
+
+
+def test_doctor_reads_the_routes_in_front_of_it(plane, ns, shop, cli):
+    plane.call("POST", "/apis/networking.k8s.io/v1/ingressclasses",
+               {"metadata": {"name": "inc"}, "spec": {"controller": "nginx.org/ingress-controller"}})
+    ns.create(resource("networking.k8s.io/v1", "Ingress", "other", {
+        "ingressClassName": "inc", "defaultBackend": {"service": {"name": "web", "port": {"name": "http"}}}}))
+    assert f"Ingress {ns.name}/other" in cli("doctor", "-n", ns.name, kubeconfig=plane.kubeconfig, code=1).stdout
 
 
 def test_probes_robots_and_bad_requests_wake_nothing(ns, shop, activate):

@@ -57,7 +57,7 @@ def hpa(name="web", low=2, high=10, target=None, kind="Deployment", api_version=
     return resource("autoscaling/v2", "HorizontalPodAutoscaler", name, spec, **settings)
 
 
-def definition(group, version, kind, plural, scale=None):
+def definition(group, version, kind, plural, scale=None, scope="Namespaced"):
     """A CRD that takes any fields, in place of a third party's."""
     served = {"name": version, "served": True, "storage": True,
               "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}}
@@ -67,5 +67,5 @@ def definition(group, version, kind, plural, scale=None):
     return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": f"{plural}.{group}",
                          "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}},
-            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+            "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
                      "versions": [served]}}
