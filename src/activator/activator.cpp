@@ -171,6 +171,8 @@ class Activator final : public controller::SleepHook {
       if (backend.trigger != plan::WakeTrigger::Request && entry->second.trigger != plan::WakeTrigger::None)
         backend.trigger = entry->second.trigger;
     }
+    backend.keptDown =
+        !backend.wantsUp && backend.trigger == plan::WakeTrigger::None && !wakeableUnits_.behind(name).empty();
     for (const auto* slice : services_.podSlices(name)) {
       for (const auto& [portName, number] : slice->ports) {
         for (const auto& address : slice->addresses) {

@@ -152,6 +152,7 @@ bool ServiceProxy::HeldConnection::clientHasLeft() const {
 void ServiceProxy::HeldConnection::check() {
   if (stage_ == Stage::Held) {
     if (clientHasLeft()) return close();
+    if (proxy_.backend_.keptDown) return reject("this service is asleep\n");
     // A click is never held, so any other sort gives the same answer.
     if (mayWake(Sort::Opaque)) context_.requestWake(proxy_.service_, visitor_);
   } else if (stage_ == Stage::Proxying) {

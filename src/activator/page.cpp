@@ -55,9 +55,11 @@ std::string contentOf(const Page& page) {
     return R"(<h1>Waking up</h1><p class="promise">It was asleep. Your page will open by itself as soon as it is ready.</p>)" +
            rowsOf(page);
   if (page.state != State::Failing) return sleepOf(page);
+  const auto* cause = "It was started, but has failed to become ready.";
+  if (!std::ranges::all_of(page.rows, &Page::Row::started)) cause = "It waits for something that is not ready.";
+  if (page.refused) cause = "The cluster would not start it.";
   return fmt::format(
-      "<h1>It has not woken up</h1><p>{} Please tell the team that runs it. This page keeps trying.</p>{}",
-      page.refused ? "The cluster would not start it." : "It was started, but has failed to become ready.",
+      "<h1>It has not woken up</h1><p>{} Please tell the team that runs it. This page keeps trying.</p>{}", cause,
       rowsOf(page));
 }
 

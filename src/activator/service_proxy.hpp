@@ -44,6 +44,7 @@ class ServiceProxy {
   struct Backend {
     plan::WakeTrigger trigger = plan::WakeTrigger::None;  ///< None where nothing may wake it.
     bool wantsUp = false;
+    bool keptDown = false;             ///< By something that outranks a request.
     std::map<Symbol, Endpoints> pods;  ///< The ready ones, by port name.
     std::vector<Service::Port> ports;
   };

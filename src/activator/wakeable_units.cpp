@@ -35,6 +35,8 @@ WakeableUnits::Wakeable* WakeableUnits::note(const workload::Unit& unit, const p
   wakeable.validUntil = decision.validUntil;
   wakeable.trigger = decision.ignoresTriggers ? WakeTrigger::None : decision.trigger;
   wakeable.intent = static_cast<const plan::Intent&>(decision);
+  // A pause does not stop the pods that are on their way.
+  if (decision.paused && !plan::isAsleep(unit)) wakeable.intent.wantsUp = true;
   wakeable.hasPodsByDay = daytime.value_or(1) > 0 || unit.workload->savedCount() > 0;
   wakeable.emptied = wakeable.hasPodsByDay && fewest == 0 && (goesDown || plan::isAsleep(unit));
   wakeable.refused = std::ranges::any_of(decision.warnings, [](const plan::Warning& warning) {

@@ -153,8 +153,13 @@ void Order::impose(Decision& decision, Instant now) const {
       wait(decision, shortName(key) + " to be ready", assessment_.policy.wakeAfterTimeout, now);
       const bool wokenAlone =
           decision.activeOverride && decision.activeOverride->scope == ActiveOverride::Scope::Workloads;
-      if (decision.obstacle && wokenAlone && isAsleep(unit_.inventory->unit(key)))
+      const auto dependency = unit_.inventory->unit(key);
+      if (!decision.obstacle || !isAsleep(dependency)) return;
+      if (wokenAlone) {
         decision.obstacle->fix = "it is asleep, so wake it too, or wake the namespace";
+      } else if (const auto its = decideAlone_(assess(dependency, resolver_)); !its.wantsUp) {
+        decision.obstacle->fix = "wake that too, since it stays asleep: " + its.reason;
+      }
       return;
     }
   }

@@ -362,6 +362,17 @@ def test_what_outranks_a_request_turns_it_away_at_once(ns, shop, activate):
     assert shop.web.replicas() == 0 and shop.web.annotation("downscaler/last-request") is None
 
 
+def test_a_pause_keeps_holding_those_who_wait_and_a_sleep_turns_them_away(ns, shop, activate, stuck):
+    daemon = activate()
+    shop.fall_asleep()
+    held = shop.connect(sends=GET)
+    eventually(shop.web.replicas, 2)
+    ns.annotate(paused_until="forever")
+    ns.stays(lambda: (shop.address(), daemon.metric("activator_held_connections")), (ADDRESS, 1))
+    ns.annotate(paused_until=None, sleep_until=timestamp(600))
+    assert until_closed(held).endswith(b"this service is asleep\n")
+
+
 def test_a_pod_that_never_gets_ready(shop, activate, stuck):
     activate("--activator-timeout=2")
     shop.fall_asleep()
