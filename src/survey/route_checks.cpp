@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "downscaler/support/error.hpp"
 #include "downscaler/support/text.hpp"
 #include "downscaler/survey/checks.hpp"
 
@@ -21,6 +22,8 @@ constexpr auto shortTimeouts = std::to_array<ShortTimeout>({
     {"k8s.io/ingress-nginx", "ingress-nginx", 60, "nginx.ingress.kubernetes.io/proxy-read-timeout"},
     {"gateway.envoyproxy.io/", "Envoy Gateway", 15},
     {"projectcontour.io/", "Contour", 15, "projectcontour.io/response-timeout"},
+    {"haproxy.org/", "HAProxy", 50, "haproxy.org/timeout-server"},
+    {"haproxy-ingress.github.io/", "HAProxy", 50, "haproxy-ingress.github.io/timeout-server"},
     {"openshift.io/router", "OpenShift's router", 30, "haproxy.router.openshift.io/timeout"},
 });
 
@@ -29,6 +32,15 @@ constexpr std::string_view needsTargetRef =
 
 bool hasValue(const Tags& annotations, std::string_view key, std::string_view value) {
   return text::equalsIgnoringCase(text::trim(lookup(annotations, key).value_or("")), value);
+}
+
+/// 0 for none, and for a form that we cannot read.
+Seconds timeoutIn(std::string_view written, Seconds byDefault) {
+  try {
+    return written.empty() ? byDefault : parseDuration(written);
+  } catch (const InputError&) {
+    return {};
+  }
 }
 
 class RouteChecker {
@@ -82,7 +94,7 @@ class RouteChecker {
         hasValue(service.annotations, "service.beta.kubernetes.io/aws-load-balancer-type", "nlb-ip") ||
         lookup(service.annotations, "cloud.google.com/neg-status");
     if (hasPodTargets && !subject.activator.namesItsPod)
-      add(Severity::Warning, key, "its cloud load balancer skips the activator's address, since that names no pod",
+      add(Severity::Error, key, "its cloud load balancer skips the activator's address, since that names no pod",
           needsTargetRef);
     const auto* ns = subject.unit.ns;
     if (ns != nullptr && hasValue(ns->labels, "istio.io/dataplane-mode", "ambient") && subject.activator.namesItsPod) {
@@ -113,8 +125,8 @@ class RouteChecker {
     const bool hasPodTargets = hasValue(route.annotations, "alb.ingress.kubernetes.io/target-type", "ip") ||
                                controller == "networking.gke.io/gateway";
     if (hasPodTargets && !activator.namesItsPod)
-      add(Severity::Warning, route.key,
-          "its cloud load balancer skips the activator's address, since that names no pod", needsTargetRef);
+      add(Severity::Error, route.key, "its cloud load balancer skips the activator's address, since that names no pod",
+          needsTargetRef);
   }
 
   void checkTargetPorts(const ObjectKey& key, const Service& service, const ActivatorSettings& activator) {
@@ -136,13 +148,19 @@ class RouteChecker {
 
   void checkTimeout(const Route& route, std::string_view controller) {
     for (const auto& [start, proxy, seconds, annotation] : shortTimeouts) {
-      if (!controller.starts_with(start) || route.hasTimeout || lookup(route.annotations, annotation)) continue;
-      add(Severity::Warning, route.key,
-          fmt::format(
-              "by default {} gives up after {} s, so a program's request fails if the workload takes longer to start",
-              proxy, seconds),
-          route.gateways.empty() ? fmt::format("set the annotation {}", annotation)
-                                 : "set timeouts.request in each rule");
+      if (!controller.starts_with(start)) continue;
+      const bool isHttpRoute = !route.timeouts.empty();
+      for (const auto& written : isHttpRoute
+                                     ? route.timeouts
+                                     : std::vector{std::string(lookup(route.annotations, annotation).value_or(""))}) {
+        const auto timeout = timeoutIn(written, Seconds(seconds));
+        if (timeout == Seconds(0) || timeout > Seconds(60)) continue;
+        add(Severity::Warning, route.key,
+            fmt::format("{} gives up after {} s, so a program's request fails if the workload takes longer to start",
+                        proxy, timeout.count()),
+            fmt::format("allow two minutes with {}",
+                        isHttpRoute ? "timeouts.request in each rule" : fmt::format("the annotation {}", annotation)));
+      }
     }
   }
 

@@ -1,5 +1,7 @@
 #include "downscaler/survey/routes.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "downscaler/support/selector.hpp"
@@ -41,35 +43,105 @@ Service serviceOf(json::View object) {
   return service;
 }
 
+/// An empty pattern matches every host.
+bool coversHost(std::string_view pattern, std::string_view host) {
+  return pattern.empty() || pattern == host || (pattern.starts_with("*.") && host.ends_with(pattern.substr(1)));
+}
+
+/// What is sure of a path that may be a pattern, as in `/shop(/|$)(.*)`.
+std::string plainPathOf(std::string_view path) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~%/";
+  auto start = path.substr(0, path.find_first_not_of(plain));
+  if (start.size() < path.size() && start.ends_with('.')) start.remove_suffix(1);
+  return start.starts_with('/') ? std::string(start) : "/";
+}
+
+bool hasCertificateFor(std::string_view host, json::View spec) {
+  return std::ranges::any_of(spec["tls"].items(), [&](json::View tls) {
+    const auto hosts = tls["hosts"].texts();
+    return hosts.empty() || std::ranges::any_of(hosts, [&](const auto& pattern) { return coversHost(pattern, host); });
+  });
+}
+
 void readIngress(json::View spec, Route& route) {
   route.ingressClass =
       lookup(route.annotations, "kubernetes.io/ingress.class").value_or(spec["ingressClassName"].text());
   route.services.insert(referenced("Service", spec["defaultBackend"]["service"], route.key));
   for (const auto rule : spec["rules"].items()) {
-    for (const auto path : rule["http"]["paths"].items())
+    const auto host = rule["host"].str();
+    const auto paths = rule["http"]["paths"].items();
+    for (const auto path : paths.empty() ? std::vector<json::View>(1) : paths) {
       route.services.insert(referenced("Service", path["backend"]["service"], route.key));
+      route.locations.all.push_back({host, plainPathOf(path["path"].text()), hasCertificateFor(host, spec)});
+    }
   }
 }
 
 void readHttpRoute(json::View spec, Route& route) {
   for (const auto parent : spec["parentRefs"].items())
-    route.gateways.push_back(referenced(gatewayType, parent, route.key));
-  const auto rules = spec["rules"].items();
-  route.hasTimeout = std::ranges::all_of(rules, [](json::View rule) { return rule["timeouts"]["request"].exists(); });
-  for (const auto rule : rules) {
+    route.locations.parents.push_back({referenced(gatewayType, parent, route.key), parent["sectionName"].str()});
+  auto hosts = spec["hostnames"].texts();
+  if (hosts.empty()) hosts.emplace_back();
+  for (const auto rule : spec["rules"].items()) {
+    route.timeouts.push_back(rule["timeouts"]["request"].scalar());
+    const auto matches = rule["matches"].items();
+    const auto path = plainPathOf(matches.empty() ? "" : matches.front()["path"]["value"].text());
+    for (const auto& host : hosts) route.locations.all.push_back({host, path});
     for (const auto backend : rule["backendRefs"].items())
       route.services.insert(referenced("Service", backend, route.key));
   }
 }
 
 void readOpenShiftRoute(json::View spec, Route& route) {
+  route.locations.all.push_back({spec["host"].str(), plainPathOf(spec["path"].text()), spec["tls"].exists()});
   route.hasNumberedPort = spec["port"]["targetPort"].integer().has_value();
   route.services.insert(referenced("Service", spec["to"], route.key));
   for (const auto backend : spec["alternateBackends"].items())
     route.services.insert(referenced("Service", backend, route.key));
 }
 
+/// One with HTTPS if there is any; null if none is known.
+const Gateway::Listener* listenerFor(std::string_view host, const std::vector<const Gateway::Listener*>& listeners) {
+  const Gateway::Listener* chosen = nullptr;
+  for (const auto* listener : listeners) {
+    const bool fits = host.empty() || coversHost(listener->host, host);
+    if (fits && (chosen == nullptr || (listener->secure && !chosen->secure))) chosen = listener;
+  }
+  return chosen;
+}
+
 }  // namespace
+
+Gateway Gateway::of(json::View object) {
+  Gateway gateway{.className = object["spec"]["gatewayClassName"].str()};
+  for (const auto listener : object["spec"]["listeners"].items()) {
+    const auto protocol = listener["protocol"].text();
+    if (protocol != "HTTP" && protocol != "HTTPS") continue;
+    gateway.listeners.push_back({listener["name"].str(), listener["hostname"].str(), protocol == "HTTPS"});
+  }
+  return gateway;
+}
+
+std::set<std::string> Locations::urls(const std::function<const Gateway*(const ObjectKey&)>& findGateway) const {
+  std::vector<const Gateway::Listener*> listeners;
+  for (const auto& parent : parents) {
+    const auto* gateway = findGateway(parent.gateway);
+    if (gateway == nullptr) continue;
+    for (const auto& listener : gateway->listeners) {
+      if (parent.listener.empty() || parent.listener == listener.name) listeners.push_back(&listener);
+    }
+  }
+  std::set<std::string> found;
+  for (const auto& location : all) {
+    // A listener's port is often not the one that its load balancer offers, so it is left out.
+    const auto* listener = listenerFor(location.host, listeners);
+    const auto& host = location.host.empty() && listener != nullptr ? listener->host : location.host;
+    const bool secure = listener != nullptr ? listener->secure : location.secure;
+    if (!host.empty() && workload::isValidName(host))
+      found.insert(fmt::format("{}://{}{}", secure ? "https" : "http", host, location.path));
+  }
+  return found;
+}
 
 Route Route::of(const ObjectKey& key, json::View object) {
   Route route{.key = key, .annotations = annotationsOf(object)};
@@ -92,7 +164,7 @@ bool Routing::add(const ObjectKey& key, json::View object) {
   } else if (key.type == "GatewayClass.gateway.networking.k8s.io") {
     gatewayControllers[key.name] = spec["controllerName"].text();
   } else if (key.type == gatewayType) {
-    gatewayClasses[key] = spec["gatewayClassName"].text();
+    gateways[key] = Gateway::of(object);
   } else {
     return false;
   }
@@ -106,9 +178,9 @@ std::set<std::string> Routing::controllersOf(const Route& route) const {
   if (route.key.type == openShiftRouteType) return {"openshift.io/router"};
   if (route.key.type == ingressType) return {controllerOf(ingressControllers, route.ingressClass)};
   std::set<std::string> controllers;
-  for (const auto& gateway : route.gateways) {
-    if (gatewayClasses.contains(gateway))
-      controllers.insert(controllerOf(gatewayControllers, gatewayClasses.at(gateway)));
+  for (const auto& [gateway, listener] : route.locations.parents) {
+    if (gateways.contains(gateway))
+      controllers.insert(controllerOf(gatewayControllers, gateways.at(gateway).className));
   }
   return controllers;
 }

@@ -179,7 +179,8 @@ def test_the_fault_is_found_and_its_twin_is_healthy(check, name, words, faulty, 
 def routed(controller, *ports, **annotations):
     """A workload that wakes on request, behind an Ingress of that controller."""
     service = resource("v1", "Service", "web", {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": one} for one in ports]})
-    ingress = resource("networking.k8s.io/v1", "Ingress", "web", {"ingressClassName": "main", "defaultBackend": {"service": {"name": "web"}}})
+    spec = {"ingressClassName": "main", "defaultBackend": {"service": {"name": "web"}}}
+    ingress = resource("networking.k8s.io/v1", "Ingress", "web", spec)
     return [deployment(uptime=OFFICE, wake_on_request="1h"), service, changed(ingress, metadata__annotations=annotations),
             resource("networking.k8s.io/v1", "IngressClass", "main", {"controller": controller})]
 
@@ -208,6 +209,7 @@ ALB = routed("ingress.k8s.aws/alb", **{"alb.ingress.kubernetes.io/target-type": 
     ("does not follow", routed("azure/application-gateway"), routed("azure/application-gateway")[1:], []),
     ("activator.targetRef", ALB, ALB, ["--activator-target-ref"]),
     ("timeouts.request", behind_envoy(), behind_envoy(timeouts={"request": "2m"}), []),
+    ("after 5 s", behind_envoy(timeouts={"request": "5s"}), behind_envoy(timeouts={"request": "0s"}), []),
     ("spec.port.targetPort", on_openshift(8080), on_openshift("http"), []),
     ("no Service has a selector", [routed(NGINX)[0], changed(routed(NGINX)[1], spec__selector={"app": "api"})], routed(NGINX)[:2], []),
 ])
