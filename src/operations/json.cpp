@@ -82,6 +82,10 @@ Node explanationAsJson(const Explanation& unit) {
       .set("week", Node::arrayOf(unit.week, entryAsJson));
 }
 
+Node earlierAsJson(const Annotated::Earlier& wake) {
+  return Node::object({{"until", formatEnd(wake.until)}, {"by", wake.requester}, {"reason", wake.reason}});
+}
+
 template <typename Item, typename Convert>
 Node answerAsJson(const Answer<Item>& answer, Convert convert) {
   auto root = Node::object({{"at", formatTimestamp(answer.at)}});
@@ -179,12 +183,20 @@ Node toJson(const Override& request, const std::vector<Annotated>& objects) {
     const auto until = object.earlier && object.earlier->kept ? object.earlier->until : request.until;
     auto item = identityOf(object.key).set("until", until ? Node(formatEnd(*until)) : Node());
     if (object.earlier && object.earlier->kept) item.set("keptFor", object.earlier->requester);
+    if (object.earlier && !object.earlier->kept) item.set("replaced", earlierAsJson(*object.earlier));
     if (object.inVain) item.set("inVain", true);
     items.push(std::move(item));
   }
   auto root = Node::object({{"items", items}});
   if (request.dryRun) root.set("dryRun", true);
   return root;
+}
+
+Node toJson(const Preview& preview) {
+  return Node::object({{"waking", preview.waking},
+                       {"sleeping", preview.sleeping},
+                       {"holdouts", firstFewAsJson(preview.holdouts)},
+                       {"longerWake", preview.earlier ? earlierAsJson(*preview.earlier) : Node()}});
 }
 
 Node findingsAsJson(const Survey& survey) {

@@ -33,6 +33,19 @@ bool isUnattended(const SettingsInForce& settings, const Override& request) {
   return (settings.state == survey::DaemonState::Stopped || settings.dryRun) && request.key != Key::PausedUntil;
 }
 
+/// The object as the write would leave it.
+workload::Record annotated(workload::Record record, const Override& request, const policy::CentralRule* limit,
+                           Instant now, Preview& preview) {
+  const auto earlier = earlierWake(request, record, limit != nullptr ? limit->maxOptOut : std::nullopt, now);
+  if (earlier) preview.earlier = earlier;
+  if (earlier && earlier->kept) return record;
+  for (const auto& change : changesFor(request, record, now)) {
+    std::erase_if(record.settings, [&](const Tag& tag) { return tag.key == change.key; });
+    if (!change.value.empty()) record.settings.push_back(change);
+  }
+  return record;
+}
+
 }  // namespace
 
 bool follows(Key key, const plan::WorkloadView& unit) {
@@ -79,6 +92,23 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
       holdouts.push_back(std::move(one));
   }
   return holdouts;
+}
+
+Preview previewOf(const Lookup& lookup, const Symbol& ns, const Override& request, bool onWorkloads, Instant now) {
+  Preview preview;
+  for (auto choice : lookup.choices(ns)) {
+    auto& unit = choice.unit;
+    auto*& target = onWorkloads ? unit.workload : unit.ns;
+    if (target == nullptr) continue;
+    const auto written = annotated(*target, request, choice.settings->planner.limitOf(unit), now, preview);
+    target = &written;
+    const auto view = choice.view({}, now);
+    if (!view.relevant || (view.state == State::Excluded && !view.asleep)) continue;
+    if (view.asleep && view.wantsUp) ++preview.waking;
+    if (view.due == plan::Intent::Due::Sleep) ++preview.sleeping;
+    if (request.until && !mayFollow(request.key, view)) preview.holdouts.push_back({view.key, view.reason});
+  }
+  return preview;
 }
 
 Readiness readinessOf(const Lookup& lookup, const plan::Evidence& evidence, Instant now) {

@@ -38,19 +38,13 @@ class Submission {
     chooseObjects();
     if (request_.until && request_.key != Key::SleepUntil && !request_.wholeCluster && anyRuleHasALimit())
       withUnits([this] { checkLimits(); });
-    if (request_.until && !request_.dryRun && requester_.empty()) loadOwnName(steps_, requester_);
+    if (request_.until && !request_.dryRun && request_.requester.empty()) loadOwnName(steps_, request_.requester);
     steps_.then([this] {
       for (const auto& object : objects_) annotate(object);
     });
   }
 
  private:
-  /// Whether it takes the place of what was asked under that key.
-  [[nodiscard]] bool withdraws(Key key) const {
-    const bool opposed = key != Key::PausedUntil && request_.key != Key::PausedUntil;
-    return key == request_.key || (opposed && (request_.until || request_.cancelsBoth));
-  }
-
   /// Adds a step that needs the Lookup to be loaded.
   void withUnits(net::Task step) {
     if (!loaded_) loadForOverride(steps_, lookup_, request_);
@@ -65,7 +59,9 @@ class Submission {
       const auto& record = unit.subject();
       const bool asleep = plan::isAsleep(unit);
       const bool relevant = !record.finished && settings->planner.decide(unit, now_).relevant;
-      const auto isToWithdraw = [&](Key key) { return withdraws(key) && lookup(record.settings, annotationOf(key)); };
+      const auto isToWithdraw = [&](Key key) {
+        return request_.withdraws(key) && lookup(record.settings, annotationOf(key));
+      };
       const bool hasIt = record.revivedOverride || std::ranges::any_of(overrideKeys, isToWithdraw);
       const bool concerned = request_.until ? asleep || relevant : hasIt || (ns.empty() && relevant);
       const bool mayBeRefused = record.kind->optional && !asleep && record.kind->strategy != workload::Strategy::Count;
@@ -140,38 +136,13 @@ class Submission {
     }
   }
 
-  [[nodiscard]] std::optional<Annotated::Earlier> earlierWake(const workload::Record& present) const {
-    const auto until = endOf(present, Key::WakeUntil);
-    if (!request_.until || request_.key == Key::PausedUntil ||
-        until <= (request_.key == Key::WakeUntil ? *request_.until : now_))
-      return std::nullopt;
-    if (const auto limit = limits_.find(present.key.ns); limit != limits_.end() && until > now_ + limit->second)
-      return std::nullopt;
-    const std::string requester(lookup(present.settings, annotationOf(Key::RequestedBy)).value_or(""));
-    const bool someoneElses = requester.empty() || requester != requester_;
-    return Annotated::Earlier{*until, requester, request_.key == Key::WakeUntil && someoneElses && !request_.replaces};
-  }
-
-  [[nodiscard]] std::string value() const { return request_.until ? formatEnd(*request_.until) : ""; }
-
-  [[nodiscard]] Node annotationsFor(const workload::Record& present) const {
-    const auto orNull = [](const std::string& text) { return text.empty() ? Node() : Node(text); };
-    auto annotations = Node::object({{annotationOf(request_.key), orNull(value())}});
-    for (const auto key : overrideKeys) {
-      if (key != request_.key && withdraws(key)) annotations.set(annotationOf(key), {});
-    }
-    const auto staysInForce = [&](Key key) { return !withdraws(key) && endOf(present, key) > now_; };
-    if (request_.until || std::ranges::none_of(overrideKeys, staysInForce))
-      annotations.set(annotationOf(Key::RequestedBy), orNull(requester_))
-          .set(annotationOf(Key::RequestReason), orNull(request_.reason));
-    return annotations;
-  }
-
   [[nodiscard]] kube::Request writeFor(const Object& object, const workload::Record& present, bool create) const {
     const auto path =
         fmt::format("{}?fieldManager={}", resources_.at(object.kind).path(object.ns.view(), create ? "" : object.name),
                     workload::commandManager);
-    auto body = Node::object().setAt({"metadata", "annotations"}, annotationsFor(present));
+    auto body = Node::object();
+    for (const auto& [key, value] : changes_)
+      body.setAt({"metadata", "annotations", key.str()}, value.empty() ? Node() : Node(value.view()));
     if (!present.resourceVersion.empty()) body.setAt({"metadata", "resourceVersion"}, present.resourceVersion);
     if (!create)
       return {.method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = body.dump()};
@@ -184,7 +155,12 @@ class Submission {
   std::optional<kube::Request> nextWrite(const Object& object, const kube::Response& read) {
     const auto present = read.ok() ? workload::decode(client_.parse(read.body), *object.kind, {}) : workload::Record{};
     const bool create = read.status == status::notFound && object.isControl();
-    earlier_ = earlierWake(present);
+    const auto limit = limits_.find(object.ns);
+    earlier_ =
+        earlierWake(request_, present, limit != limits_.end() ? std::optional(limit->second) : std::nullopt, now_);
+    changes_ = changesFor(request_, present, now_);
+    if (!request_.mayEndWake && !read.ok()) throw std::runtime_error(read.describe());
+    if (!request_.mayEndWake && endOf(present, Key::WakeUntil) > now_) throw WakeInForce("a wake is in force");
     if (!request_.dryRun && !(earlier_ && earlier_->kept) && (request_.until || !create))
       return writeFor(object, present, create);
     // The right to patch is enough, so being refused a look is no error.
@@ -194,8 +170,8 @@ class Submission {
 
   void written(const Object& object, const kube::Response& response) {
     if (response.ok()) {
-      const bool kept =
-          client_.bodyOf(response)["metadata"]["annotations"][annotationOf(request_.key)].text() == value();
+      const bool kept = client_.bodyOf(response)["metadata"]["annotations"][changes_.front().key.view()].text() ==
+                        changes_.front().value.view();
       return addResult(object, kept ? "" : "admission does not keep the annotation as we write it");
     }
     const bool forbidden = response.status == status::forbidden;
@@ -222,31 +198,19 @@ class Submission {
 
   kube::Pipeline& steps_;
   Lookup& lookup_;
-  const Override request_;
+  Override request_;
   std::vector<Annotated>& results_;
   kube::Client& client_ = *lookup_.source().client;
   Instant now_ = client_.loop().instant();
-  std::string requester_ = request_.until ? request_.requester : "";
   bool loaded_ = false;
   std::vector<Object> objects_;
   std::optional<Annotated::Earlier> earlier_;  // On the object that is being written.
+  Tags changes_;                               // To it.
   std::map<const workload::Kind*, kube::Resource> resources_;
   std::map<Symbol, Seconds> limits_;  // By namespace.
 };
 
 }  // namespace
-
-std::optional<Instant> endOf(const workload::Record& record, Key key) {
-  const auto written = text::unquote(lookup(record.settings, annotationOf(key)).value_or(""));
-  try {
-    if (written.empty()) return std::nullopt;
-    return text::equalsIgnoringCase(written, "forever") ? endOfTime : parseTimestamp(written);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
-std::string formatEnd(Instant end) { return end == endOfTime ? "forever" : formatTimestamp(end); }
 
 void submit(kube::Pipeline& steps, Lookup& lookup, const Override& request, std::vector<Annotated>& results) {
   steps.keep<Submission>(steps, lookup, request, results).addSteps();

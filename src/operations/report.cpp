@@ -62,6 +62,16 @@ std::span<const Survey::SleeplessWorkload> Report::largestSleepless() const {
   return std::span(week->sleepless).first(std::min(week->sleepless.size(), mostSleepless));
 }
 
+std::string describePart(const Selection& selection) {
+  const auto& names = selection.namespaces;
+  std::vector<std::string> parts;
+  if (!names.empty())
+    parts.push_back((names.size() == 1 ? "namespace " : "namespaces ") +
+                    text::join({names.begin(), names.end()}, ", "));
+  if (selection.selector) parts.push_back("what matches " + selection.selector->describe());
+  return text::join(parts, ", and there ");
+}
+
 std::string describeGaps(const controller::Ledger& ledger) {
   using std::chrono::hours;
   const auto end = controller::endOf(ledger.month);
@@ -81,6 +91,7 @@ Node toJson(const Prices& prices) {
 Node toTable(const controller::Ledger& ledger, const Prices& prices) {
   auto table = ReportTable::of(ledger, prices).toTable();
   table.set("month", controller::formatMonth(ledger.month)).set("gaps", describeGaps(ledger));
+  table.set("droppedLabels", Node::arrayOf(ledger.droppedLabels));
   return table;
 }
 
@@ -96,6 +107,7 @@ Node toJson(const Survey::SleeplessWorkload& workload) {
 
 Node toJson(const Report& report) {
   auto root = (report.week ? weekAsJson(report) : monthAsJson(report)).set("currency", report.prices.currency);
+  if (!report.part.empty()) root.set("onlyFor", report.part);
   if (report.prices.given()) root.set("prices", toJson(report.prices));
   return root.mergePatch(report.table.toJson(report.groupBy));
 }

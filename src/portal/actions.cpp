@@ -34,9 +34,9 @@ void checkAndLog(const Symbol& ns, const operations::Override& request,
 }  // namespace
 
 operations::Override permitted(Action action, operations::Override request, Rights rights, const Symbol& ns) {
-  // Who may only put it to sleep may take that back, but not someone's wake.
-  if (action == Action::Cancel && rights.sleep && !rights.wake)
-    return {.key = policy::Key::SleepUntil, .requester = request.requester};
+  // Who may only put it to sleep may take that back, but may end nobody's wake.
+  request.mayEndWake = rights.wake;
+  if (action == Action::Cancel && rights.sleep) return request;
   if (action == Action::Sleep ? rights.sleep : rights.wake) return request;
   throw Refusal(status::forbidden, fmt::format("you may not do that; it takes the verb {} or patch on Namespace {}",
                                                action == Action::Sleep ? "sleep" : "wake", ns.view()));
@@ -45,11 +45,6 @@ operations::Override permitted(Action action, operations::Override request, Righ
 void carryOut(kube::Pipeline& steps, const ClusterWatcher& cluster, const Symbol& ns,
               const operations::Override& request, std::string& answer) {
   auto& loop = steps.client().loop();
-  const auto* record = cluster.lookup()->findNamespace(ns);
-  if (!request.until && !request.cancelsBoth && record != nullptr &&
-      operations::endOf(*record, policy::Key::WakeUntil) > loop.instant())
-    throw Refusal(status::forbidden,
-                  "you may not end a wake; it takes the verb wake or patch on Namespace " + ns.str());
 
   auto& lookup = steps.keep<operations::Lookup>(cluster.lookupFor(ns));
   auto& objects = steps.keep<std::vector<operations::Annotated>>();

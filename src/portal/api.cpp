@@ -20,6 +20,12 @@ constexpr std::size_t mostUsers = 1000;
 constexpr std::size_t mostStreams = 1000;
 constexpr std::size_t mostStreamsOfAUser = 250;
 constexpr std::size_t mostUnderWay = 100;
+// Each takes up to four reviews, and an API server answers a few thousand a second.
+constexpr std::size_t longestBacklog = 10'000;
+constexpr Seconds longestReview{45};
+constexpr Seconds freshEnough = Viewer::memory - Seconds(10);
+
+using Urgency = Viewer::Urgency;
 
 net::HttpReply jsonReply(std::string body, int code = 200) {
   return {.status = code, .body = std::move(body), .contentType = "application/json"};
@@ -52,6 +58,8 @@ net::HttpReply replyToFailure(const std::exception_ptr& failure) {
     std::rethrow_exception(failure);
   } catch (const Refusal& refusal) {
     return replyTo(refusal);
+  } catch (const operations::WakeInForce&) {
+    return replyTo({status::forbidden, "you may not end a wake; it takes the verb wake or patch on the Namespace"});
   } catch (const InputError& error) {
     return replyTo({status::unprocessable, error.problem()});
   } catch (const std::runtime_error& error) {
@@ -77,14 +85,26 @@ class Api::Call final : public net::Pending {
   [[nodiscard]] Viewer& viewer() const { return account_.viewer; }
   void reply(std::string json) { responder_.reply(jsonReply(std::move(json))); }
 
-  void afterReview(const std::vector<Symbol>& namespaces, Seconds mostAge, const net::Task& step) {
-    review_ = viewer().review(namespaces, mostAge, [this, step] {
+  void afterReview(const std::vector<Symbol>& namespaces, Seconds mostAge, Urgency urgency, const net::Task& step) {
+    if (!deadline_.pending()) {
+      deadline_.after(longestReview, [this] {
+        review_.reset();
+        responder_.reply(replyTo({status::unavailable, "your rights are still being checked; try again"}));
+      });
+    }
+    auto review = viewer().review(namespaces, mostAge, urgency, [=, this] {
+      // During a long review, the first answers may have run out.
+      const auto expired = viewer().staleAmong(namespaces, longestReview + Viewer::memory);
+      if (std::ranges::any_of(expired, [this](const Symbol& ns) { return !viewer().rightsIn(ns); }))
+        return afterReview(expired, mostAge, Urgency::Likely, step);
+      deadline_.cancel();
       try {
         step();
       } catch (const Refusal& refusal) {
         responder_.reply(replyTo(refusal));
       }
     });
+    if (review != nullptr) review_ = std::move(review);
   }
 
   /// `addSteps` also gets the text of the reply, for a step to fill in. The steps may outlast the call.
@@ -102,20 +122,21 @@ class Api::Call final : public net::Pending {
     });
   }
 
-  void openStream() {
+  void openStream(Seconds mostAge) {
     if (api_.streams_ >= mostStreams || account_.streams >= mostStreamsOfAUser) {
       throw Refusal(status::tooManyRequests, fmt::format("the limit is {} open pages for a user, and {} in all",
                                                          mostStreamsOfAUser, mostStreams));
     }
     ++account_.streams;
     ++api_.streams_;
-    stream_ = std::make_unique<Stream>(api_.client_.loop(), api_.list_, viewer(), responder_);
+    stream_ = std::make_unique<Stream>(api_.client_.loop(), api_.list_, viewer(), mostAge, responder_);
   }
 
  private:
   Api& api_;
   Account& account_;
   net::Responder& responder_;
+  net::Timer deadline_{api_.client_.loop()};
   net::Handle review_;
   net::Handle waiting_;
   net::Handle stream_;
@@ -130,6 +151,7 @@ Api::Api(kube::Client& client, const Options& options, const ClusterWatcher& clu
       list_(list),
       savings_(client.loop(), cluster, list, options.prices),
       tidying_(client.loop()) {
+  if (options.authenticator.token.empty()) roleBindings_.emplace(client, options.namespaces);
   tidy();
 }
 
@@ -138,8 +160,10 @@ void Api::tidy() {
   std::erase_if(accounts_, [this](const auto& entry) {
     return entry.second.calls == 0 && entry.second.lastSeen + Viewer::memory < client_.loop().now();
   });
-  for (auto& entry : accounts_)
-    entry.second.viewer.forgetUnless([this](const Symbol& ns) { return list_.find(ns) != nullptr; });
+  for (auto& [identity, account] : accounts_) {
+    if (account.calls == 0 && account.lastSeen + Seconds(10) < client_.loop().now()) account.viewer.dropBacklog();
+    account.viewer.forgetUnless([this](const Symbol& ns) { return list_.find(ns) != nullptr; });
+  }
 }
 
 Api::Account& Api::accountOf(const Identity& identity) {
@@ -154,10 +178,11 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
   const bool ofNamespaces = !parts.empty() && parts.front() == "namespaces";
   const auto action = ofNamespaces && parts.size() == 3 ? actionNamed(parts.back()) : std::nullopt;
   const bool isView = (ofNamespaces && parts.size() <= 2) || route == "events" || route == "savings";
-  if (!action && !isView) throw Refusal(status::notFound, "there is no such route");
-  if (request.method != (action ? "POST" : "GET"))
-    throw Refusal(status::methodNotAllowed, action ? "this takes POST" : "this takes GET");
-  if (action) checkWrite(request);
+  const bool posts = action || route == "preview";
+  if (!posts && !isView) throw Refusal(status::notFound, "there is no such route");
+  if (request.method != (posts ? "POST" : "GET"))
+    throw Refusal(status::methodNotAllowed, posts ? "this takes POST" : "this takes GET");
+  if (posts) checkWrite(request);
   if (!list_.ready()) throw Refusal(status::unavailable, "still reading the cluster");
 
   auto& account = accountOf(identity);
@@ -168,7 +193,9 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
   if (action) {
     write(*call, namespaceNamed(parts[1]), *action, request);
   } else if (route == "events") {
-    stream(*call);
+    stream(*call, request);
+  } else if (route == "preview") {
+    preview(*call, request);
   } else if (route == "savings") {
     savings(*call);
   } else if (parts.size() == 2) {
@@ -179,8 +206,24 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
   return call;
 }
 
+void Api::askAboutLikely(Viewer& viewer, Seconds mostAge) const {
+  if (!roleBindings_) return;
+  std::vector<Symbol> likely;
+  std::ranges::copy_if(roleBindings_->namespacesOf(viewer.identity()), std::back_inserter(likely),
+                       [this](const Symbol& ns) { return list_.find(ns) != nullptr; });
+  viewer.ask(likely, mostAge, Urgency::Likely);
+}
+
+void Api::afterReviewOfAll(Call& call, const std::vector<Symbol>& namespaces, const net::Task& step) {
+  std::size_t backlog = 0;
+  for (const auto& entry : accounts_) backlog += entry.second.viewer.backlog();
+  if (backlog - call.viewer().backlog() > longestBacklog && !call.viewer().staleAmong(namespaces, freshEnough).empty())
+    throw Refusal(status::unavailable, "the rights of many users are being checked; try again");
+  call.afterReview(namespaces, freshEnough, Urgency::Rest, step);
+}
+
 void Api::list(Call& call) {
-  call.afterReview(list_.names(), Viewer::memory, [this, &call] {
+  afterReviewOfAll(call, list_.names(), [this, &call] {
     json::PackedArray items;
     for (const auto& ns : list_.names()) {
       const auto rights = call.viewer().rightsIn(ns).value_or(Rights());
@@ -192,20 +235,42 @@ void Api::list(Call& call) {
   });
 }
 
-void Api::stream(Call& call) {
-  call.afterReview(list_.names(), Viewer::memory, [&call] { call.openStream(); });
+void Api::stream(Call& call, const net::HttpRequest& request) {
+  // Some proxies cut a stream every 15 s, and that must not have every no asked for again.
+  const auto mostAge = request.field("x-downscaler-resume").empty() ? freshEnough : std::chrono::hours(24);
+  askAboutLikely(call.viewer(), mostAge);
+  call.openStream(mostAge);
+}
+
+void Api::preview(Call& call, const net::HttpRequest& request) {
+  auto asked = previewAskedFor(request.body, client_.loop().instant());
+  asked.request.requester = call.viewer().identity().user;
+  std::vector<Symbol> names;
+  std::ranges::transform(asked.namespaces, std::back_inserter(names), namespaceNamed);
+  call.afterReview(names, freshEnough, Urgency::Likely, [this, &call, names, asked] {
+    auto items = json::Node::array();
+    for (const auto& ns : names) {
+      if (!call.viewer().rightsIn(ns).value_or(Rights()).see) continue;
+      const auto found = operations::previewOf(*cluster_.lookup(), ns, asked.request,
+                                               !call.viewer().writesToNamespace(ns), client_.loop().instant());
+      items.push(operations::toJson(found).set("name", ns.view()));
+    }
+    call.reply(json::Node::object({{"items", items}}).dump());
+  });
 }
 
 void Api::savings(Call& call) {
   const auto names = savings_.namespaces();
-  call.afterReview(names, Viewer::memory, [this, &call, names] {
+  afterReviewOfAll(call, names, [this, &call, names] {
     std::set<Symbol> visible;
     for (const auto& ns : names) {
       if (call.viewer().rightsIn(ns).value_or(Rights()).see) visible.insert(ns);
     }
     call.replyAfter([&](kube::Pipeline& steps, std::string& answer) {
       savings_.prepare(steps, visible);
-      steps.then([this, visible, &answer] { answer = savings_.jsonFor(visible); });
+      steps.then([this, visible, whole = visible.size() == names.size(), &answer] {
+        answer = savings_.jsonFor(visible, whole);
+      });
     });
   });
 }
@@ -222,7 +287,7 @@ Rights Api::rightsToSee(const Call& call, const Symbol& ns) const {
 }
 
 void Api::explain(Call& call, const Symbol& ns) {
-  call.afterReview({ns}, Viewer::memory, [this, &call, ns] {
+  call.afterReview({ns}, freshEnough, Urgency::Awaited, [this, &call, ns] {
     rightsToSee(call, ns);
     call.reply(operations::toJson(
                    operations::explanationAt(*cluster_.lookup(), list_.evidenceIn(ns), client_.loop().instant(), ns))
@@ -234,7 +299,7 @@ void Api::explain(Call& call, const Symbol& ns) {
 void Api::write(Call& call, const Symbol& ns, Action action, const net::HttpRequest& request) {
   auto asked = overrideOf(action, request.body, client_.loop().instant());
   asked.requester = call.viewer().identity().user;
-  call.afterReview({ns}, {}, [this, &call, ns, action, asked] {
+  call.afterReview({ns}, {}, Urgency::Awaited, [this, &call, ns, action, asked] {
     const auto allowed = permitted(action, asked, rightsToSee(call, ns), ns);
     call.replyAfter(
         [&](kube::Pipeline& steps, std::string& answer) { carryOut(steps, cluster_, ns, allowed, answer); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "role_bindings.hpp"
 #include "savings.hpp"
 #include "viewer.hpp"
 
@@ -33,7 +34,11 @@ class Api {
   void tidy();
 
   void list(Call& call);
-  void stream(Call& call);
+  void stream(Call& call, const net::HttpRequest& request);
+  void preview(Call& call, const net::HttpRequest& request);
+  /// Runs `step` once the user's rights in all of them are known. Throws Refusal if that would take too long.
+  void afterReviewOfAll(Call& call, const std::vector<Symbol>& namespaces, const net::Task& step);
+  void askAboutLikely(Viewer& viewer, Seconds mostAge) const;
   void savings(Call& call);
   void explain(Call& call, const Symbol& ns);
   void write(Call& call, const Symbol& ns, Action action, const net::HttpRequest& request);
@@ -43,6 +48,7 @@ class Api {
   const ClusterWatcher& cluster_;
   NamespaceList& list_;
   Savings savings_;
+  std::optional<RoleBindings> roleBindings_;  // Behind a proxy.
   std::map<Identity, Account> accounts_;
   std::size_t streams_ = 0;
   net::Timer tidying_;

@@ -101,23 +101,35 @@ operations::Override overrideOf(Action action, std::string_view body, Instant no
   const auto object = parser.parse(text::trim(body).empty() ? "{}" : body);
   if (!object.isObject()) throw InputError(R"(send an object, like {"for": "2h", "reason": ""})");
   object.forEachMember([](std::string_view key, json::View) {
-    if (key != "for" && key != "until" && key != "reason" && key != "replace")
-      throw InputError(text::quote(key) + " is not known", "there are for, until, reason and replace");
+    if (key != "for" && key != "until" && key != "reason" && key != "replace" && key != "keepLonger")
+      throw InputError(text::quote(key) + " is not known", "there are for, until, reason, replace and keepLonger");
   });
   if (action == Action::Cancel) return {.cancelsBoth = true};
 
   if (object["reason"].exists() && !object["reason"].isString()) throw InputError(R"("reason" must be a text)");
-  if (object["replace"].exists() && !object["replace"].boolean())
-    throw InputError(R"("replace" must be true or false)");
+  for (const auto* key : {"replace", "keepLonger"}) {
+    if (object[key].exists() && !object[key].boolean())
+      throw InputError(fmt::format(R"("{}" must be true or false)", key));
+  }
   operations::Override request{.key = action == Action::Wake ? policy::Key::WakeUntil : policy::Key::SleepUntil,
                                .until = endIn(object, now),
                                .reason = std::string(text::trim(object["reason"].text())),
-                               .replaces = object["replace"].boolean() == true};
+                               .replaces = object["replace"].boolean() == true,
+                               .keepsLonger = object["keepLonger"].boolean() == true};
   if (request.reason.size() > operations::longestReason)
     throw InputError(fmt::format("the reason is longer than the limit of {} bytes", operations::longestReason));
   return request;
 } catch (const InputError& error) {
   throw Refusal(status::badRequest, error.what());
+}
+
+PreviewRequest previewAskedFor(std::string_view body, Instant now) {
+  json::Parser parser;
+  const auto object = parser.tryParse(body);
+  const auto action = actionNamed(object["action"].text());
+  if (!action || !object["body"].isObject())
+    throw Refusal(status::badRequest, R"(send an object with "action", "namespaces" and "body")");
+  return {overrideOf(*action, object["body"].dump(), now), object["namespaces"].texts()};
 }
 
 }  // namespace downscaler::portal

@@ -46,20 +46,4 @@ void addItem(json::PackedArray& list, const json::Packed& item, Rights rights) {
   list.push(json::Packed(item.unpack().set("mayWake", rights.wake).set("maySleep", rights.sleep)));
 }
 
-std::optional<std::vector<std::string>> linksOf(json::View ingress) {
-  std::set<std::string_view> secure;
-  for (const auto tls : ingress["spec"]["tls"].items()) {
-    for (const auto host : tls["hosts"].items()) secure.insert(host.text());
-  }
-  std::vector<std::string> links;
-  for (const auto rule : ingress["spec"]["rules"].items()) {
-    const auto host = rule["host"].text();
-    if (host.empty() || !workload::isValidName(host)) continue;
-    const auto wildcard = fmt::format("*{}", host.substr(std::min(host.find('.'), host.size())));
-    links.push_back(
-        fmt::format("{}://{}/", secure.contains(host) || secure.contains(wildcard) ? "https" : "http", host));
-  }
-  return links.empty() ? std::nullopt : std::optional(std::move(links));
-}
-
 }  // namespace downscaler::portal

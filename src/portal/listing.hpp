@@ -18,7 +18,4 @@ json::Packed itemOf(const Listed& listed);
 /// Adds that, with what this viewer may do.
 void addItem(json::PackedArray& list, const json::Packed& item, Rights rights);
 
-/// The URLs of an Ingress's hosts.
-std::optional<std::vector<std::string>> linksOf(json::View ingress);
-
 }  // namespace downscaler::portal

@@ -25,13 +25,8 @@ NamespaceList::NamespaceList(kube::Client& client, const ClusterWatcher& cluster
       cluster_(cluster),
       work_(client.loop()),
       tick_(client.loop()),
+      links_(client, namespaces, [this](const Symbol& ns) { reconsider(ns); }),
       evidence_(client, [this](const Symbol& ns) { reconsider(ns); }) {
-  const kube::Store<std::vector<std::string>>::Handlers handlers{
-      .decode = linksOf,
-      .onChange = [this](const kube::ObjectName& name, const auto*, const auto*) { reconsider(name.ns); }};
-  for (const auto& ns : namespaces.empty() ? controller::Namespaces{""} : namespaces)
-    links_.emplace_back(client, kube::Collection{{.group = "networking.k8s.io", .plural = "ingresses"}, ns}, handlers,
-                        optionalWatch);
   tick();
 }
 
@@ -76,10 +71,7 @@ void NamespaceList::update(const Symbol& ns, Instant now) {
     return;
   }
   const auto phase = overview->status.phase;
-  Listed listed{.overview = *overview, .since = earlier != nullptr && earlier->phase == phase ? earlier->since : now};
-  for (const auto& store : links_)
-    store.forEachIn(
-        ns, [&](const kube::ObjectName&, const auto& links) { listed.links.insert(links.begin(), links.end()); });
+  const Listed listed{*overview, earlier != nullptr && earlier->phase == phase ? earlier->since : now, links_.in(ns)};
   entry = {ns, revision_, itemOf(listed), phase, listed.since, overview->validUntil};
 }
 

@@ -5,6 +5,7 @@
 #include "downscaler/net/waiters.hpp"
 #include "downscaler/operations/overview.hpp"
 #include "evidence.hpp"
+#include "links.hpp"
 
 namespace downscaler::portal {
 
@@ -59,7 +60,7 @@ class NamespaceList {
   net::Timer work_;
   net::Timer tick_;
   Instant lastTick_;
-  std::list<kube::Store<std::vector<std::string>>> links_;
+  Links links_;
   EvidenceReader evidence_;
 };
 

@@ -47,7 +47,7 @@ operations::Survey Savings::weekOf(const std::set<Symbol>& namespaces) {
   return week;
 }
 
-std::string Savings::jsonFor(const std::set<Symbol>& namespaces) {
+std::string Savings::jsonFor(const std::set<Symbol>& namespaces, bool areAll) {
   json::PackedArray months;
   for (auto entry : cluster_.ledgers().months) {
     std::erase_if(entry.second.namespaces, [&](const auto& ns) { return !namespaces.contains(Symbol(ns.first)); });
@@ -56,6 +56,8 @@ std::string Savings::jsonFor(const std::set<Symbol>& namespaces) {
   auto root = Node::object({{"currency", prices_.currency},
                             {"prices", operations::toJson(prices_)},
                             {"unreadMonths", Node::arrayOf(cluster_.ledgers().failures)}});
+  root.set("onlyFor",
+           areAll ? operations::describePart(cluster_.lookup()->selection()) : "the namespaces that you may see");
   root.set("week", operations::ReportTable::of(weekOf(namespaces), prices_).toTable());
   return months.dumpIn(std::move(root), "months");
 }

@@ -14,7 +14,7 @@ class Savings {
   [[nodiscard]] std::vector<Symbol> namespaces() const;
   /// Adds steps that make the forecasts that are missing, one at a time, so that the open pages get their turn.
   void prepare(kube::Pipeline& steps, const std::set<Symbol>& namespaces);
-  std::string jsonFor(const std::set<Symbol>& namespaces);
+  std::string jsonFor(const std::set<Symbol>& namespaces, bool areAll);
 
  private:
   struct Forecast {

@@ -56,17 +56,38 @@ function drawForPaper(draw) {
 }
 
 /**
+ * The URL's fragment holds what a reload or a shared link must show again.
+ * @param {string} name
+ */
+const fromFragment = (name) => new URLSearchParams(location.hash.slice(1)).get(name) ?? "";
+
+/** @param {string} name @param {string} value An empty one is left out. */
+function keepInFragment(name, value) {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  value ? fragment.set(name, value) : fragment.delete(name);
+  history.replaceState(null, "", location.href.split("#")[0] + (`${fragment}` && `#${fragment}`));
+}
+
+/** @type {Set<string>} The ids of the lists that are shown whole. */
+const shownWhole = new Set();
+
+/**
  * Draws the first few of a long list, and a button for the rest.
  * @template Item
  * @param {Item[]} items
  * @param {number} most
- * @param {Element} foot Gets the button.
+ * @param {Element} foot Gets the button, and must have an id.
  * @param {(shown: Item[]) => void} draw
  */
 function drawFolded(items, most, foot, draw) {
-  const folded = items.length > most && !paper.now;
-  const button = element("button", [`Show all ${amount(items.length)}`], {class: "more"});
-  button.addEventListener("click", () => drawFolded(items, Infinity, foot, draw));
-  foot.replaceChildren(...(folded ? [button] : []));
+  const folded = items.length > most && !paper.now && !shownWhole.has(foot.id);
+  // The one button stays in place, and so keeps the focus.
+  const button = foot.querySelector("button") ?? foot.appendChild(document.createElement("button"));
+  Object.assign(button, {className: "more", hidden: items.length <= most});
+  button.textContent = folded ? `Show all ${amount(items.length)}` : `Show only the first ${most}`;
+  button.onclick = () => {
+    shownWhole.delete(foot.id) || shownWhole.add(foot.id);
+    drawFolded(items, most, foot, draw);
+  };
   draw(folded ? items.slice(0, most) : items);
 }

@@ -18,37 +18,66 @@ function matchesGlob(pattern, text) {
   return text.endsWith(last) && text.length - last.length >= from;
 }
 
+const filterHint = "That cannot be read. Write names like shop-*, or labels like team=shop, env!=prod or team in (shop,payments).";
+
 /**
- * Any of the names, and for each label any of its values. A word is part of a name, but in a list a whole name is
- * only itself, so that the total is of just those.
- * @param {string} text Like `shop-*, payments-dev, team=shop, env!=prod`.
+ * Turns `team in (a,b)` into `team=a team=b`, and `!team` into `team!=*`.
+ * @param {string} text
+ */
+const termsOf = (text) => text.toLowerCase()
+  .replace(/([^\s,;()]+)\s+(in|notin)\s*\(([^()]*)\)/g, (_, key, operator, /** @type {string} */ values) =>
+    values.split(",").map((value) => `${key}${operator === "in" ? "=" : "!="}${value.trim()}`).join(" "))
+  .replace(/\s*(!=|==?)\s*/g, "$1").split(/[\s,;]+/).filter(Boolean)
+  .map((term) => term.replace(/^!([^=]+)$/, "$1!=*"));
+
+/**
+ * Any of the words, and for each label any of its values. A word is part of a name or the whole value of a label. In a
+ * list a whole name is only itself, so that the total is of just those.
+ * @param {string} text Like `shop-*, payments-dev, east, team=shop, env notin (prod,demo)`.
  * @param {Set<string>} known The names that there are.
- * @returns {(item: Labelled) => boolean}
+ * @returns {{matches: (item: Labelled) => boolean, hint: string, labels: string[]}} With a hint, nothing matches.
  */
 function parseFilter(text, known) {
-  const terms = text.toLowerCase().replace(/\s*(!=|==?)\s*/g, "$1").split(/[\s,;]+/).filter(Boolean);
-  /** @type {string[]} */
-  const names = [];
+  const terms = termsOf(text);
+  /** @param {string} term @param {number} index */
+  const isUnreadable = (term, index) => !/^[\w.*/-]+((!=|==?)[\w.*-]*)?$/.test(term) || (index > 0 && /^(not)?in$/.test(term));
+  if (terms.some(isUnreadable)) return {matches: () => false, hint: filterHint, labels: []};
+  /** @type {((item: Labelled) => boolean)[]} */
+  const words = [];
   /** @type {Map<string, {wanted: string[], unwanted: string[]}>} */
   const labels = new Map();
   for (const term of terms) {
     const [key, operator, value] = term.split(/(!=|==?)/);
     if (operator === undefined) {
-      names.push(term.includes("*") || (terms.length > 1 && known.has(term)) ? term : `*${term}*`);
+      const isOnlyAName = term.includes("*") || (terms.length > 1 && known.has(term));
+      words.push((item) => matchesGlob(isOnlyAName ? term : `*${term}*`, item.name.toLowerCase()) ||
+        (!isOnlyAName && Object.values(item.labels).some((one) => one.toLowerCase() === term)));
       continue;
     }
     const values = labels.get(key) ?? {wanted: [], unwanted: []};
     values[operator === "!=" ? "unwanted" : "wanted"].push(value);
     labels.set(key, values);
   }
+  /** @param {Labelled} item */
+  const matches = (item) => (!words.length || words.some((word) => word(item))) &&
+    [...labels].every(([key, {wanted, unwanted}]) => {
+      const value = Object.entries(item.labels).find(([name]) => name.toLowerCase() === key)?.[1].toLowerCase();
+      /** @param {string} pattern */
+      const has = (pattern) => value !== undefined && matchesGlob(pattern, value);
+      return (!wanted.length || wanted.some(has)) && !unwanted.some(has);
+    });
+  // A word may be the value of any label.
+  return {matches, hint: "", labels: [...labels.keys(), ...(terms.some((term) => /^[\w.-]+$/.test(term) && !known.has(term)) ? ["*"] : [])]};
+}
 
-  return (item) => (!names.length || names.some((name) => matchesGlob(name, item.name.toLowerCase()))) &&
-      [...labels].every(([key, {wanted, unwanted}]) => {
-        const value = Object.entries(item.labels).find(([name]) => name.toLowerCase() === key)?.[1].toLowerCase();
-        /** @param {string} pattern */
-        const has = (pattern) => value !== undefined && matchesGlob(pattern, value);
-        return (!wanted.length || wanted.some(has)) && !unwanted.some(has);
-      });
+/**
+ * For the heading of what covers only a part of the cluster.
+ * @param {string | undefined} onlyFor
+ * @param {string} filter
+ */
+function partInWords(onlyFor, filter) {
+  const parts = [onlyFor, filter.trim() && `what matches “${filter.trim()}”`].filter(Boolean);
+  return parts.length ? `only for ${parts.join(", and there ")}` : "";
 }
 
 /**
@@ -58,12 +87,12 @@ function parseFilter(text, known) {
  */
 function keepInUrl(field, draw) {
   const restore = () => {
-    field.value = new URLSearchParams(location.hash.slice(1)).get("filter") ?? "";
+    field.value = fromFragment("filter");
     draw();
   };
   field.addEventListener("input", () => {
     draw();
-    history.replaceState(null, "", location.href.split("#")[0] + (field.value && `#${new URLSearchParams({filter: field.value})}`));
+    keepInFragment("filter", field.value);
   });
   addEventListener("hashchange", restore);
   addEventListener("pageshow", restore);

@@ -1,6 +1,7 @@
 /**
  * @typedef {{key: string, title: string, adds: boolean, isMoney: boolean}} Column A table leaves out one with no title.
- * @typedef {Labelled & {values: number[], note?: string}} Row
+ * @typedef {Labelled & {values: number[], note?: string}} Row A value is NaN where it is not known.
+ * @typedef {Figures & {month: string, gaps: string, droppedLabels: string[]}} Month
  * @typedef {{columns: Column[], rows: Row[]}} Figures
  */
 
@@ -22,32 +23,57 @@ function groupedBy({columns, rows}, label) {
   return [...groups].map(([name, members]) => ({name, labels: {}, values: sumOf({columns, rows: members})}));
 }
 
+/** @param {Month} month @param {string[]} labels In lower case; `*` stands for any. */
+const lacksLabel = ({droppedLabels}, labels) => droppedLabels.some((label) => labels.includes(label.toLowerCase()) || labels.includes("*"));
+
+/** @param {Month} month @param {string[]} labels That the filter goes by. @returns {Row} */
+function rowOfMonth(month, labels) {
+  const dropped = month.droppedLabels.length ? `labels that did not fit: ${month.droppedLabels.join(", ")}` : "";
+  const values = sumOf(month).map((value) => (lacksLabel(month, labels) ? NaN : value));
+  return {name: month.month, note: [month.gaps, dropped].filter(Boolean).join("; "), labels: {}, values};
+}
+
+/** @param {Month[]} months @param {string[]} labels That the page goes by. */
+function droppedLabelsInWords(months, labels) {
+  const lacking = months.filter((month) => lacksLabel(month, labels.map((label) => label.toLowerCase())));
+  if (!lacking.length) return "";
+  const dropped = [...new Set(lacking.flatMap((month) => month.droppedLabels))].join(", ");
+  return `The ledger of ${lacking.map(({month}) => month).join(", ")} had no room for these labels: ${dropped}. Its figures cannot be split by them.`;
+}
+
 /**
  * A table that sorts by any column, and ends with a total. The money saved comes first, so that a phone shows it.
  * @param {HTMLElement} place
  * @param {string} heading Of the names.
  * @param {Column[]} columns
- * @param {string} sortedBy A column's key, or `name`.
+ * @param {string} [sortedBy] A column's key, or `name`, until the viewer chooses another.
  * @returns {(rows: Row[]) => void} Draws it.
  */
 function makeTable(place, heading, columns, sortedBy) {
   const shown = columns.map((column, index) => ({...column, index})).filter(({title}) => title)
       .sort((a, b) => Number(b.key === "money") - Number(a.key === "money"));
-  const order = {key: sortedBy, descending: true};
-  const [body, foot, more] = [element("tbody"), element("tfoot"), element("div")];
+  const parameter = `sort-${place.id}`;
+  const orderInUrl = () => {
+    const [, minus, key] = fromFragment(parameter).match(/^(-?)(.*)$/s) ?? [];
+    if (key === "name" || shown.some((column) => column.key === key)) return {key, descending: minus === "-"};
+    return {key: sortedBy ?? (shown[0]?.key === "money" ? "money" : "cpuCoreHoursFreed"), descending: true};
+  };
+  const [body, foot, more] = [element("tbody"), element("tfoot"), element("div", [], {id: `more-${place.id}`})];
+  let scrolledTo = "";
   /** @type {Row[]} */
   let latest = [];
 
   /** @param {string} name @param {number[]} values @param {{note?: string, isTotal?: boolean}} extras */
   const line = (name, values, {note, isTotal}) => element("tr", [
     element("td", [name, ...(note ? [element("small", [note])] : [])]),
-    ...shown.map(({index, isMoney, adds}) => element("td", [isTotal && !adds ? "" : (isMoney ? money : amount)(values[index])])),
+    ...shown.map(({index, isMoney, adds}) => element("td", [isTotal && !adds ? "" : Number.isNaN(values[index]) ? "unknown" : (isMoney ? money : amount)(values[index])])),
   ]);
   const headings = [{key: "name", title: heading}, ...shown].map(({key, title}) => {
     const cell = element("th", [element("button", [title])], {"data-key": key, "scope": "col"});
     cell.addEventListener("click", () => {
-      order.descending = order.key === key ? !order.descending : key !== "name";
-      order.key = key;
+      const order = orderInUrl();
+      const descending = order.key === key ? !order.descending : key !== "name";
+      keepInFragment(parameter, descending ? `-${key}` : key);
       draw(latest);
     });
     return cell;
@@ -56,6 +82,7 @@ function makeTable(place, heading, columns, sortedBy) {
   /** @param {Row[]} rows */
   function draw(rows) {
     latest = rows;
+    const order = orderInUrl();
     const index = columns.findIndex(({key}) => key === order.key);
     /** @param {Row} a @param {Row} b */
     const compare = (a, b) => (index < 0 ? Number(a.name > b.name) - Number(a.name < b.name) : a.values[index] - b.values[index]);
@@ -64,11 +91,16 @@ function makeTable(place, heading, columns, sortedBy) {
     foot.replaceChildren(line("Total", sumOf({columns, rows}), {isTotal: true}));
     for (const cell of headings) {
       cell.removeAttribute("aria-sort");
-      if (cell.dataset.key === order.key) cell.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
+      if (cell.dataset.key !== order.key) continue;
+      cell.setAttribute("aria-sort", order.descending ? "descending" : "ascending");
+      // On a phone the table is wider than the screen.
+      if (scrolledTo !== order.key) scroller.scrollLeft += cell.getBoundingClientRect().right - scroller.getBoundingClientRect().right;
+      scrolledTo = order.key;
     }
   }
 
   const table = element("table", [element("thead", [element("tr", headings)]), body, foot], {class: "figures"});
-  place.replaceChildren(element("div", [table], {"class": "scroll", "tabindex": 0, "role": "region", "aria-label": `By ${heading}`}), more);
+  const scroller = element("div", [table], {"class": "scroll", "tabindex": 0, "role": "region", "aria-label": `By ${heading}`});
+  place.replaceChildren(scroller, more);
   return draw;
 }

@@ -173,6 +173,18 @@ def test_paper_gets_the_whole_report(page, browser):
     assert browser.find_element(By.TAG_NAME, "body").value_of_css_property("background-color") == "rgba(255, 255, 255, 1)"
 
 
+def test_a_part_says_so_and_the_order_is_in_the_link_and_in_sight(page, browser):
+    resize(browser, 390)
+    assert "only for namespace lab" in seen(page("-n", "lab", cluster=as_list(TEAMS)), "h1")
+    assert "only for what matches team=shop" in report("-l", "team=shop", cluster=as_list(TEAMS)).splitlines()[0]
+    page(cluster=as_list(TEAMS))
+    assert overflowing(browser, "#namespaces th[aria-sort]") == []
+    browser.find_element(By.CSS_SELECTOR, "#namespaces th[data-key=name] button").click()
+    narrow_to(browser, "team in (shop,pay)")
+    browser.refresh()
+    assert texts(browser, NAMES) == ["payments-dev", "shop-dev", "shop-dev2"] and "team in (shop,pay)" in seen(browser, "h1")
+
+
 def test_long_lists_are_folded(page):
     browser = page(cluster=as_list([placed(WEB, f"team-{number}") for number in range(700)],
                                    [node(f"node-{n}") for n in range(247)], pods(API, "node-1")))

@@ -6,12 +6,14 @@ import socket
 
 import pytest
 
+from dump import changed
+from gateway import gateway, http_route, install_gateway_api
 from installation import ADMIN, POLICY, STRANGER, TESTER, VIEWER, Portal, next_event, stopping
-from objects import OFFICE, deployment, hpa, resource, run, statefulset
+from objects import OFFICE, definition, deployment, hpa, resource, run, statefulset
 from plane import timestamp
-from proxy import Proxy, refusal
+from proxy import Proxy, delaying, refusal
 from reports import ledger
-from space import Live, Space, eventually, refusing_zero
+from space import Live, Space, eventually, install, refusing_zero
 
 TWO_HOURS = {"for": "2h", "reason": "a demo"}
 
@@ -69,7 +71,46 @@ def test_who_may_only_put_it_to_sleep_cannot_end_a_wake(installed, portal):
     portal.shows(team.name, phase="awake", request=None)
     portal.call(f"namespaces/{team.name}/wake", TESTER, TWO_HOURS)
     eventually(lambda: portal.listed()[team.name]["request"] is None, False)
-    assert [portal.status(f"namespaces/{team.name}/{action}", sleeper, TWO_HOURS) for action in ("cancel", "wake")] == [403, 403]
+    assert [portal.status(f"namespaces/{team.name}/{action}", sleeper, TWO_HOURS) for action in ("cancel", "wake", "sleep")] == [403] * 3
+    assert team.annotation("downscaler/wake-until")
+
+
+def test_a_right_of_every_authenticated_user_counts(installed, portal):
+    team = installed.team()
+    installed.kubectl(f"-n {team.name} create rolebinding all --clusterrole=downscaler-waker --group=system:authenticated")
+    reply = portal.call("namespaces", newcomer(STRANGER, "anyone"))
+    installed.kubectl(f"-n {team.name} delete rolebinding all")
+    assert [item["name"] for item in reply["items"]] == [team.name] and reply["cluster"]["groups"] == ["staff", "strangers"]
+
+
+def test_ones_own_namespace_and_a_write_wait_for_no_other_review(installed):
+    team, others, proxy = installed.team(), [Space(installed.plane) for _ in range(30)], Proxy(installed.plane)
+    proxy.rule = delaying("subjectaccessreviews", 0.3)
+    with stopping(installed.another_portal(server=proxy.url)) as portal:
+        installed.kubectl(f"-n {team.name} create rolebinding own --clusterrole=downscaler-waker --user=solo")
+        eventually(lambda: portal.status(f"namespaces/{others[-1].name}", ADMIN), 200)
+        solo = {"X-Forwarded-User": "solo"}
+        with portal.open("events", solo) as stream:
+            first = next_event(stream, lambda event: event["items"])
+            assert [item["name"] for item in first["items"]] == [team.name] and first["cluster"]["checking"]
+            portal.call(f"namespaces/{team.name}/wake", solo, TWO_HOURS)
+            with portal.open("events", solo) as later:
+                assert next_event(later, lambda event: True)["cluster"]["checking"]
+            assert not next_event(stream)["cluster"]["checking"]
+
+
+def test_links_keep_the_path_and_tls_of_every_sort_of_route(installed):
+    team = installed.team()
+    install_gateway_api(installed.plane)
+    install(installed.plane, definition("route.openshift.io", "v1", "Route", "routes"))
+    team.create(changed(gateway(443), spec__listeners=[{"name": "web", "protocol": "HTTPS", "hostname": "*.example"}]))
+    team.create(http_route("b.example", "/cart"))
+    team.create(resource("route.openshift.io/v1", "Route", "web", {"host": "c.example", "path": "/app", "tls": {"termination": "edge"}}))
+    path = {"path": "/shop(/|$)(.*)", "pathType": "ImplementationSpecific", "backend": {"service": {"name": "web", "port": {"number": 80}}}}
+    team.create(resource("networking.k8s.io/v1", "Ingress", "web", {
+        "tls": [{"secretName": "any"}], "rules": [{"host": "a.example", "http": {"paths": [path]}}]}))
+    with stopping(installed.another_portal()) as portal:
+        portal.shows(team.name, links=["https://a.example/shop", "https://b.example/cart", "https://c.example/app"])
 
 
 def test_a_second_portal_says_the_same_of_a_morning_that_fails(installed, portal):
@@ -212,7 +253,7 @@ def test_an_open_page_loses_sight_when_the_right_goes(installed, portal):
     team, leaver = installed.team(), {"X-Forwarded-User": "leaver"}
     installed.kubectl(f"-n {team.name} create rolebinding leaver --clusterrole=downscaler-waker --user=leaver")
     with portal.open("events", leaver) as stream:
-        assert [item["name"] for item in next_event(stream)["items"]] == [team.name]
+        assert [item["name"] for item in next_event(stream, lambda event: event["items"])["items"]] == [team.name]
         installed.kubectl(f"-n {team.name} delete rolebinding leaver")
         assert next_event(stream, lambda event: event["begins"])["items"] == []
     assert portal.listed(leaver) == {}

@@ -1,8 +1,11 @@
 """The portal's page in a real browser, with a running daemon."""
 
+import base64
 import calendar
 import json
+import subprocess
 import time
+import urllib.parse
 
 import pytest
 from selenium.common.exceptions import StaleElementReferenceException
@@ -15,7 +18,8 @@ from dump import changed
 from installation import ADMIN, STRANGER, TESTER, VIEWER, Portal, stopping
 from issuer import Issuer
 from objects import deployment, hpa, resource, statefulset
-from plane import wait_for
+from plane import timestamp, wait_for
+from proxy import Proxy, cutting, delaying, refusal
 from reports import ledger
 from space import eventually
 
@@ -53,8 +57,29 @@ class Page:
         patient = WebDriverWait(self.browser, 20, ignored_exceptions=[StaleElementReferenceException])
         patient.until(lambda _: self.find(button).click() or True)
 
-    def confirm(self):
+    def submit(self):
+        wait_for(self.find("#confirm").is_enabled, "the preview")
         self.find("#confirm").click()
+        return self
+
+    def pick(self, label):
+        self.browser.find_element(By.XPATH, f"//fieldset/label[span='{label}']/input").click()
+
+    def end_in(self, hours):
+        self.pick("Until…")
+        self.browser.execute_script("""const time = document.querySelector("[type=time]");
+            document.querySelector("[type=date]").value = "";
+            time.value = new Date(Date.now() + arguments[0] * 36e5).toTimeString().slice(0, 5);
+            time.dispatchEvent(new Event("change", {bubbles: true}))""", hours)
+        return self
+
+    def choose_all(self, action):
+        self.find("#choose-all").click()
+        self.find(f"[data-key='all {action}']").click()
+        return self
+
+    def confirm(self):
+        self.submit()
         eventually(lambda: self.find("dialog").is_displayed(), False)
 
 
@@ -93,7 +118,7 @@ def test_a_tester_wakes_extends_and_goes_back_by_keyboard(installed, page):
     page.press(Keys.ENTER)
     page.says("dialog", "allows at most 3 hours")
     assert page.focused() == "2 hours" and page.text("#lengths :disabled + span") == "4 hours|8 hours|1 day"
-    page.press(Keys.ARROW_LEFT, Keys.TAB, HOSTILE, Keys.ENTER)
+    page.says("#consequence", "2 workloads will wake now").press(Keys.ARROW_LEFT, Keys.TAB, HOSTILE, Keys.ENTER)
 
     page.says(row(team), "Waking 0 of 2 ready").says(row(team), "Wake requested by tester@example.com, until")
     installed.kubelet.stuck.clear()
@@ -110,7 +135,7 @@ def test_a_tester_wakes_extends_and_goes_back_by_keyboard(installed, page):
     page.confirm()
     assert end_of(team) == first_end + 7200
     page.act(team, "cancel")
-    page.says("dialog", "is put down at once").confirm()
+    page.says("dialog", "2 workloads will be put down at once").confirm()
     page.says(row(team), "Asleep")
     messages = [json.loads(entry["message"])["message"] for entry in page.browser.get_log("performance")]
     urls = {message["params"]["request"]["url"] for message in messages if message["method"] == "Network.requestWillBeSent"}
@@ -124,7 +149,8 @@ def test_a_wake_that_fails_shows_its_cause(installed, page):
     page.open(TESTER, f"?namespace={team.name}").act(team, "wake")
     page.confirm()
     page.says("#summary", "Failing to wake 1 of 2 ready").says("#summary .failure", "ImagePullBackOff: Back-off pulling image missing:1")
-    page.says("#toasts .failed", "is failing to wake")
+    page.says("#toasts .failed", "is failing to wake").says("#workloads .failed", "Waking")
+    page.says("#workloads .failure", "Fix: check the image")
 
 
 def test_a_viewer_and_a_stranger_are_told_before_any_click(installed, page):
@@ -132,6 +158,7 @@ def test_a_viewer_and_a_stranger_are_told_before_any_click(installed, page):
     page.open(VIEWER).says(row(team), "ask for the role downscaler-waker")
     assert page.text("#rows button") == "" and not page.find("#choose-all").is_enabled()
     page.open(STRANGER).says("#found", "no namespace that you may see")
+    page.says("#identity", "stranger@example.com, with the groups staff, strangers")
     page.open(STRANGER, f"?namespace={team.name}").says("#summary", "you may not see it")
 
 
@@ -151,6 +178,127 @@ def test_several_go_to_sleep_once_that_is_confirmed(installed, page):
     page.find(row(one) + " h2 a").click()
     page.says("h1", one.name).browser.back()
     assert page.says("h1", "Namespaces").find("#search").get_attribute("value") == "team=many" and not page.text(row(other))
+
+
+def crowd(installed, count, team, **labels):
+    spaces = [installed.team(deployment(replicas=1), team=team, **labels) for _ in range(count)]
+    return sorted(spaces, key=lambda space: space.name)
+
+
+def test_cancel_stops_a_bulk_action_and_says_how_many_were_done(installed, page):
+    spaces, proxy = crowd(installed, 6, "halted"), Proxy(installed.plane)
+    proxy.rule = delaying("PATCH ", 1)
+    with stopping(installed.another_portal(server=proxy.url)) as portal:
+        page.open(ADMIN, "?q=halted", portal.url).says(row(spaces[-1]), "Asleep").choose_all("wake").submit().says("#confirm", "1 of 6")
+        page.find("#dismiss").click()
+        page.act(spaces[-1], "wake")
+        page.says("#toasts", "Stopped. The request is on 2 of 6 namespaces. Not tried: 4.")
+        assert page.text("#question") == f"Wake {spaces[-1].name}" and page.find("dialog").is_displayed()
+    assert [bool(space.annotation("downscaler/wake-until")) for space in spaces] == [True] * 2 + [False] * 4
+
+
+def test_a_longer_wake_is_shortened_only_if_that_is_confirmed(installed, page):
+    one, two = crowd(installed, 2, "longer")
+    for space, who in [(one, ADMIN), (two, TESTER)]:
+        installed.portal.call(f"namespaces/{space.name}/wake", who, {"for": "20h", "reason": "release"})
+    page.open(ADMIN, "?q=team+in+(longer,none)").says(row(two), "release").choose_all("wake").end_in(hours=2)
+    page.says("#shorten", "Also shorten the wakes of").confirm()
+    page.says("#toasts", "on 0 of 2 namespaces. Already awake for longer, and left as they are: 2.")
+    assert end_of(one) > time.time() + 19 * 3600 and one.annotation("downscaler/request-reason") == "release"
+    page.choose_all("wake").end_in(hours=2).says("#shorten", "Also shorten").find("#shorten input").click()
+    page.confirm()
+    assert max(end_of(one), end_of(two)) < time.time() + 3 * 3600
+
+
+def test_each_failed_row_keeps_its_error_and_messages_cover_no_button(installed, page):
+    good, *refused = crowd(installed, 3, "mixed")
+    page.browser.set_window_size(400, 700)
+    page.open(TESTER, "?q=mixed&phase=asleep").says(row(refused[-1]), "Asleep").choose_all("wake").says("#consequence", "3 workloads")
+    for space in refused:
+        installed.kubectl(f"-n {space.name} delete rolebinding wakers")
+        installed.kubectl(f"-n {space.name} create rolebinding viewers --clusterrole=viewer --group=testers")
+    page.confirm()
+    page.says("#toasts", "on 1 of 3 namespaces. Failed: 2.").says(row(good), "Awake until")
+    assert [page.text(row(space) + " .refused").startswith("You may not do that") for space in refused] == [True, True]
+    assert page.find("#toasts").rect["y"] >= page.find("#page").rect["y"] + page.find("#page").rect["height"] - 1
+    page.find(row(refused[0]) + " .refused button").send_keys(Keys.ENTER)
+    assert len(page.text(".refused").split("|")) == 1
+
+
+def test_the_end_and_the_reason_are_checked_and_a_failed_save_keeps_them(installed, page):
+    team = installed.team()
+    page.open(TESTER, f"?namespace={team.name}").act(team, "wake")
+    page.pick("Until…")
+    assert page.find("[type=time]").get_attribute("value")
+    page.find("[type=date]").send_keys("01")
+    page.submit().says("#objection", "Complete the date")
+    page.browser.execute_script("document.querySelector('[type=date]').value = '2036-01-07'")
+    page.submit().says("#objection", "days away")
+    page.find("[type=date]").send_keys(Keys.BACKSPACE)
+    page.pick("4 hours")
+    page.find("#why input").send_keys("é" * 81)
+    page.submit().says("#objection", "162 bytes, and the limit is 160")
+    page.find("#why input").send_keys(Keys.BACKSPACE)
+    page.browser.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": {}})
+    page.submit().says("#objection", "Sign in again in a new tab")
+    assert team.writes("namespaces") == []
+    page.browser.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": TESTER})
+    page.confirm()
+    assert end_of(team) == pytest.approx(time.time() + 4 * 3600, abs=90) and team.annotation("downscaler/request-reason") == "é" * 80
+
+
+def test_each_confirmation_says_what_the_write_then_does(installed, page):
+    team, evening = installed.team(deployment(), statefulset(wake_until=timestamp(600)), asleep=False), timestamp(5 * 3600)
+    team.annotate(downtime=f"from {evening}")
+    page.open(ADMIN, f"?namespace={team.name}").act(team, "sleep")
+    page.says("#consequence", "1 workload will be put down at once").says("#consequence", "StatefulSet db will not follow").confirm()
+    eventually(lambda: [live.replicas() for live in team.created], [0, 2])
+    page.says("#summary", "Sleep requested").act(team, "cancel")
+    page.says("#consequence", "1 workload will wake now").confirm()
+    team.created[1].annotate(wake_until=None)
+    page.says("#summary", "Keep awake").act(team, "wake")
+    page.confirm()
+    assert team.annotation("downscaler/wake-until") > evening
+
+
+def test_a_search_that_cannot_be_read_gets_a_hint(installed, page):
+    east, west = (installed.team(office=name, tier="search") for name in ["east", "west"])
+    for words, names in [("east", [east]), ("office notin (east), tier=search", [west]), ("office in (east, west)", [east, west])]:
+        page.open(ADMIN, "?" + urllib.parse.urlencode({"q": words})).says(row(names[-1]), "Asleep")
+        assert page.text("#rows h2").split("|") == sorted(space.name for space in names)
+    page.open(ADMIN, "?q=office+in+east").says("#found", "That cannot be read")
+
+
+def test_savings_print_whole_keep_their_order_and_warn_of_a_dropped_label(installed, page):
+    teams = {f"old-{number:03}": ("", number, 0, 0) for number in range(120)}
+    installed.plane.call("POST", "/api/v1/namespaces/downscaler/configmaps", ledger("2026-10", 744, "2026-11-01", ["team"], **teams))
+    wait_for(lambda: "2026-10" in json.dumps(installed.portal.call("savings", VIEWER)))
+    page.open(VIEWER, "?view=savings&period=2026-10").find("#breakdown .more").click()
+    assert page.focused() == "Show only the first 50"
+    page.find("#breakdown th[data-key=name] button").click()
+    page.find("#search").send_keys("old")
+    assert page.text("#breakdown tbody td:first-child").split("|") == sorted(teams)
+    page.browser.refresh()
+    assert page.says("#breakdown tbody", "old-000").text("#breakdown tbody tr:last-child").startswith("old-049")
+
+    pdf = base64.b64decode(page.browser.print_page())
+    sheets = subprocess.run(["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode().split("\f")
+    assert "only for what matches “old”" in sheets[0] and all(name in "".join(sheets) for name in teams)
+    assert ["Namespace" in sheet for sheet in sheets if "old-0" in sheet] in ([True] * count for count in range(2, 9))
+    page.open(VIEWER, "?view=savings&q=team%3Dshop").says("#dropped", "2026-10 had no room for these labels: team")
+
+
+def test_a_stream_that_is_cut_raises_no_banner_and_an_outage_keeps_the_page(installed, page):
+    team, proxy = installed.team(), Proxy(installed.plane)
+    with stopping(installed.another_portal("--api-server-timeout=2", server=proxy.url)) as portal, cutting(portal.port, 6.5) as port:
+        page.open(ADMIN, f"?namespace={team.name}", f"http://127.0.0.1:{port}/").says("#workloads", "Asleep")
+        page.browser.execute_script("new MutationObserver(() => window.warned = true).observe(banners, {childList: true})")
+        time.sleep(14)
+        assert page.browser.execute_script("return window.warned") is None
+        proxy.rule = lambda link, head: refusal(503)
+        page.says("#banners", "has lost the cluster")
+        wait_for(lambda: page.browser.execute_script("return !live.cluster.rightsKnown"), "the rights to run out", 70)
+        assert "Asleep" in page.text("#summary") and "web" in page.text("#workloads")
 
 
 def test_a_namespace_shows_its_week_rules_and_fixes_live(installed, page):
@@ -204,7 +352,7 @@ def test_every_view_fits_a_phone_and_every_control_has_a_name(installed, page, s
                                  {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True})
     for query, last in [("", row(team)), (f"?namespace={team.name}", "#week i"), ("?view=savings", "#breakdown td")]:
         page.open(ADMIN, query).find(last)
-        assert page.browser.execute_script("return [document.documentElement.scrollWidth, innerWidth]") == [360, 360], query
+        assert page.browser.execute_script("return [document.querySelector('#page').scrollWidth, innerWidth]") == [360, 360], query
         nodes = page.browser.execute_cdp_cmd("Accessibility.getFullAXTree", {})["nodes"]
         controls = [node for node in nodes if node.get("role", {}).get("value") in ("button", "link", "checkbox", "searchbox", "combobox")]
         assert len(controls) > 3 and all(node["name"]["value"] for node in controls), query

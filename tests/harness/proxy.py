@@ -3,8 +3,12 @@
 import asyncio
 import contextlib
 import re
+import select
+import socket
+import socketserver
 import ssl
 import threading
+import time
 
 
 class Link:
@@ -14,6 +18,7 @@ class Link:
         self.silent = False
         self.loses_reply = False
         self.closers = []
+        self.delay = 0
 
     def close(self):
         for close in self.closers:
@@ -22,6 +27,11 @@ class Link:
 
 def refusal(status, headers=""):
     return f"HTTP/1.1 {status} No\r\n{headers}Content-Length: 4\r\n\r\nbusy".encode()
+
+
+def delaying(words, seconds):
+    """A rule that holds back the requests which have those words, and no others."""
+    return lambda link, head: setattr(link, "delay", seconds if words in head else 0)
 
 
 class Proxy:
@@ -73,6 +83,8 @@ class Proxy:
         body = await reader.readexactly(int(length[1])) if length else b""
         self.heads.append(head)
         outcome = self.rule(link, head)
+        delay, link.delay = link.delay, 0
+        await asyncio.sleep(delay)
         if isinstance(outcome, bytes):
             writer.write(outcome)
         elif not link.silent:
@@ -86,3 +98,24 @@ class Proxy:
                     writer.write(data)
         if not link.silent:
             link.close()
+
+
+@contextlib.contextmanager
+def cutting(port, seconds):
+    """Gives a port that leads to that one, and ends each connection after so long, as an ingress with a route timeout does."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            deadline = time.monotonic() + seconds
+            with socket.create_connection(("127.0.0.1", port)) as upstream, contextlib.suppress(OSError):
+                other = {upstream: self.request, self.request: upstream}
+                while ready := select.select(list(other), [], [], max(deadline - time.monotonic(), 0))[0]:
+                    if not (data := ready[0].recv(65536)):
+                        return
+                    other[ready[0]].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()

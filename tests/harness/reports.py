@@ -32,13 +32,13 @@ def team(name, owner):
     return changed(resource("v1", "Namespace", name, {}), metadata__labels={"team": owner} if owner else {})
 
 
-def ledger(month, covered_hours, until, **namespaces):
+def ledger(month, covered_hours, until, dropped=(), **namespaces):
     """Format 1. Each namespace is its team, and the core-hours that were asleep, woken and opted out, with 2 GiB a core."""
     rows = [{"name": name.replace("_", "-"), "labels": {"team": owner} if owner else {}, "secondsAsleep": 3600 * len(name)}
             | {part: {"coreSeconds": cores * 3600, "gibSeconds": cores * 7200}
                for part, cores in zip(["asleep", "woken", "optedOut"], hours)}
             for name, (owner, *hours) in namespaces.items()]
-    content = {"countedUntil": until + "T00:00:00Z", "coveredSeconds": covered_hours * 3600, "droppedLabels": [], "namespaces": rows}
+    content = {"countedUntil": until + "T00:00:00Z", "coveredSeconds": covered_hours * 3600, "droppedLabels": dropped, "namespaces": rows}
     return {"apiVersion": "v1", "kind": "ConfigMap", "data": {"format": "1"},
             "metadata": {"name": f"downscaler-ledger-{month}", "namespace": "downscaler", "labels": {"downscaler/ledger": month}},
             "binaryData": {"ledger.json.gz": base64.b64encode(gzip.compress(json.dumps(content).encode())).decode()}}

@@ -21,6 +21,8 @@ json::Node toJson(const Diff& diff);
 json::Node toJson(const Answer<Explanation>& explanations);
 json::Node toJson(const Linted& linted);
 json::Node toJson(const Override& request, const std::vector<Annotated>& objects);
+json::Node toJson(const Preview& preview);
+
 /// With `findings`, `notChecked` and `settingsFrom`.
 json::Node findingsAsJson(const Survey& survey);
 

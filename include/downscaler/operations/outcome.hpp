@@ -14,6 +14,17 @@ bool follows(policy::Key key, const plan::WorkloadView& unit);
 std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& request, Instant now,
                                      std::vector<Annotated>& objects);
 
+/// What an override would do to one namespace, going by a Lookup that was loaded before any write.
+struct Preview {
+  std::size_t waking = 0;  ///< Workloads.
+  std::size_t sleeping = 0;
+  std::vector<UnitReason> holdouts;
+  std::optional<Annotated::Earlier> earlier;
+};
+
+/// `onWorkloads` is for a requester who may not patch the Namespace.
+Preview previewOf(const Lookup& lookup, const Symbol& ns, const Override& request, bool onWorkloads, Instant now);
+
 /// Of the units that follow a wake.
 struct Readiness {
   std::size_t units = 0;

@@ -16,8 +16,13 @@ struct Override {
   std::string requester;  ///< Empty for whoever the API server takes us for.
   bool wholeCluster = false;
   bool replaces = false;     ///< Even a later end of someone else's `wake`.
+  bool keepsLonger = false;  ///< Even the requester's own `wake`.
+  bool mayEndWake = true;
   bool cancelsBoth = false;  ///< A `wake` and a `sleep`.
   bool dryRun = false;
+
+  /// Whether it takes the place of what was asked under that key.
+  [[nodiscard]] bool withdraws(policy::Key other) const;
 };
 
 struct Annotated {
@@ -25,6 +30,7 @@ struct Annotated {
   struct Earlier {
     Instant until;
     std::string requester;
+    std::string reason;
     bool kept = false;  ///< Then nothing was written.
   };
 
@@ -38,11 +44,24 @@ struct Annotated {
 
 /// When the request with that key on the object ends; unset if there is none that can be read.
 std::optional<Instant> endOf(const workload::Record& record, policy::Key key);
+/// The annotations that the request changes on that object. An empty value removes one.
+Tags changesFor(const Override& request, const workload::Record& present, Instant now);
+
+/// `limit` is the `maxOptOut` under which a wake that lies further ahead is ignored.
+std::optional<Annotated::Earlier> earlierWake(const Override& request, const workload::Record& present,
+                                              std::optional<Seconds> limit, Instant now);
+
 /// RFC 3339, or `forever`.
 std::string formatEnd(Instant end);
 
+/// A request would have ended a wake, and may not.
+class WakeInForce : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// Adds the steps that write it on each object of the selection. Those that are named need no right to read anything.
-/// A step throws InputError, before any write, if a rule limits it.
+/// A step throws InputError, before any write, if a rule limits it, or WakeInForce.
 void submit(kube::Pipeline& steps, Lookup& lookup, const Override& request, std::vector<Annotated>& results);
 
 }  // namespace downscaler::operations

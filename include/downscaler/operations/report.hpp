@@ -9,6 +9,7 @@ namespace downscaler::operations {
 struct Report {
   Prices prices;
   std::string groupBy;
+  std::string part;                 ///< Like `namespace shop`; empty if it covers the whole cluster.
   std::vector<std::string> whatIf;  ///< The flags that were typed over the daemon's own.
   ReportTable table;
   std::optional<Survey> week;
@@ -23,6 +24,8 @@ struct Report {
 };
 
 inline constexpr std::size_t mostSleepless = 10;
+
+std::string describePart(const Selection& selection);
 
 /// Empty if a daemon has watched all of the month.
 std::string describeGaps(const controller::Ledger& ledger);

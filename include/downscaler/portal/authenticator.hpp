@@ -49,4 +49,12 @@ std::optional<Action> actionNamed(std::string_view name);
 /// Throws Refusal.
 operations::Override overrideOf(Action action, std::string_view body, Instant now);
 
+struct PreviewRequest {
+  operations::Override request;
+  std::vector<std::string> namespaces;
+};
+
+/// From `{"action", "namespaces", "body"}`. Throws Refusal.
+PreviewRequest previewAskedFor(std::string_view body, Instant now);
+
 }  // namespace downscaler::portal

@@ -111,7 +111,9 @@ std::string outcomeOf(const Annotated& object, const Override& request, Instant 
     outcome = fmt::format("{} until {}", request.key == Key::PausedUntil ? "paused" : state,
                           request.until == endOfTime ? "it is resumed" : formatMoment(*request.until, now));
   }
-  if (object.earlier) outcome += fmt::format(", which shortens a wake until {}", describeEarlier(*object.earlier, now));
+  if (object.earlier)
+    outcome += fmt::format(", which {} a wake until {}", request.until ? "shortens" : "ends",
+                           describeEarlier(*object.earlier, now));
   return request.dryRun ? fmt::format("would be {} (dry run)", outcome) : "is " + outcome;
 }
 

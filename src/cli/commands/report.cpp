@@ -82,6 +82,7 @@ int runReport(const Arguments& arguments) {
                 .month = arguments.read("month", controller::parseMonth)};
 
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
+  report.part = operations::describePart(inquiry.lookup().selection());
   if (report.month) {
     addMonth(report, arguments, inquiry);
   } else {

@@ -65,11 +65,12 @@ void printForecast(const operations::Report& report, const Terminal& terminal) {
 std::string figure(double value) { return fmt::format("{}", operations::rounded(value, value < 100 ? 100 : 1)); }
 
 void printReport(const operations::Report& report, const Terminal& terminal) {
+  const auto part = report.part.empty() ? "" : ", only for " + text::printable(report.part);
   if (report.week) {
-    print(fmt::format("The week from {}{}{}\n\n", formatMoment(report.week->start, report.week->start),
+    print(fmt::format("The week from {}{}{}{}\n\n", formatMoment(report.week->start, report.week->start), part,
                       report.whatIf.empty() ? "" : ", what if ", text::printable(text::join(report.whatIf, " "))));
   } else {
-    print(fmt::format("What really slept in {} (UTC){}\n\n", controller::formatMonth(*report.month),
+    print(fmt::format("What really slept in {} (UTC){}{}\n\n", controller::formatMonth(*report.month), part,
                       operations::describeGaps(report.ledger()).empty() ? "" : ", only partly covered"));
   }
   const auto& figures = report.table;

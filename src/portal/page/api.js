@@ -38,7 +38,9 @@
  * @property {boolean} settingsKnown
  * @property {string} settingsError
  * @property {string} user
+ * @property {string[]} groups
  * @property {boolean} rightsKnown
+ * @property {boolean} checking Whether more namespaces may follow, once the viewer's rights there are known.
  */
 
 class Refused extends Error {
@@ -62,13 +64,13 @@ function keepToken() {
 /**
  * With a body it is a POST.
  * @param {string} route
- * @param {{body?: object, signal?: AbortSignal}} options
+ * @param {{body?: object, signal?: AbortSignal, headers?: Record<string, string>}} options
  */
-async function callApi(route, {body, signal} = {}) {
+async function callApi(route, {body, signal, headers} = {}) {
   const token = localStorage.getItem("token");
   const response = await fetch(`api/v1/${route}`, {
     method: body ? "POST" : "GET",
-    headers: {"Content-Type": "application/json", "Accept": "application/json", ...(token ? {Authorization: `Bearer ${token}`} : {})},
+    headers: {"Content-Type": "application/json", "Accept": "application/json", ...headers, ...(token ? {Authorization: `Bearer ${token}`} : {})},
     body: body && JSON.stringify(body),
     redirect: "manual",
     signal,
@@ -76,11 +78,29 @@ async function callApi(route, {body, signal} = {}) {
   if (response.ok) return response;
   // A proxy sends those whose session has ended to its sign-in page.
   const status = response.type === "opaqueredirect" ? 401 : response.status;
-  throw new Refused(status, (await response.json().catch(() => null))?.error ?? `the server answered ${status}`);
+  const usual = status === 401 ? "your session has ended" : `the server answered ${status}`;
+  throw new Refused(status, (await response.json().catch(() => null))?.error ?? usual);
 }
 
 /** @param {unknown} error */
 const wordsOf = (error) => (error instanceof Refused ? error.message : "the portal did not answer");
+
+/**
+ * Whether a request for any other namespace would fail too.
+ * @param {unknown} error
+ */
+const isGeneral = (error) => !(error instanceof Refused) || error.status === 401 || error.status === 503;
+
+/**
+ * What went wrong with a write, and what to do about it.
+ * @param {unknown} error
+ */
+function adviceOn(error) {
+  const status = error instanceof Refused ? error.status : 503;
+  const words = prose(sentence(wordsOf(error)));
+  if (status !== 401 || !live.cluster?.user) return [...words, status >= 500 || status === 429 ? " Try again in a moment." : ""];
+  return [...words, " ", element("a", ["Sign in again in a new tab"], {href: "./", target: "_blank"}), ", then come back and confirm."];
+}
 
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

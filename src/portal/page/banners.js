@@ -9,7 +9,7 @@ function troubles() {
   /** @type {[unknown, string, string][]} */
   const possible = [
     [cluster.lost, "The portal has lost the cluster.", `${age} Trying again.`],
-    [!cluster.rightsKnown, "Your rights could not be checked.", "Some namespaces may be missing. Trying again."],
+    [!cluster.rightsKnown && !cluster.lost, "Your rights could not be checked.", `${age} Some namespaces may be missing. Trying again.`],
     [cluster.daemon === "stopped", "The daemon is scaled to zero.", waits],
     [cluster.daemon === "not-ready", "No pod of the daemon is ready.", waits],
     [cluster.daemon === "absent", "No daemon was found.", "Nothing wakes or sleeps, unless one runs outside the cluster."],
@@ -21,9 +21,17 @@ function troubles() {
   return possible.filter(([holds]) => holds).map(([, headline, rest]) => [headline, rest]);
 }
 
+/** As the sign-in proxy names the viewer, which is what a RoleBinding must match. */
+function identityInWords() {
+  if (!live.cluster?.user) return "";
+  const {user, groups} = live.cluster;
+  return `You are signed in as ${user}, ${groups.length ? `with the groups ${groups.join(", ")}` : "with no groups"}.`;
+}
+
 function drawBanners() {
   redraw(find("#banners"), troubles().map(([headline, rest]) => element("p", [element("b", prose(headline)), " ", ...prose(rest)], {class: "banner"})));
   document.body.classList.toggle("stale", isStale());
   find("#user").textContent = live.cluster?.user ?? "";
+  redraw(find("#identity"), [identityInWords()]);
   find("#link").textContent = !isStale() ? "Live" : live.link === "connecting" ? "Connecting" : "Not live";
 }

@@ -5,6 +5,8 @@ let drawnRows = new Map();
 /** @type {Namespace[]} */
 let listed = [];
 let mostRows = 50;
+/** @type {Set<string>} They stay in sight until the viewer changes the filter. */
+const actedOn = new Set();
 
 /** @type {Record<Phase, string>} */
 const phaseGroups = {
@@ -31,7 +33,7 @@ function cellsOf(ns) {
 /** Rows stay in place, so that a change disturbs neither the focus nor a screen reader. */
 function drawRows() {
   const place = find("#rows");
-  const shown = listed.slice(0, mostRows);
+  const shown = listed.filter(({name}, index) => index < mostRows || paper.now || failures.has(name));
   const rows = new Map(shown.map(({name}) => [name, drawnRows.get(name) ?? element("li", [], {"data-name": name})]));
   for (const [name, row] of drawnRows) if (!rows.has(name)) row.remove();
   drawnRows = rows;
@@ -46,7 +48,7 @@ function drawRows() {
     mostRows += 100;
     drawList();
   };
-  redraw(find("#more"), listed.length > mostRows ? [button(`Show more of the ${amount(listed.length)}`, showMore, {"data-key": "more"})] : []);
+  redraw(find("#more"), listed.length > shown.length ? [button(`Show more of the ${amount(listed.length)}`, showMore, {"data-key": "more"})] : []);
 }
 
 /** @param {Namespace[]} matching */
@@ -56,6 +58,7 @@ function drawPhases(matching) {
     const on = parameter("phase") === group;
     const choose = () => {
       history.replaceState(null, "", urlWith({phase: group}));
+      actedOn.clear();
       drawList();
     };
     const title = group ? phaseNames[/** @type {Phase} */ (group)] : "All";
@@ -89,18 +92,19 @@ function chooseAll() {
 
 function drawList() {
   const all = [...live.namespaces.values()];
-  const matching = all.filter(parseFilter(parameter("q"), new Set(live.namespaces.keys())));
+  const filter = parseFilter(parameter("q"), new Set(live.namespaces.keys()));
+  const matching = all.filter(filter.matches);
   const group = parameter("phase");
   /** @param {Namespace} ns */
   const rank = (ns) => (ns.workloads ? Number(ns.state === "excluded") : 2);
-  listed = matching.filter((ns) => !group || (ns.workloads && phaseGroups[ns.phase] === group))
+  listed = matching.filter((ns) => !group || actedOn.has(ns.name) || (ns.workloads && phaseGroups[ns.phase] === group))
       .sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1));
 
-  let found = "";
-  if (!live.cluster) found = live.link === "connecting" ? "Reading the cluster…" : "";
-  else if (!all.length && live.cluster.rightsKnown) found = "There is no namespace that you may see. Ask for the role `downscaler-waker` in yours.";
-  else if (all.length && !listed.length) found = "No namespace matches.";
+  const none = all.length ? filter.hint || "No namespace matches." : "There is no namespace that you may see. Ask for the role `downscaler-waker` in yours.";
+  const found = listed.length ? "" : whyNothingIsShown(none);
   redraw(find("#found"), found ? prose(found) : []);
+  find("#checking").hidden = !listed.length || !live.cluster?.checking;
+  find("#part").textContent = [parameter("q") && `that match “${parameter("q")}”`, group && `that are ${group}`].filter(Boolean).join(" and ");
   find(".tools").hidden = !all.length;
   drawPhases(matching);
   drawChosen();

@@ -12,7 +12,17 @@ const live = {
   clockOffset: 0,
 };
 
-const isStale = () => live.link !== "open" || Boolean(live.cluster?.lost);
+const isStale = () => live.link !== "open" || Boolean(live.cluster?.lost) || live.cluster?.rightsKnown === false;
+
+/**
+ * For a view with no namespace in it.
+ * @param {string} otherwise If all is known.
+ */
+function whyNothingIsShown(otherwise) {
+  if (!live.cluster) return live.link === "connecting" ? "Reading the cluster…" : "";
+  if (live.cluster.checking) return "Checking what you may see…";
+  return live.cluster.rightsKnown ? otherwise : "";
+}
 /** Limits and ends go by the server's clock. */
 const serverNow = () => Date.now() + live.clockOffset;
 
@@ -22,11 +32,12 @@ const serverNow = () => Date.now() + live.clockOffset;
  * @param {(changed: Namespace[]) => void} onChange
  */
 async function readEvents(stream, onChange) {
-  // The server speaks every five seconds, though the first list may take it longer.
-  let watchdog = setTimeout(() => stream.abort(), 60_000);
-  const response = await callApi("events", {signal: stream.signal});
+  // The server speaks at once, and then every five seconds.
+  let watchdog = setTimeout(() => stream.abort(), live.link === "open" ? 4000 : 12_000);
+  const response = await callApi("events", {signal: stream.signal, headers: live.cluster ? {"X-Downscaler-Resume": "1"} : {}});
   const reader = /** @type {ReadableStream<Uint8Array>} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
   let namespaces = live.namespaces;
+  let shown = namespaces;
   let rest = "";
   for (let part = await reader.read(); !part.done; part = await reader.read()) {
     clearTimeout(watchdog);
@@ -34,15 +45,19 @@ async function readEvents(stream, onChange) {
     const events = (rest + part.value).split("\n\n");
     rest = events.pop() ?? "";
     for (const text of events) {
-      /** @type {{at: string, cluster: Cluster, begins: boolean, whole: boolean, items: Namespace[], gone: string[]}} */
+      /** @type {{at: string, cluster: Cluster, begins: boolean, drawable: boolean, items: Namespace[], gone: string[]}} */
       const event = JSON.parse(text.slice("data:".length));
       if (event.begins) namespaces = new Map();
       for (const item of event.items) namespaces.set(item.name, item);
       for (const name of event.gone) namespaces.delete(name);
-      if (!event.whole) continue;
-      const changed = namespaces === live.namespaces ? event.items : [...namespaces.values()];
-      Object.assign(live, {namespaces, cluster: event.cluster, link: "open", clockOffset: Date.parse(event.at) - Date.now()});
-      if (!event.cluster.lost) live.freshAt = Date.now();
+      if (!event.drawable) continue;
+      const changed = namespaces === shown ? event.items : [...namespaces.values()];
+      shown = namespaces;
+      // While rights are not known, a namespace that is missing may only be waiting for its answer.
+      const isComplete = event.cluster.rightsKnown && !event.cluster.checking;
+      live.namespaces = isComplete ? namespaces : new Map([...live.namespaces, ...namespaces]);
+      Object.assign(live, {cluster: event.cluster, link: "open", clockOffset: Date.parse(event.at) - Date.now()});
+      if (!isStale()) live.freshAt = Date.now();
       onChange(changed);
     }
   }
@@ -55,14 +70,17 @@ async function readEvents(stream, onChange) {
 async function follow(onChange) {
   let stream = new AbortController();
   document.addEventListener("visibilitychange", () => document.hidden && stream.abort());
-  for (let failures = 0; live.link !== "signed-out"; ++failures) {
+  for (let tries = 0; ; ++tries) {
     while (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, {once: true}));
     stream = new AbortController();
+    const began = Date.now();
     const error = await readEvents(stream, onChange).catch((/** @type {unknown} */ caught) => caught);
-    if (live.link === "open") failures = 0;
+    if (live.link === "open") tries = 0;
+    // Many proxies end a stream after some seconds. That is no outage, unless the next try fails too.
+    if (live.link === "open" && !stream.signal.aborted && live.freshAt > began + 1000) continue;
     live.link = error instanceof Refused && error.status === 401 ? "signed-out" : document.hidden ? "connecting" : "cut";
     live.whyCut = wordsOf(error);
     onChange([]);
-    if (!document.hidden) await pause(Math.min(1000 * 2 ** failures, 8000) * (0.5 + Math.random() / 2));
+    if (!document.hidden) await pause(Math.min(1000 * 2 ** tries, 8000) * (0.5 + Math.random() / 2));
   }
 }

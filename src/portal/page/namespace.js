@@ -12,6 +12,7 @@
  * @property {string} state
  * @property {Phase} phase
  * @property {string} reason
+ * @property {{cause: string, fix: string, failed: boolean} | null} obstacle
  * @property {number | null} readyReplicas
  * @property {string | null} nextChange
  * @property {number | null} replicas
@@ -33,9 +34,16 @@ function autoscalerInWords({kind, name, minReplicas, maxReplicas, savedMinReplic
   return `HPA ${name}: ${minReplicas ?? 1} to ${maxReplicas}${byDay}`;
 }
 
+/** @param {string} message @param {string} fix @param {string} look */
+const noticeOf = (message, fix, look) =>
+  element("p", [...prose(sentence(message)), ...(fix ? [" ", element("b", ["Fix: "]), ...prose(`${fix}.`)] : [])], {class: look});
+
 /** @param {Workload} workload */
 function workloadItem(workload) {
-  const {kind, name, state, replicas, savedReplicas, nextChange} = workload;
+  const {kind, name, state, phase, obstacle, replicas, savedReplicas, nextChange} = workload;
+  const badge = element("span", [phaseNames[phase]], {class: `phase ${obstacle?.failed ? "failed" : phase}`});
+  const plan = {up: "Planned to be up", down: "Planned to be down", hold: "Held as it is"}[state] ?? sentence(state).slice(0, -1);
+  const warnings = (workload.warningDetails ?? []).filter(({message}) => message !== obstacle?.cause);
   const key = nameOf(workload);
   const ready = workload.phase === "waking" && workload.readyReplicas !== null && replicas ? `, ${workload.readyReplicas} ready` : "";
   const size = replicas === null ? "" : counted(replicas, "replica") + ready + (savedReplicas === null ? "" : `; ${savedReplicas} by day`);
@@ -47,18 +55,17 @@ function workloadItem(workload) {
   ], unfolded.has(key) ? {open: ""} : {});
   settings.addEventListener("toggle", () => (settings.hasAttribute("open") ? unfolded.add(key) : unfolded.delete(key)));
   return element("li", [
-    element("div", [element("h3", [name, " ", element("small", [kind])]), element("p", [size])], {class: "heading"}),
+    element("div", [element("h3", [name, " ", element("small", [kind])]), element("p", [badge, " ", size])], {class: "heading"}),
+    ...(obstacle ? [noticeOf(obstacle.cause, obstacle.fix, obstacle.failed ? "failure" : "obstacle")] : []),
     ...workload.autoscalers.map((autoscaler) => element("p", [autoscalerInWords(autoscaler)])),
-    element("p", [element("b", [`${state[0].toUpperCase()}${state.slice(1)}${nextChange ? ` ${until(nextChange)}` : ""}: `]), ...prose(workload.reason)]),
-    ...(workload.warningDetails ?? []).map(({message, fix}) =>
-      element("p", [...prose(sentence(message)), ...(fix ? [" ", element("b", ["Fix: "]), ...prose(`${fix}.`)] : [])], {class: "caution"})),
+    element("p", [element("b", [`${plan}${nextChange ? ` ${until(nextChange)}` : ""}: `]), ...prose(workload.reason)]),
+    ...warnings.map(({message, fix}) => noticeOf(message, fix, "caution")),
     settings,
   ]);
 }
 
 /** @param {Workload[]} workloads @param {number} start */
 function drawWeek(workloads, start) {
-  const hourLong = 3_600_000;
   const phases = workloads.flatMap(({week}) => week).map((phase) => ({...phase, from: Date.parse(phase.from), until: Date.parse(phase.until)}));
   const sleeps = phases.filter(({asleep}) => asleep);
   const first = start - new Date(start).getMinutes() * 60_000 - start % 60_000;
@@ -101,7 +108,8 @@ async function explain() {
       redraw(find("#workloads"), items.length ? items.map(workloadItem) : [element("li", ["None of a kind that the daemon scales."])]);
       drawWeek(items, Date.parse(at));
     } catch (error) {
-      redraw(find("#workloads"), [element("li", [sentence(wordsOf(error))], {class: "failure"})]);
+      // The banner tells of an outage, and what was shown is still the best that is known.
+      if (!explained.week) redraw(find("#workloads"), [element("li", [sentence(wordsOf(error))], {class: "failure"})]);
     }
   }
   explained.busy = false;
@@ -111,7 +119,7 @@ async function explain() {
 function drawNamespace(name, changed) {
   const ns = live.namespaces.get(name);
   find(".columns").hidden = !ns;
-  if (!ns) return redraw(find("#summary"), [element("p", [live.cluster ? "There is no such namespace, or you may not see it." : ""])]);
+  if (!ns) return redraw(find("#summary"), [element("p", [whyNothingIsShown("There is no such namespace, or you may not see it.")])]);
   redraw(find("#summary"), [labelsOf(ns, 20), element("div", [statusOf(ns, true), buttonsFor(ns)], {class: "card"})]);
   if (explained.name !== name) {
     for (const id of ["#workloads", "#week", "#changes"]) find(id).replaceChildren();

@@ -18,7 +18,8 @@ function route() {
   for (const id of ["list", "namespace", "savings"]) find(`#${id}`).hidden = id !== view;
   find("#to-list").setAttribute("aria-current", view === "savings" ? "false" : "page");
   find("#to-savings").setAttribute("aria-current", view === "savings" ? "page" : "false");
-  find("h1").textContent = title;
+  find("#title").textContent = title;
+  find("#part").textContent = "";
   document.title = `${title} · Downscaler`;
   Object.assign(searchField, {hidden: view === "namespace", value: parameter("q")});
   explained.name = "";
@@ -32,7 +33,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   history.pushState(null, "", link.getAttribute("href"));
   route();
-  scrollTo(0, 0);
+  find("#page").scrollTo(0, 0);
   find("h1").focus({preventScroll: true});
 });
 document.addEventListener("keydown", (event) => {
@@ -42,11 +43,15 @@ document.addEventListener("keydown", (event) => {
 });
 searchField.addEventListener("input", () => {
   history.replaceState(null, "", urlWith({q: searchField.value}));
+  actedOn.clear();
   currentView() === "savings" ? drawSavings() : drawList();
 });
 find("#choose-all").addEventListener("change", chooseAll);
 addEventListener("popstate", route);
 
+drawForPaper(() => (currentView() === "savings" ? drawSavings() : draw([])));
+// The keys scroll what has the focus.
+find("#page").focus();
 keepToken();
 route();
 follow(draw);

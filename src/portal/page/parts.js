@@ -42,7 +42,7 @@ function toast(text, failed = false) {
   note.append(button("×", () => note.remove(), {"aria-label": "Close this message"}));
   const place = find("#toasts");
   place.append(note);
-  if (place.children.length > 3) place.firstElementChild?.remove();
+  if (place.children.length > 2) (place.querySelector("p:not(.failed)") ?? place.firstElementChild)?.remove();
   if (!failed) setTimeout(() => note.remove(), 8000);
 }
 
@@ -56,5 +56,5 @@ const parameter = (name) => new URLSearchParams(location.search).get(name) ?? ""
 function urlWith(changes) {
   const all = {...Object.fromEntries(/** @type {any} */ (new URLSearchParams(location.search))), ...changes};
   const query = new URLSearchParams(Object.entries(all).filter(([, value]) => value)).toString();
-  return query ? `?${query}` : "./";
+  return (query ? `?${query}` : "./") + location.hash;
 }

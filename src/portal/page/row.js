@@ -19,7 +19,12 @@ function actionsIn(ns) {
 }
 
 /** @param {ActionName} action @param {Namespace} ns */
-const mayDo = (action, ns) => (action === "sleep" ? ns.maySleep : ns.mayWake || (action === "cancel" && ns.maySleep && ns.request?.action === "sleep"));
+const mayDo = (action, ns) => {
+  if (action === "wake" || action === "extend") return ns.mayWake;
+  const endsAWake = ns.request?.action === "wake" && ns.request.scope === "namespace";
+  if (action === "sleep") return ns.maySleep && (ns.mayWake || !endsAWake);
+  return ns.mayWake || (ns.maySleep && !endsAWake);
+};
 
 /** @param {Namespace} ns */
 function missingRightIn(ns) {
@@ -59,6 +64,17 @@ function causesIn(ns, most) {
       {class: cause.failed ? "failure" : "note"}));
 }
 
+/** @param {Namespace} ns */
+function failureIn({name}) {
+  const dismiss = () => {
+    failures.delete(name);
+    draw([]);
+  };
+  const attributes = {"aria-label": `Dismiss the error of ${name}`, "data-key": `${name} dismiss`};
+  const words = failures.get(name);
+  return words ? [element("p", [...prose(words), " ", button("Dismiss", dismiss, attributes)], {class: "failure refused"})] : [];
+}
+
 /**
  * @param {Namespace} ns
  * @param {boolean} whole For its own page.
@@ -66,13 +82,14 @@ function causesIn(ns, most) {
 function statusOf(ns, whole) {
   const tone = hasFailed(ns) || failsToSleep(ns) ? "failed" : ns.workloads ? ns.phase : "";
   const links = ns.links.slice(0, whole ? undefined : 2).map((href) =>
-    element("a", [new URL(href).host], {href, "target": "_blank", "rel": "noreferrer", "data-key": `${ns.name} ${href}`}));
+    element("a", [href.replace(/^\w+:\/\/|\/$/g, "")], {href, "target": "_blank", "rel": "noreferrer", "data-key": `${ns.name} ${href}`}));
   return element("div", [
     element("p", [element("span", [phaseName(ns)], {class: `phase ${tone}`}), " ", outlookOf(ns)]),
     ...(ns.phase === "waking" ? [element("progress", [], {"max": ns.meantToBeUp, "value": ns.ready, "aria-label": "Workloads ready"})] : []),
     ...(ns.request ? [element("p", [requestInWords(ns.request)], {class: "note"})] : []),
     ...(whole && !ns.request ? [element("p", prose(sentence(ns.reason)), {class: "note"})] : []),
     ...causesIn(ns, whole ? 10 : 1),
+    ...failureIn(ns),
     ...(links.length && (whole || ns.phase !== "asleep") ? [element("p", links, {class: "links"})] : []),
   ], {class: "status"});
 }

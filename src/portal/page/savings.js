@@ -3,7 +3,8 @@
  * @property {string} currency
  * @property {{cpuCoreHour: number, memoryGiBHour: number} | null} prices
  * @property {Figures} week
- * @property {(Figures & {month: string, gaps: string})[]} months
+ * @property {Month[]} months
+ * @property {string} onlyFor
  * @property {string[]} unreadMonths
  */
 
@@ -19,6 +20,7 @@ async function loadSavings() {
     drawSavings();
   } catch (error) {
     find("#savings-note").textContent = sentence(wordsOf(error));
+    if (error instanceof Refused && error.status === 503) setTimeout(() => currentView() === "savings" && loadSavings(), 5000);
   }
 }
 
@@ -42,12 +44,15 @@ function drawSavings() {
   find("#savings-figures").hidden = true;
   if (!savings) return;
   const {prices, currency, unreadMonths} = savings;
-  const matches = parseFilter(parameter("q"), new Set([savings.week, ...savings.months].flatMap(({rows}) => rows.map(({name}) => name))));
+  const {matches, hint, labels} = parseFilter(parameter("q"), new Set([savings.week, ...savings.months].flatMap(({rows}) => rows.map(({name}) => name))));
   const week = {...savings.week, rows: savings.week.rows.filter(matches)};
   const months = savings.months.map((month) => ({...month, rows: month.rows.filter(matches)})).reverse();
   const empty = [week, ...months].every(({rows}) => !rows.length);
-  find("#savings-note").textContent = empty ? "No namespace that you may see matches." : unreadMonths.map((what) => `Not read: ${what}.`).join(" ");
+  find("#savings-note").textContent = empty ? hint || "No namespace that you may see matches." : unreadMonths.map((what) => `Not read: ${what}.`).join(" ");
   find("#savings-figures").hidden = empty;
+  find("#part").textContent = partInWords(savings.onlyFor, parameter("q"));
+  const dropped = droppedLabelsInWords(months, [...labels, parameter("grouping")]);
+  Object.assign(find("#dropped"), {textContent: dropped, hidden: !dropped});
 
   /** @param {Figures} figures @param {string} key */
   const total = (figures, key) => sumOf(figures)[figures.columns.findIndex((column) => column.key === key)];
@@ -57,21 +62,22 @@ function drawSavings() {
   redraw(find("#totals"), [
     saved(week, "in the coming week"),
     [`${amount(total(week, "sleepingWorkloads"))} of ${amount(total(week, "workloads"))}`, "workloads will sleep"],
-    ...months.slice(0, 2).map((month) => saved(month, `in ${month.gaps ? "part of " : ""}${month.month}`)),
+    ...months.slice(0, 2).map((month) => (lacksLabel(month, labels)
+      ? ["Unknown", `in ${month.month}`] : saved(month, `in ${month.gaps ? "part of " : ""}${month.month}`))),
   ].map(([value, label]) => element("p", [element("b", [value]), label], {class: "card"})));
 
   const period = offer("period", "The coming week", months.map(({month}) => month));
   const month = months.find((one) => one.month === period);
   const figures = month ?? week;
-  const keys = new Set(figures.rows.flatMap(({labels}) => Object.keys(labels)));
+  const keys = new Set(figures.rows.flatMap((row) => Object.keys(row.labels)));
   keys.delete("kubernetes.io/metadata.name");
   const label = offer("grouping", "Namespace", [...keys].sort());
-  makeTable(find("#breakdown"), label || "Namespace", figures.columns, "cpuCoreHoursFreed")(label ? groupedBy(figures, label) : figures.rows);
+  makeTable(find("#breakdown"), label || "Namespace", figures.columns)(label ? groupedBy(figures, label) : figures.rows);
   const source = month ? `Requests that were really asleep, from the daemon's ledger. ${month.gaps && `This month is ${month.gaps}.`}` :
                          "A forecast by the pod templates. `downscaler report` also counts what admission adds to running pods.";
   redraw(find("#method"), prose(source + (prices ? ` At ${prices.cpuCoreHour} ${currency} a core-hour and ${prices.memoryGiBHour} ${currency} a GiB-hour.` : "")));
 
   if (!months.length) return redraw(find("#months"), ["There is no ledger yet. The daemon keeps one once something has slept."]);
   makeTable(find("#months"), "Month", months[0].columns.map((column) => (column.adds ? column : {...column, title: ""})), "name")(
-      months.map((one) => ({name: one.month, note: one.gaps, labels: {}, values: sumOf(one)})));
+      months.map((one) => rowOfMonth(one, labels)));
 }

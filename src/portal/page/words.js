@@ -35,7 +35,7 @@ function lengthOf(seconds) {
   return counted(seconds / size, unit);
 }
 
-/** @param {Namespace[]} namespaces */
+/** @param {{name: string}[]} namespaces */
 const namesOf = (namespaces) => namespaces.slice(0, 4).map(({name}) => name).join(", ") +
     (namespaces.length > 4 ? ` and ${amount(namespaces.length - 4)} more` : "");
 

@@ -13,7 +13,8 @@
  * @property {Figures} table
  * @property {Week | null} week
  * @property {string} [month]
- * @property {(Figures & {month: string, gaps: string})[]} months
+ * @property {Month[]} months
+ * @property {string} [onlyFor]
  * @property {string[]} unreadMonths
  * @property {string} currency
  * @property {{cpuCoreHour: number, memoryGiBHour: number}} [prices]
@@ -33,8 +34,8 @@ const knownNames = new Set([table, ...months].flatMap(({rows}) => rows.map(({nam
 const rowsByName = new Map(table.rows.map((row) => [row.name, row]));
 const pinnedBy = new Map(week?.pinnedBy);
 
-const drawNamespaces = makeTable(find("#namespaces"), "Namespace", table.columns, "cpuCoreHoursFreed");
-const drawGroups = makeTable(find("#groups"), groupBy ?? "", table.columns, "cpuCoreHoursFreed");
+const drawNamespaces = makeTable(find("#namespaces"), "Namespace", table.columns);
+const drawGroups = makeTable(find("#groups"), groupBy ?? "", table.columns);
 const monthColumns = months[0]?.columns.map((column) => (column.adds ? column : {...column, title: ""}));
 const drawMonths = monthColumns && makeTable(find("#months"), "Month", monthColumns, "name");
 const drawHeatMap = week && makeHeatMap(find("#heat"), week.hours);
@@ -118,19 +119,22 @@ function drawNodes() {
 
 function draw() {
   const text = filterField.value.trim();
-  const matches = parseFilter(text, knownNames);
+  const {matches, hint, labels} = parseFilter(text, knownNames);
   const chosen = table.rows.map(matches);
   const rows = table.rows.filter((_, index) => chosen[index]);
   /** @param {string} name */
   const isChosen = (name) => matches(rowsByName.get(name) ?? {name, labels: {}});
 
   const noMatch = text !== "" && !rows.length;
-  find("#shown").textContent = noMatch ? `No namespace matches “${text}”.` :
+  find("#shown").textContent = noMatch ? `No namespace matches “${text}”. ${hint}` :
                                          text && `${rows.length} of ${table.rows.length} namespaces, by the filter “${text}”.`;
   find("main").hidden = noMatch;
-  const earlier = months.map(({month, gaps, columns, rows: all}) => ({name: month, note: gaps, columns, rows: all.filter(matches)}));
+  find("#part").textContent = partInWords(report.onlyFor, text);
+  const dropped = droppedLabelsInWords(months, [...labels, ...(report.month && groupBy ? [groupBy] : [])]);
+  Object.assign(find("#dropped"), {textContent: dropped, hidden: !dropped});
+  const earlier = months.map((month) => ({...month, rows: month.rows.filter(matches)}));
   find("#history").hidden = noMatch && earlier.every((month) => !month.rows.length);
-  drawMonths?.(earlier.map((month) => ({name: month.name, note: month.note, labels: {}, values: sumOf(month)})));
+  drawMonths?.(earlier.map((month) => rowOfMonth(month, labels)));
   if (noMatch) return;
 
   drawFigures(rows, week ? drawSeries(week, chosen) : undefined);
@@ -145,7 +149,7 @@ function drawWhatNoFilterChanges() {
   const gaps = months.find(({month}) => month === report.month)?.gaps;
   const caveat = report.whatIf?.length ? `A what-if, and not what is installed: ${report.whatIf.join(" ")}` : gaps && `This month is ${gaps}.`;
   Object.assign(find("#caveat"), {textContent: caveat, hidden: !caveat});
-  if (!week) find("h1").textContent = `What sleeping saved in ${report.month}`;
+  if (!week) find("#title").textContent = `What sleeping saved in ${report.month}`;
   find("#subtitle").textContent = week ? `A forecast of the week from ${week.start}. Settings: ${report.settingsFrom}.` :
                                          "Requests that were really asleep, from the daemon's ledger.";
   const {prices, currency} = report;

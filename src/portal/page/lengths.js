@@ -1,0 +1,83 @@
+/** @typedef {{label: string, seconds?: number, end?: number}} Length With neither, the viewer types an end. */
+
+const hourLong = 3_600_000;
+
+/**
+ * The first is chosen at the start, unless the limit is shorter.
+ * @param {ActionName} action
+ * @param {Namespace[]} namespaces
+ * @returns {{lengths: Length[], usual: number}}
+ */
+function lengthsFor(action, namespaces) {
+  const [first] = namespaces;
+  const own = {label: "Until…"};
+  const hours = action === "sleep" ? [1, 4, 12, 24] : [1, 2, 4, 8, 24];
+  if (action === "extend") {
+    const end = Date.parse(first.request?.until ?? "");
+    return {lengths: [...hours.map((count) => ({label: `+ ${lengthOf(count * 3600)}`, end: end + count * hourLong})), own], usual: 1};
+  }
+  const lengths = hours.map((count) => ({label: lengthOf(count * 3600), seconds: count * 3600}));
+  const change = Math.max(...namespaces.map(({nextChange}) => Date.parse(nextChange ?? "")));
+  if (action === "wake" && change && namespaces.every(({state}) => state === "up")) {
+    // A wake that ends before its schedule does would change nothing.
+    const later = [1, 2, 4, 8].map((count) => change + count * hourLong);
+    return {lengths: [...later.map((end) => ({label: `Until ${moment(end)}`, end})), own], usual: 1};
+  }
+  if (action !== "sleep" || namespaces.length > 1 || first.request || !change) return {lengths: [...lengths, own], usual: 1};
+  return {lengths: [{label: `Until its schedule takes over, ${moment(change)}`, end: change}, ...lengths, own], usual: 0};
+}
+
+/** The two fields under "Until…". With no date, the time is the next such time. */
+const ownEnd = {
+  time: /** @type {HTMLInputElement} */ (find("#own-end [type=time]")),
+  date: /** @type {HTMLInputElement} */ (find("#own-end [type=date]")),
+
+  /** @param {number} end */
+  set(end) {
+    const local = new Date(end - new Date(end).getTimezoneOffset() * 60_000).toISOString();
+    this.time.value = local.slice(11, 16);
+    this.date.value = end - serverNow() < 24 * hourLong ? "" : local.slice(0, 10);
+  },
+
+  /** Throws an objection. */
+  get() {
+    if (this.date.validity.badInput) throw new Error("Complete the date, or clear it.");
+    if (!this.time.value) throw new Error("Give a time of day.");
+    if (this.date.value) return new Date(`${this.date.value}T${this.time.value}`).getTime();
+    const [hour, minute] = this.time.value.split(":").map(Number);
+    const end = new Date(serverNow());
+    end.setHours(hour, minute, 0, 0);
+    return end.getTime() > serverNow() ? end.getTime() : end.setDate(end.getDate() + 1);
+  },
+};
+
+/**
+ * Draws the choice of an end.
+ * @param {{lengths: Length[], usual: number}} offer
+ * @param {number} limit In seconds.
+ * @returns {() => {for?: string, until?: string}} Gives it as the API takes it, or throws an objection.
+ */
+function offerLengths({lengths, usual}, limit) {
+  /** @param {Length} length */
+  const secondsOf = ({seconds, end}) => seconds ?? (end ? (end - serverNow()) / 1000 : 0);
+  /** @param {Length} length */
+  const fits = (length) => secondsOf(length) <= limit;
+  let picked = [lengths[usual], ...lengths].find(fits) ?? lengths[0];
+  ownEnd.set(serverNow() + 1000 * (secondsOf(picked) || Math.min(limit, 7200)));
+  find("#own-end").hidden = secondsOf(picked) > 0;
+  find("#lengths").replaceChildren(element("legend", ["For how long"]), ...lengths.map((length) => {
+    const radio = element("input", [], {type: "radio", name: "length", ...(length === picked ? {checked: ""} : fits(length) ? {} : {disabled: ""})});
+    radio.addEventListener("change", () => {
+      picked = length;
+      find("#own-end").hidden = secondsOf(length) > 0;
+    });
+    return element("label", [radio, element("span", [length.label])]);
+  }));
+  return () => {
+    if (picked.seconds) return {for: `${picked.seconds}s`};
+    const end = picked.end ?? ownEnd.get();
+    if (!(end > serverNow())) throw new Error("Choose a time in the future.");
+    if (!fits({label: "", end})) throw new Error(`That is more than ${lengthOf(limit)} ahead.`);
+    return {until: new Date(end).toISOString().replace(/\.\d+/, "")};
+  };
+}

@@ -1,0 +1,47 @@
+/**
+ * What the server's planner says that a request would do to one namespace.
+ * @typedef {object} Preview
+ * @property {string} name
+ * @property {number} waking
+ * @property {number} sleeping
+ * @property {Cause[]} holdouts
+ * @property {{until: string, by: string, reason: string} | null} longerWake
+ */
+
+/** @param {ActionName} action @param {Namespace[]} namespaces @param {object} body */
+async function previewsOf(action, namespaces, body) {
+  const inOneRequest = 50;
+  /** @type {Preview[]} */
+  const previews = [];
+  for (let first = 0; first < namespaces.length; first += inOneRequest) {
+    const names = namespaces.slice(first, first + inOneRequest).map(({name}) => name);
+    const response = await callApi("preview", {body: {action: routeOf(action), namespaces: names, body}});
+    previews.push(...(await response.json()).items);
+  }
+  return previews;
+}
+
+/** @param {Preview[]} previews With a longer wake. */
+function longerWakesInWords(previews) {
+  const [{longerWake}] = previews;
+  if (previews.length > 1 || !longerWake) return `the wakes of ${namesOf(previews)}`;
+  const {until: end, by, reason} = longerWake;
+  return `the wake of ${previews[0].name} ${until(end)}${by ? `, by ${by}` : ""}${reason ? ` (“${reason}”)` : ""}`;
+}
+
+/** @param {ActionName} action @param {Preview[]} previews */
+function consequenceOf(action, previews) {
+  const waking = previews.reduce((sum, one) => sum + one.waking, 0);
+  const sleeping = previews.reduce((sum, one) => sum + one.sleeping, 0);
+  const holdouts = previews.flatMap((one) => one.holdouts);
+  const ended = routeOf(action) === "wake" ? [] : previews.filter(({longerWake}) => longerWake);
+  const idle = routeOf(action) === "wake" && !holdouts.length ? "Everything is up already, and will stay up for that long." : "Nothing is scaled now.";
+  return [
+    waking && `${counted(waking, "workload")} will wake now.`,
+    sleeping && `${counted(sleeping, "workload")} will be put down at once, even if someone is using ${sleeping > 1 ? "them" : "it"}.`,
+    !waking && !sleeping && idle,
+    ended.length && `This ends ${longerWakesInWords(ended)}.`,
+    holdouts.length && `${nameOf(holdouts[0])} will not follow: ${holdouts[0].reason}.`,
+    holdouts.length > 1 && `Nor will ${amount(holdouts.length - 1)} more.`,
+  ].filter(Boolean).join(" ");
+}

@@ -1,0 +1,84 @@
+/**
+ * @typedef {"wake" | "extend" | "sleep" | "cancel"} ActionName
+ * @typedef {{items: {until: string | null, inVain?: boolean, keptFor?: string}[], holdouts: Cause[]}} Outcome
+ * @typedef {{sort: "done" | "kept" | "in vain" | "failed", words: string, error?: unknown}} Result
+ */
+
+/** @type {Set<string>} Woken from this page, which tells how that ends. */
+const awaited = new Set();
+/** @type {Map<string, string>} By namespace. Each stays on its row until it is dismissed. */
+const failures = new Map();
+
+/** @param {ActionName} action */
+const routeOf = (action) => (action === "extend" ? "wake" : action);
+
+/** @param {ActionName} action @param {string} name @param {Outcome} outcome @returns {Result} */
+function resultOf(action, name, {items, holdouts}) {
+  const [{until: end, keptFor}] = items;
+  if (items.every(({inVain}) => inVain)) {
+    return {sort: "in vain", words: `${name} has the request, but nothing will follow it: ${holdouts[0]?.reason ?? "no daemon scales anything"}.`};
+  }
+  if (!end) return {sort: "done", words: `${name} is back on its schedule.`};
+  if (items.every((item) => item.keptFor !== undefined)) {
+    return {sort: "kept", words: `${name} already stays awake ${until(end)}${keptFor ? `, for ${keptFor}` : ""}.`};
+  }
+  return {sort: "done", words: `Asked for ${name} to ${action === "sleep" ? "sleep" : "be awake"} ${until(end)}.`};
+}
+
+/** @param {ActionName} action @param {string} name @param {object} body @returns {Promise<Result>} */
+async function sendOne(action, name, body) {
+  const post = () => callApi(`namespaces/${name}/${routeOf(action)}`, {body});
+  try {
+    const response = await post().catch((error) => (error.status === 429 ? pause(1000).then(post) : Promise.reject(error)));
+    if (action === "wake" && live.namespaces.get(name)?.phase !== "awake") awaited.add(name);
+    chosen.delete(name);
+    return resultOf(action, name, await response.json());
+  } catch (error) {
+    return {sort: "failed", words: sentence(wordsOf(error)), error};
+  }
+}
+
+/**
+ * One after the other, which keeps to the server's pace. It ends early where no other would fare better.
+ * @param {ActionName} action
+ * @param {Namespace[]} namespaces
+ * @param {object} body
+ * @param {(done: number) => boolean} goesOn Is asked before each.
+ */
+async function send(action, namespaces, body, goesOn) {
+  /** @type {Result[]} */
+  const results = [];
+  for (const {name} of namespaces) {
+    if (!goesOn(results.length)) break;
+    actedOn.add(name);
+    const result = await sendOne(action, name, body);
+    results.push(result);
+    failures.delete(name);
+    if (result.sort === "failed" && isGeneral(result.error)) break;
+    if (namespaces.length > 1 && (result.sort === "failed" || result.sort === "in vain")) failures.set(name, result.words);
+  }
+  return results;
+}
+
+/** @param {Result[]} results @param {number} total */
+function summaryOf(results, total) {
+  /** @param {Result["sort"]} sort */
+  const count = (sort) => results.filter((result) => result.sort === sort).length;
+  /** @type {[number, string][]} */
+  const others = [
+    [count("kept"), "Already awake for longer, and left as they are"],
+    [count("in vain"), "Written, but nothing will follow"],
+    [count("failed"), "Failed"],
+    [total - results.length, "Not tried"],
+  ];
+  const rest = others.filter(([number]) => number).map(([number, words]) => ` ${words}: ${amount(number)}.`).join("");
+  return `${results.length < total ? "Stopped. " : ""}The request is on ${amount(count("done"))} of ${amount(total)} namespaces.${rest}`;
+}
+
+/** @param {Namespace[]} changed */
+function announceWakings(changed) {
+  for (const ns of changed) {
+    if ((ns.phase !== "awake" && !hasFailed(ns)) || !awaited.delete(ns.name)) continue;
+    toast(hasFailed(ns) ? `${ns.name} is failing to wake: ${ns.notReady[0].reason}` : `${ns.name} is ready.`, hasFailed(ns));
+  }
+}
