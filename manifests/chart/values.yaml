@@ -49,6 +49,8 @@ portal:
     volumes: []
     volumeMounts: []
   ingress: {enabled: false, className: "", annotations: {}, tlsSecretName: ""}
+  # In place of the Ingress. parentRefs names your Gateway, like [{name: edge, namespace: infra}].
+  httpRoute: {enabled: false, parentRefs: [], annotations: {}}
   # Limits the account to the annotations of a wake or a sleep. It needs Kubernetes 1.30.
   admissionPolicy: true
 

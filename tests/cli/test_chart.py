@@ -149,3 +149,13 @@ def test_the_portal_adds_nothing_while_it_is_off_and_says_what_it_needs():
     done = helm("template", "--no-hooks", portal=portal, constrainedNamespaces=["shop"])
     wide = {item["metadata"]["name"] for item in yaml.safe_load_all(done.stdout) if item and item["kind"] == "ClusterRole"}
     assert wide == {"it-downscaler-portal-reviews", "downscaler-waker"} and "--namespace=shop" in done.stdout
+
+
+def test_the_portal_can_be_exposed_by_an_http_route():
+    portal = {"enabled": True, "host": "sleep.example", "proxy": {"existingSecret": "sign-in"}}
+    assert "needs parentRefs" in helm("template", portal=portal | {"httpRoute": {"enabled": True}}).stderr
+    done = helm("template", "--no-hooks", portal=portal | {"httpRoute": {"enabled": True, "parentRefs": [{"name": "edge"}]}})
+    [route] = [item["spec"] for item in yaml.safe_load_all(done.stdout) if item and item["kind"] == "HTTPRoute"]
+    assert route == {"parentRefs": [{"name": "edge"}], "hostnames": ["sleep.example"],
+                     "rules": [{"backendRefs": [{"name": "it-downscaler-portal", "port": 80}]}]}
+    assert "--cookie-expire=8h" in done.stdout

@@ -18,6 +18,9 @@ metadata: {{ dict "name" $name "namespace" .Release.Namespace "labels" $labels |
   (dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "list" "watch"))
   (dict "apiGroups" (list "") "resources" (list "events") "verbs" (list "list"))
   (dict "apiGroups" (list "apps") "resources" (list "deployments" "statefulsets") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list "rbac.authorization.k8s.io") "resources" (list "rolebindings") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list "gateway.networking.k8s.io") "resources" (list "httproutes" "gateways") "verbs" (list "list" "watch"))
+  (dict "apiGroups" (list "route.openshift.io") "resources" (list "routes") "verbs" (list "list" "watch"))
   (dict "apiGroups" (list "networking.k8s.io") "resources" (list "ingresses") "verbs" (list "list" "watch"))) }}
 {{- $grants := list
   (list (printf "%s-reviews" $name) "" (list (dict "apiGroups" (list "authorization.k8s.io") "resources" (list "subjectaccessreviews") "verbs" (list "create"))))

@@ -8,7 +8,7 @@
 {{- $namespaces := include "downscaler.list" (list $settings "--namespace" "NAMESPACE") | fromJsonArray }}
 {{- $arguments = append $arguments (ternary "--all-namespaces" (printf "--namespace=%s" (join "," $namespaces)) (empty $namespaces)) }}
 {{- with $portal.host }}{{ $arguments = append $arguments (printf "--allowed-host=%s" .) }}{{ end }}
-{{- $proxyArguments := concat (list "--http-address=0.0.0.0:4180" "--upstream=http://127.0.0.1:8090/" "--api-route=^/api/" "--skip-auth-route=GET=^/readyz$" "--skip-provider-button" "--exclude-logging-path=/readyz,/ping") ($portal.proxy.arguments | default list) }}
+{{- $proxyArguments := concat (list "--http-address=0.0.0.0:4180" "--upstream=http://127.0.0.1:8090/" "--api-route=^/api/" "--skip-auth-route=GET=^/readyz$" "--skip-provider-button" "--cookie-refresh=1h" "--cookie-expire=8h" "--exclude-logging-path=/readyz,/ping") ($portal.proxy.arguments | default list) }}
 {{- if not (or $portal.proxy.arguments $portal.proxy.existingSecret) }}
 {{- fail "the portal needs an identity provider: set portal.proxy.arguments and portal.proxy.existingSecret, as in docs/portal.md" }}
 {{- end }}
@@ -50,6 +50,17 @@ metadata: {{- toYaml $metadata | nindent 2 }}
 spec:
   selector: {{- toYaml $metadata.labels | nindent 4 }}
   ports: [{name: http, port: 80, targetPort: http}]
+{{- if ($portal.httpRoute).enabled }}
+{{- if not $portal.httpRoute.parentRefs }}{{ fail "portal.httpRoute needs parentRefs, which names your Gateway" }}{{ end }}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {{- merge (dict "annotations" ($portal.httpRoute.annotations | default dict)) $metadata | toYaml | nindent 2 }}
+spec:
+  parentRefs: {{ toJson $portal.httpRoute.parentRefs }}
+  hostnames: [{{ required "portal.httpRoute needs portal.host" $portal.host | quote }}]
+  rules: [{backendRefs: [{name: {{ $name }}, port: 80}]}]
+{{- end }}
 {{- if $portal.ingress.enabled }}
 {{- $host := required "portal.ingress needs portal.host" $portal.host }}
 ---
