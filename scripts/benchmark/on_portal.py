@@ -1,5 +1,6 @@
 """The portal behind a proxy, on 10,000 Deployments."""
 
+import concurrent.futures
 import contextlib
 import http.client
 import json
@@ -19,18 +20,19 @@ PAGES, USERS = 200, 20
 
 
 def headers_of(user: int) -> dict[str, str]:
-    return {"Host": "localhost", "X-Forwarded-Email": f"user-{user}@example.com", "X-Forwarded-Groups": "wakers"}
+    groups = "wakers" if user < USERS else "staff"
+    return {"Host": "localhost", "X-Forwarded-Email": f"user-{user}@example.com", "X-Forwarded-Groups": groups}
 
 
-def timed(portal: Daemon, route: str, body: object = None) -> float:
+def timed(portal: Daemon, route: str, body: object = None, user: int = 0, status: int = 200) -> float:
     """In milliseconds."""
     began = time.monotonic()
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", portal.port)) as connection:
         connection.request("POST" if body else "GET", f"/api/v1/{route}", json.dumps(body) if body else None,
-                           headers_of(0) | {"Content-Type": "application/json"})
+                           headers_of(user) | {"Content-Type": "application/json"})
         response = connection.getresponse()
         content = response.read()
-    if response.status != 200:
+    if response.status != status:
         raise RuntimeError(content)
     return (time.monotonic() - began) * 1000
 
@@ -78,6 +80,34 @@ def delay_of_changes(plane: Plane, pages: Pages, first: int) -> str:
     return f"median {statistics.median(delays):.0f} ms, most {max(delays):.0f} ms"
 
 
+def crowd(plane: Plane, portal: Daemon) -> None:
+    """Each has a RoleBinding in one namespace, and all open the page at once."""
+    users = range(1000, 1100)
+    owned = {user: namespace_of(NAMESPACES - 1 - user % 1000) for user in users}
+    for user, namespace in owned.items():
+        plane.call("POST", f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings", {
+            "metadata": {"name": "own"}, "roleRef": {"kind": "ClusterRole", "name": "patcher"},
+            "subjects": [{"kind": "User", "name": headers_of(user)["X-Forwarded-Email"]}]})
+    time.sleep(1)
+    began = time.monotonic()
+
+    def open_page(user: int) -> tuple[float, http.client.HTTPResponse]:
+        connection = http.client.HTTPConnection("127.0.0.1", portal.port)
+        connection.request("GET", "/api/v1/events", headers=headers_of(user))
+        page = connection.getresponse()
+        while f'"{owned[user]}"'.encode() not in page.readline():
+            pass
+        return time.monotonic() - began, page
+
+    with concurrent.futures.ThreadPoolExecutor(len(users)) as pool:
+        pages = list(pool.map(open_page, users))
+    show(f"{len(users)} new users at once, until the last sees their own namespace", f"{max(seconds for seconds, _ in pages):.1f} s")
+    show("A wake by one of them, while the rest is being checked",
+         f"{timed(portal, f'namespaces/{owned[users[0]]}/wake', {'for': '1h'}, users[0]):.0f} ms")
+    show("The whole list for one more, meanwhile", f"a 503 after {timed(portal, 'namespaces', user=users.stop, status=503):.0f} ms")
+    show("The portal with that crowd", f"{portal.megabytes():.1f} MB")
+
+
 def measure(plane: Plane) -> None:
     fill(plane)
     plane.run("kubectl", "create", "clusterrole", "patcher", "--verb=patch", "--resource=namespaces")
@@ -102,3 +132,5 @@ def measure(plane: Plane) -> None:
         show(f"The same while {WORKLOADS} workloads go down", delay_of_changes(plane, pages, NAMESPACES - 10))
         wave.join()
         show("The portal after all that", f"{portal.cpu_seconds():.1f} s CPU, {portal.megabytes():.1f} MB, {pages.ended} pages cut off")
+    with Daemon(plane.kubeconfig, "ui", "--behind-proxy") as portal:
+        crowd(plane, portal)
