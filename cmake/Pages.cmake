@@ -35,7 +35,7 @@ function(embed_whole_page module folder header constant)
   embed(${module} ${header} ${constant} "${html}")
 endfunction()
 
-set(parts base.css table.css charts.css dom.js filter.js table.js heat_map.js)
+set(parts base.css table.css charts.css dom.js filter.js table.js heat_map.js mornings.js)
 embed_whole_page(cli output/report_page report_template.hpp reportTemplate ${parts} chart.js)
 embed_whole_page(activator page waiting_page.hpp waitingPage)
 

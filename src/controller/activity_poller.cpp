@@ -53,6 +53,7 @@ void ActivityPoller::heard(ActivityQuery::Answer answer) {
   // A scrape may have put the exporter's own namespace on every series.
   if (answer.failure.empty() &&
       std::ranges::none_of(answer.named, [this](const Symbol& ns) { return looksAfter(ns); })) {
+    answer.isEmpty = true;
     answer.failure = fmt::format("it names only namespaces that this daemon does not look after, such as {}",
                                  text::quote(answer.named.begin()->view()));
   }
@@ -67,10 +68,13 @@ void ActivityPoller::heard(ActivityQuery::Answer answer) {
     log::warning(fmt::format("the activity query fails, so nothing is put down for idleness: {}", answer.failure),
                  {{"code", nameOf(Code::ReadFailed)}});
   }
+  const bool changed = !failure_ || fails() == works || wasEmpty_ != answer.isEmpty;
   failure_ = answer.failure;
-  if (reconciler_.mirror().inventory().observations().queryWorks == works) return;
-
+  wasEmpty_ = answer.isEmpty;
   auto& seen = reconciler_.mirror().observe();
+  if (!works && !answer.isEmpty) seen.queryFailedAt = loop_.instant();
+  if (!changed) return;
+  seen.awaitsQuery = false;
   seen.queryWorks = works;
   seen.queryWorkedUntil = works ? endOfTime : lastSuccess_;
   reconciler_.reconsiderAll();

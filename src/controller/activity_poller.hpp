@@ -27,6 +27,7 @@ class ActivityPoller {
   const plan::Planner& planner_;
   Reconciler& reconciler_;
   std::optional<std::string> failure_;
+  bool wasEmpty_ = false;
   Instant lastSuccess_ = endOfTime;
   net::Handle step_;
 };

@@ -61,6 +61,7 @@ ActivityQuery::Answer ActivityQuery::read(const net::Response& response) {
     answer.named.emplace(ns);
     if (std::strtod(sample.back().scalar().c_str(), nullptr) > 0) answer.busy.emplace(ns);
   }
+  answer.isEmpty = answer.failure.empty() && all.empty();
   if (answer.failure.empty() && answer.named.empty())
     answer.failure = all.empty() ? "it returns nothing at all" : "no series has the label namespace";
   return answer;

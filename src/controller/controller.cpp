@@ -23,15 +23,22 @@ class Controller::Impl {
       : client_(client),
         options_(std::move(options)),
         shutdownTimer_(client.loop()),
+        republishing_(client.loop()),
         reconciler_(client, kinds, planner, options_,
                     {.mayWrite = [this] { return leading() && !stopping_; },
                      .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); },
                      .onSynced = [this, &planner] { synced(planner); }}) {
+    reconciler_.mornings().listen({.onReady = [this](Seconds length) { metrics_.observeMorning(length); },
+                                   .onRecorded =
+                                       [this] {
+                                         if (ledgerWriter_) ledgerWriter_->writeSoon();
+                                       },
+                                   .onLearnt = [this] { publishWakeAheadSoon(); }});
     // A dry run must not keep the real daemon from leading, and writes no Lease either.
     if (options_.lease && !options_.dryRun) elect(*options_.lease);
   }
 
-  void publish(const PublishedSettings& settings, const OnLeadersFiles& onLeadersFiles) {
+  void publish(PublishedSettings settings, const OnLeadersFiles& onLeadersFiles) {
     metrics_.observeFiles(settings);
     if (options_.dryRun) return;
     if (!publisher_) {
@@ -41,7 +48,8 @@ class Controller::Impl {
                            .postEvent = [this](Events::Event event) { reconciler_.postEvent(std::move(event)); },
                            .onLeadersFiles = onLeadersFiles});
     }
-    publisher_->publish(settings);
+    settings.wakeAhead = reconciler_.mirror().inventory().observations().wakeAhead;
+    publisher_->publish(std::move(settings));
   }
 
   void stop(net::Task done) {
@@ -68,9 +76,19 @@ class Controller::Impl {
 
   [[nodiscard]] bool leading() const { return !election_ || election_->leading(); }
 
+  // The values of a whole morning come one by one, and each change has every portal read the cluster again.
+  void publishWakeAheadSoon() {
+    if (!publisher_ || republishing_.pending()) return;
+    republishing_.after(std::max<net::Duration>(nextRepublishing_ - client_.loop().now(), Seconds(1)), [this] {
+      nextRepublishing_ = client_.loop().now() + std::chrono::minutes(5);
+      publish(publisher_->settings(), nullptr);
+    });
+  }
+
   void synced(const plan::Planner& planner) {
     if (!options_.ledgerNamespace.empty() && !options_.dryRun && !stopping_) {
-      ledgerWriter_.emplace(client_, options_, reconciler_.meter(), [this] { return leading(); });
+      ledgerWriter_.emplace(client_, options_, reconciler_.meter(), reconciler_.mornings(),
+                            [this] { return leading(); });
     }
     if (options_.activityQuery)
       activityPoller_.emplace(client_.loop(), *options_.activityQuery, options_.mirror.namespacePollInterval, planner,
@@ -96,6 +114,7 @@ class Controller::Impl {
       if (!leading()) return log::warning("no longer leading; standing by");
       log::info("leading");
       reconciler_.meter().restartTotals();
+      reconciler_.mornings().readLedgers();
       reconciler_.reconsiderAll();
       if (publisher_) publisher_->reconcile();
       if (auto* sleepHook = reconciler_.sleepHook()) sleepHook->resync();
@@ -114,6 +133,8 @@ class Controller::Impl {
   const Options options_;
   Metrics metrics_;
   net::Timer shutdownTimer_;
+  net::Timer republishing_;
+  net::TimePoint nextRepublishing_;
   net::Task onStopped_;
   bool stopping_ = false;
   bool writesEnded_ = false;
@@ -130,7 +151,7 @@ Controller::Controller(kube::Client& client, workload::Kinds& kinds, const plan:
 Controller::~Controller() = default;
 
 void Controller::reconsiderAll() {
-  mirror().readDependenciesOfRules();
+  mirror().readWhatRulesNeed();
   impl_->reconciler_.reconsiderAll();
 }
 void Controller::reconsider(const workload::ObjectKey& unit) { impl_->reconciler_.reconsider(unit); }

@@ -11,6 +11,7 @@
 #include "downscaler/support/gzip.hpp"
 #include "downscaler/support/selector.hpp"
 #include "downscaler/support/text.hpp"
+#include "ledger_files.hpp"
 
 namespace downscaler::controller {
 namespace {
@@ -20,8 +21,6 @@ using json::Node;
 constexpr std::string_view ledgerFormat = "1";
 constexpr std::string_view ledgerFile = "ledger.json.gz";
 constexpr std::size_t mostPackedBytes = mebibyte - 4096;
-constexpr std::size_t mostUnpackedBytes = 32 * mebibyte;
-constexpr std::size_t mostLedgerValues = 1'000'000;
 constexpr double bytesInAGiB = 1U << 30U;
 
 constexpr auto usageParts = std::to_array<std::pair<std::string_view, workload::Resources Usage::*>>(
@@ -135,8 +134,7 @@ Ledger Ledger::read(json::View configMap) {
     throw InputError(fmt::format("its format, {}, is not this release's", text::quote(format)), "use a newer one");
 
   json::Parser parser;
-  const auto root = parser.parseAtMost(
-      mostLedgerValues, gunzip(net::decodeBase64(configMap["binaryData"][ledgerFile].text()), mostUnpackedBytes));
+  const auto root = unpack(configMap, ledgerFile, parser);
   Ledger ledger{.month = *month,
                 .countedUntil = parseTimestamp(root["countedUntil"].text()),
                 .covered = Seconds(root["coveredSeconds"].integer().value_or(-1))};
@@ -149,6 +147,7 @@ Ledger Ledger::read(json::View configMap) {
     if (!ledger.namespaces.try_emplace(row["name"].str(), entryOf(row)).second)
       throw InputError("it has a namespace twice");
   }
+  ledger.mornings = morningsIn(configMap);
   return ledger;
 }
 
@@ -158,18 +157,20 @@ Node Ledger::toConfigMap() {
   };
   for (auto& entry : namespaces) std::erase_if(entry.second.labels, isNeedless);
 
-  std::string packed;
+  auto configMap = Node::object()
+                       .setAt({"metadata", "name"}, nameOf(month))
+                       .setAt({"metadata", "labels", std::string(label)}, formatMonth(month))
+                       .setAt({"data", "format"}, ledgerFormat);
+  auto room = mostPackedBytes;
+  const auto add = [&](std::string_view file, const std::string& packed) {
+    if (packed.empty() || packed.size() > room) return false;
+    room -= packed.size();
+    configMap.setAt({"binaryData", std::string(file)}, net::encodeBase64(packed));
+    return true;
+  };
+  if (!mornings.empty()) add(morningsFile, packMornings(mornings, countedUntil));
   do {
-    auto whole = textOf(*this);
-    const bool readable = whole.size() <= mostUnpackedBytes && json::mostValuesIn(whole) <= mostLedgerValues;
-    packed = readable ? gzip(std::move(whole)) : "";
-    if (!packed.empty() && packed.size() <= mostPackedBytes) {
-      return Node::object()
-          .setAt({"metadata", "name"}, nameOf(month))
-          .setAt({"metadata", "labels", std::string(label)}, formatMonth(month))
-          .setAt({"data", "format"}, ledgerFormat)
-          .setAt({"binaryData", std::string(ledgerFile)}, net::encodeBase64(packed));
-    }
+    if (add(ledgerFile, pack(textOf(*this)))) return configMap;
   } while (dropSomeLabels(*this));
   throw InputError(fmt::format("the figures of {} namespaces do not fit into a ConfigMap", namespaces.size()));
 }

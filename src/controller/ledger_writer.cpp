@@ -21,11 +21,13 @@ kube::Resource ledgerResource() { return {.plural = "configmaps"}; }
 
 }  // namespace
 
-LedgerWriter::LedgerWriter(kube::Client& client, const Options& options, Meter& meter, std::function<bool()> leading)
+LedgerWriter::LedgerWriter(kube::Client& client, const Options& options, Meter& meter, MorningRecorder& mornings,
+                           std::function<bool()> leading)
     : client_(client),
       ns_(options.ledgerNamespace),
       scope_(options.ledgerScope),
       meter_(meter),
+      mornings_(mornings),
       leading_(std::move(leading)),
       timer_(client.loop()) {
   meter_.begin();
@@ -41,10 +43,17 @@ void LedgerWriter::stop(net::Task done) {
   if (leading_()) write();
 }
 
+void LedgerWriter::writeSoon() {
+  if (steps_ || onStopped_ || std::exchange(writesSoon_, true)) return;
+  timer_.after(retryInterval, [this] { tick(); });
+}
+
 void LedgerWriter::tick() {
   until_ = meter_.now();
   // With nothing to add, only the end of a month is worth a write: it says that all of it was watched.
-  if (leading_() && (meter_.hasAnythingBefore(until_) || monthOf(meter_.since()) < monthOf(until_))) return write();
+  if (leading_() &&
+      (meter_.hasAnythingBefore(until_) || mornings_.hasUnwritten() || monthOf(meter_.since()) < monthOf(until_)))
+    return write();
   finish();
 }
 
@@ -74,7 +83,8 @@ std::optional<kube::Request> LedgerWriter::nextWrite(Month month, const kube::Re
 
   try {
     auto ledger = exists ? Ledger::read(stored) : Ledger{.month = month, .countedUntil = startOf(month)};
-    if (addTo(ledger, std::min(until_, endOf(month)), exists)) {
+    const bool hasNewMornings = mornings_.addTo(ledger);
+    if (addTo(ledger, std::min(until_, endOf(month)), exists) || hasNewMornings) {
       auto body = ledger.toConfigMap();
       // A 404 proves nothing, but then the POST fails; and the version keeps two daemons from both adding.
       if (exists) body.setAt({"metadata", "resourceVersion"}, stored["metadata"]["resourceVersion"].text());
@@ -85,6 +95,7 @@ std::optional<kube::Request> LedgerWriter::nextWrite(Month month, const kube::Re
           .body = body.dump()};
     }
   } catch (const InputError& error) {
+    mornings_.dropUnwritten();
     report(
         Code::UnreadableLedger,
         fmt::format("ConfigMap {}/{} is left as it is, and that month is not counted: {}; move it away to begin anew",
@@ -121,6 +132,7 @@ void LedgerWriter::written(Month month, const kube::Response& response) {
   const auto metadata = client_.bodyOf(response)["metadata"];
   if (!metadata.isObject()) return failed(response);
   lastReport_.clear();
+  mornings_.forgetWritten();
   const auto created = metadata["creationTimestamp"].text().substr(0, 7);
   const auto serversMonth = Ledger::monthNamed(std::string(Ledger::prefix).append(created)).value_or(month);
   moveOn(month);
@@ -136,6 +148,7 @@ void LedgerWriter::failed(const kube::Response& response) {
   if (response.status == net::status::forbidden) {
     report(Code::MissingPermission,
            fmt::format("the ledger is off, since we may not read and write ConfigMaps in namespace {}", ns_));
+    mornings_.dropUnwritten();
     return meter_.forgetBefore(until_);
   }
   retries_ = until_ > meter_.since();
@@ -150,7 +163,8 @@ void LedgerWriter::finish() {
   // A quiet time costs no memory, and so is kept to count as watched.
   if (meter_.hasAnythingBefore(until_ - longestUnwritten)) meter_.forgetBefore(until_ - longestUnwritten);
   if (!retries_) meter_.followWallClock();
-  timer_.after(retries_ ? retryInterval : writeInterval, [this] { tick(); });
+  writesSoon_ = retries_ || mornings_.hasUnwritten();
+  timer_.after(writesSoon_ ? retryInterval : writeInterval, [this] { tick(); });
   retries_ = false;
 }
 

@@ -5,13 +5,18 @@
 #include "downscaler/controller/options.hpp"
 #include "downscaler/kube/pipeline.hpp"
 #include "meter.hpp"
+#include "morning_recorder.hpp"
 
 namespace downscaler::controller {
 
 /// Moves what the meter shows into the ledger's ConfigMaps, and deletes the old ones.
 class LedgerWriter {
  public:
-  LedgerWriter(kube::Client& client, const Options& options, Meter& meter, std::function<bool()> leading);
+  LedgerWriter(kube::Client& client, const Options& options, Meter& meter, MorningRecorder& mornings,
+               std::function<bool()> leading);
+
+  /// For a morning, which people ask about at once.
+  void writeSoon();
 
   /// Writes for the last time, for a few seconds at most.
   void stop(net::Task done);
@@ -34,9 +39,11 @@ class LedgerWriter {
   std::string ns_;
   std::string scope_;
   Meter& meter_;
+  MorningRecorder& mornings_;
   std::function<bool()> leading_;
   Instant until_;
   bool retries_ = false;
+  bool writesSoon_ = false;
   std::string lastReport_;
   std::optional<Month> tidied_;
   net::Task onStopped_;

@@ -42,7 +42,7 @@ std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant n
     const bool meantToBeDown = intent.state == plan::State::Hold ? seen.asleep : intent.state == plan::State::Down;
     const bool down = meantToBeDown && standDown == nullptr && (dryRun || seen.phase != plan::Phase::FallingAsleep);
     count(tally.down, down);
-    count(tally.up, !down && intent.state != plan::State::Excluded);
+    count(tally.up, !down && intent.state != plan::State::Excluded && !intent.runsAtNight);
     count(tally.excluded, intent.state == plan::State::Excluded);
     count(tally.invalid, intent.state == plan::State::Invalid);
     count(tally.conflicts, tracker.trouble == Trouble::Conflict);
@@ -129,6 +129,16 @@ void addSavedCounters(Page& page, const std::map<Symbol, workload::Resources>& t
   for (const auto& [ns, total] : totals) page.sample(total.bytes, {{"namespace", ns.str()}});
 }
 
+void addNoticeGauges(Page& page, const Reconciler& reconciler) {
+  page.family("next_sleep_timestamp_seconds", MetricType::Gauge,
+              "When something in the namespace is next due to sleep, without overtime.");
+  for (const auto& [ns, time] : reconciler.nextSleeps())
+    page.sample(time.time_since_epoch().count(), {{"namespace", ns.str()}});
+  page.family("late_morning", MetricType::Gauge, "1 for an hour after a scheduled wake was not ready in time.");
+  for (const auto& [ns, morning] : reconciler.mornings().late())
+    page.sample(1, {{"namespace", ns.str()}, {"cause", morning.cause.str()}});
+}
+
 void addCounter(Page& page, const Reporter& reporter, std::uint64_t Reporter::Counters::* counter) {
   for (const auto& [ns, counters] : reporter.counters()) {
     if (counters.*counter > 0) page.sample(counters.*counter, {{"namespace", ns.str()}});
@@ -158,12 +168,16 @@ Metrics::Metrics()
     : lateness_(std::make_unique<prometheus::Histogram>(
           prometheus::Histogram::BucketBoundaries{0.025, 0.1, 0.25, 1, 5, 15, 60, 120, 300, 900})),
       served_(std::make_unique<prometheus::Histogram>(
-          prometheus::Histogram::BucketBoundaries{0.1, 1, 2.5, 5, 10, 20, 30, 60, 120})) {}
+          prometheus::Histogram::BucketBoundaries{0.1, 1, 2.5, 5, 10, 20, 30, 60, 120})),
+      timeToReady_(std::make_unique<prometheus::Histogram>(
+          prometheus::Histogram::BucketBoundaries{10, 30, 60, 120, 300, 600, 900, 1800, 3600})) {}
 Metrics::~Metrics() = default;
 
 void Metrics::observeLateness(double seconds) { lateness_->Observe(seconds); }
 
 void Metrics::observeServed(double seconds) { served_->Observe(seconds); }
+
+void Metrics::observeMorning(Seconds timeToReady) { timeToReady_->Observe(static_cast<double>(timeToReady.count())); }
 
 void Metrics::observeFiles(const PublishedSettings& settings) {
   for (const auto& name : settings.files.names()) rejectedByFile_[name] = false;
@@ -178,6 +192,7 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   // A standby stays out of these, so that a sum over the replicas counts each unit once.
   if (leading) addNamespaceGauges(page, tallyByNamespace(reconciler, client.loop().instant(), dryRun), dryRun);
   if (leading) addSavedCounters(page, reconciler.meter().totals());
+  if (leading && !dryRun) addNoticeGauges(page, reconciler);
   page.family("cycle_duration_seconds", Gauge, "How long the latest round of decisions took.")
       .sample(stats.lastPassSeconds);
   page.family("cycle_executions_total", Counter, "Rounds of decisions, each caused by a change or a schedule edge.")
@@ -189,6 +204,9 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
       .sample(reconciler.writer().limit());
   page.family("edge_lateness_seconds", Histogram, "From a schedule edge to the write that it called for.")
       .add(lateness_->Collect());
+  page.family("time_to_ready_seconds", Histogram,
+              "From the first write of a namespace's scheduled wake until all of it is ready.")
+      .add(timeToReady_->Collect());
   page.family("leader", Gauge, "1 if this instance is the one that writes.").sample(leading);
   page.family("synced", Gauge, "1 once the cluster has been read.").sample(reconciler.synced());
   page.family("file_rejected", Gauge, "1 while a settings file is broken, and its last good content is in use.");

@@ -21,6 +21,7 @@ class Metrics {
 
   void observeLateness(double seconds);
   void observeServed(double seconds);
+  void observeMorning(Seconds timeToReady);
   void observeFiles(const PublishedSettings& settings);
   [[nodiscard]] std::string render(const Reconciler& reconciler, const kube::Client& client, bool leading, bool dryRun,
                                    std::optional<bool> queryWorks) const;
@@ -28,6 +29,7 @@ class Metrics {
  private:
   std::unique_ptr<prometheus::Histogram> lateness_;
   std::unique_ptr<prometheus::Histogram> served_;
+  std::unique_ptr<prometheus::Histogram> timeToReady_;
   std::map<std::string, bool> rejectedByFile_;
 };
 

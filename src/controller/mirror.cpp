@@ -60,7 +60,7 @@ class Mirror::Impl {
         discoveredChanged_.after(net::Millis(500), [this] { listener_.onCoverage({}); });
     };
     addFeeds(kinds, config);
-    for (const auto list : wakeAfterOfRules()) readDependencies(list);
+    readWhatRulesNeed();
     if (options_.backends) backends_.emplace(context_, filters_, namespaces_);
   }
 
@@ -91,7 +91,7 @@ class Mirror::Impl {
     if (pending(feedOf(kind)) || poller_.coverage(key.ns) == Coverage::Pending) return true;
     if (isScalable(kind) && (pending(&hpas_) || pending(scaledObjects_))) return true;
     if (pending(volumeFeedOf(kind)) || (control_ != nullptr && control_->has(Coverage::Pending))) return true;
-    if (pending(parentFeedOf(kind))) return true;
+    if (pending(parentFeedOf(kind)) || pending(cronJobs_)) return true;
     // With `wake-after`, a neighbour of any kind may be one to wait for.
     return std::ranges::any_of(feeds_, [&](const Feed& feed) { return &feed != pods_ && pending(&feed); }) &&
            (!cache_.inventory().orderedIn(key.ns).empty() || !wakeAfterOfRules().empty());
@@ -99,6 +99,18 @@ class Mirror::Impl {
 
   [[nodiscard]] std::vector<std::string_view> wakeAfterOfRules() const {
     return config_.ruleSet ? config_.ruleSet->valuesOf(policy::Key::WakeAfter) : std::vector<std::string_view>();
+  }
+
+  void readWhatRulesNeed() {
+    for (const auto list : wakeAfterOfRules()) readDependencies(list);
+    const auto key = policy::Key::Overtime;
+    if (config_.globals.contains(key) || (config_.ruleSet && !config_.ruleSet->valuesOf(key).empty())) readJobs();
+  }
+
+  [[nodiscard]] bool areJobsUnread(const Symbol& ns) const {
+    const auto coverage = jobs_ != nullptr ? jobs_->coverage(ns) : Coverage::Absent;
+    if (coverage == Coverage::Forbidden) return config_.fewerRights;
+    return coverage != Coverage::Read && coverage != Coverage::Absent;
   }
 
   /// Without the right to read them, KEDA's HPA has to give them away. A paused one has none.
@@ -133,6 +145,8 @@ class Mirror::Impl {
     if (isScalable(kind) && mayHideScaledObjects(ns)) return {"its ScaledObjects"};
     if (isUnread(control_)) return {"the ConfigMap downscaler-control"};
     if (podsAreUnread_) return {"pods"};
+    const auto ofCronJobs = cronJobs_ != nullptr ? cronJobs_->coverage(ns) : Coverage::Absent;
+    if (ofCronJobs == Coverage::Failing) return {"its namespace's CronJobs"};
     if (const auto what = backends_ ? backends_->unreadIn(ns) : ""; !what.empty()) return {what};
 
     // Any neighbour may have been asked for, and want this one up.
@@ -140,7 +154,8 @@ class Mirror::Impl {
       return std::ranges::any_of(included_, [&](const Feed* other) { return other->coverage(ns) == coverage; });
     };
     if (anyIncludedIs(Coverage::Pending)) return {"its neighbours"};
-    return {.neighbours = anyIncludedIs(Coverage::Failing) || anyIncludedIs(Coverage::Stale)};
+    return {.neighbours =
+                anyIncludedIs(Coverage::Failing) || anyIncludedIs(Coverage::Stale) || ofCronJobs == Coverage::Stale};
   }
 
  private:
@@ -157,11 +172,16 @@ class Mirror::Impl {
       if (parentFeedOf(&kind) != nullptr)
         add(kind, config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
     }
+    if (options_.jobs) cronJobs_ = &add(kinds.row("cronjobs"), options_.watch ? Need::Wanted : Need::Quiet);
     const bool nearby = options_.podsOfNamespacesOnly || config.podsForceOwnNamespaceOnly;
     if (options_.podForceUptime)
       pods_ = &add(kinds.row("pods"), Need::Wanted, nearby ? namespaces_ : filters_.namespaces);
     if (!options_.controlNamespace.empty())
       control_ = &add(kinds.row("configmaps"), options_.controlQuietly ? Need::Quiet : Need::Wanted, controlNamespace_);
+  }
+
+  void readJobs() {
+    if (options_.jobs) jobs_ = &add(context_.kinds.row("jobs"), Need::Wanted);
   }
 
   friend class Mirror;
@@ -219,6 +239,9 @@ class Mirror::Impl {
       if (before == nullptr) wantNamespaceOf(*after);
       if (before == nullptr && after->managedByKeda) lookForKeda();
       if (needsTarget(*after)) readTargetsOf(after->targetType);
+      if (after->is(workload::Role::Namespace) && lookup(after->settings, annotationOf(policy::Key::Overtime)) &&
+          isInScope(*after))
+        readJobs();
       if (const auto list = lookup(after->settings, workload::wakeAfterAnnotation); list && isInScope(*after))
         readDependencies(*list);
     }
@@ -289,6 +312,8 @@ class Mirror::Impl {
   const Feed& hpas_;
   std::vector<const Feed*> included_;
   const Feed* scaledObjects_ = nullptr;
+  const Feed* cronJobs_ = nullptr;
+  const Feed* jobs_ = nullptr;
   const Feed* pods_ = nullptr;
   const Feed* control_ = nullptr;
   std::optional<BackendWatcher> backends_;
@@ -310,9 +335,7 @@ void Mirror::follow() {
 
 bool Mirror::isPending(const ObjectKey& unit) const { return impl_->isPending(unit); }
 
-void Mirror::readDependenciesOfRules() {
-  for (const auto list : impl_->wakeAfterOfRules()) impl_->readDependencies(list);
-}
+void Mirror::readWhatRulesNeed() { impl_->readWhatRulesNeed(); }
 
 bool Mirror::isUpToDate(const workload::Unit& unit) const {
   return std::ranges::all_of(unit.records(), [this](const Record* record) {
@@ -370,6 +393,7 @@ const kube::Resource& Mirror::resourceOf(const Kind& kind) const { return impl_-
 workload::Unit Mirror::unit(const ObjectKey& key) const {
   auto unit = inventory().unit(key);
   unit.unread = impl_->unreadOf(unit);
+  unit.unread.jobs = impl_->areJobsUnread(key.ns);
   const auto* volumes = unit.workload != nullptr ? impl_->volumeFeedOf(unit.workload->kind) : nullptr;
   unit.volumeHolderUnread = volumes != nullptr && volumes->coverage(key.ns) != Coverage::Read;
   return unit;

@@ -84,6 +84,7 @@ Node withoutFiles(const PublishedSettings& settings) {
     root.set("deployment",
              Node::object({{"name", deployment->name}, {"uid", deployment->uid}, {"revision", deployment->revision}}));
   }
+  for (const auto& [ns, length] : settings.wakeAhead) root.setAt({"wakeAheadSeconds", ns.str()}, length.count());
   return root.set("flags", flags)
       .set("activator", settings.hasActivator)
       .set("activityQuery", settings.hasActivityQuery)
@@ -101,6 +102,10 @@ PublishedSettings settingsIn(json::View root, const std::string& packedFiles) {
                              .missing = root["missing"].texts()};
   if (const auto deployment = root["deployment"]; deployment.exists())
     settings.deployment = {deployment["name"].str(), deployment["uid"].str(), deployment["revision"].str()};
+  root["wakeAheadSeconds"].forEachMember([&](std::string_view ns, json::View seconds) {
+    settings.wakeAhead.emplace(ns,
+                               std::clamp(Seconds(seconds.integer().value_or(0)), Seconds(0), plan::longestWakeAhead));
+  });
   for (const auto flag : root["flags"].items())
     settings.flags.push_back({flag["name"].str(), flag["values"].texts(), flag["origin"].str()});
   for (const auto file : root["rejected"].items()) {

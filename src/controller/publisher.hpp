@@ -23,6 +23,8 @@ class Publisher {
   Publisher(kube::Client& client, std::string ns, const std::string& pod, Hooks hooks);
 
   void publish(PublishedSettings settings);
+  /// As last given.
+  [[nodiscard]] const PublishedSettings& settings() const { return *settings_; }
   /// Writes, if that is needed. Call when `mayWrite` may have become true.
   void reconcile();
 

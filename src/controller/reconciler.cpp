@@ -52,12 +52,17 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
                .onStatus = [this](const Record& record) { statusChanged(record); },
                .onCoverage = [this](const Symbol& ns) { ns.empty() ? reconsiderAll() : reconsiderIn(ns); },
                .onConnection = [this](const Symbol& ns) { connectionChanged(ns); }}),
+      mornings_(client, mirror_, options,
+                {.unready = std::bind_front(&Reconciler::unreadyIn, this),
+                 .reconsider = std::bind_front(&Reconciler::reconsiderIn, this)}),
       writer_(client, mirror_, [this] { pump(); }),
       events_(client, mirror_,
               [this] {
                 return nothingToWriteNow() && writer_.underWay() == 0 && !passTimer_.pending() && hooks_.mayWrite();
               }),
-      reporter_(options.events && !options.dryRun ? &events_ : nullptr) {}
+      reporter_(options.events && !options.dryRun ? &events_ : nullptr) {
+  mirror_.observe().awaitsQuery = options.activityQuery.has_value();
+}
 
 void Reconciler::postEvent(Events::Event event) {
   if (!options_.events || options_.dryRun) return;
@@ -283,6 +288,8 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
     queue_.remove(&tracked);
     queue_.endBackoff(&tracked);
   }
+  nextSleeps_.erase(unit.key.ns);
+  beginMorning(tracked, decision);
   checkDeadlines(tracker, unit, observe(tracked, unit), decision);
   report(tracker, unit, decision);
 
@@ -320,6 +327,8 @@ void Reconciler::forgetIfGone(const Symbol& ns) {
   const auto first = units_.lower_bound({.ns = ns});
   if ((first != units_.end() && first->first.ns == ns) || mirror_.inventory().findNamespace(ns) != nullptr) return;
   heedingActivity_.erase(ns);
+  nextSleeps_.erase(ns);
+  mornings_.forget(ns);
   meter_.forgetTotal(ns);
   reporter_.forget(ns);
 }
@@ -328,6 +337,8 @@ void Reconciler::forget(Tracked& tracked) {
   if (tracked.second.changed) return;  // The next pass holds a pointer to it.
   if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
   setRate(tracked, {});
+  nextSleeps_.erase(tracked.first.ns);
+  if (tracked.second.morning != 0) mornings_.ready(tracked.first, tracked.second.morning);
   if (sleepHook_ != nullptr) sleepHook_->forget(tracked.first);
   decideAgainAt(tracked, endOfTime);
   queue_.remove(&tracked);

@@ -54,6 +54,10 @@ class Reconciler {
   [[nodiscard]] const Mirror& mirror() const { return mirror_; }
   [[nodiscard]] Meter& meter() { return meter_; }
   [[nodiscard]] const Meter& meter() const { return meter_; }
+  MorningRecorder& mornings() { return mornings_; }
+  [[nodiscard]] const MorningRecorder& mornings() const { return mornings_; }
+  /// When each namespace is next due to sleep, if it is up and that is known.
+  [[nodiscard]] std::map<Symbol, Instant> nextSleeps() const;
   [[nodiscard]] const Writer& writer() const { return writer_; }
   [[nodiscard]] Reporter& reporter() { return reporter_; }
   [[nodiscard]] const Reporter& reporter() const { return reporter_; }
@@ -87,6 +91,9 @@ class Reconciler {
   /// Brings the meter up to date with what the cluster shows of the unit, and returns that.
   plan::Observation observe(Tracked& tracked, const workload::Unit& unit);
   void setRate(Tracked& tracked, ResourceRate rate);
+  void beginMorning(Tracked& tracked, const plan::Decision& decision);
+  void followMorning(Tracked& tracked, const plan::Observation& seen);
+  [[nodiscard]] std::vector<plan::WorkloadView> unreadyIn(const Symbol& ns, const plan::Evidence& evidence) const;
   /// Warns of pods that have not become ready, or have not gone, in time.
   void checkDeadlines(Tracker& tracker, const workload::Unit& unit, const plan::Observation& seen,
                       plan::Decision& decision) const;
@@ -113,6 +120,7 @@ class Reconciler {
   std::set<workload::ObjectKey> waiting_;  // For a neighbour.
   std::set<Symbol> heedingActivity_;       // The namespaces in which what happens to one unit may change all.
   std::uint64_t epoch_ = 0;
+  mutable std::map<Symbol, Instant> nextSleeps_;  // Each is kept until something in its namespace is decided again.
   std::set<Tracked*, ByNextDecision> edges_;
   kube::WorkQueue<Tracked*, Lane> queue_{loop_, [this](Tracked* unit) { markChanged(*unit); }};
   std::size_t dueByChange_ = 0;
@@ -130,6 +138,7 @@ class Reconciler {
   net::Alarm alarm_;
   Mirror mirror_;
   Meter meter_{loop_, mirror_.inventory()};
+  MorningRecorder mornings_;
   Writer writer_;
   Events events_;
   Reporter reporter_;

@@ -43,7 +43,55 @@ plan::Observation Reconciler::observe(Tracked& tracked, const workload::Unit& un
   const auto seen = plan::observe(unit, intent);
   if (options_.mirror.watch && !options_.dryRun)
     setRate(tracked, mirror_.isUpToDate(unit) ? ResourceRate::of(unit, intent, seen) : ResourceRate());
+  followMorning(tracked, seen);
   return seen;
+}
+
+void Reconciler::beginMorning(Tracked& tracked, const plan::Decision& decision) {
+  const auto& ns = tracked.first.ns;
+  if (!options_.mirror.watch) return;
+  if (decision.learnsWakeAhead) mornings_.learnFor(ns);
+  const bool wakes =
+      decision.scheduledWake && decision.due == plan::Intent::Due::Wake && !options_.dryRun && hooks_.mayWrite();
+  if (wakes && tracked.second.morning == 0) tracked.second.morning = mornings_.expect(ns, *decision.scheduledWake);
+}
+
+void Reconciler::followMorning(Tracked& tracked, const plan::Observation& seen) {
+  auto& tracker = tracked.second;
+  if (tracker.morning == 0 || tracker.writing) return;
+  if (!tracker.intent.wantsUp) {
+    mornings_.interrupted(tracked.first.ns, std::exchange(tracker.morning, 0));
+  } else if (!seen.asleep && seen.phase != Phase::Waking) {
+    mornings_.ready(tracked.first, std::exchange(tracker.morning, 0));
+  }
+}
+
+std::vector<plan::WorkloadView> Reconciler::unreadyIn(const Symbol& ns, const plan::Evidence& evidence) const {
+  std::vector<plan::WorkloadView> views;
+  const auto now = loop_.instant();
+  for (auto tracked = units_.lower_bound({.ns = ns}); tracked != units_.end() && tracked->first.ns == ns; ++tracked) {
+    const auto unit = mirror_.unit(tracked->first);
+    if (tracked->second.morning == 0 || unit.empty()) continue;
+    auto known = evidence;
+    if (const auto& history = tracked->second.history; history != nullptr && history->writeError)
+      known.add(unit.subject().key, plan::Evidence::DaemonWarning{*history->writeError, now});
+    views.push_back(plan::viewOf(unit, planner_.decide(unit, now), planner_, known, now));
+  }
+  return views;
+}
+
+std::map<Symbol, Instant> Reconciler::nextSleeps() const {
+  std::map<Symbol, Instant> fresh;
+  for (const auto& [key, tracker] : units_) {
+    if (!tracker.intent.relevant || tracker.intent.state != plan::State::Up || nextSleeps_.contains(key.ns)) continue;
+    auto& earliest = fresh.try_emplace(key.ns, endOfTime).first->second;
+    if (const auto unit = mirror_.unit(key); !unit.empty())
+      earliest = std::min(earliest, planner_.nextSleep(unit, loop_.instant()).value_or(endOfTime));
+  }
+  nextSleeps_.merge(fresh);
+  auto known = nextSleeps_;
+  std::erase_if(known, [](const auto& entry) { return entry.second == endOfTime; });
+  return known;
 }
 
 void Reconciler::setRate(Tracked& tracked, ResourceRate rate) {

@@ -113,6 +113,7 @@ void Reconciler::written(Tracked& tracked, const Write& write) {
   reporter_.wrote(write);
   if (tracker.history != nullptr) tracker.history->memory.rewound.reset();
   ++stats_.writes;
+  if (tracker.morning != 0) mornings_.wrote(tracked.first.ns, tracker.morning);
   if (tracker.edge != endOfTime && !plan::isHousekeeping(write.purpose))
     hooks_.onLateness(std::chrono::duration<double>(loop_.wallTime() - tracker.edge).count());
   tracker.edge = endOfTime;

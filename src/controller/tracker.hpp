@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "meter.hpp"
+#include "morning_recorder.hpp"
 #include "reporter.hpp"
 
 namespace downscaler::controller {
@@ -51,6 +52,7 @@ struct Tracker {
   Trouble trouble = Trouble::None;
   std::uint8_t failures = 0;
   std::uint8_t writesInARow = 0;
+  MorningRecorder::Serial morning = 0;  ///< From a scheduled wake until it is ready.
   bool changed = false;
   bool writing = false;
   bool rereadFirst = false;

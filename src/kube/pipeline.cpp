@@ -8,7 +8,7 @@ namespace downscaler::kube {
 namespace {
 
 constexpr unsigned mostFetchTries = 3;
-constexpr unsigned mostUpdateTries = 8;
+constexpr unsigned mostUpdateTries = 12;
 
 class Listings final : public net::Pending {
  public:
@@ -99,6 +99,8 @@ void Pipeline::tryUpdate(std::string path, std::function<std::optional<Request>(
     if (!write) return;
     fetch(std::move(*write), [=, this](const Response& written) {
       if (written.status != net::status::conflict || tries == mostUpdateTries) return onWritten(written);
+      // Otherwise a crowd of writers would collide again in step.
+      if (tries > 1) pause(client_->loop().backoff(tries, net::Millis(10), net::Millis(500)));
       tryUpdate(path, change, onWritten, tries + 1);
     });
   });

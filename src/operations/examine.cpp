@@ -56,6 +56,30 @@ void checkRejectedFiles(const Settings& daemon, survey::Diagnosis& diagnosis) {
   }
 }
 
+void checkRules(const Lookup& lookup, const Settings& daemon, survey::Diagnosis& diagnosis) {
+  const auto& ruleSet = daemon.config().ruleSet;
+  if (!ruleSet || !lookup.selection().namespaces.empty() || lookup.incomplete()) return;
+  std::map<Symbol, Tags> labels;
+  for (const auto& ns : lookup.namespaces()) {
+    const auto* record = lookup.findNamespace(ns);
+    if (record == nullptr) return;
+    labels.emplace(ns, record->labels);
+  }
+  for (const auto* rule : ruleSet->matchingNoneOf(labels)) {
+    const auto [code, message, fix] = policy::matchesNoNamespace(*rule);
+    diagnosis.findings.push_back(
+        {plan::Severity::Warning, nameOf(code), {.type = Symbol("Rule"), .name = rule->name}, message, fix});
+  }
+}
+
+void checkCronJobs(const std::vector<survey::Subject>& subjects, Instant now, survey::Diagnosis& diagnosis) {
+  for (const auto& subject : subjects) {
+    if (const auto notice = subject.planner->missedRunsOf(subject.unit, now))
+      diagnosis.findings.push_back(
+          {plan::Severity::Warning, nameOf(notice->code), subject.unit.key, notice->message, notice->fix});
+  }
+}
+
 std::vector<Survey::SleeplessWorkload> sleeplessIn(const survey::Forecast& week) {
   std::vector<Survey::SleeplessWorkload> sleepless;
   for (const auto& [key, forecast] : week.workloads) {
@@ -113,6 +137,7 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   survey::checkSleepers(subjects, census, daemonOf(lookup.settings()), options.at, diagnosis);
   survey::checkOptOuts(subjects, census, options.at, diagnosis);
   survey::checkRoutes(subjects, census, options.at, diagnosis);
+  checkCronJobs(subjects, options.at, diagnosis);
   if (!lookup.settings().complete())
     diagnosis.notChecked.insert(
         "the daemon's schedules: its settings could not be read, so the forecast may miss sleep");
@@ -125,6 +150,7 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   }
   for (const auto& daemon : lookup.settings().daemons) {
     checkCalendars(daemon, diagnosis);
+    checkRules(lookup, daemon, diagnosis);
     checkRejectedFiles(daemon, diagnosis);
   }
   std::ranges::stable_sort(diagnosis.findings, {},

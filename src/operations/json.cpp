@@ -77,8 +77,9 @@ Node explanationAsJson(const Explanation& unit) {
                          {"asleep", entry.asleep},
                          {"reason", entry.reason}});
   };
-  return statusAsJson(unit)
-      .set("settings", Node::arrayOf(unit.settings, settingAsJson))
+  auto node = statusAsJson(unit);
+  if (unit.learntWakeAhead) node.set("wakeAheadSeconds", unit.learntWakeAhead->count());
+  return node.set("settings", Node::arrayOf(unit.settings, settingAsJson))
       .set("week", Node::arrayOf(unit.week, entryAsJson));
 }
 
@@ -110,6 +111,14 @@ Node toJson(const UnitReason& unit) {
 
 Node firstFewAsJson(const std::vector<UnitReason>& units) {
   return Node::arrayOf(units | std::views::take(mostUnitsListed), [](const UnitReason& unit) { return toJson(unit); });
+}
+
+Node toJson(const policy::NamedWake& wake) {
+  return Node::object({{"id", wake.id},
+                       {"from", wake.from > Instant() ? Node(formatTimestamp(wake.from)) : Node()},
+                       {"until", formatEnd(wake.until)},
+                       {"by", wake.requester},
+                       {"reason", wake.reason}});
 }
 
 Node toJson(const Plan& plan) { return answerAsJson(plan, decisionAsJson); }
@@ -184,6 +193,10 @@ Node toJson(const Override& request, const std::vector<Annotated>& objects) {
     auto item = identityOf(object.key).set("until", until ? Node(formatEnd(*until)) : Node());
     if (object.earlier && object.earlier->kept) item.set("keptFor", object.earlier->requester);
     if (object.earlier && !object.earlier->kept) item.set("replaced", earlierAsJson(*object.earlier));
+    if (!request.id.empty()) item.set("id", request.id);
+    if (request.from) item.set("from", formatTimestamp(*request.from));
+    if (!object.otherWakes.empty())
+      item.set("otherWakes", Node::arrayOf(object.otherWakes, [](const auto& wake) { return toJson(wake); }));
     if (object.inVain) item.set("inVain", true);
     items.push(std::move(item));
   }

@@ -83,17 +83,25 @@ class LedgerReader {
     }
   }
 
+  [[nodiscard]] bool isChosen(const std::string& ns, const Tags& labels) const {
+    return (selection_.namespaces.empty() || selection_.namespaces.contains(ns)) &&
+           (!selection_.selector || selection_.selector->matches(labels));
+  }
+
   void join(Ledger ledger) {
     auto namespaces = std::exchange(ledger.namespaces, {});
+    const auto mornings = std::exchange(ledger.mornings, {});
     auto& whole = ledgers_.months.try_emplace(ledger.month, ledger).first->second;
     whole.covered = std::min(whole.covered, ledger.covered);
     whole.countedUntil = std::min(whole.countedUntil, ledger.countedUntil);
     whole.droppedLabels.merge(ledger.droppedLabels);
+    for (const auto& [name, its] : mornings) {
+      if (!isChosen(name, namespaces.contains(name) ? namespaces.at(name).labels : Tags())) continue;
+      for (const auto& morning : its) plan::addMorning(whole.mornings[name], morning);
+    }
     for (auto& [name, entry] : namespaces) {
       entry.labels.push_back({Symbol("kubernetes.io/metadata.name"), Symbol(name)});
-      if ((!selection_.namespaces.empty() && !selection_.namespaces.contains(name)) ||
-          (selection_.selector && !selection_.selector->matches(entry.labels)))
-        continue;
+      if (!isChosen(name, entry.labels)) continue;
       auto& sum = whole.namespaces[name];
       sum.labels = std::move(entry.labels);
       // Hours overlap, so a namespace of that name in two clusters has the longer.

@@ -66,6 +66,28 @@ std::set<LintFinding> findingsOf(const policy::PolicyFile& policy, const std::st
   return findings;
 }
 
+void loadNamespaceLabels(kube::Pipeline& steps, std::map<Symbol, Tags>& labels) {
+  steps.list(
+      {{{.resource = {.plural = "namespaces", .namespaced = false}, .metadataOnly = true},
+        [&labels](json::View ns) { labels[Symbol(ns["metadata"]["name"].text())] = tagsOf(ns["metadata"]["labels"]); },
+        [&labels](const kube::Response&) { labels.clear(); }}});
+}
+
+std::set<LintFinding> unmatchedRules(const policy::RuleSet& ruleSet, const std::string& path,
+                                     std::map<Symbol, Tags> labels, const Manifests& manifests) {
+  manifests.forEach([&](const Manifest& manifest) {
+    const auto metadata = manifest.object["metadata"];
+    if (manifest.kind == "Namespace") labels[Symbol(metadata["name"].scalar())] = tagsOf(metadata["labels"]);
+  });
+  std::set<LintFinding> findings;
+  for (const auto* rule : ruleSet.matchingNoneOf(labels))
+    findings.insert({.file = path,
+                     .line = rule->line,
+                     .severity = plan::Severity::Warning,
+                     .notice = policy::matchesNoNamespace(*rule)});
+  return findings;
+}
+
 // One file may define again what another has, as overlays do, so each definition gets a turn in the inventory.
 Linted lint(const Manifests& manifests, Settings& settings, Instant now) {
   struct Definition {
@@ -109,7 +131,8 @@ Linted lint(const Manifests& manifests, Settings& settings, Instant now) {
     for (const auto& remark : plan::lint(inventory, settings.planner.resolver(), now)) {
       const auto& place = inTurn(definitions.at(remark.object)).place;
       findings.insert({.file = std::string(place.file),
-                       .line = place.lineOf("/metadata/annotations/" + remark.annotation),
+                       .line = place.lineOf(remark.annotation.empty() ? "/spec/schedule"
+                                                                      : "/metadata/annotations/" + remark.annotation),
                        .severity = remark.severity,
                        .object = remark.object.describe(),
                        .notice = remark.notice});

@@ -39,6 +39,7 @@ Phase phaseOfNamespace(const Views& scheduled) {
   if (count(Phase::Asleep) == std::ssize(scheduled)) return Phase::Asleep;
   if (std::ranges::none_of(scheduled, &plan::WorkloadView::asleep)) return Phase::Awake;
   const auto isMeantToBeUp = [](const plan::WorkloadView* unit) {
+    if (unit->paused) return !unit->asleep && unit->runningReplicas > 0;
     return unit->wantsUp && unit->phase == Phase::Awake;
   };
   return std::ranges::any_of(scheduled, isMeantToBeUp) ? Phase::PartlyAsleep : Phase::Asleep;
@@ -53,8 +54,11 @@ void addIntent(NamespaceStatus& sum, const Views& units) {
 }
 
 void addNextChange(NamespaceStatus& sum, const Views& units) {
+  // The end of one workload's pause is no change of the namespace.
+  const bool allPaused = std::ranges::all_of(units, &plan::WorkloadView::paused);
   for (const auto* unit : units) {
-    if (unit->nextChange) sum.nextChange = std::min(*unit->nextChange, sum.nextChange.value_or(endOfTime));
+    if (unit->nextChange && (allPaused || !unit->paused))
+      sum.nextChange = std::min(*unit->nextChange, sum.nextChange.value_or(endOfTime));
   }
 }
 
@@ -62,9 +66,11 @@ NamespaceStatus sumOf(const Symbol& name, const Views& units, const Views& notIn
   NamespaceStatus sum{.name = name, .workloads = units.size()};
   for (const auto* unit : units) ++sum.byState[unit->state];
   const auto asleep = viewsWhere(units, [](const auto& unit) { return unit.asleep; });
-  const auto included = viewsWhere(units, [](const auto& unit) { return unit.state != plan::State::Excluded; });
-  const auto scheduled =
-      viewsWhere(units, [](const auto& unit) { return unit.state != plan::State::Excluded || unit.asleep; });
+  const auto included =
+      viewsWhere(units, [](const auto& unit) { return unit.state != plan::State::Excluded && !unit.runsAtNight; });
+  const auto scheduled = viewsWhere(units, [](const auto& unit) {
+    return (unit.state != plan::State::Excluded && !unit.runsAtNight) || unit.asleep;
+  });
   sum.asleep = asleep.size();
   addIntent(sum, included.empty() ? units : included);
   addNextChange(sum, asleep);
@@ -76,9 +82,12 @@ NamespaceStatus sumOf(const Symbol& name, const Views& units, const Views& notIn
   if (sum.phase != Phase::Asleep && sum.phase != Phase::PartlyAsleep && sum.phase != Phase::FallingAsleep) return sum;
   auto all = units;
   all.insert(all.end(), notIncluded.begin(), notIncluded.end());
-  sum.running = reasonsOf(
-      viewsWhere(all, [](const auto& unit) { return unit.phase != Phase::Asleep && unit.runningReplicas != 0; }),
-      whyItRuns);
+  sum.running =
+      reasonsOf(viewsWhere(all,
+                           [](const auto& unit) {
+                             return unit.phase != Phase::Asleep && unit.runningReplicas != 0 && !unit.runsAtNight;
+                           }),
+                whyItRuns);
   if (sum.phase == Phase::Asleep && asleep.empty())
     sum.stopped = reasonsOf(viewsWhere(scheduled, [](const auto& unit) { return unit.isStopped(); }));
   return sum;

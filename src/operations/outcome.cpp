@@ -34,16 +34,12 @@ bool isUnattended(const SettingsInForce& settings, const Override& request) {
 }
 
 /// The object as the write would leave it.
-workload::Record annotated(workload::Record record, const Override& request, const policy::CentralRule* limit,
+workload::Record annotated(const workload::Record& record, const Override& request, const policy::CentralRule* limit,
                            Instant now, Preview& preview) {
   const auto earlier = earlierWake(request, record, limit != nullptr ? limit->maxOptOut : std::nullopt, now);
   if (earlier) preview.earlier = earlier;
   if (earlier && earlier->kept) return record;
-  for (const auto& change : changesFor(request, record, now)) {
-    std::erase_if(record.settings, [&](const Tag& tag) { return tag.key == change.key; });
-    if (!change.value.empty()) record.settings.push_back(change);
-  }
-  return record;
+  return withChanges(record, changesFor(request, record, now));
 }
 
 }  // namespace
@@ -66,7 +62,7 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
   std::map<ObjectKey, bool> isFollowed;
   std::map<ObjectKey, bool> hasUnknownRules;
   for (const auto& choice : lookup.choices()) {
-    const auto view = choice.view({}, now);
+    const auto view = choice.view({}, request.from.value_or(now));
     if (!view.relevant && !lookup.selection().namesWorkloads() && !view.asleep) continue;
     const auto reason = whyItWillNotFollow(request, view, named);
     // What may not even be included says nothing about whether anything will happen.
@@ -77,7 +73,8 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
     }
     if (!reason) continue;
     auto& list = view.state == State::Excluded && !named && !view.asleep ? excluded : holdouts;
-    list.push_back({view.key, *reason});
+    list.push_back(
+        {.key = view.key, .reason = *reason, .failed = view.activeOverride && !view.activeOverride->id.empty()});
   }
 
   const bool unattended = isUnattended(lookup.settings(), request);
@@ -102,7 +99,7 @@ Preview previewOf(const Lookup& lookup, const Symbol& ns, const Override& reques
     if (target == nullptr) continue;
     const auto written = annotated(*target, request, choice.settings->planner.limitOf(unit), now, preview);
     target = &written;
-    const auto view = choice.view({}, now);
+    const auto view = choice.view({}, request.from.value_or(now));
     if (!view.relevant || (view.state == State::Excluded && !view.asleep)) continue;
     if (view.asleep && view.wantsUp) ++preview.waking;
     if (view.due == plan::Intent::Due::Sleep) ++preview.sleeping;

@@ -62,7 +62,9 @@ class Submission {
       const auto isToWithdraw = [&](Key key) {
         return request_.withdraws(key) && lookup(record.settings, annotationOf(key));
       };
-      const bool hasIt = record.revivedOverride || std::ranges::any_of(overrideKeys, isToWithdraw);
+      const bool hasIt = record.revivedOverride ||
+                         lookup(record.settings, policy::NamedWake{request_.id}.annotation()) ||
+                         std::ranges::any_of(overrideKeys, isToWithdraw);
       const bool concerned = request_.until ? asleep || relevant : hasIt || (ns.empty() && relevant);
       const bool mayBeRefused = record.kind->optional && !asleep && record.kind->strategy != workload::Strategy::Count;
       if (concerned) objects.push_back({record.kind, record.key.ns, record.key.name, mayBeRefused, !ns.empty()});
@@ -109,7 +111,7 @@ class Submission {
     const auto check = [&](const policy::CentralRule* rule, const Symbol& ns) {
       if (rule == nullptr) return;
       limits_[ns] = std::min(limits_.try_emplace(ns, *rule->maxOptOut).first->second, *rule->maxOptOut);
-      if (*request_.until <= now_ + *rule->maxOptOut) return;
+      if (*request_.until <= request_.from.value_or(now_) + *rule->maxOptOut) return;
       throw InputError(fmt::format("rule {} allows at most {} in namespace {} (maxOptOut), so nothing was written",
                                    rule->name, formatDuration(*rule->maxOptOut), ns.view()),
                        "ask for less with --for");
@@ -155,13 +157,20 @@ class Submission {
   std::optional<kube::Request> nextWrite(const Object& object, const kube::Response& read) {
     const auto present = read.ok() ? workload::decode(client_.parse(read.body), *object.kind, {}) : workload::Record{};
     const bool create = read.status == status::notFound && object.isControl();
-    const auto limit = limits_.find(object.ns);
-    earlier_ =
-        earlierWake(request_, present, limit != limits_.end() ? std::optional(limit->second) : std::nullopt, now_);
+    const auto limit = limits_.contains(object.ns) ? std::optional(limits_.at(object.ns)) : std::nullopt;
+    checkWake(request_, present, limit, now_);
     changes_ = changesFor(request_, present, now_);
+    result_ = {.earlier = earlierWake(request_, present, limit, now_),
+               .otherWakes = wakesOn(withChanges(present, changes_), now_),
+               .lackedIt = read.ok() && !request_.id.empty() && !request_.until &&
+                           !lookup(present.settings, changes_.front().key.view()),
+               .forItsNamespace = object.forItsNamespace};
+    if (request_.key == Key::WakeUntil)
+      std::erase_if(result_.otherWakes, [this](const policy::NamedWake& wake) { return wake.id == request_.id; });
     if (!request_.mayEndWake && !read.ok()) throw std::runtime_error(read.describe());
-    if (!request_.mayEndWake && endOf(present, Key::WakeUntil) > now_) throw WakeInForce("a wake is in force");
-    if (!request_.dryRun && !(earlier_ && earlier_->kept) && (request_.until || !create))
+    if (!request_.mayEndWake && (endOf(present, Key::WakeUntil) > now_ || !request_.id.empty()))
+      throw WakeInForce("a wake is in force");
+    if (!request_.dryRun && !(result_.earlier && result_.earlier->kept) && (request_.until || !create))
       return writeFor(object, present, create);
     // The right to patch is enough, so being refused a look is no error.
     addResult(object, read.ok() || read.status == status::forbidden || create ? "" : read.describe());
@@ -181,10 +190,9 @@ class Submission {
 
   void addResult(const Object& object, std::string error) {
     const auto& resource = resources_.at(object.kind);
-    results_.push_back({{object.ns, workload::typeOf(resource.group, resource.kind), object.name},
-                        std::move(error),
-                        earlier_,
-                        object.forItsNamespace});
+    result_.key = {object.ns, workload::typeOf(resource.group, resource.kind), object.name};
+    result_.error = std::move(error);
+    results_.push_back(result_);
   }
 
   void annotate(const Object& object) {
@@ -204,8 +212,8 @@ class Submission {
   Instant now_ = client_.loop().instant();
   bool loaded_ = false;
   std::vector<Object> objects_;
-  std::optional<Annotated::Earlier> earlier_;  // On the object that is being written.
-  Tags changes_;                               // To it.
+  Annotated result_;  // For the object that is being written.
+  Tags changes_;      // To it.
   std::map<const workload::Kind*, kube::Resource> resources_;
   std::map<Symbol, Seconds> limits_;  // By namespace.
 };

@@ -34,9 +34,33 @@ std::optional<ActiveOverride> strongestRequest(const workload::Record* ns, const
   return std::nullopt;
 }
 
+/// One that many workloads have is listed once.
+std::vector<Overview::Wake> wakesIn(const workload::Record* ns, const std::vector<Choice>& units, Instant at) {
+  constexpr std::size_t mostListed = 50;
+  std::vector<Overview::Wake> wakes;
+  const auto add = [&](const workload::Record* record, Scope scope) {
+    if (record == nullptr) return;
+    for (const auto& wake : wakesOn(*record, at)) {
+      const auto isSame = [&](const Overview::Wake& other) {
+        return other.scope == scope && other.id == wake.id && other.until == wake.until;
+      };
+      if (wakes.size() < mostListed && std::ranges::none_of(wakes, isSame)) wakes.push_back({wake, scope});
+    }
+  };
+  add(ns, Scope::Namespace);
+  if (!units.empty()) add(units.front().unit.control, Scope::Cluster);
+  for (const auto& one : units) add(&one.unit.subject(), Scope::Workloads);
+  return wakes;
+}
+
 bool concerns(const ActiveOverride& request, const UnitStatus& unit, const Lookup& lookup, Instant at) {
   if (request.scope == Scope::Workloads) return endOf(*lookup.find(unit.key), request.key) > at;
   return unit.state != plan::State::Excluded || unit.asleep;
+}
+
+std::string whyItDoesNotFollow(const UnitStatus& unit) {
+  const auto tooLong = std::ranges::find(unit.warnings, Code::OptOutTooLong, &plan::Warning::code);
+  return tooLong != unit.warnings.end() ? tooLong->message : unit.reason;
 }
 
 std::optional<Seconds> shortestLimit(const Lookup& lookup, const Symbol& ns, const std::vector<Choice>& units) {
@@ -63,10 +87,13 @@ std::optional<Overview> overviewOf(const Lookup& lookup, const plan::Evidence& e
   Overview overview{.status = {.name = ns, .state = plan::State::Excluded, .reason = "it has nothing that could sleep"},
                     .labels = record != nullptr ? record->labels : Tags(),
                     .request = strongestRequest(record, choices, at),
+                    .wakes = wakesIn(record, choices, at),
                     .limit = shortestLimit(lookup, ns, choices)};
   if (!shown.items.empty()) overview.status = byNamespace(shown).front();
   const auto& request = overview.request;
   if (request) overview.validUntil = request->until;
+  for (const auto& wake : overview.wakes)
+    overview.validUntil = std::min(overview.validUntil, wake.from > at ? wake.from : wake.until);
   for (const auto& unit : shown.items) {
     overview.warnings += unit.warnings.size();
     overview.needsPods = overview.needsPods || unit.needsPods();
@@ -74,7 +101,7 @@ std::optional<Overview> overviewOf(const Lookup& lookup, const plan::Evidence& e
     overview.validUntil =
         std::min({overview.validUntil, unit.validUntil, unit.nextChange > at ? *unit.nextChange : endOfTime});
     if (request && concerns(*request, unit, lookup, at) && !follows(request->key, unit))
-      overview.holdouts.push_back({unit.key, unit.reason});
+      overview.holdouts.push_back({unit.key, whyItDoesNotFollow(unit)});
   }
   return overview;
 }

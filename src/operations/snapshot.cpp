@@ -82,6 +82,7 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
 Snapshot::Snapshot(const Source& source, Settings& settings)
     : settings_(settings), manifests_(source.manifests), live_(source.live), fromFiles_(settings.kinds) {
   if (source.manifests != nullptr) {
+    fromFiles_.observe().wakeAhead = settings.wakeAhead;
     readFiles(*source.manifests);
     return;
   }
@@ -100,6 +101,7 @@ Snapshot::Snapshot(const Source& source, Settings& settings)
   const controller::Mirror::Listener listener{
       .onChange = changed, .onStatus = statusChanged, .onCoverage = source.onChange};
   mirror_ = std::make_unique<controller::Mirror>(*source.client, settings.kinds, settings.config(), options, listener);
+  mirror_->observe().wakeAhead = settings.wakeAhead;
 }
 
 bool Snapshot::loaded() const { return mirror_ == nullptr || (live_ ? mirror_->synced() : mirror_->finished()); }

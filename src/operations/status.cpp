@@ -94,12 +94,13 @@ Explanation explanationOf(const Choice& choice, const plan::Decision& decision, 
   Explanation item{statusOf(choice, decision, evidence, at)};
   for (const auto& entry : settings->planner.settingsOf(unit)) {
     if (settings->config().incomplete && !entry.source.isAnnotation()) continue;
-    item.settings.push_back({.key = std::string(policy::nameOf(entry.key)),
+    item.settings.push_back({.key = std::string(entry.name()),
                              .value = std::string(entry.text),
                              .source = entry.source.describe(),
                              .isDefault = entry.source.level == policy::Level::Default});
   }
   if (item.certain) {
+    item.learntWakeAhead = settings->planner.learntWakeAhead(unit);
     item.week = settings->planner.timeline(unit, at, end);
     return item;
   }

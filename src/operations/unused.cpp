@@ -13,8 +13,8 @@ using json::Node;
 std::optional<plan::ActivitySignal> lastSignalOf(const Choice& choice, Instant now) {
   const auto& [unit, settings] = choice;
   for (auto& signal : plan::activityIn(*unit.inventory, unit.key.ns, settings->planner.resolver()).signals) {
-    if (signal.at > Instant{} && (signal.at <= now || signal.sort == plan::ActivitySignal::Sort::Wake))
-      return std::move(signal);
+    // A booking shows that someone still wants it.
+    if (signal.hasBegunBy(now) || signal.sort == plan::ActivitySignal::Sort::Wake) return std::move(signal);
   }
   return std::nullopt;
 }

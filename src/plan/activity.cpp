@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "activity_rules.hpp"
+#include "night_jobs.hpp"
 #include "order.hpp"
 
 namespace downscaler::plan {
@@ -110,6 +111,8 @@ class Gatherer {
     inventory_.forEachUnitKey(ns_, [this](const ObjectKey& key) { addUnit(inventory_.unit(key)); });
 
     for (auto& wake : result_.triggeredWakes) addDependencies(result_, wake.units);
+    for (auto& job : result_.nightJobs) addDependencies(result_, job.units);
+    result_.nightJobs.shrink_to_fit();
     std::ranges::stable_sort(result_.signals, std::greater(), &ActivitySignal::at);
     std::ranges::stable_sort(result_.triggeredWakes, std::greater(), &TriggeredWake::until);
     return std::move(result_);
@@ -121,10 +124,15 @@ class Gatherer {
                                     std::pair(Key::WakeUntil, Sort::Wake)}) {
       if (const auto at = timeOn(record, key)) result_.signals.push_back({*at, sort, record.unitKey()});
     }
+    for (const auto& wake : policy::namedWakesIn(record.settings))
+      result_.signals.push_back({.at = wake.until, .sort = Sort::Wake, .object = record.unitKey(), .from = wake.from});
   }
 
   void addUnit(const workload::Unit& unit) {
+    if (const auto* job = unit.workload; job != nullptr && job->isRunningJob())
+      result_.runningJobs.push_back({job->key.name, job->created, job->ownerType == job->kind->parentType});
     const auto assessment = assess(unit, resolver_);
+    if (auto job = nightJobOf(assessment)) result_.nightJobs.push_back(std::move(*job));
     result_.mayFallIdle = result_.mayFallIdle || assessment.policy.idleAfter > Seconds(0);
     if (!showsActivity(assessment)) return;
 

@@ -7,6 +7,8 @@
 #include "downscaler/plan/replicas.hpp"
 #include "downscaler/support/error.hpp"
 #include "draft.hpp"
+#include "night_jobs.hpp"
+#include "overtime.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -35,12 +37,14 @@ bool reaches(const TriggeredWake& wake, const Assessment& assessment) {
 struct ActivityTime {
   Key key;
   Instant seen;
-  Seconds tolerance;  ///< How far the annotation may lag, unless the object is written anyway.
+  Seconds tolerance;                ///< How far the annotation may lag, unless the object is written anyway.
+  std::optional<Seconds> interval;  ///< In its place, near overtime: how often the annotation catches up.
 };
 
 Seconds toleranceFor(Seconds length) { return std::clamp<Seconds>(length / 4, Seconds(1), std::chrono::hours(1)); }
 
-void saveActivityTime(const ActivityTime& activity, const Record& record, Instant now, std::vector<Patch>& patches) {
+void saveActivityTime(const ActivityTime& activity, const Record& record, Instant now, Decision& decision) {
+  auto& patches = decision.patches;
   // Should admission drop it, we do not try for ever. It lies in the future if the clock was set back.
   if (activity.seen + std::chrono::minutes(10) < now || activity.seen > now) return;
   auto saved = timeOn(record, activity.key).value_or(Instant{});
@@ -48,7 +52,12 @@ void saveActivityTime(const ActivityTime& activity, const Record& record, Instan
 
   auto patch = std::ranges::find_if(
       patches, [&](const Patch& one) { return one.object == &record && one.purpose != Purpose::Disown; });
-  if (activity.seen < saved + (patch != patches.end() ? Seconds(1) : activity.tolerance)) return;
+  if (activity.seen <= saved) return;
+  if (patch == patches.end() && !activity.interval && activity.seen < saved + activity.tolerance) return;
+  if (patch == patches.end() && activity.interval && now < saved + *activity.interval) {
+    decision.validUntil = std::min(decision.validUntil, saved + *activity.interval);
+    return;
+  }
   if (patch == patches.end())
     patch = patches.insert(
         patch, {.object = &record, .purpose = Purpose::SaveActivity, .saved = record.saved, .note = record.note});
@@ -125,8 +134,8 @@ const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::M
       return unproven || moment.before(idleFrom) || signal.at == Instant{} ? nullptr : &signal;
     }
     // The time of a wake is its end.
-    if (signal.sort == Sort::Wake && (limit == nullptr || !moment.before(signal.at - *limit->maxOptOut)))
-      return nullptr;
+    if (signal.sort != Sort::Wake || moment.before(signal.from)) continue;
+    if (limit == nullptr || !moment.before(signal.at - *limit->maxOptOut)) return nullptr;
   }
   return nullptr;
 }
@@ -134,7 +143,7 @@ const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::M
 const ActivitySignal* latestSignal(const Assessment& assessment, Instant now) {
   if (assessment.activity == nullptr || assessment.policy.idleAfter == Seconds(0)) return nullptr;
   for (const auto& signal : assessment.activity->signals) {
-    if (signal.at > Instant{} && (signal.at <= now || signal.sort == Sort::Wake)) return &signal;
+    if (signal.hasBegunBy(now)) return &signal;
   }
   return nullptr;
 }
@@ -147,18 +156,29 @@ void saveActivityTimes(const Assessment& assessment, const DesiredState& desired
   const auto* carrier = desired.managed();
   if (carrier == nullptr) return;
 
-  if (const auto visit = seen.visits.find(unit.key); visit != seen.visits.end())
-    saveActivityTime({Key::LastRequest, visit->second.at, toleranceFor(wakeTriggerOf(policy).second)},
-                     carrier->record(), now, decision.patches);
+  const auto visit = seen.visits.find(unit.key);
+  const bool holdsLastActive = assessment.activity->lastActiveHolder == unit.key;
+  if (visit == seen.visits.end() && !holdsLastActive) return;
+  const auto quarter = toleranceFor(assessment.config->quietPeriod);
+  const auto interval = !isAsleep(unit) && isNearOvertime(assessment, now) ? std::optional(quarter) : std::nullopt;
+  if (visit != seen.visits.end())
+    saveActivityTime({Key::LastRequest, visit->second.at, toleranceFor(wakeTriggerOf(policy).second), interval},
+                     carrier->record(), now, decision);
+  if (!holdsLastActive) return;
+
   const auto traffic = seen.traffic.find(unit.key.ns);
-  if (traffic == seen.traffic.end() || assessment.activity->lastActiveHolder != unit.key) return;
+  auto lastUse = traffic != seen.traffic.end() ? std::optional(traffic->second) : std::nullopt;
+  if (interval) lastUse = std::max(lastUse, seen.queryFailedAt);
+  if (policy.overtime > Seconds(0) && std::max(lastUse, seen.queryFailedAt) > now - assessment.config->quietPeriod)
+    decision.validUntil = std::min(decision.validUntil, now + quarter);
   // Without `idle-after`, only `report --unused` reads it.
   const auto tolerance = policy.idleAfter > Seconds(0) ? toleranceFor(policy.idleAfter) : std::chrono::hours(12);
-  saveActivityTime({Key::LastActive, traffic->second, tolerance}, carrier->record(), now, decision.patches);
+  if (lastUse) saveActivityTime({Key::LastActive, *lastUse, tolerance, interval}, carrier->record(), now, decision);
 }
 
 void adviseOnActivity(const Assessment& assessment, const DesiredState& desired, Instant now,
                       std::vector<Warning>& warnings) {
+  if (const auto why = whyItWakesNothing(assessment)) warnings.push_back({*why, assessment.unit->key});
   if (assessment.activity == nullptr || desired.is<outcome::Excluded>()) return;
   const auto& unit = *assessment.unit;
   const auto& policy = assessment.policy;

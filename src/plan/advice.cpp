@@ -44,15 +44,19 @@ void warnOfLongOptOuts(const Assessment& assessment, Instant now, std::vector<Wa
   if (assessment.matchedRules.limit == nullptr || !assessment.relevant) return;
   const auto check = [&](const std::vector<policy::Spans>& optOuts) {
     for (const auto& spans : optOuts) {
-      if (spans.limit == nullptr || spans.until <= now + *spans.limit->maxOptOut) continue;
+      if (spans.limit == nullptr || spans.until <= now) continue;
+      if (spans.schedule->absolute.front().start <= (spans.named != nullptr ? std::max(now, spans.named->from) : now))
+        continue;
       const auto most = formatDuration(*spans.limit->maxOptOut);
-      auto warning =
-          warningOf(policy::problemWith(
-                        spans, {Code::OptOutTooLong,
-                                fmt::format("it is ignored while it lies more than {} ahead, the maxOptOut of rule {}",
-                                            most, spans.limit->name),
-                                fmt::format("ask for at most {} at a time", most)}),
-                    *assessment.unit);
+      auto warning = warningOf(
+          policy::problemWith(
+              spans,
+              {Code::OptOutTooLong,
+               fmt::format("it is ignored while {} more than {} ahead, the maxOptOut of rule {}",
+                           spans.until > now + *spans.limit->maxOptOut ? "it lies" : "the wakes that adjoin it end",
+                           most, spans.limit->name),
+               fmt::format("ask for at most {} at a time", most)}),
+          *assessment.unit);
       if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(std::move(warning));
     }
   };

@@ -43,6 +43,7 @@ class Assessor {
     result_.kedaHpa = autoscalers.size() < unit_.autoscalers.size();
     result_.matchedRules = matchedRulesOf(unit_, resolver_);
     result_.policy = resolver_.resolve(layersOf(autoscalers, true));
+    if (result_.policy.learnsWakeAhead) result_.policy.wakeAhead = learntWakeAhead();
     result_.essential = essentialOf(unit_, result_.policy, result_.matchedRules, filters_);
 
     if (unit_.workload != nullptr) result_.workload = assessWorkload(*unit_.workload);
@@ -74,6 +75,13 @@ class Assessor {
     addLayer(layers, unit_.ns, Level::Namespace);
     addLayer(layers, unit_.control, Level::Cluster);
     return resolver_.withRules(layers, result_.matchedRules, layerProblems_);
+  }
+
+  [[nodiscard]] Seconds learntWakeAhead() const {
+    if (unit_.inventory == nullptr) return usualWakeAhead;
+    const auto& learnt = unit_.inventory->observations().wakeAhead;
+    const auto found = learnt.find(unit_.key.ns);
+    return found != learnt.end() ? found->second : usualWakeAhead;
   }
 
   void checkPodAndUndo() {
@@ -203,7 +211,9 @@ class Assessor {
   }
 
   void reportProblems() {
-    if (!result_.relevant || filters_.scopeOf(unit_.key.ns.view()) == policy::Scope::Outside) {
+    // A CronJob wakes others even where its kind is not included.
+    const bool matters = result_.relevant || result_.policy.entry(policy::Key::WakeOnJob) != nullptr;
+    if (!matters || filters_.scopeOf(unit_.key.ns.view()) == policy::Scope::Outside) {
       result_.warnings.clear();
       return;
     }

@@ -2,6 +2,7 @@
 
 #include "downscaler/plan/activity.hpp"
 #include "downscaler/plan/decision.hpp"
+#include "downscaler/plan/mornings.hpp"
 #include "downscaler/policy/resolver.hpp"
 #include "downscaler/workload/inventory.hpp"
 #include "essential.hpp"
@@ -28,6 +29,7 @@ struct Assessment {
   const workload::Unit* unit = nullptr;
   const policy::Config* config = nullptr;
   std::shared_ptr<const Activity> activity;  ///< Its namespace's; null where nothing heeds it.
+  Instant observedAt;  ///< The present, up to which a Job that runs is known to. Set with the activity.
   policy::MatchedRules matchedRules;
   policy::Policy policy;
   const workload::Record* forcingPod = nullptr;  ///< Where it counts.
@@ -46,6 +48,9 @@ struct Assessment {
   [[nodiscard]] std::string_view whatIsUnread() const {
     const auto& unread = unit->unread;
     return unread.what.empty() && unread.neighbours && activity != nullptr ? "its neighbours" : unread.what;
+  }
+  [[nodiscard]] bool awaitsMornings() const {
+    return policy.learnsWakeAhead && unit->inventory != nullptr && unit->inventory->observations().awaitsMornings;
   }
   /// Whether a sleeping workload wakes when it gets excluded.
   [[nodiscard]] bool restoresExcluded() const { return policy.upscaleExcluded || staysUpAsEssential(); }

@@ -72,6 +72,11 @@ const policy::Spans* DesiredState::activeOverride() const {
   return asked != nullptr ? asked->spans : nullptr;
 }
 
+bool DesiredState::isInOvertime() const {
+  const auto* delayed = std::get_if<outcome::Delayed>(&outcome);
+  return delayed != nullptr && delayed->by == outcome::Delayed::By::Overtime;
+}
+
 bool DesiredState::waitsForUnreadObjects() const {
   const auto* delayed = std::get_if<outcome::Delayed>(&outcome);
   return is<outcome::ScheduleUnread>() || (delayed != nullptr && delayed->by == outcome::Delayed::By::UnreadObjects);

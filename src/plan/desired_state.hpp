@@ -52,6 +52,11 @@ struct DesiredState {
   [[nodiscard]] bool isForced() const;
   /// The `wake`, `sleep` or `pause` that decides; null if none does.
   [[nodiscard]] const policy::Spans* activeOverride() const;
+  /// Up for a request, a deploy or a night job.
+  [[nodiscard]] bool isUpForActivity() const {
+    return because<cause::Triggered>() != nullptr || because<cause::JobRun>() != nullptr;
+  }
+  [[nodiscard]] bool isInOvertime() const;
   [[nodiscard]] bool waitsForUnreadObjects() const;
   [[nodiscard]] bool isBetweenPeriods() const;
 

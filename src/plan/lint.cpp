@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "assessment.hpp"
+#include "night_jobs.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -46,7 +47,11 @@ class Linter {
   }
 
   void checkTogether(const Unit& unit) {
-    checkPolicy(assess(unit, resolver_).policy, unit);
+    const auto assessment = assess(unit, resolver_);
+    checkPolicy(assessment.policy, unit);
+    for (const auto& notice : {whyItWakesNothing(assessment), whyItsRunsAreMissed(assessment, now_)}) {
+      if (notice) remarks.insert({Severity::Warning, unit.key, "", *notice});
+    }
     if (unit.workload == nullptr) return;
     for (const auto* autoscaler : unit.autoscalers) {
       if (!autoscaler->managedByKeda) compare(*autoscaler, *unit.workload);
@@ -112,7 +117,9 @@ class Linter {
     for (const auto& ours : autoscaler.settings) {
       const auto key = policy::keyOf(ours.key.view());
       for (const auto& theirs : target.settings) {
-        if (!key || key != policy::keyOf(theirs.key.view()) || plain(ours.value) == plain(theirs.value)) continue;
+        if (!key || key == policy::Key::NamedWake || key != policy::keyOf(theirs.key.view()) ||
+            plain(ours.value) == plain(theirs.value))
+          continue;
         const bool perObject = key == policy::Key::Exclude || key == policy::Key::ExcludeUntil;
         remarks.insert({Severity::Warning,
                         autoscaler.key,

@@ -38,13 +38,15 @@ std::optional<Instant> nextWaking(const Assessment& assessment, Instant now, Wak
   const auto isExcludedAtTimes = [](const Member& member) { return !member.exclusion.empty(); };
   const auto* activity = assessment.activity.get();
   const bool triggered =
-      activity != nullptr && !activity->triggeredWakes.empty() && activity->triggeredWakes.front().until > now;
+      activity != nullptr && (!activity->nightJobs.empty() ||
+                              (!activity->triggeredWakes.empty() && activity->triggeredWakes.front().until > now));
   if (triggered || !assessment.policy.overrides.empty() || !assessment.policy.pauses.empty() ||
       (assessment.workload && isExcludedAtTimes(*assessment.workload)) ||
       std::ranges::any_of(assessment.autoscalers, isExcludedAtTimes))
     return searchWaking(assessment, now);
   if (known.size() >= mostWakingsKept) known.clear();
-  const auto [place, added] = known.try_emplace(assessment.policy.fingerprint() + idlenessPrint(assessment, now));
+  const auto [place, added] = known.try_emplace(assessment.policy.fingerprint() + idlenessPrint(assessment, now) +
+                                                static_cast<std::uint64_t>(assessment.policy.wakeAhead.count()));
   auto& [from, at] = place->second;
   if (added || now < from || now >= at.value_or(endOfTime)) place->second = {now, searchWaking(assessment, now)};
   return at;
@@ -63,6 +65,7 @@ class Notes {
   /// What fell asleep without a note gets none, which would cost a write.
   [[nodiscard]] Note correct(const Record& record) {
     if (!record.saved.hasOriginals() || record.note.empty()) return {};
+    if (assessment_.awaitsMornings()) return record.note;
     if (desired_.state() == State::Down) return fresh();
     if (!desired_.is<outcome::Paused>() && !(desired_.isBetweenPeriods() && sleepsIn(desired_, assessment_, now_)))
       return record.note;

@@ -18,9 +18,10 @@ std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) 
     if (spans == nullptr || !spans->source.isAnnotation()) return;
     found.push_back({.object = warningOf({.source = spans->source}, unit).object,
                      .key = spans->key,
-                     .value = std::string(spans->text),
+                     .value = spans->named != nullptr ? formatTimestamp(spans->until) : std::string(spans->text),
                      .requester = std::string(spans->requester),
-                     .reason = std::string(spans->reason)});
+                     .reason = std::string(spans->reason),
+                     .id = spans->named != nullptr ? spans->named->id : ""});
   };
   const bool paused = desired.is<outcome::Paused>();
   if (paused) add(desired.activeOverride());

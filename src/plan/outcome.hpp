@@ -23,13 +23,21 @@ struct ForcedByPod {
 struct Triggered {
   const TriggeredWake* wake;
 };
+struct JobRun {
+  const NightJob* job;
+  Instant scheduledAt;
+};
+/// It is the CronJob that has `wake-on-job`.
+struct RunsAtNight {};
 struct Idle {
   const ActivitySignal* since;
 };
 struct InUse {
   const ActivitySignal* latest;
 };
-struct WakeAhead {};
+struct WakeAhead {
+  Instant uptimeBegins;
+};
 struct Holiday {
   const schedule::Holiday* day;
 };
@@ -42,9 +50,9 @@ struct LatestPeriod {};
 struct RestoreCommand {};
 }  // namespace cause
 
-using Cause =
-    std::variant<cause::Override, cause::Forced, cause::ForcedByPod, cause::Triggered, cause::Idle, cause::InUse,
-                 cause::WakeAhead, cause::Holiday, cause::Schedule, cause::LatestPeriod, cause::RestoreCommand>;
+using Cause = std::variant<cause::Override, cause::Forced, cause::ForcedByPod, cause::Triggered, cause::JobRun,
+                           cause::RunsAtNight, cause::Idle, cause::InUse, cause::WakeAhead, cause::Holiday,
+                           cause::Schedule, cause::LatestPeriod, cause::RestoreCommand>;
 
 namespace outcome {
 struct Paused {
@@ -61,12 +69,22 @@ struct Up {
 struct Down {
   Cause cause;
 };
+/// What keeps a namespace in overtime.
+struct Use {
+  enum class Sort : std::uint8_t { Job, Signal, JobsUnread, QueryAwaited, QueryFailed };
+
+  Sort sort = Sort::Job;
+  const RunningJob* job = nullptr;
+  const ActivitySignal* signal = nullptr;
+  Instant latestEnd;
+};
 /// It would be down, but not yet.
 struct Delayed {
-  enum class By : std::uint8_t { UnreadObjects, GracePeriod, ActivityQuery };
+  enum class By : std::uint8_t { UnreadObjects, GracePeriod, ActivityQuery, Mornings, Overtime };
 
   Cause cause;
   By by;
+  Use use;  ///< In overtime.
 };
 /// Neither of its periods matches, or both do.
 struct Unchanged {

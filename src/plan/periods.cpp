@@ -28,11 +28,13 @@ bool callsForSleep(const Assessment& assessment, const DesiredState& desired, co
 
 /// Remembers what keeps it from its periods, so that the end of that can be carried out.
 void noteOverride(const Assessment& assessment, const DesiredState& desired, Memory& memory) {
-  const bool byActivity = desired.because<cause::Triggered>() != nullptr || desired.because<cause::Idle>() != nullptr;
+  const bool byActivity = desired.isUpForActivity() || desired.because<cause::Idle>() != nullptr;
   const auto* asked = desired.because<cause::Override>();
   const auto state = desired.state();
   if (asked != nullptr && assessment.policy.usesPeriods()) {
     memory.overriddenTo = asked->spans->key == policy::Key::WakeUntil ? State::Up : State::Down;
+  } else if (desired.isInOvertime() && assessment.policy.usesPeriods()) {
+    memory.overriddenTo = State::Up;
   } else if (byActivity && assessment.policy.usesPeriods()) {
     // What was already so, perhaps by hand, stays so afterwards.
     if (state != State::Hold && isAsleep(*assessment.unit) == (state == State::Up)) memory.overriddenTo = state;

@@ -8,6 +8,8 @@
 #include "activity_rules.hpp"
 #include "advice.hpp"
 #include "downscaler/plan/replicas.hpp"
+#include "downscaler/plan/view.hpp"
+#include "night_jobs.hpp"
 #include "notes.hpp"
 #include "order.hpp"
 #include "periods.hpp"
@@ -53,8 +55,8 @@ bool isOptedOut(const DesiredState& desired) {
 }
 
 AwakeReason awakeReasonFor(const Assessment& assessment, const DesiredState& desired, schedule::Moment& moment) {
-  const bool woken = desired.is<outcome::Up>() &&
-                     (desired.activeOverride() != nullptr || desired.because<cause::Triggered>() != nullptr);
+  const bool woken = desired.isInOvertime() || desired.isUpForActivity() ||
+                     (desired.is<outcome::Up>() && desired.activeOverride() != nullptr);
   if ((!woken && !isOptedOut(desired)) || !assessment.relevant || !sleepsBySchedule(assessment, moment))
     return AwakeReason::None;
   return woken ? AwakeReason::WakeUp : AwakeReason::OptOut;
@@ -67,7 +69,22 @@ std::optional<ActiveOverride> activeOverrideOf(const DesiredState& desired) {
   auto scope = Scope::Workloads;
   if (spans->source.level == policy::Level::Namespace) scope = Scope::Namespace;
   if (spans->source.level == policy::Level::Cluster) scope = Scope::Cluster;
-  return ActiveOverride{spans->key, scope, spans->until, std::string(spans->requester), std::string(spans->reason)};
+  return ActiveOverride{spans->key,
+                        scope,
+                        spans->until,
+                        std::string(spans->requester),
+                        std::string(spans->reason),
+                        spans->named != nullptr ? spans->named->id : ""};
+}
+
+std::optional<ScheduledWake> scheduledWakeOf(const Assessment& assessment, const DesiredState& desired, Instant now) {
+  if (!desired.is<outcome::Up>() || !isAsleep(*assessment.unit)) return std::nullopt;
+  if (const auto* ahead = desired.because<cause::WakeAhead>()) return ScheduledWake{ahead->uptimeBegins, true};
+  if (desired.because<cause::Schedule>() == nullptr) return std::nullopt;
+  // The end of a `sleep` or a pause, or a change of its hours, is no morning. Then its note has a later time.
+  const auto edge = latestScheduleEdge(assessment, now - schedule::oneDay, now);
+  if (!edge || notedWaking(*assessment.unit).value_or(endOfTime) > edge->at) return std::nullopt;
+  return ScheduledWake{edge->at, assessment.policy.wakeAhead > Seconds(0)};
 }
 
 Intent::Due dueIn(const Decision& decision) {
@@ -88,11 +105,14 @@ std::pair<Decision, DesiredState> decideAlone(const Assessment& assessment, Inst
                      .paused = desired.is<outcome::Paused>(),
                      .wantsUp = desired.action() == Action::Restore || desired.action() == Action::Raise,
                      .relevant = assessment.relevant,
+                     .runsAtNight = desired.because<cause::RunsAtNight>() != nullptr,
                      .awakeReason = awakeReasonFor(assessment, desired, moment),
                      .downtimeReplicas = static_cast<std::int32_t>(
                          std::min<std::int64_t>(assessment.policy.replicas.number, INT32_MAX))},
                     reasonFor(desired, assessment),
                     activeOverrideOf(desired)};
+  decision.scheduledWake = scheduledWakeOf(assessment, desired, now);
+  decision.learnsWakeAhead = assessment.policy.learnsWakeAhead && assessment.relevant;
   decision.heedsActivity = assessment.activity != nullptr;
   decision.trigger = wakeTriggerFor(assessment, desired);
   decision.hasOwnTrigger =
@@ -143,19 +163,21 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
 
 }  // namespace
 
-Assessment Planner::assessWithActivity(const workload::Unit& unit) const {
+Assessment Planner::assessWithActivity(const workload::Unit& unit, Instant now) const {
   auto assessment = assess(unit, resolver_);
+  assessment.observedAt = now;
   assessment.activity = activities_.of(unit, resolver_);
   return assessment;
 }
 
 Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& memory, Instant caughtUpAt) const {
   if (isAnothers_ && isAnothers_(unit)) return {{.relevant = false}, "a daemon looks after it"};
-  const auto assessment = assessWithActivity(unit);
+  const auto assessment = assessWithActivity(unit, now);
   if (goal_ == Goal::RestoreEverything) return restoreEverything(assessment, now, memory);
   auto [decision, desired] = decideAlone(assessment, now, memory, caughtUpAt);
   Order(assessment, resolver_, [&](Assessment other) {
     other.activity = assessment.activity;
+    other.observedAt = now;
     return decideAlone(other, now, {}, caughtUpAt).first;
   }).impose(decision, now);
   addNotes(assessment, desired, now, wakings_, decision);
@@ -166,13 +188,34 @@ Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& 
 }
 
 std::optional<Instant> Planner::nextChange(const workload::Unit& unit, const Decision& present, Instant now) const {
-  const auto assessment = assessWithActivity(unit);
+  const auto assessment = assessWithActivity(unit, now);
   const auto next = schedule::firstChange(now, [&](schedule::Moment& moment) {
     const auto desired = desiredAt(assessment, moment);
     return desired.peak() ? -1 : static_cast<int>(desired.state());
   });
   const auto timeout = present.waitsUntil;
   return timeout ? std::min(*timeout, next.value_or(endOfTime)) : next;
+}
+
+std::optional<Instant> Planner::nextSleep(const workload::Unit& unit, Instant now) const {
+  const auto assessment = assessWithActivity(unit, now);
+  schedule::Moment present(now);
+  if (const auto desired = desiredAt(assessment, present); !desired.is<outcome::Up>() || desired.isUpForActivity())
+    return std::nullopt;
+  return schedule::firstChange(now, [&](schedule::Moment& moment) {
+    const auto desired = desiredAt(assessment, moment);
+    return static_cast<int>(desired.is<outcome::Down>() || desired.is<outcome::Delayed>());
+  });
+}
+
+std::optional<Notice> Planner::missedRunsOf(const workload::Unit& unit, Instant now) const {
+  if (unit.workload == nullptr || !unit.workload->cron) return std::nullopt;
+  return whyItsRunsAreMissed(assess(unit, resolver_), now);
+}
+
+std::optional<Seconds> Planner::learntWakeAhead(const workload::Unit& unit) const {
+  const auto policy = assess(unit, resolver_).policy;
+  return policy.learnsWakeAhead ? std::optional(policy.wakeAhead) : std::nullopt;
 }
 
 std::vector<workload::ObjectKey> Planner::dependenciesOf(const workload::Unit& unit) const {
@@ -204,7 +247,7 @@ VisitReach Planner::reachOfVisit(const workload::Unit& unit) const {
 }
 
 std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until) const {
-  const auto assessment = assessWithActivity(unit);
+  const auto assessment = assessWithActivity(unit, from);
   std::vector<TimelineEntry> entries;
   std::optional<std::tuple<State, bool, bool>> latest;
   for (schedule::Moment moment(from); moment.now() < until; moment = schedule::Moment(moment.nextEdge())) {
@@ -229,7 +272,7 @@ std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant
 }
 
 std::vector<policy::Entry> Planner::settingsOf(const workload::Unit& unit) const {
-  const auto assessment = assessWithActivity(unit);
+  const auto assessment = assess(unit, resolver_);
   auto entries = assessment.policy.entries;
   auto members = assessment.autoscalers;
   if (assessment.workload) members.push_back(*assessment.workload);

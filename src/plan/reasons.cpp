@@ -23,6 +23,14 @@ struct Wording {
     const auto& wake = *triggered.wake;
     return fmt::format("{}: {}; up until {}", wake.setting, wake.describe(), formatTimestamp(wake.until));
   }
+  std::string operator()(cause::JobRun run) const {
+    return fmt::format("{}: CronJob {} runs at {}; up until that has ended, or {} at the latest",
+                       run.job->setting.view(), run.job->name, formatTimestamp(run.scheduledAt),
+                       formatTimestamp(run.scheduledAt + run.job->longest));
+  }
+  std::string operator()(cause::RunsAtNight /*cause*/) const {
+    return setting(policy::Key::WakeOnJob) + ", so it also runs in downtime";
+  }
   std::string operator()(cause::Idle idle) const {
     return fmt::format("{}: no activity since {}", setting(policy::Key::IdleAfter), idle.since->describe());
   }
@@ -30,7 +38,10 @@ struct Wording {
     return fmt::format("{}: the latest activity is {}", setting(policy::Key::IdleAfter), used.latest->describe());
   }
   std::string operator()(cause::WakeAhead /*cause*/) const {
-    return setting(policy::Key::WakeAhead) + "; uptime is about to begin";
+    const auto& policy = assessment.policy;
+    return fmt::format(
+        "{}; uptime {}", setting(policy::Key::WakeAhead),
+        policy.learnsWakeAhead ? "begins within " + formatDuration(policy.wakeAhead) : "is about to begin");
   }
   std::string operator()(cause::Holiday holiday) const {
     const auto& name = holiday.day->name;
@@ -41,7 +52,8 @@ struct Wording {
     return (scheduled.inside ? "inside " : "outside ") + scheduled.spans->describe();
   }
   std::string operator()(cause::LatestPeriod /*cause*/) const {
-    return "a wake-up has ended, and no upscale period has come since the last downscale";
+    return fmt::format("{}no upscale period has come since the last downscale",
+                       desired.isInOvertime() ? "" : "a wake-up has ended, and ");
   }
   std::string operator()(cause::RestoreCommand /*cause*/) const { return "by the command restore"; }
 
@@ -69,8 +81,24 @@ struct Wording {
   std::string operator()(outcome::CatchUp /*outcome*/) const { return (*this)(outcome::Unchanged{}); }
 };
 
-std::string describeDelay(outcome::Delayed::By delay, const Assessment& assessment) {
+std::string describeUse(const outcome::Use& use) {
+  using enum outcome::Use::Sort;
+  if (use.sort == Job) return fmt::format("Job {} is running", use.job->name);
+  if (use.sort == Signal) return "it is in use, going by " + use.signal->describe();
+  if (use.sort == JobsUnread) return "its Jobs could not be read, and one may be running";
+  return use.sort == QueryAwaited ? "the activity query has not answered yet"
+                                  : "the activity query has failed, so it may be in use";
+}
+
+std::string describeDelay(const outcome::Delayed& delayed, const Assessment& assessment) {
   using enum outcome::Delayed::By;
+  const auto delay = delayed.by;
+  if (delay == Overtime) {
+    return fmt::format("{}; down by {} at the latest ({})", describeUse(delayed.use),
+                       formatTimestamp(delayed.use.latestEnd),
+                       assessment.policy.entry(policy::Key::Overtime)->describe());
+  }
+  if (delay == Mornings) return "the ledger has not been read yet, and may have it wake ahead by now";
   if (delay == GracePeriod) return "in its grace period until " + formatTimestamp(assessment.graceEnd);
   if (delay == ActivityQuery) return "the daemon's activity query may know of more";
   return fmt::format("{} could not be read and may hold an exclusion", assessment.whatIsUnread());
@@ -86,7 +114,7 @@ std::string reasonFor(const DesiredState& desired, const Assessment& assessment)
   auto reason = ruleFor(desired, assessment);
   if (desired.peak()) reason += "; inside " + assessment.policy.peak.describe();
   if (const auto* delayed = std::get_if<outcome::Delayed>(&desired.outcome))
-    reason += ", but " + describeDelay(delayed->by, assessment);
+    reason += ", but " + describeDelay(*delayed, assessment);
   if (const auto* catchUp = std::get_if<outcome::CatchUp>(&desired.outcome))
     reason.append("; ").append(catchUp->because);
   return reason;

@@ -9,6 +9,8 @@
 
 #include "activity_rules.hpp"
 #include "downscaler/plan/replicas.hpp"
+#include "night_jobs.hpp"
+#include "overtime.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -50,6 +52,25 @@ Outcome byUptime(const policy::Policy& policy, Moment& moment) {
       policy.uptime.source.level == Level::Default && policy.downtime.source.level != Level::Default;
   if (onlyDowntimeIsSet) return Up{cause::Schedule{&policy.downtime, false}};
   return Up{cause::Schedule{&policy.uptime, true}};
+}
+
+bool sleepsByHours(Context& context) {
+  const auto scheduled = decideBy({RuleGroup::Schedule}, context);
+  if (!std::holds_alternative<outcome::Unchanged>(scheduled)) return std::holds_alternative<Down>(scheduled);
+  return policy::followsDownscale(context.policy, context.moment.now());
+}
+
+/// Unset unless that is within `lead`.
+std::optional<Instant> comingUptime(Context& context, Seconds lead) {
+  if (lead == Seconds(0) || std::holds_alternative<Up>(decideBy({RuleGroup::Schedule}, context))) return std::nullopt;
+  for (Moment later(context.moment.now());; later = Moment(later.nextEdge())) {
+    Context then{context.assessment, later};
+    if (std::holds_alternative<Up>(decideBy({RuleGroup::Force, RuleGroup::Schedule}, then))) return later.now();
+    if (later.nextEdge() - lead <= context.moment.now()) continue;
+    if (later.nextFixedEdge() != endOfTime) context.moment.before(later.nextFixedEdge() - lead);
+    context.moment.noteRecurringEdge(later.nextEdge() - lead);
+    return std::nullopt;
+  }
 }
 
 namespace rule {
@@ -143,12 +164,34 @@ Match inUse(Context& context) {
   return wokenByIt ? Match(Up{cause::InUse{latest}}) : std::nullopt;
 }
 
+/// Its schedule is the better reason, where that has it up too.
+Outcome upFor(const Cause& activity, Context& context) {
+  const auto scheduled = decideBy({RuleGroup::WakeAhead, RuleGroup::Schedule}, context);
+  if (std::holds_alternative<Up>(scheduled)) return inUse(context).value_or(scheduled);
+  return Up{activity};
+}
+
 Match requestOrDeploy(Context& context) {
   const auto* triggered = triggeredWakeOf(context.assessment, context.moment);
   if (triggered == nullptr) return std::nullopt;
+  return upFor(cause::Triggered{triggered}, context);
+}
+
+Match nightJob(Context& context) {
+  if (runsAtNight(context.assessment)) return upFor(cause::RunsAtNight{}, context);
+  const auto run = jobRunFor(context.assessment, context.moment);
+  if (!run) return std::nullopt;
+  return upFor(*run, context);
+}
+
+Match overtime(Context& context) {
+  if (context.policy.overtime == Seconds(0)) return std::nullopt;
   const auto scheduled = decideBy({RuleGroup::WakeAhead, RuleGroup::Schedule}, context);
-  if (std::holds_alternative<Up>(scheduled)) return inUse(context).value_or(scheduled);
-  return Up{cause::Triggered{triggered}};
+  if (std::holds_alternative<Up>(scheduled)) return std::nullopt;
+  const auto use = useInOvertime(context.assessment, context.moment);
+  if (!use) return std::nullopt;
+  const auto* down = std::get_if<Down>(&scheduled);
+  return Delayed{down != nullptr ? down->cause : cause::LatestPeriod{}, Delayed::By::Overtime, *use};
 }
 
 Match idle(Context& context) {
@@ -163,17 +206,8 @@ Match idle(Context& context) {
 }
 
 Match wakeAhead(Context& context) {
-  const auto lead = context.policy.wakeAhead;
-  if (lead == Seconds(0) || std::holds_alternative<Up>(decideBy({RuleGroup::Schedule}, context))) return std::nullopt;
-  for (Moment later(context.moment.now());; later = Moment(later.nextEdge())) {
-    Context then{context.assessment, later};
-    if (std::holds_alternative<Up>(decideBy({RuleGroup::Force, RuleGroup::Schedule}, then)))
-      return Up{cause::WakeAhead{}};
-    if (later.nextEdge() - lead <= context.moment.now()) continue;
-    if (later.nextFixedEdge() != endOfTime) context.moment.before(later.nextFixedEdge() - lead);
-    context.moment.noteRecurringEdge(later.nextEdge() - lead);
-    return std::nullopt;
-  }
+  if (const auto begins = comingUptime(context, context.policy.wakeAhead)) return Up{cause::WakeAhead{*begins}};
+  return std::nullopt;
 }
 
 }  // namespace rule
@@ -193,6 +227,8 @@ constexpr auto orderOfDecision = std::to_array<Rule>({
     {rule::sleep, RuleGroup::Force},
     {rule::forceDowntime, RuleGroup::Force},
     {rule::requestOrDeploy, RuleGroup::Live},
+    {rule::nightJob, RuleGroup::Live},
+    {rule::overtime, RuleGroup::Live},
     {rule::idle, RuleGroup::Live},
     {rule::wakeAhead, RuleGroup::WakeAhead},
     {rule::downtime, RuleGroup::Schedule},
@@ -232,7 +268,7 @@ bool isUpByDefault(const DesiredState& desired) {
 }
 
 /// A sleep may have to wait, and what is up may be at its peak.
-Outcome withDelayOrPeak(const DesiredState& desired, const Context& context) {
+Outcome withDelayOrPeak(const DesiredState& desired, Context& context) {
   if (context.assessment.unit->unread.lacksSchedule && isUpByDefault(desired)) return outcome::ScheduleUnread{};
   if (const auto* up = std::get_if<Up>(&desired.outcome)) return Up{up->cause, isAtPeak(context)};
   if (const auto* unchanged = std::get_if<outcome::Unchanged>(&desired.outcome)) {
@@ -244,6 +280,9 @@ Outcome withDelayOrPeak(const DesiredState& desired, const Context& context) {
   if (!context.assessment.whatIsUnread().empty()) return Delayed{*why, Delayed::By::UnreadObjects};
   if (!std::holds_alternative<cause::Override>(*why) && isInGracePeriod(context))
     return Delayed{*why, Delayed::By::GracePeriod};
+  // The daemon before this one may have woken it, going by mornings that we have yet to read.
+  if (context.assessment.awaitsMornings() && !desired.isForced() && comingUptime(context, longestWakeAhead))
+    return Delayed{*why, Delayed::By::Mornings};
   return desired.outcome;
 }
 
@@ -260,10 +299,19 @@ DesiredState desiredAt(const Assessment& assessment, Moment& moment) {
 
 bool sleepsBySchedule(const Assessment& assessment, Moment& moment) {
   Context context{assessment, moment};
-  if (rule::forceDowntime(context)) return true;
-  const auto scheduled = decideBy({RuleGroup::Schedule}, context);
-  if (!std::holds_alternative<outcome::Unchanged>(scheduled)) return std::holds_alternative<Down>(scheduled);
-  return policy::followsDownscale(context.policy, moment.now());
+  return rule::forceDowntime(context) || sleepsByHours(context);
+}
+
+std::optional<ScheduleEdge> latestScheduleEdge(const Assessment& assessment, Instant from, Instant until) {
+  std::optional<ScheduleEdge> latest;
+  std::optional<bool> slept;
+  for (Moment moment(from); moment.now() <= until; moment = Moment(moment.nextEdge())) {
+    Context context{assessment, moment};
+    const bool sleeps = sleepsByHours(context);
+    if (slept && slept != sleeps) latest = {moment.now(), sleeps};
+    slept = sleeps;
+  }
+  return latest;
 }
 
 }  // namespace downscaler::plan

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "downscaler/policy/named_wake.hpp"
 #include "downscaler/support/text.hpp"
 
 namespace downscaler::policy {
@@ -39,6 +40,8 @@ constexpr auto rows = std::to_array<Row>({
     {Key::WakeOnRequest, "downscaler/wake-on-request"},
     {Key::WakeOnClick, "downscaler/wake-on-click"},
     {Key::WakeOnDeploy, "downscaler/wake-on-deploy"},
+    {Key::WakeOnJob, "downscaler/wake-on-job"},
+    {Key::Overtime, "downscaler/overtime"},
     {Key::IdleAfter, "downscaler/idle-after"},
     {Key::WakeUntil, "downscaler/wake-until"},
     {Key::SleepUntil, "downscaler/sleep-until"},
@@ -55,14 +58,14 @@ const Row& rowOf(Key key) { return rows.at(static_cast<std::size_t>(key)); }
 
 }  // namespace
 
-std::string_view annotationOf(Key key) { return rowOf(key).annotation; }
-std::optional<std::string_view> aliasOf(Key key) { return rowOf(key).alias; }
+std::string_view annotationOf(Key key) { return key == Key::NamedWake ? namedWakePrefix : rowOf(key).annotation; }
+std::optional<std::string_view> aliasOf(Key key) { return key == Key::NamedWake ? std::nullopt : rowOf(key).alias; }
 
 std::optional<Key> keyOf(std::string_view annotation) {
   for (const auto& row : rows) {
     if (row.annotation == annotation || row.alias == annotation) return row.key;
   }
-  return std::nullopt;
+  return annotation.starts_with(namedWakePrefix) ? std::optional(Key::NamedWake) : std::nullopt;
 }
 
 std::vector<std::string_view> allAnnotations() {

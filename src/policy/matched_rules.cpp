@@ -42,14 +42,11 @@ MatchedRules Resolver::matchedRulesOf(const Symbol& ns, const Tags& namespaceLab
   auto& matches = place->second;
   if (added || matches.labels != namespaceLabels) {
     matches = {.labels = namespaceLabels};
-    // The API server sets this one, and a manifest lacks it.
-    auto known = namespaceLabels;
-    known.push_back({Symbol("kubernetes.io/metadata.name"), ns});
     for (const auto& rule : config_.ruleSet->rules) {
-      if (rule.namespaceSelector.matches(known) && (rule.namespaces.empty() || rule.namespaces.match(ns.view(), false)))
-        matches.rules.push_back(&rule);
+      if (rule.coversNamespace(ns, namespaceLabels)) matches.rules.push_back(&rule);
     }
   }
+
   for (const auto* rule : matches.rules) {
     if (!rule->selector.matches(labels)) continue;
     matchedRules.rules.push_back(rule);
@@ -90,7 +87,9 @@ std::vector<Layer> Resolver::withRules(Layers objects, const MatchedRules& match
     if (!entry) return;
     if (const auto* schedule = config_.ruleSet ? config_.ruleSet->schedule(entry->text) : nullptr) {
       layer.source.schedule = schedule->first;
-      return layers.push_back({.source = layer.source, .annotations = &schedule->second});
+      KeySet ignored;
+      if (layer.source.level == Level::Rule) ignored = layer.ignored;
+      return layers.push_back({.source = layer.source, .annotations = &schedule->second, .ignored = ignored});
     }
     problems.push_back(problemWith(
         *entry, {Code::InvalidValue, "it is not a schedule",
@@ -108,8 +107,12 @@ std::vector<Layer> Resolver::withRules(Layers objects, const MatchedRules& match
     if (matchedRules.lock != nullptr) lock(layer, *matchedRules.lock, problems);
     add(layer);
   }
-  for (const auto* rule : matchedRules.rules)
-    add({.source = {.level = Level::Rule, .name = rule->name}, .annotations = &rule->settings});
+  for (const auto* rule : matchedRules.rules) {
+    Layer layer{.source = {.level = Level::Rule, .name = rule->name}, .annotations = &rule->settings};
+    // For every CronJob there is, it would keep all awake.
+    if (rule->selector.requirements.empty()) layer.ignored.add(Key::WakeOnJob);
+    add(layer);
+  }
   if (cluster) layers.push_back(*cluster);
   return layers;
 }

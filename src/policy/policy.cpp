@@ -15,11 +15,13 @@ std::string Source::describe() const {
 }
 
 std::string Entry::describe() const {
-  return fmt::format("{} {}, from {}", nameOf(key), text.empty() ? "\"\"" : text::prefix(text, 400), source.describe());
+  return fmt::format("{} {}, from {}", name(), text.empty() ? "\"\"" : text::prefix(text, 400), source.describe());
 }
 
 std::string Spans::describeOverride() const {
-  auto words = describe();
+  auto words = named != nullptr
+                   ? fmt::format("the wake {} until {}, from {}", named->id, formatTimestamp(until), source.describe())
+                   : describe();
   if (!requester.empty()) words += fmt::format(", asked by {}", text::prefix(requester, 200));
   return reason.empty() ? words : fmt::format("{}: {}", words, text::quote(reason));
 }

@@ -56,7 +56,7 @@ Selector selectorOf(View value) {
 Key keyNamed(std::string_view written) {
   auto name = text::lower(text::trim(written));
   if (name.starts_with(keyPrefix)) name.erase(0, keyPrefix.size());
-  if (const auto key = keyOf(std::string(keyPrefix) + name)) return *key;
+  if (const auto key = keyOf(std::string(keyPrefix) + name); key && key != Key::NamedWake) return *key;
   throw InputError(text::quote(written) + " is not a setting",
                    text::suggest(name, allNames(), "use the key of an annotation"));
 }
@@ -195,7 +195,7 @@ class Reader {
       if (rules.size() == mostRules) throw InputError(fmt::format("more than the limit of {} rules", mostRules));
       const auto place = fmt::format("{}/{}", path, index++);
       const auto flaws = result_.flaws.size();
-      CentralRule rule{.name = fmt::format("#{}", rules.size() + 1)};
+      CentralRule rule{.name = fmt::format("#{}", rules.size() + 1), .line = document_->lineOf(place)};
       attempt(place, [&] { readRule(entry, place, rule); });
       if (result_.flaws.size() == flaws) {
         checkEffect(rule, place);
@@ -263,6 +263,12 @@ class Reader {
                   false);
     if (!rule.locked && std::ranges::any_of(allAnnotations(), [&](auto key) { return rule.allowed.has(*keyOf(key)); }))
       note(path, {Code::IgnoredSetting, "allow has no effect on a rule that is not locked", "set locked: true"}, false);
+    if (rule.selector.requirements.empty() && open.contains(Symbol(annotationOf(Key::WakeOnJob))))
+      note(path,
+           {Code::IgnoredSetting, "wake-on-job has no effect in a rule without a selector",
+            "add one that matches the labels of those CronJobs"},
+           false);
+
     std::vector<std::string> hiders;
     for (const auto index : sound_) {
       const auto& earlier = result_.ruleSet.rules[index];

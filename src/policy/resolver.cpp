@@ -6,17 +6,14 @@
 #include <limits>
 
 #include "downscaler/support/error.hpp"
+#include "downscaler/support/text.hpp"
+#include "overrides.hpp"
 
 namespace downscaler::policy {
 namespace {
 
 constexpr std::size_t mostSharedValues = 4096;
 constexpr Seconds defaultGracePeriod = std::chrono::minutes(15);
-
-Problem invalid(const Entry& entry, const InputError& error) {
-  return problemWith(entry,
-                     {Code::InvalidValue, error.problem(), error.fix().empty() ? "correct the value" : error.fix()});
-}
 
 bool requireBoolean(std::string_view text) {
   const auto value = text::parseBoolean(text);
@@ -31,50 +28,13 @@ void readMaxReplicas(std::string_view text, Policy& policy) {
   if (policy.maxReplicas.value_or(-1) < 0) throw InputError("it is not a count", "write a whole number, or \"keep\"");
 }
 
-/// A time as the span until it, which under `maxOptOut` begins only that long before. Adds to `problems` if it is none.
-std::optional<Spans> readUntil(const Entry& entry, const Layer& layer, std::vector<Problem>& problems) {
-  try {
-    const bool forever = entry.key == Key::PausedUntil && text::equalsIgnoringCase(entry.text, "forever");
-    if (forever && layer.source.level < Level::Namespace) {
-      problems.push_back(problemWith(
-          entry, {Code::IgnoredSetting, "it is ignored on a workload", "write a time, or pause its namespace"}));
-      return std::nullopt;
-    }
-    Spans spans{entry, nullptr, forever ? endOfTime : parseTimestamp(entry.text)};
-    if (entry.key != Key::SleepUntil) spans.limit = layer.limit;
-    schedule::Schedule until{.absolute = {{.end = spans.until}}};
-    if (spans.limit != nullptr)
-      until.absolute.front().start = forever ? endOfTime : spans.until - *spans.limit->maxOptOut;
-    spans.schedule = std::make_shared<const schedule::Schedule>(std::move(until));
-    return spans;
-  } catch (const InputError& error) {
-    problems.push_back(invalid(entry, error));
-    // One slip must not wake the whole cluster.
-    if (layer.source.level == Level::Cluster) problems.back().code = Code::IgnoredSetting;
-    return std::nullopt;
-  }
-}
-
-// Every level counts, so that a request that has expired does not hide its namespace's.
-void readOverrides(const Layer& layer, Policy& policy) {
-  for (const auto key : {Key::WakeUntil, Key::SleepUntil, Key::PausedUntil}) {
-    const auto entry = layer.find(key);
-    if (!entry) continue;
-    policy.entries.push_back(*entry);
-    auto until = readUntil(*entry, layer, policy.problems);
-    if (!until) continue;
-    until->requester = layer.find(Key::RequestedBy).value_or(Entry{}).text;
-    until->reason = layer.find(Key::RequestReason).value_or(Entry{}).text;
-    (key == Key::PausedUntil ? policy.pauses : policy.overrides).push_back(std::move(*until));
-  }
-}
-
-Seconds parseLengthOrOff(std::string_view text) {
+Seconds parseLengthOrOff(std::string_view text, std::chrono::days longest) {
   const auto word = text::lower(text);
   if (word == "off" || word == "never" || word == "false") return {};
   if (text::parseBoolean(word).value_or(false) && word != "1")
     throw InputError("it is a duration, not a switch", "write for how long, such as 1h");
-  if (parseDuration(text) > std::chrono::days(365)) throw InputError("it is longer than the limit of 365d");
+  if (parseDuration(text) > longest)
+    throw InputError(fmt::format("it is longer than the limit of {}d", longest.count()));
   return parseDuration(text);
 }
 
@@ -261,6 +221,8 @@ void Resolver::resolveHolidays(Layers layers, Policy& policy) const {
 
 void Resolver::resolveMornings(Layers layers, Policy& policy) const {
   read(layers, Key::WakeAhead, policy, [&](const Entry& entry) {
+    policy.learnsWakeAhead = text::equalsIgnoringCase(entry.text, "auto");
+    if (policy.learnsWakeAhead) return;
     if (parseDuration(entry.text) > schedule::oneDay) throw InputError("it is longer than the limit of 24h");
     policy.wakeAhead = parseDuration(entry.text);
   });
@@ -277,8 +239,13 @@ void Resolver::resolveMornings(Layers layers, Policy& policy) const {
 }
 
 void Resolver::resolveActivity(Layers layers, Policy& policy) const {
-  const auto readLength = [&](Layers from, Key key, Seconds& length) {
-    read(from, key, policy, [&](const Entry& entry) { length = parseLengthOrOff(entry.text); });
+  const auto readLength = [&](Layers from, Key key, Seconds& length, int mostDays = 365) {
+    read(from, key, policy,
+         [&](const Entry& entry) { length = parseLengthOrOff(entry.text, std::chrono::days(mostDays)); });
+  };
+  const auto ignore = [&](const Layer& layer, Key key, const char* message, const char* fix) {
+    if (const auto entry = layer.find(key))
+      policy.problems.push_back(problemWith(*entry, {Code::IgnoredSetting, message, fix}));
   };
   readLength(layers, Key::WakeOnRequest, policy.wakeOnRequest);
   readLength(layers, Key::WakeOnClick, policy.wakeOnClick);
@@ -286,10 +253,18 @@ void Resolver::resolveActivity(Layers layers, Policy& policy) const {
   const auto firstWide =
       std::ranges::find_if(layers, [](const Layer& layer) { return layer.source.level >= Level::Namespace; });
   readLength({firstWide, layers.end()}, Key::IdleAfter, policy.idleAfter);
+  readLength({firstWide, layers.end()}, Key::Overtime, policy.overtime, 7);
   for (const auto& layer : Layers(layers.begin(), firstWide)) {
-    if (const auto entry = layer.find(Key::IdleAfter))
-      policy.problems.push_back(
-          problemWith(*entry, {Code::IgnoredSetting, "it is ignored on a workload", "set it on the namespace"}));
+    for (const auto key : {Key::IdleAfter, Key::Overtime})
+      ignore(layer, key, "it is ignored on a workload", "set it on the namespace");
+  }
+
+  for (const auto& layer : layers) {
+    if (layer.source.isAnnotation() && layer.source.kind != "CronJob") {
+      ignore(layer, Key::WakeOnJob, "it is ignored here", "set it on a CronJob");
+    } else if (policy.entry(Key::WakeOnJob) == nullptr) {
+      readLength({&layer, 1}, Key::WakeOnJob, policy.wakeOnJob, 7);
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #include "downscaler/policy/rule_set.hpp"
 
+#include <algorithm>
+
 #include "downscaler/support/text.hpp"
 
 namespace downscaler::policy {
@@ -17,6 +19,25 @@ std::vector<std::string_view> RuleSet::valuesOf(Key key) const {
   for (const auto& rule : rules) add(rule.settings);
   for (const auto& named : schedules) add(named.second);
   return values;
+}
+
+bool CentralRule::coversNamespace(const Symbol& ns, Tags labels) const {
+  labels.push_back({Symbol("kubernetes.io/metadata.name"), ns});  // The API server sets it, and a manifest lacks it.
+  return namespaceSelector.matches(labels) && (namespaces.empty() || namespaces.match(ns.view(), false));
+}
+
+std::vector<const CentralRule*> RuleSet::matchingNoneOf(const std::map<Symbol, Tags>& all) const {
+  std::vector<const CentralRule*> unmatched;
+  for (const auto& rule : rules) {
+    const auto isCovered = [&](const auto& ns) { return rule.coversNamespace(ns.first, ns.second); };
+    if (!all.empty() && std::ranges::none_of(all, isCovered)) unmatched.push_back(&rule);
+  }
+  return unmatched;
+}
+
+Notice matchesNoNamespace(const CentralRule& rule) {
+  return {Code::UnmatchedRule, "rule " + text::quote(rule.name) + " matches no namespace",
+          "compare its namespaceSelector and namespaces with `kubectl get namespaces --show-labels`"};
 }
 
 std::string RuleSet::suggestSchedule(std::string_view name) const {

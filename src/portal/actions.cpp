@@ -13,9 +13,9 @@ namespace {
 namespace status = net::status;
 
 std::string describe(const operations::Override& request) {
-  if (!request.until) return "back on its schedule";
-  return fmt::format("{} until {}{}", request.key == policy::Key::WakeUntil ? "awake" : "asleep",
-                     formatTimestamp(*request.until),
+  if (!request.until) return request.id.empty() ? "back on its schedule" : "rid of the wake " + request.id;
+  return fmt::format("{}{} until {}{}", request.key == policy::Key::WakeUntil ? "awake" : "asleep",
+                     request.from ? " from " + formatTimestamp(*request.from) : "", formatTimestamp(*request.until),
                      request.reason.empty() ? "" : ", for " + text::quote(request.reason));
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <random>
 
 #include "downscaler/net/secret.hpp"
 #include "downscaler/support/error.hpp"
@@ -35,7 +36,8 @@ Instant endIn(json::View body, Instant now) {
   if (body["for"].exists() == body["until"].exists()) throw InputError(R"(give one of "for" and "until")");
   const auto end =
       body["for"].exists() ? now + parseDuration(body["for"].scalar()) : parseTimestamp(body["until"].scalar());
-  if (end <= now) throw InputError("that is not in the future");
+  if (end <= now)
+    throw InputError(body["from"].exists() ? "the end is not after the start" : "that is not in the future");
   return end;
 }
 
@@ -101,10 +103,17 @@ operations::Override overrideOf(Action action, std::string_view body, Instant no
   const auto object = parser.parse(text::trim(body).empty() ? "{}" : body);
   if (!object.isObject()) throw InputError(R"(send an object, like {"for": "2h", "reason": ""})");
   object.forEachMember([](std::string_view key, json::View) {
-    if (key != "for" && key != "until" && key != "reason" && key != "replace" && key != "keepLonger")
-      throw InputError(text::quote(key) + " is not known", "there are for, until, reason, replace and keepLonger");
+    const std::vector<std::string> known{"for", "until", "reason", "id", "from", "replace", "keepLonger"};
+    if (std::ranges::count(known, key) == 0)
+      throw InputError(text::quote(key) + " is not known", "there are " + text::join(known, ", "));
   });
-  if (action == Action::Cancel) return {.cancelsBoth = true};
+  if (action == Action::Sleep && (object["id"].exists() || object["from"].exists()))
+    throw InputError(R"(only a wake takes "id" and "from")");
+  auto id = object["id"].exists() ? policy::parseWakeId(object["id"].scalar()) : "";
+  if (action == Action::Cancel) return {.id = id, .cancelsBoth = true};
+
+  const auto start = object["from"].exists() ? std::max(parseTimestamp(object["from"].scalar()), now) : now;
+  if (object["from"].exists() && id.empty()) id = operations::madeUpId(std::random_device()());
 
   if (object["reason"].exists() && !object["reason"].isString()) throw InputError(R"("reason" must be a text)");
   for (const auto* key : {"replace", "keepLonger"}) {
@@ -112,7 +121,9 @@ operations::Override overrideOf(Action action, std::string_view body, Instant no
       throw InputError(fmt::format(R"("{}" must be true or false)", key));
   }
   operations::Override request{.key = action == Action::Wake ? policy::Key::WakeUntil : policy::Key::SleepUntil,
-                               .until = endIn(object, now),
+                               .until = endIn(object, start),
+                               .id = id,
+                               .from = start > now ? std::optional(start) : std::nullopt,
                                .reason = std::string(text::trim(object["reason"].text())),
                                .replaces = object["replace"].boolean() == true,
                                .keepsLonger = object["keepLonger"].boolean() == true};

@@ -13,8 +13,13 @@ using json::Node;
 
 constexpr std::size_t mostListed = 10;
 
+constexpr std::array scopes{"namespace", "workloads", "cluster"};
+
+Node wakeAsJson(const operations::Overview::Wake& wake) {
+  return operations::toJson(wake).set("scope", scopes.at(static_cast<std::size_t>(wake.scope)));
+}
+
 Node toJson(const plan::ActiveOverride& request) {
-  constexpr std::array scopes{"namespace", "workloads", "cluster"};
   const auto* action = request.key == policy::Key::WakeUntil ? "wake" : "sleep";
   return Node::object({{"action", request.key == policy::Key::PausedUntil ? "pause" : action},
                        {"scope", scopes.at(static_cast<std::size_t>(request.scope))},
@@ -33,6 +38,7 @@ json::Packed itemOf(const Listed& listed) {
                           .set("meantToBeUp", overview.status.meantToBeUp)
                           .set("ready", overview.status.meantToBeUp - overview.status.notReady.size())
                           .set("request", overview.request ? toJson(*overview.request) : Node())
+                          .set("wakes", Node::arrayOf(overview.wakes, wakeAsJson))
                           .set("holdouts", operations::firstFewAsJson(overview.holdouts))
                           .set("limitSeconds", overview.limit ? Node(overview.limit->count()) : Node())
                           .set("warnings", overview.warnings)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "downscaler/operations/mornings.hpp"
 #include "downscaler/operations/report.hpp"
 
 namespace downscaler::portal {
@@ -58,6 +59,9 @@ std::string Savings::jsonFor(const std::set<Symbol>& namespaces, bool areAll) {
                             {"unreadMonths", Node::arrayOf(cluster_.ledgers().failures)}});
   root.set("onlyFor",
            areAll ? operations::describePart(cluster_.lookup()->selection()) : "the namespaces that you may see");
+  auto mornings = operations::morningsOf(cluster_.ledgers());
+  std::erase_if(mornings, [&](const auto& row) { return !namespaces.contains(Symbol(row.name)); });
+  root.set("mornings", operations::toJson(mornings));
   root.set("week", operations::ReportTable::of(weekOf(namespaces), prices_).toTable());
   return months.dumpIn(std::move(root), "months");
 }

@@ -62,7 +62,9 @@ constexpr auto rows = std::to_array<Row>({
     {Code::PastSpan, "past-span"},
     {Code::OvernightSpan, "overnight-span"},
     {Code::NeverWakes, "never-wakes"},
+    {Code::RunsInDowntime, "runs-in-downtime"},
     {Code::HiddenRule, "hidden-rule"},
+    {Code::UnmatchedRule, "unmatched-rule"},
     {Code::ConflictingSettings, "conflicting-settings"},
 });
 static_assert(rows.size() == static_cast<std::size_t>(Code::ConflictingSettings) + 1);

@@ -20,8 +20,10 @@ std::string fixFor(const plan::OptOut& optOut) {
                        optOut.object.type == "ConfigMap" ? " -A" : "");
   if (optOut.object.type == "Pod")
     return "if that is not meant, pass --pod-force-uptime=namespace, or lock a rule of --policy";
-  if (optOut.key == Key::WakeUntil)
-    return "if that is not meant, run `downscaler wake --cancel` on it; a rule's maxOptOut limits this";
+  if (optOut.key == Key::WakeUntil) {
+    return fmt::format("if that is not meant, run `downscaler wake --cancel{}` on it; a rule's maxOptOut limits this",
+                       optOut.id.empty() ? "" : " --id " + optOut.id);
+  }
   return fmt::format("if that is not meant, remove the annotation; {} of --policy limits this",
                      optOut.key == Key::ExcludeUntil ? "a rule's maxOptOut" : "a locked rule");
 }
@@ -33,10 +35,11 @@ Finding findingOf(const plan::OptOut& optOut, std::size_t workloads, const Censu
             "if others do not need it to wake, remove the label, or give it a schedule in a rule with a selector"};
   }
 
-  const auto annotation = policy::annotationOf(optOut.key);
+  const auto annotation =
+      optOut.id.empty() ? std::string(policy::annotationOf(optOut.key)) : policy::NamedWake{optOut.id}.annotation();
   auto message = fmt::format("{} {} {} {}", annotation, text::quote(optOut.value), effectOf(optOut.key),
                              text::counted(workloads, "workload"));
-  const auto found = census.authors.find({optOut.object, std::string(annotation)});
+  const auto found = census.authors.find({optOut.object, annotation});
   const auto author = found != census.authors.end() ? found->second : Author{};
   if (!author.time.empty()) message += fmt::format(", since {} at the latest", author.time);
   if (!optOut.requester.empty()) {

@@ -96,6 +96,13 @@ Kind job() {
   auto kind = by(Strategy::Suspend, counted("Job", "batch", "jobs"), {"spec", "suspend"}, true);
   kind.parentType = Symbol("CronJob.batch");
   kind.finishes = true;
+  kind.ifForbidden = "they are left alone, and overtime does not wait for them";
+  return kind;
+}
+
+Kind cronJob() {
+  auto kind = by(Strategy::Suspend, counted("CronJob", "batch", "cronjobs", "cj"), {"spec", "suspend"}, true);
+  kind.ifForbidden = "they are left alone, and wake-on-job has no effect";
   return kind;
 }
 
@@ -219,7 +226,7 @@ std::deque<Kind> builtInKinds() {
   add(stoppedByAnnotation(counted("ScaledJob", "keda.sh", "scaledjobs", "sj"), "autoscaling.keda.sh/paused", "true"));
   add(by(Budget, counted("PodDisruptionBudget", "policy", "poddisruptionbudgets", "pdb"), {"spec", "minAvailable"}, {},
          {"spec", "maxUnavailable"}));
-  add(by(Suspend, counted("CronJob", "batch", "cronjobs", "cj"), {"spec", "suspend"}, true));
+  add(cronJob());
   add(job());
   add(by(NodeSelector, counted("DaemonSet", "apps", "daemonsets", "ds"), nodeSelector("kube-downscaler-non-existent"),
          Symbol("true"), nodeSelector("downscaler/match-none")));

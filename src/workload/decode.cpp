@@ -24,9 +24,12 @@ void readAnnotations(json::View annotations, const DecodeOptions& options, Recor
   });
 }
 
-Instant creationOf(json::View metadata) {
-  const auto written = metadata["creationTimestamp"].text();
-  return written.empty() ? Instant{} : parseTimestamp(written);
+Instant timeIn(json::View written) { return written.text().empty() ? Instant{} : parseTimestamp(written.text()); }
+
+CronRuns cronRunsOf(json::View cronJob, bool withStatus) {
+  const auto status = withStatus ? cronJob["status"] : json::View();
+  return {Symbol(cronJob["spec"]["schedule"].text()), Symbol(cronJob["spec"]["timeZone"].text()),
+          timeIn(status["lastScheduleTime"]), !status["active"].items().empty()};
 }
 
 Value fieldOf(json::View object, const Path& path) {
@@ -126,6 +129,8 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
   record.hasStatus =
       !record.resourceVersion.empty() || record.status != Status{} || status["observedGeneration"].exists();
   if (kind.finishes) record.finished = hasFinished(status);
+  if (record.key.type == "CronJob.batch")
+    record.cron = Boxed(cronRunsOf(object, options.keepLabels || !record.settings.empty()));
   if (!kind.companions.empty()) record.companions = companionsOf(object, kind);
 }
 
@@ -172,7 +177,7 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   record.key.ns = Symbol(ns.empty() ? "default" : ns);
   metadata["uid"].text().copy(record.uid.data(), record.uid.size() - 1);
   record.resourceVersion = metadata["resourceVersion"].scalar();
-  record.deployed = record.created = creationOf(metadata);
+  record.deployed = record.created = timeIn(metadata["creationTimestamp"]);
   record.field.value = fieldOf(object, kind.field);
   for (std::size_t slot = 1; slot < kind.slots(); ++slot)
     record.otherFields.push_back({fieldOf(object, kind.pathAt(slot))});

@@ -18,6 +18,11 @@ bool isUndatedChange(const Record& before, const Record& after) {
          text::parseInteger(after.resourceVersion) > text::parseInteger(before.resourceVersion);
 }
 
+bool runsDiffer(const Record& before, const Record& after) {
+  return before.cron != after.cron || before.isSuspended() != after.isSuspended() ||
+         before.isRunningJob() != after.isRunningJob();
+}
+
 }  // namespace
 
 std::vector<const Record*> Unit::records() const {
@@ -51,6 +56,7 @@ std::optional<Record> Inventory::put(Record record, Instant now) {
   if (redeployed && isUndatedChange(*replaced, record)) record.deployed = std::max(record.deployed, now);
   record.deploySeen = redeployed || (isSameObject && replaced->deploySeen);
   if (!isSameObject || redeployed || replaced->labels != record.labels || replaced->targetName != record.targetName ||
+      runsDiffer(*replaced, record) ||
       (replaced->settings != record.settings && !differOnlyByKnownVisit(*replaced, record)))
     beginEpoch();
 

@@ -37,7 +37,9 @@ bool appliesUnforced(json::View entry) {
 /// A Deployment's annotations are copied to its ReplicaSets, where they outlive a cancellation. An undo copies them
 /// back, and so comes to own a request together with the pod template.
 void dropRevivedOverrides(const std::vector<json::View>& entries, Record& record) {
-  const bool byCommand = lookup(record.settings, "downscaler/requested-by").has_value();
+  const auto isNamedWake = [](const Tag& tag) { return tag.key.view().starts_with("downscaler/wake."); };
+  const bool byCommand =
+      lookup(record.settings, "downscaler/requested-by") || std::ranges::any_of(record.settings, isNamedWake);
   const auto isUndo = [&](json::View entry) {
     const auto manager = entry["manager"].text();
     // Whoever made the object owns its selector, which an undo never writes.
@@ -48,7 +50,7 @@ void dropRevivedOverrides(const std::vector<json::View>& entries, Record& record
   record.revivedOverride = std::erase_if(record.settings, [&](const Tag& tag) {
                              const bool isOverride = tag.key == "downscaler/wake-until" ||
                                                      tag.key == "downscaler/sleep-until" ||
-                                                     tag.key == "downscaler/paused-until";
+                                                     tag.key == "downscaler/paused-until" || isNamedWake(tag);
                              return isOverride && std::ranges::any_of(entries, [&](json::View entry) {
                                       return ownsAnnotation(entry, tag.key.view()) && isUndo(entry);
                                     });

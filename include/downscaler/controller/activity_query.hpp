@@ -13,7 +13,8 @@ struct ActivityQuery {
   struct Answer {
     std::set<Symbol> named;  ///< By any series.
     std::set<Symbol> busy;
-    std::string failure;  ///< Empty if a namespace that is not busy can be trusted to be quiet.
+    std::string failure;   ///< Empty if a namespace that is not busy can be trusted to be quiet.
+    bool isEmpty = false;  ///< That is too little to call anything idle, but a quiet evening looks so too.
   };
 
   net::Transport* prometheus = nullptr;

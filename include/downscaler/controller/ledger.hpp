@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "downscaler/plan/mornings.hpp"
 #include "downscaler/support/json_writer.hpp"
 #include "downscaler/support/tags.hpp"
 #include "downscaler/support/time.hpp"
@@ -31,6 +32,11 @@ struct Usage {
   bool operator==(const Usage&) const = default;
 };
 
+using MorningsByNamespace = std::map<std::string, plan::Mornings>;
+
+/// Of a ledger's ConfigMap. A damaged record of them reads as none, and must not cost the savings.
+MorningsByNamespace morningsIn(json::View configMap);
+
 /// What really slept in one month, in UTC, as one ConfigMap holds it.
 struct Ledger {
   struct Entry {
@@ -48,13 +54,14 @@ struct Ledger {
   Seconds covered{};  ///< How much of the month some daemon has watched.
   std::map<std::string, Entry> namespaces;
   std::set<std::string> droppedLabels;  ///< Keys that were left out, to fit.
+  MorningsByNamespace mornings;
 
   static std::string nameOf(Month month) { return std::string(prefix) + formatMonth(month); }
   /// Unset for any other name.
   static std::optional<Month> monthNamed(std::string_view name);
   /// Throws InputError.
   static Ledger read(json::View configMap);
-  /// It may drop labels. Throws InputError if the figures alone do not fit.
+  /// It may drop labels, and the earliest mornings. Throws InputError if the figures alone do not fit.
   json::Node toConfigMap();
 };
 

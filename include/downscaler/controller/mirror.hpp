@@ -24,6 +24,7 @@ struct MirrorOptions {
   bool watch = true;
   bool podForceUptime = true;
   bool backends = true;               ///< Read which workloads serve webhooks and APIs, and so must not be put down.
+  bool jobs = true;                   ///< Read CronJobs for `wake-on-job` and, where anything has `overtime`, Jobs.
   bool podsOfNamespacesOnly = false;  ///< Of `namespaces`, though a pod anywhere in the daemon's view may count.
   std::string controlNamespace;       ///< Empty not to read the control ConfigMap.
   bool controlQuietly = false;
@@ -66,7 +67,7 @@ class Mirror {
   /// For a command that has listed, and now waits for changes.
   void follow();
   /// Call when the policy file has changed.
-  void readDependenciesOfRules();
+  void readWhatRulesNeed();
 
   /// Whether the unit's own objects or its policy are still coming in, so that it must not be decided yet.
   [[nodiscard]] bool isPending(const workload::ObjectKey& unit) const;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "downscaler/plan/mornings.hpp"
 #include "downscaler/schedule/holidays.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/json.hpp"
@@ -78,6 +79,7 @@ struct PublishedSettings {
   std::vector<Flag> flags;
   bool hasActivator = false;
   bool hasActivityQuery = false;
+  std::map<Symbol, Seconds> wakeAhead;  ///< By namespace: what `auto` has learnt. Teams cannot read the ledger.
   SettingsFiles files;
   std::vector<RejectedFile> rejected;
   std::vector<std::string> missing;  ///< The files that did not fit. `encode` finds them out.

@@ -13,6 +13,7 @@ namespace downscaler::operations {
 json::Node toJson(const Tags& labels);
 json::Node toJson(const UnitReason& unit);
 json::Node firstFewAsJson(const std::vector<UnitReason>& units);
+json::Node toJson(const policy::NamedWake& wake);
 json::Node toJson(const Plan& plan);
 json::Node toJson(const Answer<UnitStatus>& status);
 json::Node toJson(const NamespaceStatus& ns);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "downscaler/kube/pipeline.hpp"
 #include "downscaler/operations/settings.hpp"
 #include "downscaler/policy/policy_file.hpp"
 
@@ -22,6 +23,12 @@ struct Linted {
 
 /// The flaws of a policy file.
 std::set<LintFinding> findingsOf(const policy::PolicyFile& policy, const std::string& path);
+
+/// Adds the steps that read every namespace's labels. Where that is not allowed, there are none.
+void loadNamespaceLabels(kube::Pipeline& steps, std::map<Symbol, Tags>& labels);
+/// The rules that match none of those namespaces, nor any in the files.
+std::set<LintFinding> unmatchedRules(const policy::RuleSet& ruleSet, const std::string& path,
+                                     std::map<Symbol, Tags> labels, const Manifests& manifests);
 
 /// What is wrong or surprising in the files and calendars, those that could not be read included.
 Linted lint(const Manifests& manifests, Settings& settings, Instant now);

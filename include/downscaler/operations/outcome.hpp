@@ -10,7 +10,8 @@ namespace downscaler::operations {
 /// Whether the unit is meant to be what an override with that key asks for.
 bool follows(policy::Key key, const plan::WorkloadView& unit);
 
-/// Finds the units that will not follow, and marks the objects that none will.
+/// Finds the units that will not follow, and marks the objects that none will. One that a named wake keeps up has
+/// failed.
 std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& request, Instant now,
                                      std::vector<Annotated>& objects);
 

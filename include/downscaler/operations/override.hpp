@@ -12,6 +12,8 @@ inline constexpr std::array overrideKeys{policy::Key::PausedUntil, policy::Key::
 struct Override {
   policy::Key key = policy::Key::WakeUntil;  ///< Or `SleepUntil`, or `PausedUntil`.
   std::optional<Instant> until;              ///< Unset cancels it. A pause may last until the end of time.
+  std::string id;                            ///< Of a named wake.
+  std::optional<Instant> from;               ///< Of one that is booked ahead.
   std::string reason;
   std::string requester;  ///< Empty for whoever the API server takes us for.
   bool wholeCluster = false;
@@ -37,6 +39,9 @@ struct Annotated {
   workload::ObjectKey key;
   std::string error;  ///< Empty if it was written, or in a dry run would be.
   std::optional<Earlier> earlier;
+  /// The other wakes on it that have not ended, once this is written. The unnamed one has no id.
+  std::vector<policy::NamedWake> otherWakes;
+  bool lackedIt = false;         ///< The named wake that was to be cancelled.
   bool forItsNamespace = false;  ///< Which we may not patch.
   bool inVain = false;           ///< Nothing will follow it.
   bool rulesUnknown = false;     ///< So we cannot tell whether anything will.
@@ -44,7 +49,17 @@ struct Annotated {
 
 /// When the request with that key on the object ends; unset if there is none that can be read.
 std::optional<Instant> endOf(const workload::Record& record, policy::Key key);
-/// The annotations that the request changes on that object. An empty value removes one.
+/// Those that have not ended, the unnamed one among them, by their start.
+std::vector<policy::NamedWake> wakesOn(const workload::Record& record, Instant now);
+/// For a booking that was given no name.
+std::string madeUpId(std::uint64_t random);
+
+/// Throws InputError if the object has no room for it, or if it would make a stretch of wakes longer than the rule
+/// allows.
+void checkWake(const Override& request, const workload::Record& present, std::optional<Seconds> limit, Instant now);
+/// The object as those changes leave it.
+workload::Record withChanges(workload::Record record, const Tags& changes);
+/// The annotations that the request changes on that object, its own first. An empty value removes one.
 Tags changesFor(const Override& request, const workload::Record& present, Instant now);
 
 /// `limit` is the `maxOptOut` under which a wake that lies further ahead is ignored.

@@ -32,6 +32,7 @@ struct Settings {
   plan::Planner planner;
   survey::ActivatorSettings activator;
   std::vector<CalendarSource> calendars;
+  std::map<Symbol, Seconds> wakeAhead;  ///< What the daemon has learnt for `auto`.
   controller::SettingsFiles files;
   std::vector<controller::RejectedFile> rejected;  ///< For these, `files` has the published copy.
 };

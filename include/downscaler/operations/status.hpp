@@ -40,6 +40,7 @@ struct Explanation : UnitStatus {
   };
 
   std::vector<Setting> settings;
+  std::optional<Seconds> learntWakeAhead;  ///< Set for `wake-ahead: auto`.
   std::vector<plan::TimelineEntry> week;
 };
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "downscaler/policy/resolver.hpp"
+#include "downscaler/schedule/cron.hpp"
 #include "downscaler/workload/inventory.hpp"
 
 namespace downscaler::plan {
@@ -16,7 +17,9 @@ struct ActivitySignal {
   Sort sort = Sort::Creation;
   workload::ObjectKey object;
   std::string visitor;  ///< Of a request, where we saw it ourselves.
+  Instant from;         ///< Of a wake, whose `at` is its end.
 
+  [[nodiscard]] bool hasBegunBy(Instant now) const { return at > Instant{} && (sort == Sort::Wake ? from : at) <= now; }
   /// Like `a deploy of Deployment web at 2027-01-08T21:00:00Z`.
   [[nodiscard]] std::string describe() const;
 };
@@ -32,10 +35,30 @@ struct TriggeredWake : ActivitySignal {
   [[nodiscard]] bool isRequestInForce(Instant now) const { return sort == Sort::Request && at <= now && now < until; }
 };
 
+/// A CronJob with `wake-on-job`.
+struct NightJob {
+  std::string name;
+  schedule::Cron cron;
+  Instant lastRun;  ///< Or with none, its creation.
+  bool active = false;
+  Seconds wakeAhead;
+  Seconds longest;
+  Symbol setting;
+  std::vector<workload::ObjectKey> units;  ///< All that it wakes after. With none it wakes its namespace.
+};
+
+struct RunningJob {
+  std::string name;
+  Instant created;
+  bool isOfCronJob = false;
+};
+
 /// The activity of one namespace. It owns its data and does not depend on the time.
 struct Activity {
   std::vector<ActivitySignal> signals;        ///< The latest first.
   std::vector<TriggeredWake> triggeredWakes;  ///< The last to end first.
+  std::vector<NightJob> nightJobs;
+  std::vector<RunningJob> runningJobs;
   /// The unit that carries what the activity query shows; unset if none may be written.
   std::optional<workload::ObjectKey> lastActiveHolder;
   std::map<workload::ObjectKey, std::vector<workload::ObjectKey>> dependencies;  ///< Of the units that have any.

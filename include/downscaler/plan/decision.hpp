@@ -31,6 +31,7 @@ struct ActiveOverride {
   Instant until;
   std::string requester;
   std::string reason;
+  std::string id;  ///< Of a named wake.
 };
 
 /// What we mean a unit to be. It is small, so that the daemon can keep it for every unit.
@@ -45,15 +46,24 @@ struct Intent {
   bool wantsUp = false;  ///< It is meant to be up, though it may have to wait for that.
   /// False where no included kind takes part, so that the unit is none of our business.
   bool relevant = true;
+  bool runsAtNight = false;  ///< A CronJob that is up only for `wake-on-job`, and keeps no namespace from being asleep.
   AwakeReason awakeReason = AwakeReason::None;
   Due due = Due::Nothing;
   std::int32_t downtimeReplicas = 0;
+};
+
+/// The uptime that a sleeping unit is being woken for.
+struct ScheduledWake {
+  Instant uptimeBegins;
+  bool wakesAhead = false;
 };
 
 struct Decision : Intent {
   std::string reason;
   std::optional<ActiveOverride> activeOverride;  ///< Set where it decides.
   std::optional<Notice> obstacle;                ///< Why the outcome of the rules is not carried out, or not yet.
+  std::optional<ScheduledWake> scheduledWake;
+  bool learnsWakeAhead = false;
   bool heedsActivity = false;
   WakeTrigger trigger = WakeTrigger::None;
   bool hasOwnTrigger = false;    ///< It is set on the unit itself, so a request for a neighbour does not wake it.

@@ -39,6 +39,7 @@ struct OptOut {
   std::string label;  ///< In place of the key and the value: one that makes it essential.
   std::string requester;
   std::string reason;
+  std::string id;  ///< Of a named wake.
 };
 
 /// The units whose decision a request may have changed.
@@ -77,11 +78,18 @@ class Planner {
   [[nodiscard]] std::vector<OptOut> optOutsOf(const workload::Unit& unit, Instant now) const;
 
   [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until) const;
+  /// What `wake-ahead: auto` comes to; unset for any other value.
+  [[nodiscard]] std::optional<Seconds> learntWakeAhead(const workload::Unit& unit) const;
   /// Each setting in force, the main defaults included.
   [[nodiscard]] std::vector<policy::Entry> settingsOf(const workload::Unit& unit) const;
   /// The next instant at which the state differs, or a peak begins or ends.
   [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, const Decision& present,
                                                   Instant now) const;
+
+  /// When a unit that is up for its hours or a `wake` is due to sleep, were there no overtime.
+  [[nodiscard]] std::optional<Instant> nextSleep(const workload::Unit& unit, Instant now) const;
+  /// For a CronJob whose every run falls in downtime.
+  [[nodiscard]] std::optional<Notice> missedRunsOf(const workload::Unit& unit, Instant now) const;
 
   /// What it wakes after.
   [[nodiscard]] std::vector<workload::ObjectKey> dependenciesOf(const workload::Unit& unit) const;
@@ -93,7 +101,7 @@ class Planner {
   [[nodiscard]] VisitReach reachOfVisit(const workload::Unit& unit) const;
 
  private:
-  [[nodiscard]] Assessment assessWithActivity(const workload::Unit& unit) const;
+  [[nodiscard]] Assessment assessWithActivity(const workload::Unit& unit, Instant now) const;
 
   policy::Resolver resolver_;
   Goal goal_;

@@ -34,6 +34,8 @@ enum class Key : std::uint8_t {
   WakeOnRequest,
   WakeOnClick,
   WakeOnDeploy,
+  WakeOnJob,
+  Overtime,
   IdleAfter,
   // What commands and programs write.
   WakeUntil,
@@ -43,6 +45,7 @@ enum class Key : std::uint8_t {
   RequestReason,
   LastRequest,
   LastActive,
+  NamedWake,  ///< Each has an annotation of its own, so no list of keys has it.
 };
 
 class KeySet {

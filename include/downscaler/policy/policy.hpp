@@ -8,6 +8,7 @@
 
 #include "downscaler/policy/filters.hpp"
 #include "downscaler/policy/keys.hpp"
+#include "downscaler/policy/named_wake.hpp"
 #include "downscaler/policy/rule_set.hpp"
 #include "downscaler/schedule/holidays.hpp"
 #include "downscaler/schedule/parse.hpp"
@@ -37,6 +38,10 @@ struct Entry {
   Source source;
   std::string_view annotation;  ///< As it is spelt, if it is one.
 
+  /// Without the prefix.
+  [[nodiscard]] std::string_view name() const {
+    return key == Key::NamedWake ? annotation.substr(keyPrefix.size()) : nameOf(key);
+  }
   /// Like `uptime Mon-Fri 08:00-18:00 UTC, from namespace shop`.
   [[nodiscard]] std::string describe() const;
 };
@@ -48,6 +53,7 @@ struct Spans : Entry {
   std::string_view requester;
   std::string_view reason;
   const CentralRule* limit = nullptr;
+  std::shared_ptr<const NamedWake> named;  ///< Set for a named wake, whose key is that of the unnamed one.
 
   /// With who asked, and why.
   [[nodiscard]] std::string describeOverride() const;
@@ -91,6 +97,7 @@ struct Config {
   bool podsForceOwnNamespaceOnly = false;
   bool lacksActivator = false;  ///< Known only to the daemon itself.
   bool hasActivityQuery = false;
+  Seconds quietPeriod = std::chrono::minutes(15);  ///< For how long some use keeps a namespace in overtime.
   /// For a command: the daemon may have settings that are not here, so a name that we do not know is no fault.
   bool incomplete = false;
   /// For a command: the daemon may well read what we may not.
@@ -118,6 +125,7 @@ struct Policy {
   std::shared_ptr<const schedule::Holidays> holidays;  ///< Null where none apply.
   schedule::Zone holidayZone;
   Seconds wakeAhead{};
+  bool learnsWakeAhead = false;  ///< `auto`. The planner fills the length in.
   std::vector<Reference> wakeAfter;
   Seconds wakeAfterTimeout = std::chrono::minutes(10);
   Spans peak;
@@ -126,6 +134,8 @@ struct Policy {
   Seconds wakeOnRequest{};
   Seconds wakeOnClick{};
   Seconds wakeOnDeploy{};
+  Seconds wakeOnJob{};
+  Seconds overtime{};
   Seconds idleAfter{};
 
   std::vector<Entry> entries;  ///< Those that someone set.

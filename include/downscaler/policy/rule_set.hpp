@@ -4,6 +4,7 @@
 
 #include "downscaler/policy/filters.hpp"
 #include "downscaler/policy/keys.hpp"
+#include "downscaler/support/notice.hpp"
 #include "downscaler/support/selector.hpp"
 #include "downscaler/support/time.hpp"
 
@@ -20,6 +21,9 @@ struct CentralRule {
   bool locked = false;
   KeySet allowed;
   std::optional<Seconds> maxOptOut;
+  int line = 1;  ///< In its file.
+
+  [[nodiscard]] bool coversNamespace(const Symbol& ns, Tags labels) const;
 };
 
 /// The content of `--policy`.
@@ -29,11 +33,15 @@ struct RuleSet {
 
   /// What any rule or named schedule sets the key to.
   [[nodiscard]] std::vector<std::string_view> valuesOf(Key key) const;
+  /// The rules whose conditions on the namespace none of these meets. They are given with their labels.
+  [[nodiscard]] std::vector<const CentralRule*> matchingNoneOf(const std::map<Symbol, Tags>& all) const;
   /// Null if there is none of that name.
   [[nodiscard]] const std::pair<const std::string, Tags>* schedule(std::string_view name) const;
   /// How to correct the name of a schedule that is not there.
   [[nodiscard]] std::string suggestSchedule(std::string_view name) const;
 };
+
+Notice matchesNoNamespace(const CentralRule& rule);
 
 /// The rules that one workload is under.
 struct MatchedRules {

@@ -64,7 +64,9 @@ enum class Code : std::uint8_t {
   PastSpan,
   OvernightSpan,
   NeverWakes,
+  RunsInDowntime,
   HiddenRule,
+  UnmatchedRule,
   ConflictingSettings,
 };
 

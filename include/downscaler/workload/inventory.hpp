@@ -18,6 +18,7 @@ struct Unread {
   bool lacksObjects = false;   ///< Not even an earlier state of one of the unit's own objects is known.
   bool lacksSchedule = false;  ///< That may be the one with the schedule, and it should be readable soon.
   bool neighbours = false;     ///< Some other kind in its namespace, which matters only to activity.
+  bool jobs = false;           ///< Those of its namespace, which matters only to overtime.
 };
 
 /// A workload with whatever autoscales it. It points into the Inventory and lasts until that changes.
@@ -56,6 +57,12 @@ struct Observations {
   std::set<Symbol> namedByQuery;      ///< The namespaces that it has ever had a series for.
   bool queryWorks = false;
   Instant queryWorkedUntil = endOfTime;  ///< Set if it did, and now fails.
+  /// When it last failed or answered in part. An empty answer is no failure here.
+  std::optional<Instant> queryFailedAt;
+  bool awaitsQuery = false;  ///< Its first answer.
+
+  std::map<Symbol, Seconds> wakeAhead;  ///< By namespace: what `auto` has learnt.
+  bool awaitsMornings = false;          ///< From which that is learnt.
 };
 
 /// The records of a cluster, or of some files, paired into units.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "downscaler/support/boxed.hpp"
 #include "downscaler/support/selector.hpp"
 #include "downscaler/support/time.hpp"
 #include "downscaler/workload/platform.hpp"
@@ -64,6 +65,17 @@ struct Field {
   bool operator==(const Field&) const = default;
 };
 
+/// When a CronJob runs.
+struct CronRuns {
+  Symbol schedule;
+  Symbol timeZone;
+  // These change with each run, so they are kept only where some setting may need them.
+  Instant lastScheduleTime;
+  bool active = false;
+
+  bool operator==(const CronRuns&) const = default;
+};
+
 /// All that decisions depend on.
 struct Facts {
   ObjectKey key;
@@ -83,7 +95,8 @@ struct Facts {
   Symbol targetName;
   Symbol ownerType;
   Symbol ownerName;
-  Symbol companions;                         ///< JSON: the kind's companion fields.
+  Symbol companions;  ///< JSON: the kind's companion fields.
+  Boxed<CronRuns> cron;
   const Hazard* hazard = nullptr;            ///< The first of its kind's whose mark it has.
   std::optional<std::int32_t> impliedCount;  ///< What an absent count stands for on this object.
   std::int32_t leastFloor = 0;               ///< That KEDA accepts on this ScaledObject.
@@ -134,6 +147,10 @@ struct Record : Facts {
   [[nodiscard]] bool hasOriginals() const { return !managedByKeda && saved.hasOriginals(); }
   /// Like a Job that a CronJob or another controller has made.
   [[nodiscard]] bool isChild() const { return !kind->parentType.empty() && !ownerType.empty(); }
+  [[nodiscard]] bool isSuspended() const { return kind->strategy == Strategy::Suspend && field.value == kind->down; }
+  [[nodiscard]] bool isRunningJob() const {
+    return kind->role == Role::Workload && kind->finishes && !finished && !isSuspended();
+  }
   /// The count by day, if it is saved on this object.
   [[nodiscard]] std::optional<std::int64_t> savedCount() const;
   /// The number in the kind's field, or what its absence stands for.

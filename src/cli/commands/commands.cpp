@@ -49,6 +49,8 @@ constexpr auto commandTable = std::to_array<Command>({
      .summary = "Keep a namespace or workload up for a while",
      .examples = "  downscaler wake namespace/shop --for 2h --wait\n"
                  "  downscaler wake namespace -l team=checkout --until 22:00 --reason 'release night'\n"
+                 "  downscaler wake namespace/shop --id ci-1234 --for 1h --wait\n"
+                 "  downscaler wake namespace/shop --from '2027-01-09 08:00' --for 36h\n"
                  "  downscaler wake deploy/web -n shop --cancel",
      .groups = looking | group::dryRun | group::length | group::request | group::waking | group::wait,
      .hiddenGroups = overrides,
@@ -107,6 +109,7 @@ constexpr auto commandTable = std::to_array<Command>({
      .summary = "Show what sleeping frees in the coming week, or has freed in a month",
      .examples = "  downscaler report --cpu-price 0.04 --memory-price 0.005 --currency EUR\n"
                  "  downscaler report --month 2027-01 --group-by team\n"
+                 "  downscaler report --mornings\n"
                  "  downscaler report --unused 21d\n"
                  "  downscaler report --html week.html --default-uptime='Mon-Fri 08:00-18:00 UTC'",
      .groups = looking | group::files | group::time | group::survey | group::report | group::prices,

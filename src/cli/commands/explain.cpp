@@ -74,6 +74,7 @@ void printText(const operations::Explanation& unit, Instant at, const Terminal& 
                                          : std::to_string(*unit.replicas));
   if (unit.autoscalers.empty()) line("Autoscaler:", "none");
   for (const auto& autoscaler : unit.autoscalers) line("Autoscaler:", describeAutoscaler(autoscaler));
+  if (unit.learntWakeAhead) line("Wakes ahead:", "by " + formatDuration(*unit.learntWakeAhead));
   if (!unit.stillToDo.empty()) line("Still to do:", unit.stillToDo);
   const auto* none = unit.week.back().state == plan::State::Unknown ? "unknown" : "none";
   line("Next change:", unit.nextChange ? formatMoment(*unit.nextChange, at) : none);
@@ -107,6 +108,12 @@ void printByWeek(const operations::Answer<operations::Explanation>& answer, cons
     terminal.table({"WORKLOAD", "STATE", "NEXT CHANGE", "PHASE", "BECAUSE"}, std::move(rows));
     print(week);
   }
+  std::map<Symbol, Seconds> wakeAhead;
+  for (const auto& unit : answer.items) {
+    if (unit.learntWakeAhead) wakeAhead.emplace(unit.key.ns, *unit.learntWakeAhead);
+  }
+  for (const auto& [ns, length] : wakeAhead)
+    print(fmt::format("\nNamespace {} wakes ahead by {}.\n", ns.view(), formatDuration(length)));
   logWarnings({answer.items.begin(), answer.items.end()});
 }
 

@@ -20,6 +20,25 @@ void printHolidays(std::string_view calendar, const schedule::Calendar& holidays
   }
 }
 
+bool asksACluster(const Arguments& arguments) {
+  return !text::equalsIgnoringCase(arguments.text("daemon", "none"), "none") && !arguments.text("daemon").empty();
+}
+
+std::set<operations::LintFinding> rulesUnmatchedInCluster(const Arguments& arguments, const policy::RuleSet& ruleSet,
+                                                          const operations::Manifests& manifests) {
+  std::map<Symbol, Tags> labels;
+  try {
+    Cluster cluster(arguments);
+    kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) { operations::loadNamespaceLabels(steps, labels); });
+  } catch (const InputError&) {
+    labels.clear();  // The daemon was among the files, and there is no kubeconfig.
+  }
+  if (!labels.empty())
+    return operations::unmatchedRules(ruleSet, arguments.text("policy", "the daemon's policy"), labels, manifests);
+  tell("Not checked: whether each rule matches a namespace, since the cluster's namespaces cannot be listed");
+  return {};
+}
+
 }  // namespace
 
 int runLint(const Arguments& arguments) {
@@ -29,8 +48,8 @@ int runLint(const Arguments& arguments) {
   auto paths = arguments.all("filename");
   paths.insert(paths.end(), arguments.operands.begin(), arguments.operands.end());
   const auto policyPath = arguments.text("policy");
-  if (paths.empty() && policyPath.empty() && arguments.all("calendar").empty())
-    throw UsageError("name files or folders with -f, or give --policy or --calendar");
+  if (paths.empty() && policyPath.empty() && arguments.all("calendar").empty() && !asksACluster(arguments))
+    throw UsageError("name files or folders with -f, or give --policy, --calendar or --daemon");
   warnOfUnusedCluster(arguments);
   const Manifests manifests(paths, Manifests::Use::Linting);
   // The flaws of the policy file are findings here, and do not stop the command.
@@ -47,6 +66,8 @@ int runLint(const Arguments& arguments) {
   tell("Settings: " + settings.origin);
   auto linted = operations::lint(manifests, settings.daemons.front(), now);
   linted.findings.merge(flaws);
+  if (const auto& ruleSet = settings.daemons.front().config().ruleSet; ruleSet && asksACluster(arguments))
+    linted.findings.merge(rulesUnmatchedInCluster(arguments, *ruleSet, manifests));
   const auto& findings = linted.findings;
 
   if (output == "json") {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <random>
 #include <ranges>
 
 #include "commands/commands.hpp"
@@ -21,6 +22,17 @@ using operations::Annotated;
 using operations::Override;
 using policy::Key;
 
+/// Unset unless it is in the future.
+std::optional<Instant> startOf(const Arguments& arguments, Instant now) {
+  const auto from = arguments.read("from", [&](std::string_view value) { return parseLocalTime(value, now); });
+  if (from && arguments.isOn("cancel"))
+    throw UsageError("--from does not go with --cancel; name the booking with --id");
+  if (from && *from < now - std::chrono::minutes(1))
+    throw UsageError(fmt::format("--from: {} is in the past", formatLocal(*from, "%F %R %Z")));
+  return from > now ? from : std::nullopt;
+}
+
+/// `now` is the start of the request.
 std::optional<Instant> endOf(const Arguments& arguments, Key key, Instant now) {
   const auto length = arguments.read("for", parseDuration);
   const auto until = arguments.read("until", [&](std::string_view value) { return parseLocalTime(value, now); });
@@ -34,13 +46,21 @@ std::optional<Instant> endOf(const Arguments& arguments, Key key, Instant now) {
   if (const auto bare = text::parseInteger(arguments.text("for")))
     log::warning(fmt::format("--for {0} means {0} seconds; for hours, write {0}h", *bare));
   const auto end = length ? now + *length : until;
-  if (end && *end <= now) throw UsageError(fmt::format("{} is not in the future", formatLocal(*end, "%F %R %Z")));
+  if (end && *end <= now)
+    throw UsageError(fmt::format("{} is not {}", formatLocal(*end, "%F %R %Z"),
+                                 arguments.text("from").empty() ? "in the future" : "after --from"));
   return end;
 }
 
-Override overrideOf(const Arguments& arguments, Key key, std::optional<Instant> end) {
+Override overrideOf(const Arguments& arguments, Key key, std::optional<Instant> end, std::optional<Instant> from = {}) {
+  // An unset variable in a CI job must not end everyone's unnamed wake.
+  if (arguments.find("id") != nullptr && arguments.text("id").empty())
+    throw UsageError("--id is empty; name the wake, or leave the flag out");
+  const auto madeUp = arguments.text("from").empty() ? "" : operations::madeUpId(std::random_device()());
   Override request{.key = key,
                    .until = end,
+                   .id = arguments.read("id", policy::parseWakeId).value_or(madeUp),
+                   .from = from,
                    .reason = arguments.text("reason"),
                    .wholeCluster = arguments.isOn("all-namespaces") && arguments.operands.empty() &&
                                    arguments.text("selector").empty(),
@@ -50,6 +70,7 @@ Override overrideOf(const Arguments& arguments, Key key, std::optional<Instant> 
     throw UsageError(fmt::format("--reason is longer than the limit of {} bytes", operations::longestReason));
   if (!end && (arguments.isOn("wait") || !request.reason.empty()))
     throw UsageError("--wait and --reason do not go with --cancel");
+  if (from && arguments.isOn("wait")) throw UsageError("--wait does not go with --from");
   if (request.dryRun || !arguments.isOn("wait"))
     arguments.warnOfIgnored(group::wait, request.dryRun ? "with --dry-run" : "without --wait");
   return request;
@@ -97,7 +118,38 @@ std::string describeEarlier(const Annotated::Earlier& earlier, Instant now) {
          (earlier.requester.empty() ? "" : ", asked by " + text::printable(earlier.requester));
 }
 
+std::string describeWake(const policy::NamedWake& wake, Instant now) {
+  return text::printable(fmt::format("{}{} until {}{}{}", wake.id.empty() ? "the unnamed wake" : "the wake " + wake.id,
+                                     wake.from > now ? " from " + formatMoment(wake.from, now) : "",
+                                     formatMoment(wake.until, now),
+                                     wake.requester.empty() ? "" : ", asked by " + wake.requester,
+                                     wake.reason.empty() ? "" : ": " + text::quote(wake.reason)));
+}
+
+/// The wakes that someone who cancels or sleeps has to know of.
+void printOtherWakes(const Annotated& object, const Override& request, Instant now) {
+  const bool sleeps = request.key == Key::SleepUntil && request.until;
+  if (!sleeps && (request.until || request.key == Key::PausedUntil)) return;
+  for (const auto& wake : object.otherWakes) {
+    if (!sleeps || wake.from < *request.until)
+      print(fmt::format("  {} {}\n", sleeps ? "It gives way to" : "It still has", describeWake(wake, now)));
+  }
+}
+
+bool isKeptUp(const Annotated& object, Instant now) {
+  return std::ranges::any_of(object.otherWakes, [now](const policy::NamedWake& wake) { return wake.isInForce(now); });
+}
+
+std::string outcomeOfCancelling(const Annotated& object, const Override& request, Instant now) {
+  if (request.key == Key::PausedUntil) return "no longer paused";
+  if (!request.id.empty()) return "rid of the wake " + request.id;
+  return isKeptUp(object, now) ? "still kept awake" : "back on its schedule";
+}
+
 std::string outcomeOf(const Annotated& object, const Override& request, Instant now) {
+  if (object.lackedIt) return "has no wake " + request.id;
+  if (request.key == Key::SleepUntil && request.until && isKeptUp(object, now))
+    return "has the request, but stays awake for now";
   if (object.inVain) return "has the request, but nothing will follow it";
   if (object.earlier && object.earlier->kept)
     return fmt::format("stays awake until {}; --replace shortens that", describeEarlier(*object.earlier, now));
@@ -105,11 +157,13 @@ std::string outcomeOf(const Annotated& object, const Override& request, Instant 
     return "has the request, but it is not known whether a lock or maxOptOut overrules it. Your rights do not show "
            "which of the policy's rules apply";
   }
-  std::string outcome = request.key == Key::PausedUntil ? "no longer paused" : "back on its schedule";
+  auto outcome = outcomeOfCancelling(object, request, now);
   if (request.until) {
-    const auto* state = request.key == Key::WakeUntil ? "awake" : "asleep";
+    std::string state = request.key == Key::WakeUntil ? "awake" : "asleep";
+    if (request.from) state = "booked from " + formatMoment(*request.from, now);
     outcome = fmt::format("{} until {}", request.key == Key::PausedUntil ? "paused" : state,
                           request.until == endOfTime ? "it is resumed" : formatMoment(*request.until, now));
+    if (!request.id.empty()) outcome += ", as the wake " + request.id;
   }
   if (object.earlier)
     outcome += fmt::format(", which {} a wake until {}", request.until ? "shortens" : "ends",
@@ -176,6 +230,12 @@ bool tellOfUnreadKinds(const operations::Lookup& lookup, const Override& request
   return true;
 }
 
+bool givesWayToAWake(const std::vector<Annotated>& objects, const std::vector<operations::UnitReason>& holdouts,
+                     Instant now) {
+  return std::ranges::any_of(holdouts, &operations::UnitReason::failed) ||
+         std::ranges::any_of(objects, [now](const Annotated& object) { return isKeptUp(object, now); });
+}
+
 int runOverride(const Arguments& arguments, const Override& request, Instant now) {
   const auto output = outputOf(arguments, {"text", "json"});
   const auto timeout = arguments.read("timeout", parseDuration).value_or(std::chrono::minutes(10));
@@ -199,12 +259,15 @@ int runOverride(const Arguments& arguments, const Override& request, Instant now
   if (wentToWorkloads) tell("You may not patch the Namespace, so this goes to each of its workloads.");
   for (const auto& object : objects) {
     if (!object.error.empty()) log::error(fmt::format("cannot annotate {}: {}", shortNameOf(object.key), object.error));
-    if (object.error.empty() && output != "json")
-      print(fmt::format("{} {}\n", labelOf(object, request), outcomeOf(object, request, now)));
+    if (!object.error.empty() || output == "json") continue;
+    print(fmt::format("{} {}\n", labelOf(object, request), outcomeOf(object, request, now)));
+    printOtherWakes(object, request, now);
   }
   if (output == "json") printJson(operations::toJson(request, objects));
   if (looksAgain) warnOfHoldouts(holdouts, lookup.settings(), request);
   if (written < std::ssize(objects) || std::ranges::all_of(objects, &Annotated::inVain)) return exit_code::failed;
+  if (request.key == Key::SleepUntil && request.until && givesWayToAWake(objects, holdouts, now))
+    return exit_code::failed;
   const bool waits = arguments.isOn("wait") && !request.dryRun;
   const bool concernsEveryKind = !lookup.selection().namesWorkloads() && (waits || wentToWorkloads);
   const bool missesKinds = looksAgain && concernsEveryKind && tellOfUnreadKinds(lookup, request, wentToWorkloads);
@@ -214,7 +277,8 @@ int runOverride(const Arguments& arguments, const Override& request, Instant now
 
 int runTimed(const Arguments& arguments, Key key) {
   const auto now = wallClock();
-  return runOverride(arguments, overrideOf(arguments, key, endOf(arguments, key, now)), now);
+  const auto from = startOf(arguments, now);
+  return runOverride(arguments, overrideOf(arguments, key, endOf(arguments, key, from.value_or(now)), from), now);
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ int runDiff(const Arguments& arguments, Instant at, std::string_view output) {
   tell("After: " + after.settings().origin);
   if (output == "json") printJson(operations::toJson(diff));
   if (output != "json") printDiff(diff, Terminal(arguments.environment));
-  return exitCodeOf(diff.failed);
+  return exitCodeOf(diff.failed || (arguments.isOn("exit-code") && !diff.changes.empty()));
 }
 
 }  // namespace
@@ -104,6 +104,7 @@ int runPlan(const Arguments& arguments) {
   const auto at = timeOf(arguments);
   const auto output = outputOf(arguments);
   if (arguments.isOn("diff")) return runDiff(arguments, at, output);
+  if (arguments.isOn("exit-code")) throw UsageError("--exit-code goes with --diff");
   const bool adopts = !text::equalsIgnoringCase(arguments.text("daemon", "none"), "none");
   // Wrong flags are told before anything is opened.
   auto own = adopts ? std::nullopt : std::optional(settingsOf(arguments));

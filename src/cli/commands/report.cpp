@@ -76,6 +76,7 @@ void writePage(Report report, Inquiry& inquiry, const std::string& path) {
 
 int runReport(const Arguments& arguments) {
   const auto output = outputOf(arguments, {"table", "json", "csv"});
+  if (arguments.isOn("mornings")) return reportMornings(arguments, output);
   if (const auto length = arguments.read("unused", parseDuration)) return reportUnused(arguments, *length, output);
   Report report{.prices = pricesOf(arguments),
                 .groupBy = arguments.text("group-by"),

@@ -34,9 +34,8 @@ std::set<Symbol> busyWithin(Seconds length, Instant now, const Arguments& argume
 }  // namespace
 
 int reportUnused(const Arguments& arguments, Seconds length, std::string_view output) {
-  for (const auto* flag : {"html", "month", "group-by", "cpu-price", "memory-price", "currency", "node-threshold"}) {
-    if (arguments.find(flag) != nullptr) throw UsageError(fmt::format("--{} does not go with --unused", flag));
-  }
+  arguments.refuse({"html", "month", "group-by", "cpu-price", "memory-price", "currency", "node-threshold"},
+                   "--unused");
   const auto now = timeOf(arguments);
   const auto busy = busyWithin(length, now, arguments);
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything);

@@ -27,6 +27,7 @@ Restored restore(kube::Client& client, operations::Settings& settings, controlle
   settings.options.wakeRate = 0;
   settings.options.mirror.podForceUptime = false;
   settings.options.mirror.backends = false;
+  settings.options.mirror.jobs = false;
 
   // A further pass catches the last write of a daemon that was just stopping, and shows up one that still runs.
   std::uint64_t writes = 0;

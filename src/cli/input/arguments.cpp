@@ -187,6 +187,12 @@ bool Arguments::isOn(std::string_view flag, bool byDefault) const {
   return read(flag, parse).value_or(byDefault);
 }
 
+void Arguments::refuse(std::initializer_list<std::string_view> names, std::string_view besideFlag) const {
+  for (const auto name : names) {
+    if (find(name) != nullptr) throw UsageError(fmt::format("--{} does not go with {}", name, besideFlag));
+  }
+}
+
 void Arguments::warnOfIgnored(unsigned groups, std::string_view when) const {
   std::vector<std::string> names;
   for (const auto& flag : allFlags()) {

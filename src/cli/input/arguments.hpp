@@ -69,6 +69,8 @@ struct Arguments {
   [[nodiscard]] std::string text(std::string_view flag, std::string_view byDefault = "") const;
   [[nodiscard]] std::vector<std::string> all(std::string_view flag) const;
   [[nodiscard]] bool isOn(std::string_view flag, bool byDefault = false) const;
+  /// Throws UsageError if any of them is given.
+  void refuse(std::initializer_list<std::string_view> names, std::string_view besideFlag) const;
   /// One warning for the typed flags of those groups. `when` is like `with --once`.
   void warnOfIgnored(unsigned groups, std::string_view when) const;
 

@@ -33,6 +33,7 @@ constexpr auto keysByFlag = std::to_array<std::pair<std::string_view, Key>>({
     {"wake-on-request", Key::WakeOnRequest},
     {"wake-on-click", Key::WakeOnClick},
     {"wake-on-deploy", Key::WakeOnDeploy},
+    {"overtime", Key::Overtime},
     {"idle-after", Key::IdleAfter},
 });
 
@@ -46,6 +47,11 @@ auto wholeNumberUpTo(unsigned most) {
 }
 
 Seconds atLeastASecond(std::string_view value) { return std::max(parseDuration(value), Seconds(1)); }
+
+Seconds parseQuietPeriod(std::string_view value) {
+  if (parseDuration(value) > schedule::oneDay) throw InputError("it is longer than the limit of 24h");
+  return atLeastASecond(value);
+}
 
 policy::Patterns parsePatterns(std::string_view value) { return policy::Patterns(value); }
 
@@ -81,6 +87,7 @@ policy::Config configOf(const Arguments& arguments, schedule::Calendars calendar
                         .explicitInclude = arguments.isOn("explicit-include"),
                         .deploymentTimeAnnotation = arguments.text("deployment-time-annotation"),
                         .podsForceOwnNamespaceOnly = podsForceOwnNamespaceOnly(arguments)};
+  config.quietPeriod = arguments.read("quiet-period", parseQuietPeriod).value_or(config.quietPeriod);
   config.hasActivityQuery = !arguments.text("activity-query").empty();
   if (config.hasActivityQuery == arguments.text("prometheus").empty() && arguments.command->name != "restore")
     throw UsageError("--prometheus and --activity-query go together");
@@ -236,7 +243,7 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
 }
 
 void announce(const operations::Settings& settings, const Arguments& arguments) {
-  const auto& [kinds, options, planner, activator, calendars, files, rejected] = settings;
+  const auto& [kinds, options, planner, activator, calendars, wakeAhead, files, rejected] = settings;
   const auto policy = planner.resolver().resolve({});
   std::vector<std::string> names;
   for (const auto& kind : kinds.rows()) {

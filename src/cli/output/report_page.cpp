@@ -1,5 +1,6 @@
 #include "output/report_page.hpp"
 
+#include "downscaler/operations/mornings.hpp"
 #include "output/local_time.hpp"
 #include "report_template.hpp"
 
@@ -50,6 +51,7 @@ std::string toHtml(const operations::Report& report) {
                         .set("table", report.table.toTable())
                         .set("week", report.week ? weekOf(*report.week) : Node())
                         .set("months", std::move(months))
+                        .set("mornings", operations::toJson(operations::morningsOf(report.ledgers)))
                         .set("unreadMonths", Node::arrayOf(report.ledgers.failures))
                         .dump();
   // With no `<`, no name can end the script element that holds it.

@@ -7,6 +7,8 @@
  * @property {string} until
  * @property {string} by
  * @property {string} reason
+ * @typedef {Omit<ActiveOverride, "action"> & {id: string, from: string | null}} Wake The unnamed one has an empty id.
+
  * @typedef {object} Namespace
  * @property {string} name
  * @property {Record<string, string>} labels
@@ -24,6 +26,7 @@
  * @property {Cause[]} running
  * @property {Cause[]} stopped
  * @property {ActiveOverride | null} request
+ * @property {Wake[]} wakes
  * @property {Cause[]} holdouts
  * @property {number | null} limitSeconds
  * @property {number} warnings

@@ -20,8 +20,10 @@ class Question {
    * @param {ActionName} action
    * @param {Namespace[]} namespaces
    * @param {string} leftOut Says which of the chosen are not among them.
+   * @param {Wake} [wake] The one that is to end.
    */
-  constructor(action, namespaces, leftOut) {
+  constructor(action, namespaces, leftOut, wake) {
+    this.wake = wake;
     this.action = action;
     this.namespaces = namespaces;
     this.leftOut = leftOut;
@@ -29,6 +31,8 @@ class Question {
     const [title, verb] = {
       wake: namespaces.every(({state}) => state === "up") ? [`Keep ${subject} awake`, "Keep awake"] : [`Wake ${subject}`, "Wake"],
       extend: [`Keep ${subject} awake for longer`, "Extend"],
+      book: [`Book ${subject} ahead`, "Book"],
+      end: [`End “${wake?.id}” on ${subject}?`, "End it"],
       sleep: [`Put ${subject} to sleep?`, "Put to sleep"],
       cancel: [`Put ${subject} back on the schedule?`, "Back to schedule"],
     }[action];
@@ -36,7 +40,7 @@ class Question {
     this.verb = verb;
     this.form.reset();
     this.limit = Math.min(...namespaces.map((ns) => (routeOf(action) === "wake" ? ns.limitSeconds : null) ?? Infinity));
-    this.chosenEnd = offerLengths(lengthsFor(action, namespaces), this.limit);
+    this.chosenEnd = action === "book" ? offerBooking(this.limit) : offerLengths(lengthsFor(action, namespaces), this.limit);
   }
 
   open() {
@@ -45,10 +49,12 @@ class Question {
     if (action === "extend") this.reason.value = this.namespaces[0].request?.reason ?? "";
     find("#question").textContent = this.title;
     find("#consequence").textContent = "Working out what this does…";
-    find("#limit").textContent = limit < Infinity ? `The cluster's policy allows at most ${lengthOf(limit)} ahead.` : "";
+    find("#limit").textContent = limit < Infinity ? `The cluster's policy allows at most ${lengthOf(limit)} ${action === "book" ? "at a stretch" : "ahead"}.` : "";
     find("#objection").textContent = "";
-    find("#lengths").hidden = find("#why").hidden = action === "cancel";
-    find("#own-end").hidden ||= action === "cancel";
+    find("#why").hidden = routeOf(action) === "cancel";
+    find("#booking").hidden = action !== "book";
+    find("#lengths").hidden = find("#why").hidden || action === "book";
+    find("#own-end").hidden ||= find("#lengths").hidden;
     find("#shorten").hidden = true;
     Object.assign(this.confirm, {textContent: this.verb, disabled: true});
 
@@ -70,7 +76,7 @@ class Question {
     };
     this.dialog.showModal();
     // Enter alone must not put anything down.
-    find(action === "sleep" || action === "cancel" ? "#dismiss" : "#lengths :checked").focus();
+    find(routeOf(action) !== "wake" ? "#dismiss" : action === "book" ? "#booking input" : "#lengths :checked").focus();
     this.showConsequence();
   }
 
@@ -81,7 +87,7 @@ class Question {
 
   /** As the API takes it. Throws an objection. */
   end() {
-    if (this.action === "cancel") return {};
+    if (routeOf(this.action) === "cancel") return this.wake ? {id: this.wake.id} : {};
     return this.action === "sleep" ? this.chosenEnd() : {...this.chosenEnd(), keepLonger: true};
   }
 
@@ -92,7 +98,8 @@ class Question {
       const previews = await previewsOf(this.action, this.namespaces, this.end());
       if (!isLatest()) return;
       const names = this.namespaces.length > 1 ? `${namesOf(this.namespaces)}: ` : "";
-      find("#consequence").replaceChildren(...prose(`${names}${consequenceOf(this.action, previews)} ${this.leftOut}`));
+      const ended = this.wake ? `${wakeInWords(this.wake)}. ` : this.action === "extend" ? `It will be awake ${until(this.chosenEnd().until ?? "")}. ` : "";
+      find("#consequence").replaceChildren(...prose(`${names}${ended}${consequenceOf(this.action, previews)} ${this.leftOut}`));
       const longer = routeOf(this.action) === "wake" ? previews.filter(({longerWake}) => longerWake) : [];
       find("#shorten").hidden = !longer.length;
       find("#shorten span").textContent = longer.length ? `Also shorten ${longerWakesInWords(longer)}. Otherwise a longer wake stays as it is.` : "";
@@ -107,7 +114,7 @@ class Question {
   }
 
   async submit() {
-    /** @type {{until?: string}} */
+    /** @type {{until?: string, id?: string}} */
     const end = this.end();
     const size = new Blob([this.reason.value.trim()]).size;
     if (size > longestReason) throw new Error(`The reason takes ${size} bytes, and the limit is ${longestReason}. Most letters take one.`);
@@ -116,10 +123,11 @@ class Question {
       this.warnedOf = end.until ?? "";
       throw new Error(`That is ${counted(days, "day")} away, on ${moment(this.warnedOf)}. If you mean that, press “${this.verb}” again.`);
     }
-    const body = this.action === "cancel" ? {} : {...end, reason: this.reason.value, replace: this.shorten.checked};
+    const body = routeOf(this.action) === "cancel" ? end : {...end, reason: this.reason.value, replace: this.shorten.checked};
     const total = this.namespaces.length;
     this.sending = this.confirm.disabled = true;
-    find("#dismiss").focus();
+    // Not to Cancel, which a second Enter would press.
+    find("#question").focus();
     const results = await send(this.action, this.namespaces, body, (done) => {
       if (Question.shown === this && total > 1) this.confirm.textContent = `${done} of ${total}…`;
       return Question.shown === this;
@@ -137,10 +145,10 @@ class Question {
     if (isShown && last.sort === "failed" && (total === 1 || isGeneral(last.error))) {
       this.namespaces = this.namespaces.slice(results.length - 1);
       Object.assign(this.confirm, {textContent: this.verb, disabled: false}).focus();
-      return this.object(results.length > 1 ? `${summaryOf(results, total)} ` : "Nothing was saved. ", ...adviceOn(last.error));
+      return this.object(results.length > 1 ? `${summaryOf(this.action, results, total)} ` : "Nothing was saved. ", ...adviceOn(last.error));
     }
     if (isShown) this.dialog.close();
-    toast(total > 1 ? summaryOf(results, total) : last.words, results.some(({sort}) => sort === "failed" || sort === "in vain"));
+    toast(total > 1 ? summaryOf(this.action, results, total) : last.words, results.some(({sort}) => sort === "failed" || sort === "in vain"));
   }
 }
 

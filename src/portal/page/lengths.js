@@ -2,6 +2,14 @@
 
 const hourLong = 3_600_000;
 
+/** @param {number} time */
+const timestampOf = (time) => new Date(time).toISOString().replace(/\.\d+/, "");
+/**
+ * Like `2027-01-08T19:00`, as a field takes it.
+ * @param {number} time
+ */
+const onLocalClock = (time) => timestampOf(time - new Date(time).getTimezoneOffset() * 60_000).slice(0, 16);
+
 /**
  * The first is chosen at the start, unless the limit is shorter.
  * @param {ActionName} action
@@ -17,7 +25,7 @@ function lengthsFor(action, namespaces) {
     return {lengths: [...hours.map((count) => ({label: `+ ${lengthOf(count * 3600)}`, end: end + count * hourLong})), own], usual: 1};
   }
   const lengths = hours.map((count) => ({label: lengthOf(count * 3600), seconds: count * 3600}));
-  const change = Math.max(...namespaces.map(({nextChange}) => Date.parse(nextChange ?? "")));
+  const [change] = namespaces.flatMap(({nextChange}) => (nextChange ? [Date.parse(nextChange)] : [])).sort((a, b) => a - b);
   if (action === "wake" && change && namespaces.every(({state}) => state === "up")) {
     // A wake that ends before its schedule does would change nothing.
     const later = [1, 2, 4, 8].map((count) => change + count * hourLong);
@@ -34,7 +42,7 @@ const ownEnd = {
 
   /** @param {number} end */
   set(end) {
-    const local = new Date(end - new Date(end).getTimezoneOffset() * 60_000).toISOString();
+    const local = onLocalClock(end);
     this.time.value = local.slice(11, 16);
     this.date.value = end - serverNow() < 24 * hourLong ? "" : local.slice(0, 10);
   },
@@ -78,6 +86,6 @@ function offerLengths({lengths, usual}, limit) {
     const end = picked.end ?? ownEnd.get();
     if (!(end > serverNow())) throw new Error("Choose a time in the future.");
     if (!fits({label: "", end})) throw new Error(`That is more than ${lengthOf(limit)} ahead.`);
-    return {until: new Date(end).toISOString().replace(/\.\d+/, "")};
+    return {until: timestampOf(end)};
   };
 }

@@ -27,7 +27,7 @@ function cellsOf(ns) {
   });
   const link = element("a", [ns.name], {"href": `?namespace=${encodeURIComponent(ns.name)}`, "data-route": "", "data-key": `${ns.name} open`});
   const warnings = ns.warnings ? [" ", element("span", [counted(ns.warnings, "warning")], {class: "warnings"})] : [];
-  return [element("label", [box]), element("div", [element("h2", [link]), ...warnings, labelsOf(ns, 3)], {class: "name"}), statusOf(ns, false), buttonsFor(ns)];
+  return [element("label", [box]), element("div", [element("h2", [link]), ...warnings, labelsOf(ns, 3)], {class: "name"}), statusOf(ns, false), buttonsFor(ns, false)];
 }
 
 /** Rows stay in place, so that a change disturbs neither the focus nor a screen reader. */
@@ -80,7 +80,7 @@ function drawChosen() {
   });
   find("#chosen").hidden = !chosen.size;
   redraw(find("#chosen"), [
-    element("b", [`${amount(chosen.size)} chosen`]), forAll("Wake", "wake"), forAll("Sleep now", "sleep"), forAll("Back to schedule", "cancel"),
+    element("b", [`${amount(chosen.size)} chosen`]), forAll("Wake", "wake"), forAll("Book ahead", "book"), forAll("Sleep now", "sleep"), forAll("Back to schedule", "cancel"),
   ]);
 }
 

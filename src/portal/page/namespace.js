@@ -18,6 +18,7 @@
  * @property {number | null} replicas
  * @property {number | null} savedReplicas
  * @property {Autoscaler[]} autoscalers
+ * @property {number} [wakeAheadSeconds]
  * @property {{key: string, value: string, source: string}[]} settings
  * @property {{message: string, fix: string}[]} [warningDetails]
  * @property {{from: string, until: string, state: string, asleep: boolean}[]} week
@@ -59,6 +60,7 @@ function workloadItem(workload) {
     ...(obstacle ? [noticeOf(obstacle.cause, obstacle.fix, obstacle.failed ? "failure" : "obstacle")] : []),
     ...workload.autoscalers.map((autoscaler) => element("p", [autoscalerInWords(autoscaler)])),
     element("p", [element("b", [`${plan}${nextChange ? ` ${until(nextChange)}` : ""}: `]), ...prose(workload.reason)]),
+    ...(workload.wakeAheadSeconds ? [element("p", [`It wakes ${timeToReady(workload.wakeAheadSeconds)} ahead.`])] : []),
     ...warnings.map(({message, fix}) => noticeOf(message, fix, "caution")),
     settings,
   ]);
@@ -120,7 +122,7 @@ function drawNamespace(name, changed) {
   const ns = live.namespaces.get(name);
   find(".columns").hidden = !ns;
   if (!ns) return redraw(find("#summary"), [element("p", [whyNothingIsShown("There is no such namespace, or you may not see it.")])]);
-  redraw(find("#summary"), [labelsOf(ns, 20), element("div", [statusOf(ns, true), buttonsFor(ns)], {class: "card"})]);
+  redraw(find("#summary"), [labelsOf(ns, 20), element("div", [statusOf(ns, true), buttonsFor(ns, true)], {class: "card"})]);
   if (explained.name !== name) {
     for (const id of ["#workloads", "#week", "#changes"]) find(id).replaceChildren();
     Object.assign(explained, {name, week: ""});

@@ -31,11 +31,13 @@ function longerWakesInWords(previews) {
 
 /** @param {ActionName} action @param {Preview[]} previews */
 function consequenceOf(action, previews) {
-  const waking = previews.reduce((sum, one) => sum + one.waking, 0);
+  if (live.cluster?.dryRun || live.cluster?.daemon === "stopped") return "The request is saved, but nothing follows it until the daemon scales again.";
+  const waking = action === "book" ? 0 : previews.reduce((sum, one) => sum + one.waking, 0);
   const sleeping = previews.reduce((sum, one) => sum + one.sleeping, 0);
   const holdouts = previews.flatMap((one) => one.holdouts);
   const ended = routeOf(action) === "wake" ? [] : previews.filter(({longerWake}) => longerWake);
-  const idle = routeOf(action) === "wake" && !holdouts.length ? "Everything is up already, and will stay up for that long." : "Nothing is scaled now.";
+  let idle = routeOf(action) === "wake" && !holdouts.length ? "Everything is up already, and will stay up for that long." : "Nothing is scaled now.";
+  if (action === "book") idle = "Nothing is scaled now. It begins to wake at the start, so allow for the time that takes.";
   return [
     waking && `${counted(waking, "workload")} will wake now.`,
     sleeping && `${counted(sleeping, "workload")} will be put down at once, even if someone is using ${sleeping > 1 ? "them" : "it"}.`,

@@ -8,9 +8,13 @@ const canSleep = (ns) => ns.state !== "excluded" && ns.phase !== "paused";
  */
 function actionsIn(ns) {
   const own = ns.request?.scope !== "cluster" && ns.request?.action !== "pause" ? ns.request : null;
+  // A wake of only some workloads, or one that the policy ignores, is nothing to build on.
+  const isIgnored = own !== null && Date.parse(own.until) > serverNow() + 1000 * ((ns.limitSeconds ?? Infinity) + 60);
+  const canExtend = own?.action === "wake" && !isIgnored && (own.scope === "namespace" || (!live.cluster?.user && !ns.asleep));
   /** @type {(ActionName | false)[]} */
   const actions = [
-    canSleep(ns) && (own?.action === "wake" ? "extend" : "wake"),
+    canSleep(ns) && (canExtend ? "extend" : "wake"),
+    canSleep(ns) && "book",
     canSleep(ns) && ns.phase !== "asleep" && own?.action !== "sleep" && "sleep",
     // The portal's own account can take back only what is on the Namespace.
     own !== null && (own.scope === "namespace" || !live.cluster?.user) && "cancel",
@@ -20,7 +24,7 @@ function actionsIn(ns) {
 
 /** @param {ActionName} action @param {Namespace} ns */
 const mayDo = (action, ns) => {
-  if (action === "wake" || action === "extend") return ns.mayWake;
+  if (routeOf(action) === "wake" || action === "end") return ns.mayWake;
   const endsAWake = ns.request?.action === "wake" && ns.request.scope === "namespace";
   if (action === "sleep") return ns.maySleep && (ns.mayWake || !endsAWake);
   return ns.mayWake || (ns.maySleep && !endsAWake);
@@ -34,11 +38,11 @@ function missingRightIn(ns) {
   return live.cluster?.user ? "To wake it, ask for the role `downscaler-waker` here." : "To wake it, you need the right to patch its workloads.";
 }
 
-/** @param {Namespace} ns */
-function buttonsFor(ns) {
+/** @param {Namespace} ns @param {boolean} whole For its own page. */
+function buttonsFor(ns, whole) {
   const asleep = ns.phase !== "awake" && ns.phase !== "waking";
-  const labels = {wake: asleep ? "Wake" : "Keep awake", extend: "Extend", sleep: "Sleep now", cancel: "Back to schedule"};
-  const buttons = actionsIn(ns).filter((action) => mayDo(action, ns)).map((action) => button(labels[action], () => ask(action, [ns.name]), {
+  const labels = {wake: asleep ? "Wake" : "Keep awake", extend: "Extend", book: "Book ahead", sleep: "Sleep now", cancel: "Back to schedule", end: "End"};
+  const buttons = actionsIn(ns).filter((action) => mayDo(action, ns) && (whole || action !== "book")).map((action) => button(labels[action], () => ask(action, [ns.name]), {
     "aria-label": `${labels[action]}: ${ns.name}`, "data-key": `${ns.name} ${action}`,
     "class": action === "wake" && asleep ? "primary" : "", ...(isStale() ? {disabled: ""} : {}),
   }));
@@ -64,6 +68,22 @@ function causesIn(ns, most) {
       {class: cause.failed ? "failure" : "note"}));
 }
 
+/**
+ * Those that its request does not already tell of.
+ * @param {Namespace} ns
+ * @param {number} most
+ */
+function wakesIn(ns, most) {
+  const {request} = ns;
+  const wakes = ns.wakes.filter(({id, scope, until: end}) => id || request?.action !== "wake" || request.scope !== scope || request.until !== end);
+  const lines = wakes.slice(0, most).map((wake) => {
+    const mayEnd = wake.id && mayDo("end", ns) && !isStale() && wake.scope === "namespace";
+    const attributes = {"aria-label": `End ${wake.id}: ${ns.name}`, "data-key": `${ns.name} end ${wake.id}`};
+    return element("p", [wakeInWords(wake), " ", ...(mayEnd ? [button("End", () => new Question("end", [ns], "", wake).open(), attributes)] : [])], {class: "note wake"});
+  });
+  return wakes.length > most ? [...lines, element("p", [`And ${counted(wakes.length - most, "more wake")}`], {class: "note"})] : lines;
+}
+
 /** @param {Namespace} ns */
 function failureIn({name}) {
   const dismiss = () => {
@@ -87,7 +107,8 @@ function statusOf(ns, whole) {
     element("p", [element("span", [phaseName(ns)], {class: `phase ${tone}`}), " ", outlookOf(ns)]),
     ...(ns.phase === "waking" ? [element("progress", [], {"max": ns.meantToBeUp, "value": ns.ready, "aria-label": "Workloads ready"})] : []),
     ...(ns.request ? [element("p", [requestInWords(ns.request)], {class: "note"})] : []),
-    ...(whole && !ns.request ? [element("p", prose(sentence(ns.reason)), {class: "note"})] : []),
+    ...wakesIn(ns, whole ? Infinity : 2),
+    ...((whole || ns.state === "hold") && !ns.request ? [element("p", prose(sentence(ns.reason)), {class: "note"})] : []),
     ...causesIn(ns, whole ? 10 : 1),
     ...failureIn(ns),
     ...(links.length && (whole || ns.phase !== "asleep") ? [element("p", links, {class: "links"})] : []),

@@ -4,6 +4,7 @@
  * @property {{cpuCoreHour: number, memoryGiBHour: number} | null} prices
  * @property {Figures} week
  * @property {Month[]} months
+ * @property {Mornings[]} mornings
  * @property {string} onlyFor
  * @property {string[]} unreadMonths
  */
@@ -77,6 +78,8 @@ function drawSavings() {
                          "A forecast by the pod templates. `downscaler report` also counts what admission adds to running pods.";
   redraw(find("#method"), prose(source + (prices ? ` At ${prices.cpuCoreHour} ${currency} a core-hour and ${prices.memoryGiBHour} ${currency} a GiB-hour.` : "")));
 
+  const shown = new Set([week, ...months].flatMap(({rows}) => rows.map(({name}) => name)));
+  drawMornings(find("#mornings"), savings.mornings.filter(({namespace}) => shown.has(namespace)));
   if (!months.length) return redraw(find("#months"), ["There is no ledger yet. The daemon keeps one once something has slept."]);
   makeTable(find("#months"), "Month", months[0].columns.map((column) => (column.adds ? column : {...column, title: ""})), "name")(
       months.map((one) => rowOfMonth(one, labels)));

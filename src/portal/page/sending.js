@@ -1,7 +1,7 @@
 /**
- * @typedef {"wake" | "extend" | "sleep" | "cancel"} ActionName
- * @typedef {{items: {until: string | null, inVain?: boolean, keptFor?: string}[], holdouts: Cause[]}} Outcome
- * @typedef {{sort: "done" | "kept" | "in vain" | "failed", words: string, error?: unknown}} Result
+ * @typedef {"wake" | "extend" | "book" | "sleep" | "cancel" | "end"} ActionName
+ * @typedef {{items: {until: string | null, from?: string, inVain?: boolean, keptFor?: string, otherWakes?: Wake[]}[], holdouts: Cause[]}} Outcome
+ * @typedef {{sort: "done" | "kept" | "in vain" | "failed", words: string, error?: unknown, name?: string}} Result
  */
 
 /** @type {Set<string>} Woken from this page, which tells how that ends. */
@@ -10,15 +10,19 @@ const awaited = new Set();
 const failures = new Map();
 
 /** @param {ActionName} action */
-const routeOf = (action) => (action === "extend" ? "wake" : action);
+const routeOf = (action) => ({wake: "wake", extend: "wake", book: "wake", sleep: "sleep", cancel: "cancel", end: "cancel"})[action];
 
 /** @param {ActionName} action @param {string} name @param {Outcome} outcome @returns {Result} */
 function resultOf(action, name, {items, holdouts}) {
-  const [{until: end, keptFor}] = items;
+  const [{from, until: end, keptFor, otherWakes}] = items;
   if (items.every(({inVain}) => inVain)) {
     return {sort: "in vain", words: `${name} has the request, but nothing will follow it: ${holdouts[0]?.reason ?? "no daemon scales anything"}.`};
   }
+  if (!end && (otherWakes || action === "end")) {
+    return {sort: "done", words: `That has ended${otherWakes ? `, and ${name} still has ${counted(otherWakes.length, "other wake")}` : ""}.`};
+  }
   if (!end) return {sort: "done", words: `${name} is back on its schedule.`};
+  if (from) return {sort: "done", words: `${name} is booked from ${moment(from)} ${until(end)}.`};
   if (items.every((item) => item.keptFor !== undefined)) {
     return {sort: "kept", words: `${name} already stays awake ${until(end)}${keptFor ? `, for ${keptFor}` : ""}.`};
   }
@@ -30,7 +34,6 @@ async function sendOne(action, name, body) {
   const post = () => callApi(`namespaces/${name}/${routeOf(action)}`, {body});
   try {
     const response = await post().catch((error) => (error.status === 429 ? pause(1000).then(post) : Promise.reject(error)));
-    if (action === "wake" && live.namespaces.get(name)?.phase !== "awake") awaited.add(name);
     chosen.delete(name);
     return resultOf(action, name, await response.json());
   } catch (error) {
@@ -51,8 +54,10 @@ async function send(action, namespaces, body, goesOn) {
   for (const {name} of namespaces) {
     if (!goesOn(results.length)) break;
     actedOn.add(name);
+    const wasAwake = live.namespaces.get(name)?.phase === "awake";
     const result = await sendOne(action, name, body);
-    results.push(result);
+    results.push({...result, name});
+    if (namespaces.length === 1 && action === "wake" && result.sort === "done" && !wasAwake) awaited.add(name);
     failures.delete(name);
     if (result.sort === "failed" && isGeneral(result.error)) break;
     if (namespaces.length > 1 && (result.sort === "failed" || result.sort === "in vain")) failures.set(name, result.words);
@@ -60,8 +65,8 @@ async function send(action, namespaces, body, goesOn) {
   return results;
 }
 
-/** @param {Result[]} results @param {number} total */
-function summaryOf(results, total) {
+/** @param {ActionName} action @param {Result[]} results @param {number} total */
+function summaryOf(action, results, total) {
   /** @param {Result["sort"]} sort */
   const count = (sort) => results.filter((result) => result.sort === sort).length;
   /** @type {[number, string][]} */
@@ -72,7 +77,10 @@ function summaryOf(results, total) {
     [total - results.length, "Not tried"],
   ];
   const rest = others.filter(([number]) => number).map(([number, words]) => ` ${words}: ${amount(number)}.`).join("");
-  return `${results.length < total ? "Stopped. " : ""}The request is on ${amount(count("done"))} of ${amount(total)} namespaces.${rest}`;
+  // A row that has gone cannot show its error.
+  const rowless = results.find(({sort, name}) => sort === "failed" && !live.namespaces.has(name ?? ""));
+  const done = `${action === "cancel" ? "The requests are taken back in" : "The request is on"} ${amount(count("done"))} of ${amount(total)} namespaces.`;
+  return `${results.length < total ? "Stopped. " : ""}${done}${rest}${rowless ? ` ${rowless.words}` : ""}`;
 }
 
 /** @param {Namespace[]} changed */

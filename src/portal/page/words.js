@@ -68,6 +68,14 @@ function outlookOf(ns) {
   return ns.nextChange ? until(ns.nextChange) : open;
 }
 
+/** @param {Wake} wake */
+function wakeInWords({id, scope, from, until: end, by, reason}) {
+  const isBooked = from !== null && Date.parse(from) > serverNow();
+  const where = {namespace: "", workloads: " of workloads", cluster: " of the whole cluster"}[scope];
+  const what = isBooked ? "Booking" : "Wake";
+  return `${what}${where}${id && ` “${id}”`}${by && ` by ${by}`}, ${isBooked ? `from ${moment(from)} ` : ""}${until(end)}${reason && `: “${reason}”`}`;
+}
+
 /** @param {ActiveOverride} request */
 function requestInWords({action, scope, until: end, by, reason}) {
   const what = {wake: "Wake", sleep: "Sleep", pause: "Pause"}[action];

@@ -14,6 +14,7 @@
  * @property {Week | null} week
  * @property {string} [month]
  * @property {Month[]} months
+ * @property {Mornings[]} mornings
  * @property {string} [onlyFor]
  * @property {string[]} unreadMonths
  * @property {string} currency
@@ -135,6 +136,9 @@ function draw() {
   const earlier = months.map((month) => ({...month, rows: month.rows.filter(matches)}));
   find("#history").hidden = noMatch && earlier.every((month) => !month.rows.length);
   drawMonths?.(earlier.map((month) => rowOfMonth(month, labels)));
+  const mornings = report.mornings.filter(({namespace}) => isChosen(namespace));
+  /** @type {HTMLElement} */ (find("#mornings").parentElement).hidden = noMatch && !mornings.length;
+  drawMornings(find("#mornings"), mornings);
   if (noMatch) return;
 
   drawFigures(rows, week ? drawSeries(week, chosen) : undefined);
