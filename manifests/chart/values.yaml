@@ -106,7 +106,8 @@ podMonitor:
   scrapeTimeout: ""
   relabelings: []
   metricRelabelings: []
-prometheusRule: {enabled: false, labels: {}}
+# notices adds NamespaceSleepsSoon and NamespaceWokeLate. Route them first, as in manifests/alertmanager.example.yaml.
+prometheusRule: {enabled: false, labels: {}, notices: false}
 # A ConfigMap for Grafana's sidecar.
 dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
 

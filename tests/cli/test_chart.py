@@ -159,3 +159,16 @@ def test_the_portal_can_be_exposed_by_an_http_route():
     assert route == {"parentRefs": [{"name": "edge"}], "hostnames": ["sleep.example"],
                      "rules": [{"backendRefs": [{"name": "it-downscaler-portal", "port": 80}]}]}
     assert "--cookie-expire=8h" in done.stdout
+
+
+def test_notices_come_only_when_asked_for_and_link_to_the_portal():
+    def rules(**values):
+        items = yaml.safe_load_all(helm("template", "--no-hooks", **values).stdout)
+        [groups] = [item["spec"]["groups"] for item in items if item and item["kind"] == "PrometheusRule"]
+        return {rule["alert"]: rule["annotations"] for group in groups for rule in group["rules"]}
+
+    assert "NamespaceWokeLate" not in rules(prometheusRule={"enabled": True})
+    notices = {"enabled": True, "notices": True}
+    assert list(rules(prometheusRule=notices)["NamespaceWokeLate"]) == ["summary"]
+    linked = rules(prometheusRule=notices, portal={"host": "sleep.example"})["NamespaceSleepsSoon"]
+    assert linked["portal"] == "https://sleep.example/?namespace={{ $labels.namespace }}"

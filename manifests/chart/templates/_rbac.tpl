@@ -37,6 +37,8 @@
 {{- end }}
 {{- if not .restores }}
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}
+{{- /* For wake-on-job and overtime. */}}
+- {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list, watch]}
 {{- end }}
 {{- if include "downscaler.setting" (list .settings "--activator-address" "") }}
 {{- if .restores }}

@@ -31,6 +31,14 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- merge dict .Values.prometheusRule.labels $labels | toYaml | nindent 4 }}
 spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- if .Values.prometheusRule.notices }}
+{{- $notices := .Files.Get "files/notices.yaml" | trimPrefix "groups:\n" }}
+{{- with (.Values.portal).host }}
+{{- $notices | replace "downscaler.example.com" . | nindent 2 }}
+{{- else }}
+{{- regexReplaceAll " *portal: .*\n" $notices "" | nindent 2 }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---

@@ -88,8 +88,8 @@ spec:
         {{- range list "labels" "finalizers" "ownerReferences" }}
         object.metadata.?{{ . }} == oldObject.metadata.?{{ . }} &&
         {{- end }}
-        variables.after.all(key, key in variables.ours || (key in variables.before && variables.before[key] == variables.after[key])) &&
-        variables.before.all(key, key in variables.ours || key in variables.after)
+        variables.after.all(key, key in variables.ours || key.startsWith('downscaler/wake.') || (key in variables.before && variables.before[key] == variables.after[key])) &&
+        variables.before.all(key, key in variables.ours || key.startsWith('downscaler/wake.') || key in variables.after)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
