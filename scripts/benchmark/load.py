@@ -3,6 +3,7 @@
 from plane import Json
 
 NAMESPACES, WORKLOADS, HPAS, PODS, NODES, RULES = 700, 10_000, 3_000, 30_000, 60, 200
+CRON_JOBS = 2000
 
 
 def namespace_of(number: int) -> str:
@@ -51,6 +52,13 @@ def deployment(number: int) -> Json:
     return {"metadata": {"name": name_of(number), "labels": labels_of(number)},
             "spec": {"replicas": 2, "selector": {"matchLabels": labels_of(number)},
                      "template": {"metadata": {"labels": labels_of(number)}, "spec": pod_spec(number, 16)}}}
+
+
+def cron_job(number: int) -> Json:
+    pod = {"restartPolicy": "Never", "containers": [{"name": "backup", "image": "example.com/backup:1"}]}
+    return {"metadata": {"name": f"backup-{number}", "annotations": {"downscaler/wake-on-job": "2h"}},
+            "spec": {"schedule": f"{number % 60} 2 * * *", "timeZone": "Europe/Berlin",
+                     "jobTemplate": {"spec": {"template": {"spec": pod}}}}}
 
 
 def hpa(number: int) -> Json:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 
 import load
-from load import HPAS, NAMESPACES, NODES, PODS, WORKLOADS, name_of, namespace_of, path_of
+from load import CRON_JOBS, HPAS, NAMESPACES, NODES, PODS, WORKLOADS, name_of, namespace_of, path_of
 from plane import MERGE_PATCH, ROOT, Plane, timestamp, wait_for
 from subject import BINARY, Daemon, run, show
 
@@ -184,6 +184,18 @@ def policy_reload(plane: Plane) -> None:
     run(plane.kubeconfig, "--once")
 
 
+def night_jobs(plane: Plane) -> None:
+    def megabytes() -> float:
+        with Daemon(plane.kubeconfig, "--default-uptime=Mon-Sun 00:00-24:00 UTC") as daemon:
+            return daemon.megabytes("VmRSS")
+
+    before = megabytes()
+    for_each(range(CRON_JOBS), lambda number: plane.send(
+        "POST", f"/apis/batch/v1/namespaces/{namespace_of(number)}/cronjobs", load.cron_job(number)))
+    show(f"{CRON_JOBS} CronJobs with `wake-on-job`", f"{megabytes() - before:.1f} MB more")
+    for_each(range(NAMESPACES), lambda number: plane.send("DELETE", f"/apis/batch/v1/namespaces/{namespace_of(number)}/cronjobs"))
+
+
 def fill(plane: Plane) -> None:
     for_each(range(1, NAMESPACES),
              lambda number: plane.send("POST", "/api/v1/namespaces", load.namespace(number)))
@@ -197,6 +209,7 @@ def measure(plane: Plane) -> None:
     failover(plane)
     short_period(plane)
     policy_reload(plane)
+    night_jobs(plane)
     with_hpas_and_pods(plane)
     show("`doctor` on that cluster, with 60 nodes", str(run(plane.kubeconfig, "doctor", *NIGHT, code=1)))
     show("`report --html` on it", str(run(plane.kubeconfig, "report", "--html=-", *NIGHT)))

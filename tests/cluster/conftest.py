@@ -1,5 +1,8 @@
 """Each run of pytest gets a real control plane with the shipped manifests installed, and each test a namespace."""
 
+import http.server
+import threading
+
 import pytest
 
 import objects
@@ -56,6 +59,26 @@ def server(tmp_path):
     servers = Servers(tmp_path)
     yield servers
     servers.kill()
+
+
+@pytest.fixture
+def traffic():
+    """By namespace: what an ingress's metrics say."""
+    rates = {}
+
+    class Exporter(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write("".join(f'visits{{namespace="{name}"}} {rate}\n' for name, rate in rates.items()).encode())
+
+        def log_message(self, *_):
+            pass
+
+    exporter = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Exporter)
+    threading.Thread(target=exporter.serve_forever, daemon=True).start()
+    yield rates, exporter.server_port
+    exporter.shutdown()
 
 
 @pytest.fixture

@@ -5,41 +5,17 @@ import json
 import ssl
 import threading
 import time
-import urllib.request
 
-import pytest
 import yaml
 
-from monitoring import prometheus
+from monitoring import ASK, prometheus
 from objects import deployment, hpa, statefulset
 from plane import ROOT, timestamp, wait_for
 from space import Space, eventually
 
-ASK = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
-
 
 def deploy(live, image):
     live.patch({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}})
-
-
-@pytest.fixture
-def traffic():
-    """By namespace: what an ingress's metrics say."""
-    rates = {}
-
-    class Exporter(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write("".join(f'visits{{namespace="{name}"}} {rate}\n' for name, rate in rates.items()).encode())
-
-        def log_message(self, *_):
-            pass
-
-    exporter = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Exporter)
-    threading.Thread(target=exporter.serve_forever, daemon=True).start()
-    yield rates, exporter.server_port
-    exporter.shutdown()
 
 
 def test_a_deploy_that_only_removes_a_field_wakes_too(ns, start):

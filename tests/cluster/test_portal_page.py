@@ -389,3 +389,25 @@ def test_on_a_laptop_the_link_signs_in_and_leaves_the_url(installed, page):
         page.open({}, url=portal.url).act(team, "wake")
         page.confirm()
         page.says(row(team), "Awake until")
+
+
+def test_a_weekend_is_booked_and_each_wake_shows_its_owner_and_ends_alone(installed, page):
+    team = installed.team()
+    installed.portal.call(f"namespaces/{team.name}/wake", ADMIN, {"for": "1h", "id": "ci-7"})
+    page.open(TESTER, f"?namespace={team.name}").says("#summary", "Wake “ci-7” by admin@example.com").act(team, "book")
+    page.says("#consequence", "Nothing is scaled now").confirm()
+    page.says("#summary", "” by tester@example.com, from ")
+    [booking] = [wake for wake in installed.portal.listed()[team.name]["wakes"] if wake["id"] != "ci-7"]
+    assert time.strptime(booking["from"], "%Y-%m-%dT%H:%M:%SZ").tm_wday == 5
+    page.act(team, "end ci-7")
+    page.says("#consequence", "1 workload will be put down").confirm()
+    page.says("#toasts", "still has 1 other wake")
+    installed.portal.shows(team.name, phase="asleep", wakes=[booking], nextChange=booking["from"])
+
+
+def test_one_workloads_wake_or_pause_does_not_stand_for_the_namespace(installed, page):
+    team = installed.team(deployment(), statefulset())
+    team.created[1].annotate(wake_until=timestamp(3 * 86400))
+    page.open(ADMIN, f"?namespace={team.name}").says("#summary", "Partly asleep").says("#summary .actions", "Wake")
+    team.created[1].annotate(wake_until=None, paused_until=timestamp(3600))
+    page.says("#summary", "Pause of workloads").says("#summary", "Partly asleep")

@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+import urllib.request
 
 from daemon import free_port
 from plane import wait_for
+
+ASK = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
 # Debian's Alertmanager wants its message templates in place, though it is only unpacked and sends no message.
 WITH_TEMPLATES = ["unshare", "--map-root-user", "--mount", "sh", "-ec", """

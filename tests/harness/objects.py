@@ -45,6 +45,14 @@ def statefulset(name="db", replicas=2, **settings):
     return deployment(name, replicas, **settings) | {"kind": "StatefulSet"}
 
 
+def job(name, **settings):
+    return resource("batch/v1", "Job", name, {"template": {"spec": pod_spec(restartPolicy="Never")}}, **settings)
+
+
+def cronjob(name, schedule, **settings):
+    return resource("batch/v1", "CronJob", name, {"schedule": schedule, "jobTemplate": {"spec": job(name)["spec"]}}, **settings)
+
+
 def hpa(name="web", low=2, high=10, target=None, kind="Deployment", api_version="apps/v1", cpu=None, **settings):
     """Wants as many replicas as the metric `load` says, or with `cpu` aims at that utilisation."""
     metric = {"type": "External",
