@@ -3,6 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(simulator STATIC ${sources})
 target_include_directories(simulator PUBLIC .)
 target_link_libraries(simulator PUBLIC operations activator)
+target_compile_definitions(simulator PRIVATE MANIFESTS="${PROJECT_SOURCE_DIR}/manifests")
 
 add_executable(simulate main.cpp)
 target_link_libraries(simulate PRIVATE simulator CLI11::CLI11)

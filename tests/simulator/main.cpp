@@ -6,6 +6,7 @@
 
 #include "downscaler/support/files.hpp"
 #include "nights.hpp"
+#include "office.hpp"
 #include "script.hpp"
 
 namespace downscaler::simulator {
@@ -69,7 +70,13 @@ int run(int argc, char** argv) {
   app.add_option("--stride", run.stride, "From one seed to the next");
   app.add_option("--seed", run.replayed, "Replay this one world, and print its story");
   app.add_option("--script", run.script, "Play the steps of this file instead, and print the objects after each");
+  std::optional<std::uint64_t> office;
+  app.add_option("--office", office, "Instead, count whom two policies disturb in the office of this seed");
   CLI11_PARSE(app, argc, argv);
+  if (office) {
+    fmt::print("{}", compareOffices({.seed = *office}));
+    return 0;
+  }
   if (run.script.empty()) return search(run);
   fmt::print("{}\n", play(readSettingsFile(run.script)));
   return 0;

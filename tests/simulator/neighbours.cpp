@@ -41,12 +41,27 @@ void Neighbours::syncSoon(const Id& workload) {
     loop_.spawn(loop_.upTo(Seconds(loop_.oneIn(4) ? 15 : 2)), [this, workload] { sync(workload); });
 }
 
+void Neighbours::syncPods(const Stored& workload) {
+  const auto catchUp = [this, id = workload.id](std::initializer_list<std::string_view> paths) {
+    store_.change(id, [&](Object& object) {
+      for (const auto path : paths) object.set(path, std::string(object.get(field::replicas)));
+    });
+  };
+  const auto start = starts_.find(workload.id);
+  const auto& object = workload.object;
+  if (start == starts_.end() || object.number(field::ready).value_or(INT64_MAX) >= object.number(field::replicas)) {
+    if (start != starts_.end()) start->second.underWay.reset();
+    if (object.number(field::ready) != object.number(field::replicas) || start != starts_.end())
+      catchUp({field::running, field::ready});
+  } else if (start->second.underWay == nullptr) {
+    start->second.underWay = loop_.after(start->second.length, [catchUp] { catchUp({field::ready}); });
+    catchUp({field::running});
+  }
+}
+
 void Neighbours::sync(const Id& workload) {
   const auto stored = store_.find(workload);
-  if (stored != nullptr && stored->object.number(field::ready) != stored->object.number(field::replicas))
-    store_.change(workload, [](Object& object) {
-      for (const auto path : {field::running, field::ready}) object.set(path, std::string(object.get(field::replicas)));
-    });
+  if (stored != nullptr) syncPods(*stored);
   due_.erase(workload);
   if (stored == nullptr) return;
   if (const auto enforced = enforced_.find(workload); enforced != enforced_.end()) {

@@ -18,6 +18,8 @@ class Neighbours {
   void setLoad(const Id& workload, std::optional<std::int64_t> replicas);
   /// Has the count set back through the object whenever it differs.
   void enforce(const Id& workload, std::int64_t replicas) { enforced_[workload] = replicas; }
+  /// From now on its pods take that long to become ready.
+  void setStartTime(const Id& workload, Duration length) { starts_[workload].length = length; }
   /// After a restart, each looks at everything.
   void resync();
   [[nodiscard]] bool idle() const { return due_.empty() && inFlight_ == 0; }
@@ -26,6 +28,7 @@ class Neighbours {
   void changed(const Stored& stored);
   void syncSoon(const Id& workload);
   void sync(const Id& workload);
+  void syncPods(const Stored& workload);
   void syncHpa(const Stored& workload, const Object& hpa);
   void syncKeda(const Stored& workload, const Stored& scaledObject);
   void scale(const Id& workload, std::int64_t replicas, std::string_view manager);
@@ -35,6 +38,11 @@ class Neighbours {
   std::map<Id, std::set<Id>> autoscalers_;  // By workload; some may have left since.
   std::map<Id, std::optional<std::int64_t>> load_;
   std::map<Id, std::int64_t> enforced_;
+  struct Start {
+    Duration length{};
+    net::Handle underWay;
+  };
+  std::map<Id, Start> starts_;
   std::set<Id> due_;
   unsigned inFlight_ = 0;
   unsigned restarts_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "accountant.hpp"
+#include "office.hpp"
 #include "people.hpp"
 #include "storm.hpp"
 #include "visits.hpp"
@@ -454,6 +455,8 @@ Outcome liveThrough(std::uint64_t seed, bool withStory) {
   try {
     if (seed % 25 == 7) {
       liveThroughACalmWeek(seed, firstDayOf(seed), withStory, outcome);
+    } else if (seed % 25 == 12) {
+      liveThroughOffice({.seed = seed, .teams = 10, .weeks = 1, .restarts = true}, withStory, outcome);
     } else if (seed % 5 == 4) {
       liveThroughVisits(seed, firstDayOf(seed), withStory, outcome);
     } else {
