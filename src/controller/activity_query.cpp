@@ -50,7 +50,8 @@ ActivityQuery::Answer ActivityQuery::read(const net::Response& response) {
     return {.failure = fmt::format("Prometheus says {}", text::quote(error))};
   if (!response.ok()) return {.failure = response.describe()};
   if (root["data"]["resultType"].text() != "vector")
-    return {.failure = "the answer is no instant vector; check the URL, and put a range inside rate() or increase()"};
+    return {.failure =
+                "the answer is not an instant vector; check the URL, and put a range inside rate() or increase()"};
 
   const auto all = root["data"]["result"].items();
   Answer answer{.failure = whyPartial(root)};

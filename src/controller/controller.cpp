@@ -7,6 +7,7 @@
 #include "downscaler/support/log.hpp"
 #include "ledger_writer.hpp"
 #include "metrics.hpp"
+#include "node_watcher.hpp"
 #include "publisher.hpp"
 
 namespace downscaler::controller {
@@ -34,6 +35,8 @@ class Controller::Impl {
                                          if (ledgerWriter_) ledgerWriter_->writeSoon();
                                        },
                                    .onLearnt = [this] { publishWakeAheadSoon(); }});
+    if (NodeWatcher::isNeeded(options_, kinds, planner.resolver().config().filters))
+      nodeWatcher_.emplace(client, options_, reconciler_);
     // A dry run must not keep the real daemon from leading, and writes no Lease either.
     if (options_.lease && !options_.dryRun) elect(*options_.lease);
   }
@@ -141,6 +144,7 @@ class Controller::Impl {
   unsigned stillStopping_ = 1;
   std::optional<kube::Election> election_;
   Reconciler reconciler_;
+  std::optional<NodeWatcher> nodeWatcher_;
   std::optional<ActivityPoller> activityPoller_;
   std::optional<LedgerWriter> ledgerWriter_;
   std::optional<Publisher> publisher_;
@@ -180,7 +184,8 @@ const plan::Intent* Controller::intentOf(const workload::ObjectKey& unit) const 
 bool Controller::synced() const { return impl_->reconciler_.synced(); }
 bool Controller::leading() const { return impl_->leading(); }
 bool Controller::idle() const {
-  return impl_->reconciler_.idle() && (!impl_->activityPoller_ || impl_->activityPoller_->hasAnswered());
+  return impl_->reconciler_.idle() && (!impl_->nodeWatcher_ || impl_->nodeWatcher_->hasAnswered()) &&
+         (!impl_->activityPoller_ || impl_->activityPoller_->hasAnswered());
 }
 bool Controller::anyWaiting() const { return impl_->reconciler_.anyWaiting(); }
 bool Controller::anyFailure() const {

@@ -99,7 +99,9 @@ void Events::post(const Event& event, std::string_view apiVersion, std::string_v
                                   {"firstTimestamp", time},
                                   {"lastTimestamp", time},
                                   {"count", 1}});
-  request_ = client_.send({.method = "POST", .path = kube::Resource{.plural = "events"}.path(ns), .body = body.dump()},
+  request_ = client_.send({.method = "POST",
+                           .path = kube::Resource{.plural = "events"}.path(ns.empty() ? "default" : ns),
+                           .body = body.dump()},
                           [this, event](const kube::Response& response) { posted(event, response); });
 }
 

@@ -20,7 +20,7 @@ Feed::Feed(const FeedContext& context, workload::Kind& kind, const Namespaces& n
 }
 
 const Informer* Feed::informerOf(const Symbol& ns) const {
-  const auto found = namespaces_.empty() ? informers_.begin() : informers_.find(ns);
+  const auto found = namespaces_.empty() || kind_.clusterScoped ? informers_.begin() : informers_.find(ns);
   return found == informers_.end() ? nullptr : &found->second;
 }
 
@@ -46,7 +46,9 @@ void Feed::forEachInformer(void (Informer::*action)()) {
 }
 
 void Feed::openInformers() {
-  for (const auto& name : namespaces_.empty() ? Namespaces{""} : namespaces_)
+  const bool isWhole = namespaces_.empty() || kind_.clusterScoped;
+  if (isWhole && !informers_.contains({})) informers_.clear();
+  for (const auto& name : isWhole ? Namespaces{""} : namespaces_)
     informers_.try_emplace(Symbol(name), context_, kind_, Symbol(name), need_, [this] { locator_.lookAgain(); });
 }
 

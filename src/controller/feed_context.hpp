@@ -20,6 +20,7 @@ struct FeedContext {
   net::Task onGranted;
   /// An Informer of workloads or autoscalers has stopped or begun to be up to date.
   std::function<void(const Symbol& ns)> onConnection;
+  bool mayReadClusterScoped = true;
 };
 
 }  // namespace downscaler::controller

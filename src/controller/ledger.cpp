@@ -27,7 +27,7 @@ constexpr auto usageParts = std::to_array<std::pair<std::string_view, workload::
     {{"asleep", &Usage::asleep}, {"woken", &Usage::woken}, {"optedOut", &Usage::optedOut}});
 
 double amountOf(json::View view) {
-  if (view.number().value_or(-1) < 0) throw InputError("a figure is missing, negative or no number");
+  if (view.number().value_or(-1) < 0) throw InputError("a figure is missing, negative or not a number");
   return *view.number();
 }
 
@@ -46,7 +46,7 @@ Node rowOf(const std::string& name, const Ledger::Entry& entry) {
   auto row = Node::object(
       {{"name", name}, {"labels", labels}, {"secondsAsleep", static_cast<std::int64_t>(entry.usage.secondsAsleep)}});
   for (const auto& [key, member] : usageParts) {
-    const auto& [cores, bytes] = entry.usage.*member;
+    const auto& [cores, bytes, others] = entry.usage.*member;
     row.set(key, Node::object({{"coreSeconds", shortened(cores)}, {"gibSeconds", shortened(bytes / bytesInAGiB)}}));
   }
   return row;
@@ -113,6 +113,7 @@ Month parseMonth(std::string_view text) {
 
 Usage& Usage::operator+=(const Usage& other) {
   for (const auto& part : usageParts) this->*part.second += other.*part.second;
+  baseline += other.baseline;
   secondsAsleep += other.secondsAsleep;
   return *this;
 }
@@ -148,6 +149,7 @@ Ledger Ledger::read(json::View configMap) {
       throw InputError("it has a namespace twice");
   }
   ledger.mornings = morningsIn(configMap);
+  readCosts(configMap, ledger);
   return ledger;
 }
 
@@ -168,6 +170,9 @@ Node Ledger::toConfigMap() {
     configMap.setAt({"binaryData", std::string(file)}, net::encodeBase64(packed));
     return true;
   };
+  // Anyone can make up names of resources, and those must not crowd the savings out.
+  if (const auto costs = costsCovered > Seconds(0) ? packCosts(*this) : ""; costs.size() < room / 3)
+    add(costsFile, costs);
   if (!mornings.empty()) add(morningsFile, packMornings(mornings, countedUntil));
   do {
     if (add(ledgerFile, pack(textOf(*this)))) return configMap;

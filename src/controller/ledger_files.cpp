@@ -1,6 +1,7 @@
 #include "ledger_files.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "downscaler/net/url.hpp"
 #include "downscaler/support/error.hpp"
@@ -48,7 +49,83 @@ std::string morningsAsText(const MorningsByNamespace& all, Instant until) {
   return rows.dumpIn(Node::object({{"from", formatTimestamp(from)}, {"until", formatTimestamp(until)}}), "namespaces");
 }
 
+constexpr double gibibyte = 1U << 30U;
+constexpr auto partsWithOthers = std::to_array<std::pair<std::string_view, workload::Resources Usage::*>>(
+    {{"asleep", &Usage::asleep}, {"woken", &Usage::woken}, {"optedOut", &Usage::optedOut}});
+
+Node resourcesAsJson(const workload::Resources& resources) {
+  const auto shortened = [](double value) { return std::round(value * 1000) / 1000; };
+  auto node = Node::object();
+  if (resources.cores != 0) node.set("cores", shortened(resources.cores));
+  if (resources.bytes != 0) node.set("gib", shortened(resources.bytes / gibibyte));
+  for (const auto& [name, amount] : resources.others) node.set(name.view(), shortened(amount));
+  return node;
+}
+
+workload::Resources resourcesOf(json::View node) {
+  workload::Resources resources;
+  node.forEachMember([&](std::string_view name, json::View value) {
+    const auto amount = value.number().value_or(-1);
+    if (amount < 0) throw InputError("a figure is negative or not a number");
+    if (name == "cores") resources.cores = amount;
+    if (name == "gib") resources.bytes = amount * gibibyte;
+    if (name != "cores" && name != "gib") resources.add(name, amount);
+  });
+  return resources;
+}
+
+Node capacityAsJson(const Capacity& capacity) {
+  auto node = Node::object({{"countedUntil", formatTimestamp(capacity.countedUntil)},
+                            {"coveredSeconds", capacity.covered.count()},
+                            {"nodeSeconds", capacity.nodeSeconds},
+                            {"removed", resourcesAsJson(capacity.removed)}});
+  for (const auto& [day, high] : capacity.dailyHighs)
+    node.setAt({"dailyHighs", formatTimestamp(day).substr(0, 10)}, resourcesAsJson(high));
+  return node;
+}
+
+Capacity capacityOf(json::View node) {
+  if (!node.exists()) return {};
+  Capacity capacity{parseTimestamp(node["countedUntil"].text()), Seconds(node["coveredSeconds"].integer().value_or(0)),
+                    node["nodeSeconds"].number().value_or(0), resourcesOf(node["removed"])};
+  node["dailyHighs"].forEachMember([&](std::string_view day, json::View high) {
+    capacity.dailyHighs[std::chrono::floor<std::chrono::days>(parseTimestamp(day))] = resourcesOf(high);
+  });
+  return capacity;
+}
+
 }  // namespace
+
+void readCosts(json::View configMap, Ledger& ledger) try {
+  if (!configMap["binaryData"][costsFile].exists()) return;
+  json::Parser parser;
+  const auto root = unpack(configMap, costsFile, parser);
+  std::map<std::string, Usage> costs;
+  for (const auto row : root["namespaces"].items()) {
+    auto& usage = costs[row["name"].str()] = {.baseline = resourcesOf(row["baseline"])};
+    for (const auto& [key, part] : partsWithOthers) (usage.*part).others = resourcesOf(row[key]).others;
+  }
+  ledger.capacity = capacityOf(root["capacity"]);
+  ledger.costsCovered = Seconds(root["coveredSeconds"].integer().value_or(0));
+  for (const auto& [name, usage] : costs) ledger.namespaces[name].usage += usage;
+} catch (const InputError&) {
+  return;
+}
+
+std::string packCosts(const Ledger& ledger) {
+  json::PackedArray rows;
+  for (const auto& [name, entry] : ledger.namespaces) {
+    auto row = Node::object({{"name", name}, {"baseline", resourcesAsJson(entry.usage.baseline)}});
+    for (const auto& [key, part] : partsWithOthers) {
+      if (const auto& others = (entry.usage.*part).others; !others.empty())
+        row.set(key, resourcesAsJson({.others = others}));
+    }
+    rows.push(json::Packed(row));
+  }
+  auto root = Node::object({{"coveredSeconds", ledger.costsCovered.count()}});
+  if (ledger.capacity.covered > Seconds(0)) root.set("capacity", capacityAsJson(ledger.capacity));
+  return pack(rows.dumpIn(std::move(root), "namespaces"));
+}
 
 json::View unpack(json::View configMap, std::string_view file, json::Parser& parser) {
   return parser.parseAtMost(mostLedgerValues,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "downscaler/support/error.hpp"
@@ -12,6 +13,7 @@ namespace downscaler::controller {
 namespace {
 
 constexpr Seconds writeInterval = std::chrono::minutes(15);
+constexpr Seconds quietWriteInterval = std::chrono::hours(1);
 constexpr Seconds retryInterval = std::chrono::minutes(1);
 constexpr Seconds longestUnwritten = std::chrono::hours(24);
 constexpr Seconds longestLastWrite{5};
@@ -50,9 +52,10 @@ void LedgerWriter::writeSoon() {
 
 void LedgerWriter::tick() {
   until_ = meter_.now();
-  // With nothing to add, only the end of a month is worth a write: it says that all of it was watched.
-  if (leading_() &&
-      (meter_.hasAnythingBefore(until_) || mornings_.hasUnwritten() || monthOf(meter_.since()) < monthOf(until_)))
+  // With nothing asleep, there are still the baselines and the nodes.
+  const bool isDue = until_ >= meter_.since() + quietWriteInterval && !meter_.isEmpty();
+  if (leading_() && (meter_.hasAnythingBefore(until_) || mornings_.hasUnwritten() || isDue ||
+                     monthOf(meter_.since()) < monthOf(until_)))
     return write();
   finish();
 }
@@ -60,10 +63,22 @@ void LedgerWriter::tick() {
 void LedgerWriter::write() {
   until_ = meter_.now();
   steps_.emplace(&client_);
+  if (!latestHighs_ && meter_.watchesNodes() && until_ > meter_.since())
+    readEarlierHighs(monthOf(meter_.since()) - std::chrono::months(1));
   writeMonth(monthOf(meter_.since()));
   steps_->start([this](const std::exception_ptr& error) {
     if (error) std::rethrow_exception(error);
     finish();
+  });
+}
+
+void LedgerWriter::readEarlierHighs(Month month) {
+  steps_->fetch({.path = ledgerResource().path(ns_, Ledger::nameOf(month))}, [this](const kube::Response& response) {
+    try {
+      latestHighs_ = Ledger::read(client_.bodyOf(response)).capacity.dailyHighs;
+    } catch (const InputError&) {
+      latestHighs_.emplace();  // There is none, or it is of no use.
+    }
   });
 }
 
@@ -122,7 +137,12 @@ bool LedgerWriter::addTo(Ledger& ledger, Instant until, bool exists) {
   }
 
   const bool added = meter_.addTo(ledger, from, until);
-  ledger.covered += meter_.connectedBetween(std::max(from, anyCountedUntil), until);
+  const auto covered = meter_.connectedBetween(std::max(from, anyCountedUntil), until);
+  ledger.covered += covered;
+  ledger.costsCovered += covered;
+  if (ledger.capacity.dailyHighs.empty() && latestHighs_) ledger.capacity.dailyHighs = *latestHighs_;
+  meter_.addTo(ledger.capacity, from, until);
+  if (latestHighs_) latestHighs_ = ledger.capacity.dailyHighs;
   ledger.countedUntil = std::max(anyCountedUntil, until);
   byScope[scope_] = until;
   return added || (exists && (until == endOf(ledger.month) || onStopped_));
@@ -147,7 +167,7 @@ void LedgerWriter::moveOn(Month month) {
 void LedgerWriter::failed(const kube::Response& response) {
   if (response.status == net::status::forbidden) {
     report(Code::MissingPermission,
-           fmt::format("the ledger is off, since we may not read and write ConfigMaps in namespace {}", ns_));
+           fmt::format("the ledger is off, since the daemon may not read and write ConfigMaps in namespace {}", ns_));
     mornings_.dropUnwritten();
     return meter_.forgetBefore(until_);
   }
@@ -160,8 +180,8 @@ void LedgerWriter::failed(const kube::Response& response) {
 void LedgerWriter::finish() {
   steps_.reset();
   if (onStopped_) return timer_.after({}, onStopped_);
-  // A quiet time costs no memory, and so is kept to count as watched.
-  if (meter_.hasAnythingBefore(until_ - longestUnwritten)) meter_.forgetBefore(until_ - longestUnwritten);
+  // With no workloads, time costs no memory, and so is kept to count as watched.
+  if (!meter_.isEmpty()) meter_.forgetBefore(until_ - longestUnwritten);
   if (!retries_) meter_.followWallClock();
   writesSoon_ = retries_ || mornings_.hasUnwritten();
   timer_.after(writesSoon_ ? retryInterval : writeInterval, [this] { tick(); });

@@ -25,6 +25,7 @@ class LedgerWriter {
   void tick();
   /// Writes all up to now, one month after the other. With nothing to write it only looks.
   void write();
+  void readEarlierHighs(Month month);
   void writeMonth(Month month);
   [[nodiscard]] std::optional<kube::Request> nextWrite(Month month, const kube::Response& present);
   [[nodiscard]] bool addTo(Ledger& ledger, Instant until, bool exists);
@@ -46,6 +47,7 @@ class LedgerWriter {
   bool writesSoon_ = false;
   std::string lastReport_;
   std::optional<Month> tidied_;
+  std::optional<Capacity::DailyHighs> latestHighs_;  // For a month's first ledger to go on from.
   net::Task onStopped_;
   net::Timer timer_;
   std::optional<kube::Pipeline> steps_;

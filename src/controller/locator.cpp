@@ -56,18 +56,25 @@ void Locator::found(const kube::Resource& resource) {
   const auto* row = context_.kinds.named(workload::typeOf(resource.group, resource.plural).view());
   if (row != nullptr && row != &kind_) return listener_.onAbsent(true);
   kind_.name = resource.kind;
-  if (resource.namespaced && (resource.scalable || !kind_.fieldFromDefinition)) {
+  if (kind_.isUsers) kind_.clusterScoped = !resource.namespaced;
+  const bool isInReach = resource.namespaced || (kind_.isUsers && context_.mayReadClusterScoped);
+  // A command with `-n` is not about it, unless it is named.
+  if (isInReach && !resource.namespaced && !context_.options.namespaces.empty() &&
+      !context_.options.named.contains(kind_.plural))
+    return absent();
+  if (isInReach && (resource.scalable || !kind_.fieldFromDefinition)) {
     if (kind_.isUsers) return readDefinition(resource);
     failures_ = 0;
     return listener_.onFound(resource);
   }
   context_.reporter.warn(
       source_,
-      resource.namespaced
+      isInReach
           ? Notice{Code::MissingKind, kind_.resource() + " has no scale subresource", "name its field in --kinds-file"}
-          : Notice{Code::MissingKind, kind_.resource() + " is not namespaced, and only namespaced resources can sleep",
-                   "leave it out"},
-      source_.need == Need::Required);
+          : Notice{Code::MissingKind,
+                   kind_.resource() +
+                       " is cluster-scoped, so it sleeps only if it is included in an instance without --namespace"},
+      source_.need == Need::Required && isInReach);
   absent();
 }
 

@@ -11,29 +11,56 @@ namespace downscaler::controller {
 
 using plan::AwakeReason;
 
+namespace {
+
+ResourceRate::Amount compactOf(workload::Resources resources) {
+  // Past any real cluster, and small enough for the sums.
+  for (auto& other : resources.others) other.second = std::clamp(other.second, 0.0, 1e7);
+  return {static_cast<float>(std::clamp(resources.cores, 0.0, 1e7)),
+          static_cast<float>(std::clamp(resources.bytes, 0.0, 1e15)),
+          resources.others.empty() ? Boxed<workload::Resources::Others>() : Boxed(std::move(resources.others))};
+}
+
+workload::Resources inMillionths(const ResourceRate::Amount& amount) {
+  workload::Resources whole{std::round(static_cast<double>(amount.cores) * 1e6),
+                            std::round(static_cast<double>(amount.bytes))};
+  if (!amount.others) return whole;
+  for (const auto& [name, number] : *amount.others) whole.add(name.view(), std::round(number * 1e6));
+  return whole;
+}
+
+workload::Resources fromMillionths(workload::Resources whole) {
+  whole.cores /= 1e6;
+  for (auto& other : whole.others) other.second /= 1e6;
+  return whole;
+}
+
+}  // namespace
+
 ResourceRate ResourceRate::of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen) {
   // What is excluded and asleep is another instance's.
-  const bool asleep = intent.relevant && intent.state != plan::State::Excluded && seen.asleep;
-  if (!asleep && intent.awakeReason == AwakeReason::None) return {};
-  const auto running = std::min(seen.runningReplicas, seen.daytimeReplicas).value_or(0);
-  const auto replicas = asleep ? seen.freedReplicas : running - intent.downtimeReplicas;
-  if (replicas <= 0) return {};
-
-  // Past any real cluster, and small enough for the sums.
-  const auto [cores, bytes] = unit.podRequests() * static_cast<double>(replicas);
-  return {static_cast<float>(std::clamp(cores, 0.0, 1e7)), static_cast<float>(std::clamp(bytes, 0.0, 1e15)),
-          asleep ? AwakeReason::None : intent.awakeReason};
+  if (!intent.relevant ||
+      (intent.state == plan::State::Excluded && seen.asleep && intent.awakeReason == AwakeReason::None))
+    return {};
+  const auto footprint = plan::footprintOf(unit, intent, seen);
+  ResourceRate rate{.baseline = compactOf(footprint.byDay)};
+  if (seen.asleep && intent.state != plan::State::Excluded) {
+    rate.part = compactOf(footprint.freed);
+  } else if (intent.awakeReason != AwakeReason::None) {
+    rate.part = compactOf(footprint.couldBeFreed);
+    rate.awakeReason = intent.awakeReason;
+  }
+  return rate;
 }
 
 Usage Meter::Step::over(Seconds length) const {
   const auto seconds = static_cast<double>(std::max(length, Seconds(0)).count());
   const auto of = [&](AwakeReason awakeReason) {
-    const auto index = static_cast<std::size_t>(awakeReason);
-    return workload::Resources{static_cast<double>(microcores.at(index)) / 1e6, static_cast<double>(bytes.at(index))} *
-           seconds;
+    return fromMillionths(parts.at(static_cast<std::size_t>(awakeReason))) * seconds;
   };
   const auto asleep = of(AwakeReason::None);
-  return {asleep, of(AwakeReason::WakeUp), of(AwakeReason::OptOut), asleep == workload::Resources{} ? 0 : seconds};
+  return {asleep, of(AwakeReason::WakeUp), of(AwakeReason::OptOut), fromMillionths(baseline) * seconds,
+          asleep == workload::Resources{} ? 0 : seconds};
 }
 
 void Meter::Account::addUpTo(Instant time) {
@@ -56,9 +83,15 @@ void Meter::followWallClock() {
   begin();
   for (auto& entry : accounts_) entry.second.steps.back().at = entry.second.metricsTotalUntil = since_;
   for (auto& outage : outages_) outage.start = since_;
+  if (!nodes_.empty()) nodes_ = {{since_, nodes_.rbegin()->second}};
 }
 
-void Meter::change(const Symbol& ns, ResourceRate from, ResourceRate to) {
+void Meter::setNodes(std::optional<Nodes> nodes) {
+  if (since_ == endOfTime) nodes_.clear();
+  nodes_[now()] = std::move(nodes);
+}
+
+void Meter::change(const Symbol& ns, const ResourceRate& from, const ResourceRate& to) {
   auto& account = accounts_[ns];
   auto& steps = account.steps;
   const auto time = now();
@@ -70,10 +103,9 @@ void Meter::change(const Symbol& ns, ResourceRate from, ResourceRate to) {
 
   auto step = steps.back();
   step.at = time;
-  for (const auto& [rate, sign] : {std::pair(from, -1), std::pair(to, 1)}) {
-    const auto index = static_cast<std::size_t>(rate.awakeReason);
-    step.microcores.at(index) += sign * std::llround(static_cast<double>(rate.cores) * 1e6);
-    step.bytes.at(index) += sign * std::llround(rate.bytes);
+  for (const auto& [rate, sign] : {std::pair(&from, -1), std::pair(&to, 1)}) {
+    step.parts.at(static_cast<std::size_t>(rate->awakeReason)) += inMillionths(rate->part) * sign;
+    step.baseline += inMillionths(rate->baseline) * sign;
   }
   if (steps.back().at == time || since_ == endOfTime) steps.pop_back();
   steps.push_back(step);
@@ -112,7 +144,7 @@ bool Meter::addTo(Ledger& ledger, Instant from, Instant until) const {
     }
     if (usage == Usage{}) continue;
     const auto* ns = inventory_.findNamespace(name);
-    auto& entry = ledger.namespaces[name.str()];
+    auto& entry = ledger.namespaces[workload::ObjectKey{name}.namespaceOrCluster().str()];
     entry.labels = ns != nullptr ? ns->labels : account.labels;
     entry.usage += usage;
     added = true;
@@ -120,7 +152,35 @@ bool Meter::addTo(Ledger& ledger, Instant from, Instant until) const {
   return added;
 }
 
+void Meter::addTo(Capacity& capacity, Instant from, Instant until) const {
+  // Another instance has claimed what lies before, unless its clock was far ahead.
+  if (capacity.countedUntil < until + std::chrono::hours(1)) from = std::max(from, capacity.countedUntil);
+  if (nodes_.empty() || from >= until) return;
+  std::map<Instant, workload::Resources> changesOfFreed{{from, {}}, {until, {}}};
+  for (const auto& entry : accounts_) {
+    workload::Resources before;
+    for (const auto& step : entry.second.steps)
+      changesOfFreed[std::clamp(step.at, from, until)] +=
+          step.parts.front() + (std::exchange(before, step.parts.front()) * -1);
+  }
+  for (const auto& entry : nodes_) changesOfFreed.try_emplace(std::clamp(entry.first, from, until));
+  for (auto day = std::chrono::ceil<std::chrono::days>(from); day < until; day += std::chrono::days(1))
+    changesOfFreed.try_emplace(day);
+
+  workload::Resources freed;
+  for (auto change = changesOfFreed.begin(); change->first < until; ++change) {
+    freed += change->second;
+    const auto later = nodes_.upper_bound(change->first);
+    if (later == nodes_.begin() || !std::prev(later)->second) continue;
+    const auto& [allocatable, count] = *std::prev(later)->second;
+    capacity.add(change->first, std::next(change)->first - change->first, allocatable, count, fromMillionths(freed));
+    capacity.countedUntil = until;
+  }
+}
+
 void Meter::forgetBefore(Instant time) {
+  if (const auto later = nodes_.upper_bound(time); later != nodes_.begin())
+    nodes_.erase(nodes_.begin(), std::prev(later));
   std::erase_if(outages_, [&](const Outage& outage) { return outage.end <= time; });
   since_ = std::max(since_, time);
   std::erase_if(accounts_,

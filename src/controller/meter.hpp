@@ -12,9 +12,18 @@ namespace downscaler::controller {
 
 /// What one unit adds to its namespace's figures each second.
 struct ResourceRate {
-  float cores = 0;
-  float bytes = 0;
-  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, they are asleep, and so a saving.
+  /// Resources, in less room, since every unit has two.
+  struct Amount {
+    float cores = 0;
+    float bytes = 0;
+    Boxed<workload::Resources::Others> others;
+
+    bool operator==(const Amount&) const = default;
+  };
+
+  Amount part;
+  Amount baseline;
+  plan::AwakeReason awakeReason = plan::AwakeReason::None;  ///< With none, the part is asleep, and so a saving.
 
   static ResourceRate of(const workload::Unit& unit, const plan::Intent& intent, const plan::Observation& seen);
   bool operator==(const ResourceRate&) const = default;
@@ -31,7 +40,14 @@ class Meter {
   /// Takes the wall clock's time if that has been off by the same since the last call. This drops the history.
   void followWallClock();
 
-  void change(const Symbol& ns, ResourceRate from, ResourceRate to);
+  void change(const Symbol& ns, const ResourceRate& from, const ResourceRate& to);
+  struct Nodes {
+    workload::Resources allocatable;
+    double count = 0;
+  };
+  /// Unset while they cannot be seen.
+  void setNodes(std::optional<Nodes> nodes);
+  [[nodiscard]] bool watchesNodes() const { return !nodes_.empty(); }
   /// Whether we can see any of the cluster.
   void setConnected(bool connected);
 
@@ -39,7 +55,10 @@ class Meter {
   void begin() { since_ = now(); }
   /// Nothing before it is known.
   [[nodiscard]] Instant since() const { return since_; }
+  [[nodiscard]] bool isEmpty() const { return accounts_.empty(); }
+  /// Beside the baselines, which there always are.
   [[nodiscard]] bool hasAnythingBefore(Instant time) const;
+  void addTo(Capacity& capacity, Instant from, Instant until) const;
   /// Adds what lies between the two times. Returns whether that was anything.
   bool addTo(Ledger& ledger, Instant from, Instant until) const;
   [[nodiscard]] Seconds connectedBetween(Instant from, Instant until) const;
@@ -55,11 +74,11 @@ class Meter {
   /// In whole numbers, so that what is added and taken away again leaves nothing.
   struct Step {
     Instant at;
-    std::array<std::int64_t, 3> microcores{};  // By AwakeReason.
-    std::array<std::int64_t, 3> bytes{};
+    std::array<workload::Resources, 3> parts;  // By AwakeReason. All but bytes are in millionths.
+    workload::Resources baseline;
 
     [[nodiscard]] Usage over(Seconds length) const;
-    [[nodiscard]] bool isZero() const { return over(Seconds(1)) == Usage{}; }
+    [[nodiscard]] bool isZero() const { return parts == decltype(parts){}; }
   };
   struct Account {
     Tags labels;
@@ -84,6 +103,7 @@ class Meter {
   net::Duration offset_ = wallClockOffset();
   net::Duration lastSeenOffset_ = offset_;
   std::map<Symbol, Account> accounts_;
+  std::map<Instant, std::optional<Nodes>> nodes_;  // From each time on.
   std::vector<Outage> outages_;
   Instant since_ = endOfTime;
 };

@@ -24,8 +24,8 @@ struct Tally {
   double paused = 0;
   double notReady = 0;
   double waking = 0;
-  double cores = 0;
-  double bytes = 0;
+  workload::Resources freed;
+  workload::Resources byDay;
 };
 
 std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant now, bool dryRun) {
@@ -55,10 +55,10 @@ std::map<Symbol, Tally> tallyByNamespace(const Reconciler& reconciler, Instant n
     const bool isQueued = intent.due == plan::Intent::Due::Wake && tracker.trouble != Trouble::Error && !dryRun;
     const bool isStarting = tracker.readyBy > now && tracker.readyBy != endOfTime;
     count(tally.waking, seen.phase == plan::Phase::Waking && (isQueued || isStarting));
+    const auto footprint = plan::footprintOf(unit, intent, seen);
+    tally.byDay += footprint.byDay;
     if (intent.state == plan::State::Excluded || (dryRun && !down)) continue;
-    const auto freed = unit.podRequests() * static_cast<double>(dryRun ? tracker.wouldFree : seen.freedReplicas);
-    tally.cores += freed.cores;
-    tally.bytes += freed.bytes;
+    tally.freed += dryRun ? unit.podRequests() * static_cast<double>(tracker.wouldFree) : footprint.freed;
   }
   return tallies;
 }
@@ -94,20 +94,40 @@ class Page {
   std::vector<prometheus::MetricFamily> families_;
 };
 
+void addOthers(Page& page, const Symbol& ns, const workload::Resources& resources) {
+  for (const auto& [name, amount] : resources.others) {
+    if (name != workload::resource::claims) page.sample(amount, {{"namespace", ns.str()}, {"resource", name.str()}});
+  }
+}
+
 void addNamespaceGauges(Page& page, const std::map<Symbol, Tally>& tallies, bool dryRun) {
-  const auto gauge = [&](const std::string& name, double Tally::* member, const char* help) {
+  const auto gauge = [&](const std::string& name, const std::function<double(const Tally&)>& valueOf,
+                         const char* help) {
     page.family(name, MetricType::Gauge, help);
-    for (const auto& [ns, tally] : tallies) page.sample(tally.*member, {{"namespace", ns.str()}});
+    for (const auto& [ns, tally] : tallies) page.sample(valueOf(tally), {{"namespace", ns.str()}});
   };
   const std::string potential = dryRun ? "potential_" : "";
   gauge(potential + "downscaled_workloads", &Tally::down, "Units in downtime.");
   gauge(potential + "upscaled_workloads", &Tally::up, "Units that are up and not excluded.");
   gauge(potential + "excluded_workloads", &Tally::excluded, "Units that are excluded.");
-  gauge(potential + "current_saved_cpu_cores", &Tally::cores, "CPU requests of the replicas that are asleep.");
-  gauge(potential + "current_saved_memory_bytes", &Tally::bytes, "Memory requests of the replicas that are asleep.");
+  gauge(
+      potential + "current_saved_cpu_cores", [](const Tally& tally) { return tally.freed.cores; },
+      "CPU requests of the replicas that are asleep.");
+  gauge(
+      potential + "current_saved_memory_bytes", [](const Tally& tally) { return tally.freed.bytes; },
+      "Memory requests of the replicas that are asleep.");
+  page.family(potential + "current_saved_resources", MetricType::Gauge,
+              "Extended resources, load balancers and hourly-cost that are asleep.");
+  for (const auto& [ns, tally] : tallies) addOthers(page, ns, tally.freed);
+  page.family("baseline_resources", MetricType::Gauge, "What the included workloads would request if nothing slept.");
+  for (const auto& [ns, tally] : tallies) {
+    page.sample(tally.byDay.cores, {{"namespace", ns.str()}, {"resource", "cpu"}});
+    page.sample(tally.byDay.bytes, {{"namespace", ns.str()}, {"resource", "memory"}});
+    addOthers(page, ns, tally.byDay);
+  }
   gauge("invalid_workloads", &Tally::invalid, "Units with an invalid setting or unreadable saved state.");
   gauge("standing_down_workloads", &Tally::fighting,
-        "Units left up because another controller keeps undoing our change.");
+        "Units left up because another controller keeps undoing the daemon's change.");
   gauge("paused_workloads", &Tally::paused, "Units that a pause keeps from being scaled either way.");
   gauge("waking_workloads", &Tally::waking, "Workloads that are being woken, and still have time to become ready.");
   gauge("not_ready_workloads", &Tally::notReady, "Workloads that did not become ready in time after waking.");
@@ -125,8 +145,12 @@ void addNamespaceGauges(Page& page, const std::map<Symbol, Tally>& tallies, bool
 void addSavedCounters(Page& page, const std::map<Symbol, workload::Resources>& totals) {
   page.family("saved_cpu_core_seconds_total", MetricType::Counter, "CPU requests that were really asleep, over time.");
   for (const auto& [ns, total] : totals) page.sample(total.cores, {{"namespace", ns.str()}});
-  page.family("saved_memory_byte_seconds_total", MetricType::Counter, "The same for memory requests.");
+  page.family("saved_memory_byte_seconds_total", MetricType::Counter,
+              "Memory requests that were really asleep, over time.");
   for (const auto& [ns, total] : totals) page.sample(total.bytes, {{"namespace", ns.str()}});
+  page.family("saved_resource_seconds_total", MetricType::Counter,
+              "Extended resources, load balancers and hourly-cost that were really asleep, over time.");
+  for (const auto& [ns, total] : totals) addOthers(page, ns, total);
 }
 
 void addNoticeGauges(Page& page, const Reconciler& reconciler) {
@@ -217,7 +241,8 @@ std::string Metrics::render(const Reconciler& reconciler, const kube::Client& cl
   if (const auto* sleepHook = reconciler.sleepHook())
     addActivatorStats(page, sleepHook->stats(), reconciler.reporter(), served_->Collect());
   if (queryWorks) page.family("activity_query_up", Gauge, "0 while the activity query fails.").sample(*queryWorks);
-  page.family("fights_total", Counter, "Times that we stood down from a fight.");
+  page.family("fights_total", Counter,
+              "Times that the daemon stopped retrying because another controller kept undoing its change.");
   addCounter(page, reconciler.reporter(), &Reporter::Counters::fights);
   auto counts = client.statusCounts();
   counts.try_emplace(0, 0);

@@ -49,7 +49,8 @@ class Mirror::Impl {
                  options_,
                  [this](const Symbol& ns) { coverageChanged(ns); },
                  [this] { granted(); },
-                 listener_.onConnection},
+                 listener_.onConnection,
+                 filters_.namespaces.empty()},
         poller_(context_, add(kinds.row("namespaces"), Need::Required)),
         hpas_(add(kinds.row("horizontalpodautoscalers"), Need::Required)),
         cleanUp_(client.loop()),
@@ -89,6 +90,11 @@ class Mirror::Impl {
     };
     const auto* kind = context_.kinds.find(key.type);
     if (pending(feedOf(kind)) || poller_.coverage(key.ns) == Coverage::Pending) return true;
+    // A rule's `wake-after` may lead to any namespace.
+    const auto pendingAnywhere = [this](const Feed& feed) { return &feed != pods_ && feed.has(Coverage::Pending); };
+    if (!namespaces_.empty() && (std::ranges::any_of(feeds_, pendingAnywhere) || poller_.has(Coverage::Pending)) &&
+        !wakeAfterOfRules().empty())
+      return true;
     if (isScalable(kind) && (pending(&hpas_) || pending(scaledObjects_))) return true;
     if (pending(volumeFeedOf(kind)) || (control_ != nullptr && control_->has(Coverage::Pending))) return true;
     if (pending(parentFeedOf(kind)) || pending(cronJobs_)) return true;
@@ -131,7 +137,7 @@ class Mirror::Impl {
       return coverage == Coverage::Failing || coverage == Coverage::Forbidden;
     };
 
-    if (unit.ns == nullptr) return {"its Namespace", true, ofNamespace != Coverage::Forbidden};
+    if (unit.ns == nullptr && !ns.empty()) return {"its Namespace", true, ofNamespace != Coverage::Forbidden};
     if (unit.workload == nullptr && (neverRead(ofTarget) || ofTarget == Coverage::Stale))
       return {"its target", true, ofTarget != Coverage::Forbidden};
     if (neverRead(ofHpas)) return {"its HPAs", true};
@@ -139,7 +145,7 @@ class Mirror::Impl {
                                                   parents->coverage(ns) != Coverage::Read &&
                                                   parents->coverage(ns) != Coverage::Forbidden)
       return {"its CronJob", true};
-    if (ofNamespace != Coverage::Read) return {"changes to its Namespace"};
+    if (ofNamespace != Coverage::Read && !ns.empty()) return {"changes to its Namespace"};
     if (ofTarget == Coverage::Stale && !unit.autoscalers.empty()) return {"changes to its target"};
     if (ofHpas == Coverage::Stale) return {"changes to its HPAs"};
     if (isScalable(kind) && mayHideScaledObjects(ns)) return {"its ScaledObjects"};
@@ -172,7 +178,7 @@ class Mirror::Impl {
       if (parentFeedOf(&kind) != nullptr)
         add(kind, config.globals.contains(policy::Key::ScaleChildren) ? Need::Wanted : Need::Quiet);
     }
-    if (options_.jobs) cronJobs_ = &add(kinds.row("cronjobs"), options_.watch ? Need::Wanted : Need::Quiet);
+    if (options_.jobs) cronJobs_ = &add(kinds.row("cronjobs"), options_.watch ? Need::Optional : Need::Quiet);
     const bool nearby = options_.podsOfNamespacesOnly || config.podsForceOwnNamespaceOnly;
     if (options_.podForceUptime)
       pods_ = &add(kinds.row("pods"), Need::Wanted, nearby ? namespaces_ : filters_.namespaces);
@@ -229,8 +235,8 @@ class Mirror::Impl {
   }
 
   void wantNamespaceOf(const Record& record) {
-    if (record.kind->strategy != Strategy::ReadOnly && feeds_.front().coverage(record.key.ns) != Coverage::Read &&
-        isInScope(record))
+    if (record.kind->strategy != Strategy::ReadOnly && !record.key.ns.empty() &&
+        feeds_.front().coverage(record.key.ns) != Coverage::Read && isInScope(record))
       poller_.want(record.key.ns);
   }
 

@@ -17,8 +17,9 @@ void ReadReporter::warn(Source& source, const Notice& notice, bool leavesWorkUnd
   if (source.need == Need::Quiet) return;
   incomplete_ = incomplete_ || leavesWorkUndone;
   const auto text = notice.text();
-  if (source.lastWarning != text && !options_.quiet) log::warning(text, {{"code", nameOf(notice.code)}});
-  source.lastWarning = text;
+  if (std::exchange(source.lastWarning, text) == text || options_.quiet) return;
+  if (source.need == Need::Optional) return log::info(text, {{"code", nameOf(notice.code)}});
+  log::warning(text, {{"code", nameOf(notice.code)}});
 }
 
 bool ReadReporter::failed(Source& source, const std::string& what, const kube::Response& response, unsigned failures) {

@@ -8,7 +8,12 @@
 namespace downscaler::controller {
 
 /// How much it matters if a kind cannot be read.
-enum class Need : std::uint8_t { Required, Wanted, Quiet };
+enum class Need : std::uint8_t {
+  Required,
+  Wanted,
+  Optional,  ///< It serves a feature that may not be in use, so its lack is no warning.
+  Quiet
+};
 
 /// Says what cannot be read, each thing once, and when a command should stop trying.
 class ReadReporter {

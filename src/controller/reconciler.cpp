@@ -120,9 +120,20 @@ void Reconciler::noteVisit(const ObjectKey& unit, std::string visitor) {
   }
 }
 
-void Reconciler::markWaitingIn(const Symbol& ns) {
-  for (auto key = waiting_.lower_bound({.ns = ns}); key != waiting_.end() && key->ns == ns; ++key)
-    markChanged(track(*key));
+void Reconciler::markWaitingFor(const ObjectKey& key) {
+  const bool byAny = shared_.contains(key);
+  for (auto other = byAny ? waiting_.begin() : waiting_.lower_bound({.ns = key.ns});
+       other != waiting_.end() && (byAny || other->ns == key.ns); ++other)
+    markChanged(track(*other));
+  for (const auto& dependency : shared_) {
+    if (waiting_.contains(dependency)) reconsider(dependency);
+  }
+}
+
+void Reconciler::markSharedDependencies(const ObjectKey& changed) {
+  for (const auto& dependency : shared_) {
+    if (dependency != changed) reconsider(dependency);
+  }
 }
 
 void Reconciler::reconsiderAll() {
@@ -148,7 +159,10 @@ void Reconciler::changed(const Record* before, const Record* after) {
   const bool activityChanged = epoch_ != mirror_.inventory().epoch() && heedingActivity_.contains(record.key.ns);
   epoch_ = mirror_.inventory().epoch();
   if (activityChanged) reconsiderIn(record.key.ns);
-  markWaitingIn(record.key.ns);
+  markWaitingFor(record.unitKey());
+  const bool isOnlyScaled = before != nullptr && after != nullptr && before->labels == after->labels &&
+                            before->settings == after->settings && before->cron == after->cron;
+  if (!isOnlyScaled && !record.kind->finishes) markSharedDependencies(record.key);
   if (record.is(Role::Namespace) || mirror_.inventory().kinds().isParent(record.key.type)) reconsiderIn(record.key.ns);
   if (record.is(Role::Namespace)) return forgetIfGone(record.key.ns);
   if (const auto* kind = mirror_.inventory().kinds().withVolumesIn(record.key.type)) {
@@ -269,6 +283,12 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
     tracker.recentWrites = {};
     decision.memory.repeats.clear();
   }
+  if (tracker.intent.state != decision.state && decision.relevant) markSharedDependencies(unit.key);
+  if (decision.isSharedDependency) {
+    shared_.insert(unit.key);
+  } else {
+    shared_.erase(unit.key);
+  }
   ++stats_.decisions;
   tracker.intent = static_cast<const plan::Intent&>(decision);
   if (options_.dryRun) {
@@ -344,6 +364,9 @@ void Reconciler::forget(Tracked& tracked) {
   queue_.remove(&tracked);
   queue_.endBackoff(&tracked);
   waiting_.erase(tracked.first);
+  // What waits for it would otherwise learn only at its timeout that it has gone.
+  if (shared_.contains(tracked.first)) markWaitingFor(tracked.first);
+  shared_.erase(tracked.first);
   forgetIfGone(units_.extract(tracked.first).key().ns);
 }
 

@@ -68,7 +68,9 @@ class Reconciler {
  private:
   Tracked& track(const workload::ObjectKey& key);
   void markChanged(Tracked& unit);
-  void markWaitingIn(const Symbol& ns);
+  /// Those that may be waiting for it.
+  void markWaitingFor(const workload::ObjectKey& key);
+  void markSharedDependencies(const workload::ObjectKey& changed);
   void requestPass();
   void changed(const workload::Record* before, const workload::Record* after);
 
@@ -119,6 +121,7 @@ class Reconciler {
   bool sweepWanted_ = false;
   std::set<workload::ObjectKey> waiting_;  // For a neighbour.
   std::set<Symbol> heedingActivity_;       // The namespaces in which what happens to one unit may change all.
+  std::set<workload::ObjectKey> shared_;   // They stay up for units of other namespaces.
   std::uint64_t epoch_ = 0;
   mutable std::map<Symbol, Instant> nextSleeps_;  // Each is kept until something in its namespace is decided again.
   std::set<Tracked*, ByNextDecision> edges_;

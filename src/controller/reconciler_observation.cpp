@@ -17,7 +17,7 @@ bool isStarting(const plan::Observation& seen) {
 }  // namespace
 
 void Reconciler::statusChanged(const workload::Record& record) {
-  markWaitingIn(record.key.ns);
+  markWaitingFor(record.key);
   const auto tracked = units_.find(record.key);
   if (tracked == units_.end()) return;
   const auto seen = observe(*tracked, mirror_.inventory().unit(record.key));
@@ -41,15 +41,19 @@ void Reconciler::connectionChanged(const Symbol& ns) {
 plan::Observation Reconciler::observe(Tracked& tracked, const workload::Unit& unit) {
   const auto& intent = tracked.second.intent;
   const auto seen = plan::observe(unit, intent);
+  const auto isOurs = [&] {
+    return intent.state != plan::State::Excluded ||
+           planner_.resolver().config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Outside;
+  };
   if (options_.mirror.watch && !options_.dryRun)
-    setRate(tracked, mirror_.isUpToDate(unit) ? ResourceRate::of(unit, intent, seen) : ResourceRate());
+    setRate(tracked, mirror_.isUpToDate(unit) && isOurs() ? ResourceRate::of(unit, intent, seen) : ResourceRate());
   followMorning(tracked, seen);
   return seen;
 }
 
 void Reconciler::beginMorning(Tracked& tracked, const plan::Decision& decision) {
   const auto& ns = tracked.first.ns;
-  if (!options_.mirror.watch) return;
+  if (!options_.mirror.watch || ns.empty()) return;
   if (decision.learnsWakeAhead) mornings_.learnFor(ns);
   const bool wakes =
       decision.scheduledWake && decision.due == plan::Intent::Due::Wake && !options_.dryRun && hooks_.mayWrite();
@@ -83,7 +87,9 @@ std::vector<plan::WorkloadView> Reconciler::unreadyIn(const Symbol& ns, const pl
 std::map<Symbol, Instant> Reconciler::nextSleeps() const {
   std::map<Symbol, Instant> fresh;
   for (const auto& [key, tracker] : units_) {
-    if (!tracker.intent.relevant || tracker.intent.state != plan::State::Up || nextSleeps_.contains(key.ns)) continue;
+    if (!tracker.intent.relevant || tracker.intent.state != plan::State::Up || nextSleeps_.contains(key.ns) ||
+        key.ns.empty())
+      continue;
     auto& earliest = fresh.try_emplace(key.ns, endOfTime).first->second;
     if (const auto unit = mirror_.unit(key); !unit.empty())
       earliest = std::min(earliest, planner_.nextSleep(unit, loop_.instant()).value_or(endOfTime));
@@ -96,7 +102,7 @@ std::map<Symbol, Instant> Reconciler::nextSleeps() const {
 
 void Reconciler::setRate(Tracked& tracked, ResourceRate rate) {
   if (rate != tracked.second.rate) meter_.change(tracked.first.ns, tracked.second.rate, rate);
-  tracked.second.rate = rate;
+  tracked.second.rate = std::move(rate);
 }
 
 void Reconciler::checkDeadlines(Tracker& tracker, const workload::Unit& unit, const plan::Observation& seen,

@@ -36,7 +36,7 @@ std::optional<WriteFailure> failureOf(const plan::Attempt& attempt, const Record
   const bool ignored = attempt.before != attempt.wanted && attempt.before == plan::Attempt::Snapshot::of(result);
   if (effect == plan::Effect::AsAsked && !ignored) return std::nullopt;
   const auto slot = result.values().firstDifference(attempt.wanted.values);
-  std::string detail = "admission does not keep our annotations as we write them";
+  std::string detail = "admission does not keep the daemon's annotations as they were written";
   if (effect != plan::Effect::StateDropped && slot < result.kind->slots()) {
     detail = fmt::format("admission made {} {}", text::join(result.kind->pathAt(slot), "."),
                          workload::toJson(result.fieldAt(slot).value).dump());

@@ -38,9 +38,21 @@ Lookup::Lookup(Source source, Selection selection, SettingsInForce settings)
     auto& options = daemon.options.mirror;
     options.namespaces = selection_.namespaces;
     options.keepLabels = selection_.selector.has_value();
+    // What a rule shares stays up for workloads anywhere.
+    const auto hasShared = [&](const std::string& ns) {
+      return daemon.planner.sharedDependencies().namespaces().contains(Symbol(ns));
+    };
+    const auto namesShared = [&](const Target& target) {
+      return !target.isNamespace() && daemon.planner.sharedDependencies().namesClusterScoped(target.name, daemon.kinds);
+    };
+    if (!daemon.config().fewerRights &&
+        (std::ranges::any_of(options.namespaces, hasShared) || std::ranges::any_of(selection_.targets, namesShared)))
+      options.namespaces.clear();
     for (const auto& target : selection_.targets) {
       const auto* kind = daemon.kinds.named(target.kind);
-      options.alsoRead.insert((kind != nullptr ? *kind : daemon.kinds.addByName(target.kind)).plural);
+      const auto& plural = (kind != nullptr ? *kind : daemon.kinds.addByName(target.kind)).plural;
+      options.alsoRead.insert(plural);
+      options.named.insert(plural);
     }
   }
 }
@@ -51,6 +63,9 @@ const workload::Kind& Lookup::kindOf(const Target& target) const {
 
 bool Lookup::isChosen(const workload::Unit& unit) const {
   const auto& [targets, selector, namespaces, namespaceSelector, inheritsLabels] = selection_;
+  const bool isInSelectedNamespace = namespaces.empty() || namespaces.contains(unit.key.ns.view());
+  if (unit.key.ns.empty() && selection_.namesNamespaces()) return false;
+  if (!isInSelectedNamespace && !(unit.key.ns.empty() && selection_.namesWorkloads())) return false;
   if (namespaceSelector && !namespaceSelector->matches(unit.ns != nullptr ? unit.ns->labels : Tags())) return false;
   auto labels = selector ? unit.subject().labels : Tags();
   if (selector && inheritsLabels && unit.ns != nullptr)
@@ -119,7 +134,7 @@ std::set<Symbol> Lookup::namespaces() const {
   std::set<Symbol> names;
   for (const auto& snapshot : snapshots_) {
     snapshot.inventory().forEachRecord({}, [&](const workload::Record& record) {
-      if (!record.reachesAllNamespaces()) names.insert(names.end(), record.key.ns);
+      if (!record.reachesAllNamespaces() && !record.key.ns.empty()) names.insert(names.end(), record.key.ns);
     });
   }
   return names;

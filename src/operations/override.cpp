@@ -131,7 +131,7 @@ class Submission {
       refusal += "; with --for, its workloads can be paused one by one";
     } else if (objects.empty()) {
       refusal += request_.until ? "; and it has no workload that you may list"
-                                : "; and none of its workloads has such a request";
+                                : "; and none of its workloads has such an override";
     } else {
       results_.pop_back();
       for (const auto& object : objects) annotate(object);
@@ -181,7 +181,7 @@ class Submission {
     if (response.ok()) {
       const bool kept = client_.bodyOf(response)["metadata"]["annotations"][changes_.front().key.view()].text() ==
                         changes_.front().value.view();
-      return addResult(object, kept ? "" : "admission does not keep the annotation as we write it");
+      return addResult(object, kept ? "" : "admission does not keep the annotation as it was written");
     }
     const bool forbidden = response.status == status::forbidden;
     if (!forbidden || !object.mayBeRefused) addResult(object, response.describe());
@@ -190,7 +190,8 @@ class Submission {
 
   void addResult(const Object& object, std::string error) {
     const auto& resource = resources_.at(object.kind);
-    result_.key = {object.ns, workload::typeOf(resource.group, resource.kind), object.name};
+    result_.key = {resource.namespaced || object.isNamespace() ? object.ns : Symbol(),
+                   workload::typeOf(resource.group, resource.kind), object.name};
     result_.error = std::move(error);
     results_.push_back(result_);
   }

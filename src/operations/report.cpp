@@ -36,12 +36,51 @@ Node weekAsJson(const Report& report) {
   return root.mergePatch(findingsAsJson(survey));
 }
 
+constexpr double hoursInASecond = 1.0 / 3600;
+
+/// Requests multiplied by hours. Load balancers and `hourly-cost` need no node to go.
+struct Removal {
+  workload::Resources removed;
+  workload::Resources withoutNodes;
+  std::optional<workload::Resources> stillPaid;  ///< Unset if the nodes were seen for only a part of the time.
+};
+
+Removal removalIn(const controller::Ledger& ledger) {
+  workload::Resources freed;
+  for (const auto& entry : ledger.namespaces) freed += entry.second.usage.asleep * hoursInASecond;
+  Removal removal{ledger.capacity.removed * hoursInASecond};
+  for (const auto name : {workload::resource::loadBalancer, workload::resource::hourlyCost})
+    removal.withoutNodes.add(name, freed.of(name));
+  if (coversAll(ledger.capacity.covered, ledger))
+    removal.stillPaid = larger(freed + ((removal.removed + removal.withoutNodes) * -1), {});
+  return removal;
+}
+
+Node removalAsJson(const controller::Ledger& ledger, const Prices& prices) {
+  const auto [removed, withoutNodes, stillPaid] = removalIn(ledger);
+  const bool known = ledger.capacity.covered > Seconds(0);
+  const auto ifKnown = [known](double value) { return known ? Node(rounded(value, 1e6)) : Node(); };
+  auto others = Node::object();
+  for (const auto& [name, hours] : removed.others) others.set(name.view(), rounded(hours, 1e6));
+  auto node = Node::object({{"cpuCoreHoursRemoved", ifKnown(removed.cores)},
+                            {"resourceHoursRemoved", known ? others : Node()},
+                            {"nodeHours", ifKnown(ledger.capacity.nodeSeconds * hoursInASecond)}});
+  if (!prices.given()) return node;
+  return node.set("moneyRemoved", ifKnown(prices.moneyFor(removed + withoutNodes)))
+      .set("moneyStillPaid", stillPaid ? Node(rounded(prices.moneyFor(*stillPaid), 1e6)) : Node());
+}
+
+std::string amountInWords(double money, double coreHours, const Prices& prices) {
+  if (!prices.given()) return figure(coreHours) + " core-hours";
+  return moneyFigure(money) + (prices.currency.empty() ? "" : " " + prices.currency);
+}
+
 Node monthAsJson(const Report& report) {
-  const auto& ledger = report.ledger();
-  return Node::object({{"month", controller::formatMonth(ledger.month)},
+  const auto& ledger = *report.ledger;
+  return Node::object({{"month", formatPeriod(ledger)},
                        {"from", formatTimestamp(controller::startOf(ledger.month))},
-                       {"until", formatTimestamp(controller::endOf(ledger.month))},
-                       {"partial", !describeGaps(ledger).empty()},
+                       {"until", formatTimestamp(ledger.end())},
+                       {"partial", !describeGaps(ledger).empty() || !report.ledgers.failures.empty()},
                        {"hoursCovered", rounded(static_cast<double>(ledger.covered.count()) / 3600)},
                        {"countedUntil", formatTimestamp(ledger.countedUntil)},
                        {"droppedLabels", Node::arrayOf(ledger.droppedLabels)},
@@ -49,6 +88,41 @@ Node monthAsJson(const Report& report) {
 }
 
 }  // namespace
+
+std::string formatPeriod(const controller::Ledger& ledger) {
+  const auto last = ledger.month + ledger.length - std::chrono::months(1);
+  return controller::formatMonth(ledger.month) + (last == ledger.month ? "" : ".." + controller::formatMonth(last));
+}
+
+std::vector<std::string> describeRemoval(const controller::Ledger& ledger, const Prices& prices) {
+  if (ledger.capacity.covered == Seconds(0))
+    return {"How much of that really left the cluster is unknown, since the ledger has no record of the nodes."};
+  const auto [removed, withoutNodes, stillPaid] = removalIn(ledger);
+  auto details = prices.given() ? figure(removed.cores) + " core-hours, " : "";
+  for (const auto& [name, hours] : removed.others)
+    details += fmt::format("{} hours of {}, ", figure(hours), name.view());
+  const auto gone = fmt::format("Really removed: {} ({}{} node-hours still ran).",
+                                amountInWords(prices.moneyFor(removed + withoutNodes), removed.cores, prices), details,
+                                figure(ledger.capacity.nodeSeconds * hoursInASecond));
+  if (!stillPaid) return {gone, "The nodes were seen for only a part of that time, so it may be more."};
+  return {gone, fmt::format("Still paid for, because nodes stayed: {}. `downscaler doctor` says why they stay.",
+                            amountInWords(prices.moneyFor(*stillPaid), stillPaid->cores, prices))};
+}
+
+std::vector<std::string> Report::headlines() const {
+  const auto freed = amountInWords(table.totalOf("money"), table.totalOf("cpuCoreHoursFreed"), prices);
+  std::vector<std::string> lines;
+  if (const auto percent = table.totalOf("percent"); std::isnan(percent)) {
+    lines = {"With no sleep: unknown, since an earlier release kept the ledger.", fmt::format("Freed: {}.", freed)};
+  } else {
+    lines = {fmt::format("With no sleep: {}.",
+                         amountInWords(table.totalOf("baselineMoney"), table.totalOf("baselineCpuCoreHours"), prices)),
+             fmt::format("Freed: {}, or {:.0f}% of that.", freed, percent)};
+  }
+  if (ledger && part.empty()) std::ranges::move(describeRemoval(*ledger, prices), std::back_inserter(lines));
+  std::ranges::move(table.caveats(), std::back_inserter(lines));
+  return lines;
+}
 
 std::vector<std::string> Report::emptiableNodes(bool awake) const {
   std::vector<std::string> names;
@@ -74,7 +148,7 @@ std::string describePart(const Selection& selection) {
 
 std::string describeGaps(const controller::Ledger& ledger) {
   using std::chrono::hours;
-  const auto end = controller::endOf(ledger.month);
+  const auto end = ledger.end();
   const auto length = end - controller::startOf(ledger.month);
   // Each restart misses a few seconds.
   if (ledger.covered + std::chrono::minutes(30) >= length) return "";
@@ -85,14 +159,27 @@ std::string describeGaps(const controller::Ledger& ledger) {
 
 Node toJson(const Prices& prices) {
   if (!prices.given()) return {};
-  return Node::object({{"cpuCoreHour", prices.coreHour.value_or(0)}, {"memoryGiBHour", prices.gibHour.value_or(0)}});
+  auto node =
+      Node::object({{"cpuCoreHour", prices.coreHour.value_or(0)}, {"memoryGiBHour", prices.gibHour.value_or(0)}});
+  for (const auto& [name, price] : prices.others) node.setAt({"resourceHour", name}, price);
+  return node;
 }
 
-Node toTable(const controller::Ledger& ledger, const Prices& prices) {
-  auto table = ReportTable::of(ledger, prices).toTable();
-  table.set("month", controller::formatMonth(ledger.month)).set("gaps", describeGaps(ledger));
-  table.set("droppedLabels", Node::arrayOf(ledger.droppedLabels));
-  return table;
+json::PackedArray toTables(const LedgerSet& ledgers, const Prices& prices, bool isWholeCluster) {
+  workload::Resources everFreed;
+  for (const auto& month : ledgers.months) {
+    for (const auto& entry : month.second.namespaces) everFreed += entry.second.usage.asleep;
+  }
+  json::PackedArray tables;
+  for (const auto& [month, ledger] : ledgers.months) {
+    auto table = ReportTable::of(ledger, prices, everFreed).toTable();
+    table.set("month", controller::formatMonth(month))
+        .set("gaps", describeGaps(ledger))
+        .set("droppedLabels", Node::arrayOf(ledger.droppedLabels));
+    table.set("removal", isWholeCluster ? Node::arrayOf(describeRemoval(ledger, prices)) : Node::array());
+    tables.push(json::Packed(table));
+  }
+  return tables;
 }
 
 Node toJson(const Survey::SleeplessWorkload& workload) {
@@ -109,7 +196,9 @@ Node toJson(const Report& report) {
   auto root = (report.week ? weekAsJson(report) : monthAsJson(report)).set("currency", report.prices.currency);
   if (!report.part.empty()) root.set("onlyFor", report.part);
   if (report.prices.given()) root.set("prices", toJson(report.prices));
-  return root.mergePatch(report.table.toJson(report.groupBy));
+  if (report.ledger && report.part.empty())
+    return report.table.toJson(std::move(root), report.groupBy, removalAsJson(*report.ledger, report.prices));
+  return report.table.toJson(std::move(root), report.groupBy, Node::object());
 }
 
 }  // namespace downscaler::operations

@@ -14,13 +14,27 @@ using Sort = ReportTable::Column::Sort;
 
 constexpr double secondsInAnHour = 3600;
 
+void fillInPercentages(ReportTable::Row& row, const std::vector<ReportTable::Column>& columns) {
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const auto [part, whole] = columns[index].ratioOf;
+    if (columns[index].sort == Sort::Percent)
+      row.values[index] = row.values[whole] == 0 ? 0 : 100 * row.values[part] / row.values[whole];
+  }
+}
+
+constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+namespace resource = workload::resource;
+
 template <typename Source>
 class Builder {
  public:
+  /// Gives resources multiplied by hours.
+  using Hours = std::function<workload::Resources(const Source&)>;
+
   explicit Builder(const Prices& prices) : prices_(prices) {}
 
-  void addRow(std::string name, Tags labels, const Source& source) {
-    figures.namespaces.push_back({std::move(name), std::move(labels)});
+  void addRow(ReportTable::Row row, const Source& source) {
+    figures.namespaces.push_back(std::move(row));
     sources_.push_back(&source);
   }
 
@@ -30,20 +44,58 @@ class Builder {
       figures.namespaces[index].values.push_back(value(*sources_[index]));
   }
 
-  /// `hours` gives requests multiplied by hours.
-  void addMoney(std::string_view key, std::string_view words,
-                const std::function<workload::Resources(const Source&)>& hours) {
+  void addMoney(std::string_view key, std::string_view words, const Hours& hours) {
     if (!prices_.given()) return;
-    const auto title = fmt::format("{}{}", prices_.currency.empty() ? "Money" : prices_.currency, words);
-    add({key, title, Sort::Money}, [&](const Source& source) {
-      return (hours(source).cores * prices_.coreHour.value_or(0)) +
-             (hours(source).bytes / gibibyte * prices_.gibHour.value_or(0));
-    });
+    add({key, fmt::format("{}{}", currency(), words), Sort::Money},
+        [&](const Source& source) { return prices_.moneyFor(hours(source)); });
+  }
+
+  /// The percentage is of the money or, with no prices, of the core-hours.
+  void addBaseline(const Hours& baseline) {
+    add({"baselineCpuCoreHours", prices_.given() ? "" : "Core-hours with no sleep"},
+        [&](const Source& source) { return baseline(source).cores; });
+    addMoney("baselineMoney", " with no sleep", baseline);
+    const auto part =
+        std::ranges::find(figures.columns, prices_.given() ? "money" : "cpuCoreHoursFreed", &ReportTable::Column::key);
+    const std::pair ratioOf(static_cast<std::size_t>(part - figures.columns.begin()), figures.columns.size() - 1);
+    add({.key = "percent", .title = "% freed", .sort = Sort::Percent, .ratioOf = ratioOf},
+        [](const Source&) { return 0; });
+    for (auto& row : figures.namespaces) fillInPercentages(row, figures.columns);
+  }
+
+  void addResources(const Hours& freed, const workload::Resources& alsoShown = {}) {
+    workload::Resources all;
+    for (const auto* source : sources_) all += freed(*source);
+    noteWhatIsLeftOut(all);
+    for (const auto& other : larger(all, alsoShown).others) {
+      const auto name = other.first.str();
+      const auto hours = [&](const Source& source) {
+        return figures.knowsResources ? freed(source).of(name) : unknown;
+      };
+      if (name == resource::hourlyCost) {
+        add({"hourlyCostFreed", currency() + " by hourly-cost", Sort::Money}, hours);
+      } else if (name != resource::claims) {
+        add({.key = "resourceHoursFreed", .title = name + " hours", .resource = name}, hours);
+      }
+    }
   }
 
   ReportTable figures;
 
  private:
+  [[nodiscard]] std::string currency() const { return prices_.currency.empty() ? "Money" : prices_.currency; }
+
+  void noteWhatIsLeftOut(const workload::Resources& freed) {
+    figures.hasResourceClaims = freed.of(resource::claims) > 0;
+    if (!prices_.given()) return;
+    if (freed.cores > 0 && !prices_.coreHour) figures.notPriced.emplace_back("cpu");
+    if (freed.bytes > 0 && !prices_.gibHour) figures.notPriced.emplace_back("memory");
+    for (const auto& [name, hours] : freed.others) {
+      if (name != resource::hourlyCost && name != resource::claims && !prices_.others.contains(name.view()))
+        figures.notPriced.push_back(name.str());
+    }
+  }
+
   const Prices& prices_;
   std::vector<const Source*> sources_;
 };
@@ -54,20 +106,48 @@ void addInto(ReportTable::Row& sum, const ReportTable::Row& row, const std::vect
     auto& value = sum.values[index];
     value = columns[index].adds() ? value + row.values[index] : std::max(value, row.values[index]);
   }
+  fillInPercentages(sum, columns);
 }
 
 /// With no key for its name, it is the total.
-Node nodeOf(const ReportTable& figures, const ReportTable::Row& row, std::string_view nameKey) {
-  auto node = nameKey.empty() ? Node::object() : Node::object({{nameKey, row.name}});
+Node nodeOf(const ReportTable& figures, const ReportTable::Row& row, std::string_view nameKey,
+            Node node = Node::object()) {
+  if (!nameKey.empty()) node.set(nameKey, row.name);
+  if (!row.cluster.empty()) node.set("cluster", row.cluster);
+  auto resources = Node::object();
   for (std::size_t index = 0; const auto& column : figures.columns) {
     const auto value = row.values[index++];
     if (nameKey.empty() && !column.adds()) continue;
-    node.set(column.key, column.sort == Sort::Count ? Node(std::llround(value)) : Node(rounded(value, figures.steps)));
+    const auto number = column.sort == Sort::Count ? Node(std::llround(value)) : Node(rounded(value, figures.steps));
+    column.resource.empty() ? node.set(column.key, number) : resources.set(column.resource, number);
   }
-  return node;
+  return node.set("resourceHoursFreed", figures.knowsResources ? resources : Node());
+}
+
+std::string headerOf(const ReportTable::Column& column) {
+  return fmt::format("{}{}{}", column.key, column.resource.empty() ? "" : ".", column.resource);
 }
 
 }  // namespace
+
+double Prices::moneyFor(const workload::Resources& hours) const {
+  double money = (hours.cores * coreHour.value_or(0)) + (hours.bytes / gibibyte * gibHour.value_or(0)) +
+                 hours.of(resource::hourlyCost);
+  for (const auto& [name, price] : others) money += hours.of(name) * price;
+  return money;
+}
+
+bool coversAll(Seconds part, const controller::Ledger& ledger) {
+  return part > Seconds(0) && part + std::max<Seconds>(ledger.covered / 100, std::chrono::minutes(1)) >= ledger.covered;
+}
+
+std::string figure(double value) {
+  return std::isnan(value) ? "unknown" : fmt::format("{}", rounded(value, value < 100 ? 100 : 1));
+}
+
+std::string moneyFigure(double value) {
+  return std::isnan(value) ? "unknown" : fmt::format("{:.2f}", rounded(value, 100));
+}
 
 double rounded(double value, double steps) { return (std::round(value * steps) / steps) + 0.0; }
 
@@ -80,7 +160,7 @@ std::string csvCell(std::string_view value) {
 ReportTable ReportTable::of(const Survey& survey, const Prices& prices) {
   Builder<survey::NamespaceForecast> table(prices);
   for (const auto& [name, forecast] : survey.namespaces)
-    table.addRow(name.str(), survey.labels.contains(name) ? survey.labels.at(name) : Tags(), forecast);
+    table.addRow({name.str(), survey.labels.contains(name) ? survey.labels.at(name) : Tags()}, forecast);
   table.add({"workloads", "Workloads", Sort::Count}, [](const auto& ns) { return static_cast<double>(ns.workloads); });
   table.add({"sleepingWorkloads", "Sleeping", Sort::Count},
             [](const auto& ns) { return static_cast<double>(ns.sleepers); });
@@ -88,18 +168,28 @@ ReportTable ReportTable::of(const Survey& survey, const Prices& prices) {
   table.add({"cpuCores", "Cores by day"}, [](const auto& ns) { return ns.daytime.cores; });
   table.add({"cpuCoresFreed", "Cores freed"}, [](const auto& ns) { return ns.mostFreed.cores; });
   table.add({"memoryGiBFreed", "GiB freed"}, [](const auto& ns) { return ns.mostFreed.bytes / gibibyte; });
-  table.add({"cpuCoreHoursFreed", "Core-hours"}, [](const auto& ns) { return ns.freed.coreHours; });
-  table.add({"memoryGiBHoursFreed", "GiB-hours"}, [](const auto& ns) { return ns.freed.byteHours / gibibyte; });
-  table.addMoney("money", "",
-                 [](const auto& ns) { return workload::Resources{ns.freed.coreHours, ns.freed.byteHours}; });
+  table.add({"cpuCoreHoursFreed", "Core-hours"}, [](const auto& ns) { return ns.freed.hours.cores; });
+  table.add({"memoryGiBHoursFreed", "GiB-hours"}, [](const auto& ns) { return ns.freed.hours.bytes / gibibyte; });
+  const auto freed = [](const survey::NamespaceForecast& ns) { return ns.freed.hours; };
+  table.addMoney("money", "", freed);
+  table.addBaseline([](const auto& ns) { return ns.daytime * survey::hoursInAWeek; });
+  table.addResources(freed);
   return std::move(table.figures);
 }
 
-ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& prices) {
+ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& prices,
+                            const workload::Resources& alsoShown) {
   using controller::Usage;
   Builder<Usage> table(prices);
   table.figures.steps = 1e6;
-  for (const auto& [name, entry] : ledger.namespaces) table.addRow(name, entry.labels, entry.usage);
+  table.figures.knowsResources = ledger.costsCovered > Seconds(0);
+  for (const auto& [name, entry] : ledger.namespaces) {
+    const auto slash = name.rfind('/');
+    table.addRow({.name = name.substr(slash + 1),
+                  .labels = entry.labels,
+                  .cluster = slash != std::string::npos ? name.substr(0, slash) : ""},
+                 entry.usage);
+  }
   table.add({"hoursAsleep", "Hours asleep", Sort::Hours},
             [](const Usage& usage) { return usage.secondsAsleep / secondsInAnHour; });
   const auto addPart = [&](workload::Resources Usage::* part, Column cores, Column memory, std::string_view moneyKey,
@@ -113,6 +203,12 @@ ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& pric
   addPart(&Usage::woken, {"cpuCoreHoursWoken", "Core-hours woken"}, {"memoryGiBHoursWoken"}, "moneyWoken", " woken");
   addPart(&Usage::optedOut, {"cpuCoreHoursOptedOut", "Core-hours opted out"}, {"memoryGiBHoursOptedOut"},
           "moneyOptedOut", " opted out");
+  // A part of the baseline against all of the saving would flatter it.
+  const bool knowsBaseline = coversAll(ledger.costsCovered, ledger);
+  table.addBaseline([&](const Usage& usage) {
+    return knowsBaseline ? usage.baseline * (1 / secondsInAnHour) : workload::Resources{unknown};
+  });
+  table.addResources([](const Usage& usage) { return usage.asleep * (1 / secondsInAnHour); }, alsoShown);
   return std::move(table.figures);
 }
 
@@ -120,6 +216,20 @@ ReportTable::Row ReportTable::total() const {
   Row sum{.name = "total", .values = std::vector<double>(columns.size())};
   for (const auto& row : namespaces) addInto(sum, row, columns);
   return sum;
+}
+
+double ReportTable::totalOf(std::string_view key) const {
+  const auto column = std::ranges::find(columns, key, &Column::key);
+  return column != columns.end() ? total().values[static_cast<std::size_t>(column - columns.begin())] : unknown;
+}
+
+std::vector<std::string> ReportTable::caveats() const {
+  std::vector<std::string> sentences;
+  if (!notPriced.empty())
+    sentences.push_back(
+        fmt::format("Freed, but with no price, and so not in the money: {}.", text::join(notPriced, ", ")));
+  if (hasResourceClaims) sentences.emplace_back("Not counted: the devices that pods claim through DRA.");
+  return sentences;
 }
 
 std::vector<ReportTable::Row> ReportTable::groupedBy(std::string_view label) const {
@@ -131,11 +241,14 @@ std::vector<ReportTable::Row> ReportTable::groupedBy(std::string_view label) con
   return groups;
 }
 
-Node ReportTable::toJson(std::string_view groupBy) const {
+Node ReportTable::toJson(Node root, std::string_view groupBy, Node ofWholeCluster) const {
   const auto listOf = [this](const std::vector<Row>& rows, std::string_view nameKey) {
     return Node::arrayOf(rows, [&](const Row& row) { return nodeOf(*this, row, nameKey); });
   };
-  auto root = Node::object({{"total", nodeOf(*this, total(), "")}, {"namespaces", listOf(namespaces, "namespace")}});
+  root.set("total", nodeOf(*this, total(), "", std::move(ofWholeCluster)))
+      .set("namespaces", listOf(namespaces, "namespace"));
+  root.set("notPriced", Node::arrayOf(notPriced))
+      .set("resourcesNotCounted", hasResourceClaims ? Node::array({resource::claims}) : Node::array());
   if (!groupBy.empty()) root.set("groupBy", groupBy).set("groups", listOf(groupedBy(groupBy), "name"));
   return root;
 }
@@ -143,25 +256,30 @@ Node ReportTable::toJson(std::string_view groupBy) const {
 Node ReportTable::toTable() const {
   auto headings = Node::array();
   for (const auto& column : columns) {
-    headings.push(Node::object({{"key", column.key},
-                                {"title", column.title},
-                                {"adds", column.adds()},
-                                {"isMoney", column.sort == Sort::Money}}));
+    auto heading = Node::object({{"key", headerOf(column)},
+                                 {"title", column.title},
+                                 {"adds", column.adds()},
+                                 {"isMoney", column.sort == Sort::Money}});
+    if (column.sort == Sort::Percent)
+      heading.set("ratioOf", Node::array({column.ratioOf.first, column.ratioOf.second}));
+    headings.push(std::move(heading));
   }
   auto rows = Node::array();
   for (const auto& row : namespaces) {
     rows.push(Node::object(
-        {{"name", row.name}, {"labels", operations::toJson(row.labels)}, {"values", Node::arrayOf(row.values)}}));
+        {{"name", row.fullName()}, {"labels", operations::toJson(row.labels)}, {"values", Node::arrayOf(row.values)}}));
   }
-  return Node::object({{"columns", headings}, {"rows", rows}});
+  return Node::object({{"columns", headings}, {"rows", rows}, {"caveats", Node::arrayOf(caveats())}});
 }
 
 std::string ReportTable::toCsv(std::string_view groupBy) const {
   std::string csv = groupBy.empty() ? "namespace" : "name";
-  for (const auto& column : columns) csv += fmt::format(",{}", column.key);
+  for (const auto& column : columns) csv += "," + csvCell(headerOf(column));
+  if (groupBy.empty() && !namespaces.empty() && !namespaces.front().cluster.empty()) csv += ",cluster";
   for (const auto& row : groupBy.empty() ? namespaces : groupedBy(groupBy)) {
     csv += "\r\n" + csvCell(row.name);
-    for (const auto value : row.values) csv += fmt::format(",{}", rounded(value, steps));
+    for (const auto value : row.values) csv += std::isnan(value) ? "," : fmt::format(",{}", rounded(value, steps));
+    if (!row.cluster.empty()) csv += "," + csvCell(row.cluster);
   }
   return csv + "\r\n";
 }

@@ -33,6 +33,12 @@ const workload::Kind* kindOf(const Manifest& manifest, const workload::Kinds& ki
   return other != kinds.discovered().end() ? &other->second : nullptr;
 }
 
+void addWhatIsKnown(workload::Observations& known, const Settings& settings) {
+  const auto& selected = settings.options.mirror.namespaces;
+  known.wakeAhead = settings.wakeAhead;
+  known.seesOnlySomeNamespaces = !selected.empty() && selected != settings.config().filters.namespaces;
+}
+
 // Such an object would pair with nothing, and inherit nothing.
 void warnOfBadNames(const Manifest& manifest) {
   for (const auto* field : {"name", "namespace"}) {
@@ -82,7 +88,7 @@ std::optional<workload::Record> recordOf(const Manifest& manifest, const Setting
 Snapshot::Snapshot(const Source& source, Settings& settings)
     : settings_(settings), manifests_(source.manifests), live_(source.live), fromFiles_(settings.kinds) {
   if (source.manifests != nullptr) {
-    fromFiles_.observe().wakeAhead = settings.wakeAhead;
+    addWhatIsKnown(fromFiles_.observe(), settings);
     readFiles(*source.manifests);
     return;
   }
@@ -93,6 +99,7 @@ Snapshot::Snapshot(const Source& source, Settings& settings)
     if (before == nullptr) source.onObjectRead();
     const auto& record = after != nullptr ? *after : *before;
     source.onChange(record.reachesAllNamespaces() ? Symbol() : record.key.ns);
+    for (const auto& ns : settings_.planner.sharedDependencies().namespaces()) source.onChange(ns);
   };
   const auto statusChanged = [this, &source](const workload::Record& record) {
     ++changes_;
@@ -101,7 +108,7 @@ Snapshot::Snapshot(const Source& source, Settings& settings)
   const controller::Mirror::Listener listener{
       .onChange = changed, .onStatus = statusChanged, .onCoverage = source.onChange};
   mirror_ = std::make_unique<controller::Mirror>(*source.client, settings.kinds, settings.config(), options, listener);
-  mirror_->observe().wakeAhead = settings.wakeAhead;
+  addWhatIsKnown(mirror_->observe(), settings);
 }
 
 bool Snapshot::loaded() const { return mirror_ == nullptr || (live_ ? mirror_->synced() : mirror_->finished()); }

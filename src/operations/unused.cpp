@@ -19,14 +19,28 @@ std::optional<plan::ActivitySignal> lastSignalOf(const Choice& choice, Instant n
   return std::nullopt;
 }
 
+/// Someone has chosen to keep it, or others depend on it. Its namespace must not be offered to a clean-up.
+bool isKept(const Choice& choice, Instant now) {
+  const auto& [unit, settings] = choice;
+  const auto& record = unit.subject();
+  if (record.finished || record.isChild() || unit.isPartOfItsOwner()) return false;
+  const auto decision = settings->planner.decide(unit, now);
+  return (decision.relevant && decision.state == plan::State::Excluded) || decision.paused ||
+         decision.isSharedDependency || record.platform != nullptr ||
+         !unit.inventory->backends().callersOf(record).empty();
+}
+
 }  // namespace
 
 Unused findUnused(const Lookup& lookup, Instant now, Seconds length, const std::set<Symbol>& busy) {
   Unused unused{.since = now - length, .incomplete = lookup.incomplete()};
 
   std::map<Symbol, Unused::Namespace> all;
+  auto leftOut = busy;
+  leftOut.emplace();  // What is cluster-scoped.
   for (const auto& choice : lookup.choices()) {
     const auto& [unit, settings] = choice;
+    if (!leftOut.contains(unit.key.ns) && isKept(choice, now)) leftOut.insert(unit.key.ns);
     const auto replicas = plan::daytimeReplicas(unit);
     if (!replicas || settings->config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Inside) continue;
     const auto [place, added] = all.try_emplace(unit.key.ns);
@@ -36,7 +50,8 @@ Unused findUnused(const Lookup& lookup, Instant now, Seconds length, const std::
     unused.knowsTraffic = unused.knowsTraffic || settings->config().hasActivityQuery;
   }
   for (auto& [name, ns] : all) {
-    if (!busy.contains(name) && (!ns.last || ns.last->at <= unused.since)) unused.namespaces.push_back(std::move(ns));
+    if (!leftOut.contains(name) && (!ns.last || ns.last->at <= unused.since))
+      unused.namespaces.push_back(std::move(ns));
   }
   std::ranges::stable_sort(unused.namespaces, std::greater(),
                            [](const auto& ns) { return std::pair(ns.requests.cores, ns.requests.bytes); });

@@ -157,6 +157,8 @@ class Gatherer {
   }
 
   void considerForLastActive(const Record& record) {
+    // Such operators copy annotations to their pods, which each write would then restart.
+    if (record.kind->countsAsOne()) return;
     // The oldest is the least likely to be deleted.
     if (result_.lastActiveHolder && holderCreated_ <= record.created) return;
     result_.lastActiveHolder = record.key;
@@ -199,7 +201,7 @@ void Activities::catchUp(const workload::Inventory& inventory, const policy::Res
 }
 
 std::shared_ptr<const Activity> Activities::of(const workload::Unit& unit, const policy::Resolver& resolver) {
-  if (unit.inventory == nullptr) return nullptr;
+  if (unit.inventory == nullptr || unit.key.ns.empty()) return nullptr;
   catchUp(*unit.inventory, resolver);
   const auto [place, added] = byNamespace_.try_emplace(unit.key.ns);
   if (!added) return place->second;

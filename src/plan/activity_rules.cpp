@@ -89,7 +89,7 @@ void warnOfUnreachable(const Assessment& assessment, const policy::Entry& trigge
   if (!hasKnownPods) return;
   if (daytimeReplicas(unit) == 0 && unit.autoscalers.empty()) {
     warn(unit.key, "no request wakes it, since it has 0 replicas by day too",
-         "scale it to the size that it should wake to, or set the key to off");
+         "scale it to the size that it should wake to, or set the setting to off");
   }
   for (const auto& key : assessment.activity->sleepingEntryPoints) {
     warn(key, "it is put down too, so a request through it reaches nothing and wakes nothing",

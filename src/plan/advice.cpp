@@ -146,18 +146,20 @@ Notice noServiceSelectsIt() {
 }
 
 Warning fightWarning(const workload::Record& record, std::string_view manager) {
-  return {{Code::Fight,
-           fmt::format("standing down until this window ends: the manager {} has undone our change three times",
-                       text::quote(manager)),
-           fixForFight(record, manager)},
-          record.key};
+  return {
+      {Code::Fight,
+       fmt::format("standing down until this window ends: the manager {} has undone the daemon's change three times",
+                   text::quote(manager)),
+       fixForFight(record, manager)},
+      record.key};
 }
 
 Warning admissionWarning(const Memory::Altered& altered) {
-  const auto* message = altered.effect == Effect::StateDropped
-                            ? "admission dropped the saved state from our patch, so we undo the change and leave it up "
-                              "until this window ends"
-                            : "admission changed the value that we wrote, so it stays as it is until this window ends";
+  const auto* message =
+      altered.effect == Effect::StateDropped
+          ? "admission dropped the saved state from the patch, so the change is undone and the workload stays up "
+            "until this window ends"
+          : "admission changed the value that the daemon wrote, so it stays as it is until this window ends";
   return {{Code::Admission, message, std::string(fixForAdmission)}, altered.object};
 }
 

@@ -50,6 +50,7 @@ class Assessor {
     for (const auto* autoscaler : autoscalers) result_.autoscalers.push_back(assessAutoscaler(*autoscaler));
     result_.relevant =
         (result_.workload && result_.workload->writable) || std::ranges::any_of(result_.autoscalers, &Member::writable);
+    checkDependencies();
     checkAmount();
     checkPeak();
     findGraceEnd();
@@ -74,7 +75,29 @@ class Assessor {
     }
     addLayer(layers, unit_.ns, Level::Namespace);
     addLayer(layers, unit_.control, Level::Cluster);
-    return resolver_.withRules(layers, result_.matchedRules, layerProblems_);
+    if (!unit_.key.ns.empty()) return resolver_.withRules(layers, result_.matchedRules, layerProblems_);
+
+    // What is asked of every namespace must not stop what they all run on.
+    if (unit_.control != nullptr) layers.back().ignored.add(policy::Key::SleepUntil);
+    layers = resolver_.withRules(layers, result_.matchedRules, layerProblems_);
+    layers.push_back(policy::layerWithoutSchedules());
+    return layers;
+  }
+
+  void checkDependencies() {
+    auto& policy = result_.policy;
+    const auto isClusterScoped = [this](const policy::Reference& reference) {
+      const auto* kind = unit_.inventory != nullptr ? unit_.inventory->kinds().named(reference.kind) : nullptr;
+      return kind != nullptr && kind->clusterScoped;
+    };
+    if (std::ranges::none_of(policy.wakeAfter, isClusterScoped)) return;
+    const auto& entry = *policy.entry(policy::Key::WakeAfter);
+    if (!entry.source.isAnnotation()) return;
+    const auto error = policy::namesAnotherScope();
+    policy.wakeAfter.clear();
+    policy.problems.push_back(policy::problemWith(
+        entry,
+        {result_.matchedRules.lock != nullptr ? Code::Locked : Code::InvalidValue, error.problem(), error.fix()}));
   }
 
   [[nodiscard]] Seconds learntWakeAhead() const {
@@ -109,7 +132,8 @@ class Assessor {
     const auto ns = record.key.ns.view();
     if (const auto scope = filters_.scopeOf(ns); scope != policy::Scope::Inside) {
       restrict(member, scope == policy::Scope::Outside ? Access::None : Access::Restore,
-               fmt::format("namespace {} is excluded by the flags", ns));
+               ns.empty() ? "it is cluster-scoped, and --namespace is set"
+                          : fmt::format("namespace {} is excluded by the flags", ns));
     }
     if (filters_.excludedNames.match(record.key.name, true)) {
       restrict(member, Access::None, fmt::format("the name {} is in --exclude-deployments", record.key.name));
@@ -148,7 +172,8 @@ class Assessor {
     applyNameFlags(member, record);
     if (followsParent) applyNameFlags(member, *unit_.parent);
     if (member.writable) applyLabels(member, followsParent ? *unit_.parent : record);
-    if ((record.isChild() && !followsParent) || isManagedByOwner(record)) applyOwner(member);
+    if ((record.isChild() && !followsParent) || isManagedByOwner(record) || unit_.isPartOfItsOwner())
+      applyOwner(member);
     if (record.finished) restrict(member, Access::Restore, "it has finished");
     applyEssential(member);
     return member;

@@ -29,6 +29,8 @@ struct Assessment {
   const workload::Unit* unit = nullptr;
   const policy::Config* config = nullptr;
   std::shared_ptr<const Activity> activity;  ///< Its namespace's; null where nothing heeds it.
+  /// Set where a rule names it for other namespaces. It gives one of those dependents that is up, or null.
+  std::function<const workload::ObjectKey*(schedule::Moment&)> dependentThatIsUp;
   Instant observedAt;  ///< The present, up to which a Job that runs is known to. Set with the activity.
   policy::MatchedRules matchedRules;
   policy::Policy policy;
@@ -47,7 +49,11 @@ struct Assessment {
   /// Like `its Namespace`, if that may hide a reason to stay up; empty if all is known.
   [[nodiscard]] std::string_view whatIsUnread() const {
     const auto& unread = unit->unread;
-    return unread.what.empty() && unread.neighbours && activity != nullptr ? "its neighbours" : unread.what;
+    if (!unread.what.empty()) return unread.what;
+    if (unit->inventory != nullptr && unit->inventory->observations().awaitsOwnNode &&
+        unit->subject().kind->isNodeGroup())
+      return "the daemon's own Node";
+    return unread.neighbours && (activity != nullptr || dependentThatIsUp) ? "its neighbours" : "";
   }
   [[nodiscard]] bool awaitsMornings() const {
     return policy.learnsWakeAhead && unit->inventory != nullptr && unit->inventory->observations().awaitsMornings;

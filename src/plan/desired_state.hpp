@@ -52,9 +52,10 @@ struct DesiredState {
   [[nodiscard]] bool isForced() const;
   /// The `wake`, `sleep` or `pause` that decides; null if none does.
   [[nodiscard]] const policy::Spans* activeOverride() const;
-  /// Up for a request, a deploy or a night job.
+  /// Up for a request, a deploy, a night job or a dependent.
   [[nodiscard]] bool isUpForActivity() const {
-    return because<cause::Triggered>() != nullptr || because<cause::JobRun>() != nullptr;
+    return because<cause::Triggered>() != nullptr || because<cause::JobRun>() != nullptr ||
+           because<cause::Needed>() != nullptr;
   }
   [[nodiscard]] bool isInOvertime() const;
   [[nodiscard]] bool waitsForUnreadObjects() const;

@@ -67,6 +67,9 @@ std::optional<Notice> minimumAbove(std::int64_t replicas, const workload::Record
 std::optional<Notice> hazardOf(const workload::Unit& unit, const policy::Policy& policy, bool peak) {
   const auto* target = unit.workload;
   if (target == nullptr) return std::nullopt;
+  if (!peak && target->kind->isNodeGroup() && unit.inventory->observations().ownNodeGroups.contains(target->key.name))
+    return Notice{Code::HostsDaemon, "the daemon's own pod runs on one of its nodes, so nothing could wake it",
+                  "move the daemon to other nodes with a nodeSelector"};
   const auto replicas = policy.replicas.number;
   const bool wouldShrink = peak || shrinks(unit, replicas);
   if (wouldShrink && !policy.allowVolumeDeletion) {

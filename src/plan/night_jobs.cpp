@@ -42,6 +42,10 @@ std::optional<NightJob> nightJobOf(const Assessment& assessment) {
   const auto& policy = assessment.policy;
   if (record == nullptr || policy.wakeOnJob == Seconds(0) || record->isSuspended() || whyItWakesNothing(assessment))
     return std::nullopt;
+  // A dependency that a rule shares is kept up by other means, and is no reason to leave its namespace asleep.
+  auto units = dependenciesOf(assessment, nullptr);
+  if (std::ranges::none_of(units, [record](const workload::ObjectKey& key) { return key.ns == record->key.ns; }))
+    units.clear();
   return NightJob{.name = record->key.name,
                   .cron = cronOf(*record),
                   .lastRun = std::max(record->cron->lastScheduleTime, record->created),
@@ -49,12 +53,17 @@ std::optional<NightJob> nightJobOf(const Assessment& assessment) {
                   .wakeAhead = policy.entry(policy::Key::WakeAhead) != nullptr ? policy.wakeAhead : usualWakeAhead,
                   .longest = policy.wakeOnJob,
                   .setting = Symbol(policy.entry(policy::Key::WakeOnJob)->describe()),
-                  .units = dependenciesOf(assessment, nullptr)};
+                  .units = std::move(units)};
 }
 
 bool runsAtNight(const Assessment& assessment) {
   return assessment.policy.wakeOnJob > Seconds(0) &&
          (cronJobIn(assessment) != nullptr || assessment.unit->parent != nullptr);
+}
+
+bool hasRunInForce(const Assessment& assessment, schedule::Moment& moment) {
+  const auto job = nightJobOf(assessment);
+  return job && runInForce(*job, moment);
 }
 
 std::optional<cause::JobRun> jobRunFor(const Assessment& assessment, schedule::Moment& moment) {

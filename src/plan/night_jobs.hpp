@@ -10,6 +10,8 @@ namespace downscaler::plan {
 std::optional<NightJob> nightJobOf(const Assessment& assessment);
 /// Whether it is a CronJob with `wake-on-job`, or a Job that follows one.
 bool runsAtNight(const Assessment& assessment);
+/// Of that very CronJob.
+bool hasRunInForce(const Assessment& assessment, schedule::Moment& moment);
 /// The run that keeps the unit up at that moment.
 std::optional<cause::JobRun> jobRunFor(const Assessment& assessment, schedule::Moment& moment);
 

@@ -7,7 +7,9 @@
 
 #include "downscaler/plan/replicas.hpp"
 #include "downscaler/support/error.hpp"
+#include "night_jobs.hpp"
 #include "repeats.hpp"
+#include "rules.hpp"
 
 namespace downscaler::plan {
 namespace {
@@ -15,7 +17,11 @@ namespace {
 using policy::Key;
 using workload::ObjectKey;
 
-std::string shortName(const ObjectKey& key) { return fmt::format("{}/{}", text::lower(key.kind()), key.name); }
+/// As `wake-after` names it from there.
+std::string shortName(const ObjectKey& key, const Symbol& from) {
+  return fmt::format("{}{}/{}", key.ns == from || key.ns.empty() ? "" : key.ns.str() + "/", text::lower(key.kind()),
+                     key.name);
+}
 
 std::optional<Instant> waitingSince(const workload::Record& record, Instant now) {
   try {
@@ -36,12 +42,14 @@ std::vector<ObjectKey> dependenciesOf(const Assessment& assessment, std::vector<
   std::vector<ObjectKey> keys;
   for (const auto& reference : assessment.policy.wakeAfter) {
     const auto* kind = inventory.kinds().named(reference.kind);
+    auto ns = reference.ns.empty() ? assessment.unit->key.ns : Symbol(reference.ns);
+    if (kind != nullptr && kind->clusterScoped && reference.ns.empty()) ns = {};
     const auto* record =
-        kind != nullptr ? inventory.find({.ns = assessment.unit->key.ns, .type = kind->type(), .name = reference.name})
-                        : nullptr;
+        kind != nullptr ? inventory.find({.ns = ns, .type = kind->type(), .name = reference.name}) : nullptr;
+    const bool isOutOfSight = ns != assessment.unit->key.ns && inventory.observations().seesOnlySomeNamespaces;
     if (record != nullptr && kind->strategy != workload::Strategy::ReadOnly) {
       keys.push_back(record->unitKey());
-    } else if (warnings != nullptr) {
+    } else if (warnings != nullptr && !isOutOfSight) {
       const Notice notice{Code::MissingDependency,
                           fmt::format("{}/{} was not found, so it is not waited for", reference.kind, reference.name),
                           "correct or remove the name"};
@@ -52,6 +60,16 @@ std::vector<ObjectKey> dependenciesOf(const Assessment& assessment, std::vector<
   const bool named = std::ranges::find(keys, assessment.unit->key) != keys.end();
   if (named && (entry->source.level >= policy::Level::Namespace || !entry->source.schedule.empty())) keys.clear();
   return keys;
+}
+
+bool needsItsDependencies(const Assessment& assessment, schedule::Moment& moment) {
+  const auto& unit = *assessment.unit;
+  if (runsAtNight(assessment) && hasRunInForce(assessment, moment)) return true;
+  if (!assessment.relevant || unit.subject().finished || (daytimeReplicas(unit) == 0 && unit.autoscalers.empty()))
+    return false;
+  const auto desired = desiredAt(assessment, moment);
+  if (desired.because<cause::RunsAtNight>() != nullptr || sleepsIn(desired, assessment, moment.now())) return false;
+  return desired.is<outcome::Up>() || desired.is<outcome::Invalid>() || !isAsleep(unit);
 }
 
 bool Order::isInCycle(const Assessment& assessment) const {
@@ -69,7 +87,8 @@ bool Order::isInCycle(const Assessment& assessment) const {
 }
 
 std::vector<ObjectKey> Order::possibleDependents() const {
-  std::vector<ObjectKey> keys;
+  std::vector<ObjectKey> keys(sharedWith_.begin(), sharedWith_.end());
+  if (unit_.key.ns.empty()) return keys;
   const auto namesUs = [&](std::string_view list) {
     return text::lower(list).find(unit_.key.name) != std::string::npos;
   };
@@ -138,19 +157,20 @@ void Order::impose(Decision& decision, Instant now) const {
   if (isInCycle(assessment_)) {
     const auto problem = policy::problemWith(
         *assessment_.policy.entry(Key::WakeAfter),
-        {Code::DependencyCycle, "it leads back to this workload, so nothing is waited for", "break the cycle"});
+        {Code::DependencyCycle, "the list leads back to this workload, so nothing is waited for", "break the cycle"});
     decision.warnings.push_back(warningOf(problem, unit_));
     dependencies.clear();
   }
   if (decision.state == State::Down) {
     if (!decision.scales(Purpose::Sleep)) return;
     for (const auto& key : possibleDependents()) {
-      if (const auto timeout = stillNeedsUs(key)) return wait(decision, shortName(key) + " to go down", *timeout, now);
+      if (const auto timeout = stillNeedsUs(key))
+        return wait(decision, shortName(key, unit_.key.ns) + " to go down", *timeout, now);
     }
   } else if (isAsleep(unit_) && (decision.scales(Purpose::Wake) || decision.scales(Purpose::Peak))) {
     for (const auto& key : dependencies) {
       if (isReady(key)) continue;
-      wait(decision, shortName(key) + " to be ready", assessment_.policy.wakeAfterTimeout, now);
+      wait(decision, shortName(key, unit_.key.ns) + " to be ready", assessment_.policy.wakeAfterTimeout, now);
       const bool wokenAlone =
           decision.activeOverride && decision.activeOverride->scope == ActiveOverride::Scope::Workloads;
       const auto dependency = unit_.inventory->unit(key);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "desired_state.hpp"
 
@@ -9,14 +10,23 @@ namespace downscaler::plan {
 /// What it wakes after. Those that were not found get a warning, if there is a list for it.
 std::vector<workload::ObjectKey> dependenciesOf(const Assessment& assessment, std::vector<Warning>* warnings);
 
+/// Whether it runs at that moment, or is meant to.
+bool needsItsDependencies(const Assessment& assessment, schedule::Moment& moment);
+
 /// Holds a decision back until what `wake-after` names is ready, or until what names this unit has gone down.
 class Order {
  public:
   /// Decides a neighbour with no regard to order.
   using DecideAlone = std::function<Decision(const Assessment&)>;
 
-  Order(const Assessment& assessment, const policy::Resolver& resolver, DecideAlone decideAlone)
-      : assessment_(assessment), unit_(*assessment.unit), resolver_(resolver), decideAlone_(std::move(decideAlone)) {}
+  /// `sharedWith` are its dependents in other namespaces.
+  Order(const Assessment& assessment, const policy::Resolver& resolver, std::span<const workload::ObjectKey> sharedWith,
+        DecideAlone decideAlone)
+      : assessment_(assessment),
+        unit_(*assessment.unit),
+        resolver_(resolver),
+        sharedWith_(sharedWith),
+        decideAlone_(std::move(decideAlone)) {}
 
   void impose(Decision& decision, Instant now) const;
 
@@ -31,6 +41,7 @@ class Order {
   const Assessment& assessment_;
   const workload::Unit& unit_;
   const policy::Resolver& resolver_;
+  std::span<const workload::ObjectKey> sharedWith_;
   DecideAlone decideAlone_;
 };
 

@@ -29,6 +29,9 @@ struct JobRun {
 };
 /// It is the CronJob that has `wake-on-job`.
 struct RunsAtNight {};
+struct Needed {
+  const workload::ObjectKey* by;
+};
 struct Idle {
   const ActivitySignal* since;
 };
@@ -51,8 +54,8 @@ struct RestoreCommand {};
 }  // namespace cause
 
 using Cause = std::variant<cause::Override, cause::Forced, cause::ForcedByPod, cause::Triggered, cause::JobRun,
-                           cause::RunsAtNight, cause::Idle, cause::InUse, cause::WakeAhead, cause::Holiday,
-                           cause::Schedule, cause::LatestPeriod, cause::RestoreCommand>;
+                           cause::RunsAtNight, cause::Needed, cause::Idle, cause::InUse, cause::WakeAhead,
+                           cause::Holiday, cause::Schedule, cause::LatestPeriod, cause::RestoreCommand>;
 
 namespace outcome {
 struct Paused {

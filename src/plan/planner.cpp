@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "activity_rules.hpp"
@@ -108,11 +109,13 @@ std::pair<Decision, DesiredState> decideAlone(const Assessment& assessment, Inst
                      .runsAtNight = desired.because<cause::RunsAtNight>() != nullptr,
                      .awakeReason = awakeReasonFor(assessment, desired, moment),
                      .downtimeReplicas = static_cast<std::int32_t>(
-                         std::min<std::int64_t>(assessment.policy.replicas.number, INT32_MAX))},
+                         std::min<std::int64_t>(assessment.policy.replicas.number, INT32_MAX)),
+                     .hourlyCost = static_cast<float>(assessment.policy.hourlyCost)},
                     reasonFor(desired, assessment),
                     activeOverrideOf(desired)};
   decision.scheduledWake = scheduledWakeOf(assessment, desired, now);
   decision.learnsWakeAhead = assessment.policy.learnsWakeAhead && assessment.relevant;
+  decision.isSharedDependency = assessment.dependentThatIsUp != nullptr;
   decision.heedsActivity = assessment.activity != nullptr;
   decision.trigger = wakeTriggerFor(assessment, desired);
   decision.hasOwnTrigger =
@@ -130,7 +133,7 @@ std::pair<Decision, DesiredState> decideAlone(const Assessment& assessment, Inst
 
 std::string whyNotLowered(const Assessment& assessment, std::optional<std::int64_t> daytime) {
   const auto least = assessment.policy.replicas.number;
-  if (!daytime) return "it is already as its downtime would leave it";
+  if (!daytime) return "it already has the size that it would sleep at";
   if (*daytime <= least || assessment.autoscalers.empty())
     return fmt::format("its count, {}, is already no more than its downtime-replicas, {}", *daytime, least);
   return fmt::format("its autoscaler's max is kept at {} or more, so it shrinks only if its load does", *daytime);
@@ -165,19 +168,45 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
 
 Assessment Planner::assessWithActivity(const workload::Unit& unit, Instant now) const {
   auto assessment = assess(unit, resolver_);
-  assessment.observedAt = now;
-  assessment.activity = activities_.of(unit, resolver_);
+  addSurroundings(assessment, now, {});
   return assessment;
 }
+
+void Planner::addSurroundings(Assessment& assessment, Instant now, std::vector<workload::ObjectKey> path) const {
+  const auto& unit = *assessment.unit;
+  assessment.observedAt = now;
+  assessment.activity = activities_.of(unit, resolver_);
+  if (!shared_.contains(unit)) return;
+
+  path.push_back(unit.key);
+  // Each is assessed only once those before it are found to be down.
+  const auto assessed = std::make_shared<std::deque<std::pair<workload::Unit, Assessment>>>();
+  assessment.dependentThatIsUp = [this, &unit, now, path,
+                                  assessed](schedule::Moment& moment) -> const workload::ObjectKey* {
+    for (std::size_t index = 0; const auto& key : shared_.dependentsOf(unit, resolver_)) {
+      if (std::ranges::count(path, key) > 0) continue;
+      if (index == assessed->size()) {
+        auto& [dependent, its] = assessed->emplace_back(unit.inventory->unit(key), Assessment());
+        its = assess(dependent, resolver_);
+        addSurroundings(its, now, path);
+      }
+      if (needsItsDependencies(assessed->at(index++).second, moment)) return &key;
+    }
+    return nullptr;
+  };
+}
+
+double Planner::hourlyCostOf(const workload::Unit& unit) const { return assess(unit, resolver_).policy.hourlyCost; }
 
 Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& memory, Instant caughtUpAt) const {
   if (isAnothers_ && isAnothers_(unit)) return {{.relevant = false}, "a daemon looks after it"};
   const auto assessment = assessWithActivity(unit, now);
   if (goal_ == Goal::RestoreEverything) return restoreEverything(assessment, now, memory);
   auto [decision, desired] = decideAlone(assessment, now, memory, caughtUpAt);
-  Order(assessment, resolver_, [&](Assessment other) {
-    other.activity = assessment.activity;
-    other.observedAt = now;
+  const auto sharedWith = decision.isSharedDependency ? std::span(shared_.dependentsOf(unit, resolver_))
+                                                      : std::span<const workload::ObjectKey>();
+  Order(assessment, resolver_, sharedWith, [&](Assessment other) {
+    addSurroundings(other, now, {});
     return decideAlone(other, now, {}, caughtUpAt).first;
   }).impose(decision, now);
   addNotes(assessment, desired, now, wakings_, decision);

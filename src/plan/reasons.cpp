@@ -31,6 +31,9 @@ struct Wording {
   std::string operator()(cause::RunsAtNight /*cause*/) const {
     return setting(policy::Key::WakeOnJob) + ", so it also runs in downtime";
   }
+  std::string operator()(cause::Needed needed) const {
+    return needed.by->describe() + " is up, and a rule has it wake after this";
+  }
   std::string operator()(cause::Idle idle) const {
     return fmt::format("{}: no activity since {}", setting(policy::Key::IdleAfter), idle.since->describe());
   }
@@ -69,7 +72,7 @@ struct Wording {
   }
   std::string operator()(outcome::ScheduleUnread /*outcome*/) const {
     if (!assessment.relevant) return (*this)(outcome::Excluded{});
-    return fmt::format("{} could not be read and may hold its schedule", assessment.unit->unread.what);
+    return fmt::format("{} could not be read, and may have its schedule", assessment.unit->unread.what);
   }
   std::string operator()(const outcome::Up& up) const { return std::visit(*this, up.cause); }
   std::string operator()(const outcome::Down& down) const { return std::visit(*this, down.cause); }
@@ -98,10 +101,11 @@ std::string describeDelay(const outcome::Delayed& delayed, const Assessment& ass
                        formatTimestamp(delayed.use.latestEnd),
                        assessment.policy.entry(policy::Key::Overtime)->describe());
   }
-  if (delay == Mornings) return "the ledger has not been read yet, and may have it wake ahead by now";
+  if (delay == Mornings) return "the ledger has not been read yet, so its wake-ahead is not known";
   if (delay == GracePeriod) return "in its grace period until " + formatTimestamp(assessment.graceEnd);
-  if (delay == ActivityQuery) return "the daemon's activity query may know of more";
-  return fmt::format("{} could not be read and may hold an exclusion", assessment.whatIsUnread());
+  if (delay == ActivityQuery)
+    return "it looks idle, but the daemon's activity query may have seen use that is not saved yet";
+  return fmt::format("{} could not be read, and may exclude it", assessment.whatIsUnread());
 }
 
 }  // namespace

@@ -48,6 +48,17 @@ std::int64_t boundByAutoscalers(const workload::Unit& unit, const std::vector<Pa
   return count;
 }
 
+/// For a kind that counts as one.
+std::int64_t oneUnlessStopped(const workload::Record& record, const std::vector<Patch>& patches) {
+  for (std::size_t slot = 0; slot < record.kind->slots(); ++slot) {
+    if (record.kind->partAt(slot).isStoppedBy(
+            valueAfter(record, record.kind->pathAt(slot), record.fieldAt(slot).value, patches)) &&
+        record.kind->partAt(slot).strategy != Strategy::Count)
+      return 0;
+  }
+  return 1;
+}
+
 }  // namespace
 
 bool isAsleep(const workload::Unit& unit) {
@@ -55,6 +66,8 @@ bool isAsleep(const workload::Unit& unit) {
 }
 
 std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
+  if (unit.workload != nullptr && unit.workload->kind->countsAsOne())
+    return unit.workload->hasOriginals() ? 1 : oneUnlessStopped(*unit.workload, {});
   if (unit.workload == nullptr || unit.workload->kind->strategy != Strategy::Count) return std::nullopt;
   const auto savedCount = unit.workload->savedCount();
   if (savedCount == 1 && std::ranges::any_of(unit.autoscalers, hadScaledToZero)) return 0;
@@ -78,6 +91,7 @@ std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
 }
 
 std::int64_t boundedCount(const workload::Unit& unit, const std::vector<Patch>& patches) {
+  if (unit.workload != nullptr && unit.workload->kind->countsAsOne()) return oneUnlessStopped(*unit.workload, patches);
   if (unit.workload == nullptr || unit.workload->kind->strategy != Strategy::Count) return 0;
   const auto& target = *unit.workload;
   const auto count = workload::integerOf(valueAfter(target, target.kind->field, target.field.value, patches));

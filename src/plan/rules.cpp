@@ -184,6 +184,13 @@ Match nightJob(Context& context) {
   return upFor(*run, context);
 }
 
+Match needed(Context& context) {
+  if (!context.assessment.dependentThatIsUp) return std::nullopt;
+  const auto* dependent = context.assessment.dependentThatIsUp(context.moment);
+  if (dependent == nullptr) return std::nullopt;
+  return upFor(cause::Needed{dependent}, context);
+}
+
 Match overtime(Context& context) {
   if (context.policy.overtime == Seconds(0)) return std::nullopt;
   const auto scheduled = decideBy({RuleGroup::WakeAhead, RuleGroup::Schedule}, context);
@@ -228,6 +235,7 @@ constexpr auto orderOfDecision = std::to_array<Rule>({
     {rule::forceDowntime, RuleGroup::Force},
     {rule::requestOrDeploy, RuleGroup::Live},
     {rule::nightJob, RuleGroup::Live},
+    {rule::needed, RuleGroup::Live},
     {rule::overtime, RuleGroup::Live},
     {rule::idle, RuleGroup::Live},
     {rule::wakeAhead, RuleGroup::WakeAhead},

@@ -262,8 +262,8 @@ void Steps::standDown(std::size_t firstPatch) {
   decision_.patches.resize(firstPatch);
   const auto& warning = memory_.standDown->warning;
   if (decision_.obstacle && decision_.obstacle->message == warning.message) return;
-  decision_.refuse(warning,
-                   warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes our patch");
+  decision_.refuse(
+      warning, warning.code == Code::Fight ? "; standing down from a fight" : "; admission changes the daemon's patch");
 }
 
 void Steps::lowerAlone(const ObjectAccess& target) {

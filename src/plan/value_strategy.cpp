@@ -69,7 +69,9 @@ std::optional<Value> nightValue(const workload::Kind& kind, const Value& daytime
     return replicas.percent ? Value(Symbol(fmt::format("{}%", replicas.number))) : Value(replicas.number);
   }
   const bool otherType = !isAbsent(kind.onlyFrom) && daytime != kind.onlyFrom;
-  if (daytime == kind.down || otherType || (kind.onlyAtZero && replicas.number > 0)) return std::nullopt;
+  if (kind.isStoppedBy(daytime) || (kind.onlyIfPresent && isAbsent(daytime)) || otherType ||
+      (kind.onlyAtZero && replicas.number > 0))
+    return std::nullopt;
   return kind.down;
 }
 
@@ -97,7 +99,9 @@ std::optional<Notice> lowerValue(Draft& draft, Amount replicas) {
 void restoreValue(Draft& draft, Amount replicas) {
   const auto setting = settingOf(draft, replicas);
   if (setting.daytime != draft.field(setting.slot).value) putBackCompanions(draft);
-  draft.set(setting.slot, setting.daytime);
+  const auto& up = draft.record().kind->up;
+  const bool needsAValue = isAbsent(setting.daytime) && draft.before().get(state::original);
+  draft.set(setting.slot, needsAValue ? up : setting.daytime);
   if (draft.record().kind->strategy == Strategy::NodeSelector && setting.slot == Slot::First)
     draft.set(Slot::Second, {});
   draft.saved() = {};

@@ -66,8 +66,9 @@ workload::Note noteOn(const Unit& unit) {
 }
 
 /// Empty if the reader sees all that the daemon does.
-std::string_view hiddenFromReader(const Unit& unit, const policy::Config& config) {
+std::string_view hiddenFromReader(const Unit& unit, const policy::Config& config, bool isShared) {
   if (config.incomplete) return "the daemon's settings";
+  if (isShared && unit.inventory->observations().seesOnlySomeNamespaces) return "its dependents in other namespaces";
   return config.fewerRights && unit.unread.lacksObjects ? unit.unread.what : "";
 }
 
@@ -108,6 +109,12 @@ std::optional<Warning> daemonWarningOn(const Unit& unit, const WorkloadView& vie
 
 Obstacle whyNotReady(const Unit& unit, const WorkloadView& view, const Evidence& evidence) {
   if (const auto found = evidence.podTroubles.find(unit.key); found != evidence.podTroubles.end()) return found->second;
+  if (const auto& tests = unit.workload->kind->ready; !tests.empty()) {
+    std::vector<std::string> awaited;
+    std::ranges::transform(tests, std::back_inserter(awaited), &workload::StatusTest::describe);
+    return {"its status does not show " + text::join(awaited, " and ") + " yet",
+            "if this lasts, look at its status and its operator"};
+  }
   const auto wanted = boundedCount(unit);
   if (unit.workload->status.replicas < wanted)
     return {"some pods are not created yet", "if this lasts, look at its Events and the namespace's quota"};
@@ -124,6 +131,8 @@ std::optional<Obstacle> obstacleOf(const Unit& unit, const WorkloadView& view, c
     const auto notice = stillRunning(unit);
     return Obstacle{notice.message, "if this lasts, " + notice.fix};
   }
+  if (view.isStopped() && view.runningReplicas == 0 && unit.workload->kind->countsAsOne())
+    return Obstacle{"it is stopped by day too, so the downscaler does not start it", "start it if it should run"};
   if (view.isStopped() && view.runningReplicas == 0)
     return Obstacle{"it has 0 replicas by day too, so the downscaler does not start it",
                     "scale it up if it should run"};
@@ -146,15 +155,45 @@ Observation observe(const Unit& unit, const Intent& intent) {
     const auto& record = *unit.workload;
     seen.runningReplicas = std::max<std::int64_t>(boundedCount(unit), record.status.replicas);
     if (record.kind->reportsReady && record.hasStatus) seen.readyReplicas = record.status.readyReplicas;
-    seen.hasUnreadyPods = record.status.replicas > record.status.readyReplicas;
+    seen.hasUnreadyPods = record.status.replicas > record.status.readyReplicas && !record.kind->clusterScoped;
     if (seen.asleep) seen.freedReplicas = freedReplicasOf(unit, *seen.daytimeReplicas, *seen.runningReplicas);
   }
   seen.phase = phaseOf(unit, intent, seen);
   return seen;
 }
 
+workload::Resources ownCostOf(const Unit& unit, double hourlyCost) {
+  workload::Resources cost;
+  if (unit.workload == nullptr || daytimeReplicas(unit) == 0) return cost;
+  const auto& record = *unit.workload;
+  const bool isLoadBalancer =
+      record.key.type == "Service" && (record.field.value == record.kind->onlyFrom || record.hasOriginals());
+  if (isLoadBalancer) cost.add(workload::resource::loadBalancer, 1);
+  cost.add(workload::resource::hourlyCost, hourlyCost);
+  return cost;
+}
+
+Footprint footprintOf(const Unit& unit, const Intent& intent, const Observation& seen) {
+  if (unit.isPartOfItsOwner()) return {};
+  const auto pods = [perPod = unit.podRequests()](std::int64_t count) {
+    return perPod * static_cast<double>(std::max<std::int64_t>(count, 0));
+  };
+  const auto own = ownCostOf(unit, intent.hourlyCost);
+  Footprint footprint{
+      .byDay = pods(seen.daytimeReplicas.value_or(0)) + own,
+      .freed = pods(seen.freedReplicas),
+      .couldBeFreed = pods(std::min(seen.runningReplicas, seen.daytimeReplicas).value_or(0) - intent.downtimeReplicas)};
+  if (seen.asleep && seen.runningReplicas.value_or(0) == 0) {
+    footprint.freed += own;
+  } else if (intent.downtimeReplicas == 0) {
+    footprint.couldBeFreed += own;
+  }
+  return footprint;
+}
+
 bool Evidence::isKnownOnlyToDaemon(Code code) {
-  return code == Code::WriteFailed || code == Code::Admission || code == Code::Fight || code == Code::StillRunning;
+  return code == Code::HostsDaemon || code == Code::WriteFailed || code == Code::Admission || code == Code::Fight ||
+         code == Code::StillRunning;
 }
 
 void Evidence::add(const workload::ObjectKey& object, const DaemonWarning& warning) {
@@ -179,7 +218,7 @@ WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& p
   view.warnings = decision.warnings;
   view.validUntil = decision.validUntil;
   const auto& ruleSet = planner.resolver().config().ruleSet;
-  const auto hidden = hiddenFromReader(unit, planner.resolver().config());
+  const auto hidden = hiddenFromReader(unit, planner.resolver().config(), decision.isSharedDependency);
   view.certain = hidden.empty();
   view.rulesUnknown = !view.certain && ruleSet && !ruleSet->rules.empty();
   if (view.certain) {
@@ -201,6 +240,9 @@ WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& p
 }
 
 Notice stillRunning(const Unit& unit) {
+  if (unit.workload->kind->countsAsOne())
+    return {Code::StillRunning, "it has been told to stop, but its status does not show that it has",
+            "check that its operator is running"};
   std::string controller = "its controller";
   for (const auto* autoscaler : unit.autoscalers) {
     if (!autoscaler->hasOriginals()) continue;

@@ -59,6 +59,7 @@ bool Patterns::match(std::string_view text, bool ifUndecided) const {
 }
 
 Scope Filters::scopeOf(std::string_view ns) const {
+  if (ns.empty()) return namespaces.empty() ? Scope::Inside : Scope::Outside;
   const bool named = namespaces.contains(ns);
   if (!named && !namespaces.empty()) return Scope::Outside;
   if (excludedNamespaces && excludedNamespaces->match(ns, true)) return named ? Scope::RestoreOnly : Scope::Outside;

@@ -37,6 +37,7 @@ constexpr auto rows = std::to_array<Row>({
     {Key::Peak, "downscaler/peak"},
     {Key::PeakReplicas, "downscaler/peak-replicas"},
     {Key::Schedule, "downscaler/schedule"},
+    {Key::HourlyCost, "downscaler/hourly-cost"},
     {Key::WakeOnRequest, "downscaler/wake-on-request"},
     {Key::WakeOnClick, "downscaler/wake-on-click"},
     {Key::WakeOnDeploy, "downscaler/wake-on-deploy"},
@@ -86,7 +87,8 @@ std::vector<std::string_view> allNames() {
 }
 
 bool survivesLocks(Key key) {
-  return isOverride(key) || key == Key::ExcludeUntil || key == Key::WakeAfter || key == Key::AllowVolumeDeletion;
+  return isOverride(key) || key == Key::ExcludeUntil || key == Key::WakeAfter || key == Key::AllowVolumeDeletion ||
+         key == Key::HourlyCost;
 }
 
 }  // namespace downscaler::policy

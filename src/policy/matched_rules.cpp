@@ -109,8 +109,10 @@ std::vector<Layer> Resolver::withRules(Layers objects, const MatchedRules& match
   }
   for (const auto* rule : matchedRules.rules) {
     Layer layer{.source = {.level = Level::Rule, .name = rule->name}, .annotations = &rule->settings};
-    // For every CronJob there is, it would keep all awake.
-    if (rule->selector.requirements.empty()) layer.ignored.add(Key::WakeOnJob);
+    // These are about single objects.
+    for (const auto key : {Key::WakeOnJob, Key::HourlyCost}) {
+      if (rule->selector.requirements.empty()) layer.ignored.add(key);
+    }
     add(layer);
   }
   if (cluster) layers.push_back(*cluster);

@@ -183,7 +183,8 @@ class Reader {
     auto problems = resolver_.resolve(layers).problems;
     static_cast<void>(resolver_.exclusion(layers, problems));
     for (const auto& problem : problems) {
-      if (problem.source.level == Level::Rule && problem.code != Code::IgnoredSetting)
+      if (problem.source.level == Level::Rule &&
+          (problem.code != Code::IgnoredSetting || tag.key == annotationOf(Key::HourlyCost)))
         note(path, static_cast<const Notice&>(problem), problem.invalidates());
     }
   }
@@ -263,11 +264,13 @@ class Reader {
                   false);
     if (!rule.locked && std::ranges::any_of(allAnnotations(), [&](auto key) { return rule.allowed.has(*keyOf(key)); }))
       note(path, {Code::IgnoredSetting, "allow has no effect on a rule that is not locked", "set locked: true"}, false);
-    if (rule.selector.requirements.empty() && open.contains(Symbol(annotationOf(Key::WakeOnJob))))
+    for (const auto key : {Key::WakeOnJob, Key::HourlyCost}) {
+      if (!rule.selector.requirements.empty() || !open.contains(Symbol(annotationOf(key)))) continue;
       note(path,
-           {Code::IgnoredSetting, "wake-on-job has no effect in a rule without a selector",
-            "add one that matches the labels of those CronJobs"},
+           {Code::IgnoredSetting, fmt::format("{} has no effect in a rule without a selector", nameOf(key)),
+            "add one that matches the labels of those objects"},
            false);
+    }
 
     std::vector<std::string> hiders;
     for (const auto index : sound_) {

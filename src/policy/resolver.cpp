@@ -101,13 +101,29 @@ std::vector<Reference> parseReferences(std::string_view text) {
   for (const auto item : text::items(list)) {
     if (item == "none" || item == "never") continue;
     const auto parts = text::split(item, '/');
-    if (parts.size() != 2 || parts.back().find(' ') != std::string_view::npos) {
+    if (parts.size() < 2 || parts.size() > 3 || parts.back().find(' ') != std::string_view::npos) {
       throw InputError("it is not a list of workloads",
                        "write workloads of this namespace as kind/name, like statefulset/db, with commas between them");
     }
-    references.push_back({.kind = std::string(parts.front()), .name = std::string(parts.back())});
+    references.push_back({std::string(parts.size() == 3 ? parts.front() : ""), std::string(parts[parts.size() - 2]),
+                          std::string(parts.back())});
   }
   return references;
+}
+
+InputError namesAnotherScope() {
+  return InputError("an annotation may name only workloads of its own namespace",
+                    "ask for a rule in the policy that names it");
+}
+
+Layer layerWithoutSchedules() {
+  static const Tags settings = [] {
+    Tags tags{{Symbol(annotationOf(Key::Uptime)), Symbol("always")}};
+    for (const auto key : {Key::Downtime, Key::UpscalePeriod, Key::DownscalePeriod, Key::ForceDowntime, Key::IdleAfter})
+      tags.push_back({Symbol(annotationOf(key)), Symbol("never")});
+    return tags;
+  }();
+  return {.annotations = &settings};
 }
 
 Problem problemWith(const Entry& entry, const Notice& notice) {
@@ -226,7 +242,12 @@ void Resolver::resolveMornings(Layers layers, Policy& policy) const {
     if (parseDuration(entry.text) > schedule::oneDay) throw InputError("it is longer than the limit of 24h");
     policy.wakeAhead = parseDuration(entry.text);
   });
-  read(layers, Key::WakeAfter, policy, [&](const Entry& entry) { policy.wakeAfter = parseReferences(entry.text); });
+  read(layers, Key::WakeAfter, policy, [&](const Entry& entry) {
+    auto references = parseReferences(entry.text);
+    const auto hasNamespace = [](const Reference& reference) { return !reference.ns.empty(); };
+    if (entry.source.isAnnotation() && std::ranges::any_of(references, hasNamespace)) throw namesAnotherScope();
+    policy.wakeAfter = std::move(references);
+  });
   read(layers, Key::WakeAfterTimeout, policy,
        [&](const Entry& entry) { policy.wakeAfterTimeout = parseDuration(entry.text); });
   policy.peak = resolveSpans(layers, Key::Peak, "never", policy);
@@ -236,6 +257,25 @@ void Resolver::resolveMornings(Layers layers, Policy& policy) const {
       throw InputError("it is not a count", "write a whole number");
     policy.peakReplicas = *number;
   });
+}
+
+// A slip in a figure for finance must not change what sleeps.
+void Resolver::resolveHourlyCost(Layers layers, Policy& policy) const {
+  for (const auto& layer : layers) {
+    const auto entry = layer.find(Key::HourlyCost);
+    if (!entry || policy.entry(Key::HourlyCost) != nullptr) continue;
+    const auto cost = text::parseNumber(entry->text).value_or(-1);
+    if (layer.source.level == Level::Namespace) {
+      policy.problems.push_back(problemWith(
+          *entry, {Code::IgnoredSetting, "it is ignored on a namespace", "set it on the object that costs that"}));
+    } else if (cost < 0 || cost > 1e6) {
+      policy.problems.push_back(problemWith(*entry, {Code::IgnoredSetting, "it is not an amount, so it is not counted",
+                                                     "write a number like 0.85, without a currency"}));
+    } else {
+      policy.entries.push_back(*entry);
+      policy.hourlyCost = cost;
+    }
+  }
 }
 
 void Resolver::resolveActivity(Layers layers, Policy& policy) const {
@@ -287,6 +327,7 @@ Policy Resolver::resolve(Layers layers) const {
   resolveHolidays(layers, policy);
   resolveMornings(layers, policy);
   resolveActivity(layers, policy);
+  resolveHourlyCost(layers, policy);
   if (const auto named = find(layers, Key::Schedule)) policy.entries.push_back(*named);
   for (const auto& layer : layers) {
     readOverrides(layer, policy);

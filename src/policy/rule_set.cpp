@@ -22,6 +22,10 @@ std::vector<std::string_view> RuleSet::valuesOf(Key key) const {
 }
 
 bool CentralRule::coversNamespace(const Symbol& ns, Tags labels) const {
+  // A cluster-scoped object has to be chosen by its labels.
+  if (ns.empty())
+    return namespaceSelector.requirements.empty() && namespaces.empty() &&
+           std::ranges::any_of(selector.requirements, &Selector::Requirement::wanted);
   labels.push_back({Symbol("kubernetes.io/metadata.name"), ns});  // The API server sets it, and a manifest lacks it.
   return namespaceSelector.matches(labels) && (namespaces.empty() || namespaces.match(ns.view(), false));
 }

@@ -49,11 +49,13 @@ operations::Survey Savings::weekOf(const std::set<Symbol>& namespaces) {
 }
 
 std::string Savings::jsonFor(const std::set<Symbol>& namespaces, bool areAll) {
-  json::PackedArray months;
+  operations::LedgerSet visible;
   for (auto entry : cluster_.ledgers().months) {
     std::erase_if(entry.second.namespaces, [&](const auto& ns) { return !namespaces.contains(Symbol(ns.first)); });
-    if (!entry.second.namespaces.empty()) months.push(json::Packed(operations::toTable(entry.second, prices_)));
+    if (!entry.second.namespaces.empty()) visible.months.insert(std::move(entry));
   }
+  const auto months =
+      operations::toTables(visible, prices_, areAll && cluster_.lookup()->selection().namespaces.empty());
   auto root = Node::object({{"currency", prices_.currency},
                             {"prices", operations::toJson(prices_)},
                             {"unreadMonths", Node::arrayOf(cluster_.ledgers().failures)}});

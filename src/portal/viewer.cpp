@@ -185,7 +185,8 @@ void Viewer::askNext(Urgency urgency, std::list<Inquiry>::iterator inquiry) {
   const auto done = [this, urgency, inquiry](const kube::Response& response) {
     const auto allowed = client_.bodyOf(response)["status"]["allowed"].boolean();
     if (!allowed) {
-      log::warning(fmt::format("cannot check rights: {}; that counts as no", response.describe()));
+      log::warning(
+          fmt::format("cannot check rights: {}; access is refused until they can be checked", response.describe()));
       return failAll();
     }
     if (noteAnswer(*inquiry, *allowed)) return askNext(urgency, inquiry);

@@ -36,7 +36,7 @@ std::optional<Notice> leftOutOf(const ParsedCalendar& calendar) {
   if (calendar.workingDays > 0) counts.push_back(text::counted(calendar.workingDays, "working day"));
   if (calendar.timedEvents > 0) counts.push_back(text::counted(calendar.timedEvents, "event") + " with a time of day");
   if (counts.empty()) return std::nullopt;
-  return Notice{Code::LeftOutEvents, "left out, as no days off: " + text::join(counts, ", ")};
+  return Notice{Code::LeftOutEvents, "left out, since they are not days off: " + text::join(counts, ", ")};
 }
 
 }  // namespace

@@ -247,7 +247,7 @@ void requireWholeAndShallow(std::string_view content) {
       throw InputError(fmt::format("it is nested deeper than {} levels", deepest));
     if (scanner.take("END:") && --depth < 0) break;
   }
-  if (depth != 0) throw InputError("its BEGIN and END lines do not pair up; it may be cut short");
+  if (depth != 0) throw InputError("its BEGIN and END lines do not pair up; the file may be cut short");
 }
 
 }  // namespace

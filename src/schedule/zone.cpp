@@ -94,7 +94,7 @@ Zone Zone::named(std::string_view name) {
                      "install or update its tzdata package");
   }
   if (slim) {
-    throw InputError("this host's zone files are slim: they list no future clock changes",
+    throw InputError("this host's time zone files are of the slim kind, which lists no future clock changes",
                      "rebuild /usr/share/zoneinfo with `zic -b fat`, or use the image");
   }
   return zone;

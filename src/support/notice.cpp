@@ -30,6 +30,7 @@ constexpr auto rows = std::to_array<Row>({
     {Code::PeakUnderKeda, "peak-under-keda", "ScaleRefused"},
     {Code::UnusableField, "unusable-field", "ScaleRefused"},
     {Code::BelowMinimum, "below-minimum", "ScaleRefused"},
+    {Code::HostsDaemon, "hosts-daemon", "ScaleRefused"},
     {Code::PortTaken, "port-taken", "PortChanged"},
     {Code::Locked, "locked", "SuspiciousConfiguration"},
     {Code::OptOutTooLong, "opt-out-too-long", "SuspiciousConfiguration"},

@@ -170,11 +170,12 @@ Node nodeOf(View object) {
   };
   const auto allocatable = object["status"]["allocatable"];
   const auto metadata = object["metadata"];
-  return {.allocatable = {.cores = quantityOf(allocatable["cpu"]), .bytes = quantityOf(allocatable["memory"])},
+  const bool ready = std::ranges::none_of(object["status"]["conditions"].items(), isNotReady);
+  return {.allocatable = workload::resourcesIn(allocatable),
           .gpus = quantityOf(allocatable["nvidia.com/gpu"]),
           .controlPlane = metadata["labels"]["node-role.kubernetes.io/control-plane"].exists(),
-          .takesPods = object["spec"]["unschedulable"].scalar() != "true" &&
-                       std::ranges::none_of(object["status"]["conditions"].items(), isNotReady),
+          .ready = ready,
+          .takesPods = object["spec"]["unschedulable"].scalar() != "true" && ready,
           .scaleDownDisabled =
               metadata["annotations"]["cluster-autoscaler.kubernetes.io/scale-down-disabled"].scalar() == "true",
           .doNotDisrupt = metadata["annotations"][doNotDisrupt].scalar() == "true",
@@ -207,6 +208,9 @@ void addEvent(Census& census, View object) {
     event.count = std::max(event.count, count.integer().value_or(0));
   }
   addDaemonWarning(census, key, event, object["metadata"]["annotations"]);
+  // The Events of cluster-scoped objects are in `default`.
+  if (regarding["namespace"].text().empty())
+    addDaemonWarning(census, {{}, key.type, key.name}, event, object["metadata"]["annotations"]);
   auto& known = census.events[{std::move(key), object["reason"].str()}];
   if (event.last >= known.last) known = std::move(event);
 }
@@ -252,7 +256,7 @@ void Census::add(std::string_view group, std::string_view kind, View object) {
   } else if (key.type == "Node") {
     nodes[key.name] = nodeOf(object);
   } else if (key.type == "NodePool.karpenter.sh") {
-    if (spec["disruption"]["consolidationPolicy"].text() == "WhenEmpty") poolsKeptUntilEmpty.insert(key.name);
+    pools[key.name] = NodePool::read(object);
   } else if (kind == "PodDisruptionBudget") {
     budgets[key] = {.key = key,
                     .minAvailable = workload::valueOf(spec["minAvailable"]),

@@ -31,7 +31,8 @@ std::optional<Blocker> Eviction::blockerOf(const Pod& pod, Cover cover) const {
 
 std::optional<Blocker> Eviction::underKarpenter(const Pod& pod) const {
   if (pod.undisturbedUntil > at_) return blocker(pod, "has karpenter.sh/do-not-disrupt", "remove that annotation");
-  if (pod.belongsToNode() || !census_.poolsKeptUntilEmpty.contains(node_.karpenterPool)) return std::nullopt;
+  const auto pool = census_.pools.find(node_.karpenterPool);
+  if (pod.belongsToNode() || pool == census_.pools.end() || !pool->second.onlyWhenEmpty) return std::nullopt;
   return blocker(pod,
                  fmt::format("still runs, and NodePool {} gives up only empty nodes (WhenEmpty)", node_.karpenterPool),
                  "set that pool's consolidationPolicy to WhenEmptyOrUnderutilized");

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "downscaler/plan/replicas.hpp"
+#include "downscaler/plan/view.hpp"
 
 namespace downscaler::survey {
 namespace {
@@ -29,7 +30,7 @@ class Sweep {
     Resources freed;
   };
 
-  void add(Instant start, Instant end, Resources freed) {
+  void add(Instant start, Instant end, const Resources& freed) {
     for (const auto& [time, sign] : {std::pair(start, 1), std::pair(end, -1)}) {
       steps_[time].sleepers += sign;
       steps_[time].freed += freed * sign;
@@ -52,13 +53,15 @@ class Sweep {
   std::map<Instant, Level> steps_;
 };
 
-WorkloadForecast forecastOf(const Subject& subject, Running running, const Forecast& week) {
+WorkloadForecast forecastOf(const Subject& subject, const Running& running, const Forecast& week) {
   const auto& unit = subject.unit;
   // Real pods have what admission adds to the template, such as sidecars.
-  WorkloadForecast forecast{
-      .subject = &subject,
-      .perPod = running.pods > 0 ? running.requests * (1.0 / static_cast<double>(running.pods)) : unit.podRequests(),
-      .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
+  WorkloadForecast forecast{.subject = &subject,
+                            .perPod = running.pods > 0 && !unit.workload->kind->countsAsOne()
+                                          ? running.requests * (1.0 / static_cast<double>(running.pods))
+                                          : unit.podRequests(),
+                            .ownCost = plan::ownCostOf(unit, subject.planner->hourlyCostOf(unit)),
+                            .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
   const auto entries = subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek);
   for (const auto& entry : entries) {
     const auto replicas = entry.replicas.value_or(entry.lowered ? 0 : forecast.daytimeReplicas);
@@ -66,10 +69,8 @@ WorkloadForecast forecastOf(const Subject& subject, Running running, const Forec
         {.start = entry.start, .end = entry.end, .replicas = replicas, .asleep = entry.lowered});
     if (!entry.lowered) continue;
     const auto length = hoursIn(entry.start, entry.end, week.start, endOfTime);
-    const auto freed = forecast.perPod * static_cast<double>(forecast.daytimeReplicas - replicas);
     forecast.freed.hoursAsleep += length;
-    forecast.freed.coreHours += freed.cores * length;
-    forecast.freed.byteHours += freed.bytes * length;
+    forecast.freed.hours += forecast.freedAt(replicas) * length;
   }
   if (forecast.freed.hoursAsleep > 0) return forecast;
   const auto asleep = std::ranges::find(entries, true, &plan::TimelineEntry::asleep);
@@ -99,43 +100,51 @@ Forecast forecastWeek(const std::vector<Subject>& subjects, const Census& census
     ++total.pods;
     total.requests += pod.requests;
   }
-  Forecast week{.start = start, .firstHour = firstHour, .quietest = start, .platform = std::move(platform)};
+  Forecast week{.start = start,
+                .firstHour = firstHour,
+                .quietest = start,
+                .quietUntil = start + schedule::oneWeek,
+                .platform = std::move(platform)};
   std::map<Symbol, Sweep> sweeps;  // The empty name is the whole cluster.
   for (const auto& subject : subjects) {
     const auto& key = subject.unit.key;
     // Services and the like are read for their saved state, but count only where they are included.
     const auto* record = subject.unit.workload;
-    if (record == nullptr || (!record->included && !plan::daytimeReplicas(subject.unit) && running[key].pods == 0))
+    if (record == nullptr || subject.unit.isPartOfItsOwner() ||
+        (!record->included && !plan::daytimeReplicas(subject.unit) && running[key].pods == 0))
       continue;
     if (record->platform != nullptr || !subject.unit.inventory->backends().callersOf(*record).empty())
       week.platform.insert(key);
     const auto& forecast = week.workloads[key] = forecastOf(subject, running[key], week);
-    auto& ns = week.namespaces[key.ns];
+    auto& ns = week.namespaces[key.namespaceOrCluster()];
     ++ns.workloads;
     ns.sleepers += forecast.whyAwake.empty() ? 1 : 0;
     ns.daytime += forecast.daytime();
-    ns.freed.coreHours += forecast.freed.coreHours;
-    ns.freed.byteHours += forecast.freed.byteHours;
+    ns.freed.hours += forecast.freed.hours;
     for (const auto& stretch : forecast.stretches) {
       addHours(ns.cores, stretch, forecast.perPod.cores * static_cast<double>(stretch.replicas), firstHour);
       if (!stretch.asleep) continue;
-      const auto freed = forecast.perPod * static_cast<double>(forecast.daytimeReplicas - stretch.replicas);
+      const auto freed = forecast.freedAt(stretch.replicas);
       addHours(ns.coresAsleep, stretch, freed.cores, firstHour);
       if (stretch.end <= start) continue;
-      for (const auto& name : {key.ns, Symbol()}) sweeps[name].add(std::max(stretch.start, start), stretch.end, freed);
+      for (const auto& name : {key.namespaceOrCluster(), Symbol()})
+        sweeps[name].add(std::max(stretch.start, start), stretch.end, freed);
     }
   }
   for (auto& [name, forecast] : week.namespaces) {
     sweeps[name].forEachStretch([&ns = forecast](Instant from, Instant until, const Sweep::Level& level) {
       ns.freed.hoursAsleep += hoursIn(from, until, from, until);
-      ns.mostFreed = {.cores = std::max(ns.mostFreed.cores, level.freed.cores),
-                      .bytes = std::max(ns.mostFreed.bytes, level.freed.bytes)};
+      ns.mostFreed = larger(ns.mostFreed, level.freed);
     });
   }
   std::pair<long, int> most;
-  sweeps[Symbol()].forEachStretch([&](Instant from, Instant, const Sweep::Level& level) {
+  sweeps[Symbol()].forEachStretch([&](Instant from, Instant until, const Sweep::Level& level) {
     const std::pair depth(std::lround(level.freed.cores * 1000), level.sleepers);
-    if (depth > most) week.quietest = from;
+    // Of equal nights the longest counts, since it gives an autoscaler the most time.
+    if (depth > most || (depth == most && until - from > week.quietUntil - week.quietest && census.hasTimedPools())) {
+      week.quietest = from;
+      week.quietUntil = until;
+    }
     most = std::max(most, depth);
   });
   return week;

@@ -16,7 +16,14 @@ using Pods = std::vector<const Pod*>;
 /// The pods that still run at the quietest time. Of a workload that only shrinks, the oldest stay.
 std::set<const Pod*> remainingPods(const Census& census, const Forecast& week) {
   std::map<ObjectKey, Pods> byWorkload;
-  for (const auto& entry : census.pods) byWorkload[census.workloadOf(entry.second)].push_back(&entry.second);
+  for (const auto& entry : census.pods) {
+    auto key = census.workloadOf(entry.second);
+    // An operator's Deployment or StatefulSet goes with the object that it runs.
+    const auto controller = census.controllers.find(key);
+    if (!week.workloads.contains(key) && controller != census.controllers.end())
+      key = controller->second.owner.value_or(key);
+    byWorkload[key].push_back(&entry.second);
+  }
   std::set<const Pod*> remaining;
   for (auto& [key, pods] : byWorkload) {
     if (const auto forecast = week.workloads.find(key); forecast != week.workloads.end()) {
@@ -132,9 +139,26 @@ void drain(std::vector<Bin> bins) {
   }
 }
 
+/// For each NodePool: what keeps its nodes that still have pods, and what keeps its empty ones.
+std::map<std::string_view, std::array<std::optional<Blocker>, 2>> blockersOfPools(const Census& census,
+                                                                                  const Forecast& week) {
+  std::map<std::string_view, std::array<std::optional<Blocker>, 2>> blockers;
+  for (const auto& [name, pool] : census.pools) {
+    NodePool::Night night{week.quietest, week.quietUntil};
+    for (const auto& entry : census.nodes) {
+      if (entry.second.karpenterPool != name) continue;
+      ++night.nodes;
+      if (!entry.second.ready) ++night.notReady;
+    }
+    blockers[name] = {pool.blockerIn(night, false), pool.blockerIn(night, true)};
+  }
+  return blockers;
+}
+
 std::vector<NodeForecast> estimate(const Census& census, const Forecast& week, double threshold) {
   const auto remaining = remainingPods(census, week);
   auto covers = coverOf(census, week, remaining);
+  auto byPool = blockersOfPools(census, week);
   std::map<std::string_view, Pods> byNode;
   for (const auto& [key, pod] : census.pods) {
     if (remaining.contains(&pod)) byNode[pod.node.view()].push_back(&pod);
@@ -160,6 +184,8 @@ std::vector<NodeForecast> estimate(const Census& census, const Forecast& week, d
       if (blocker || (forecast.overThreshold && !pod->belongsToNode())) forecast.pinnedBy.insert(pod->key.ns);
       if (blocker) forecast.blockers.push_back(std::move(*blocker));
     }
+    if (const auto& blocker = byPool[node.karpenterPool].at(bin.movable.empty() ? 1 : 0))
+      forecast.blockers.insert(forecast.blockers.begin(), *blocker);
   }
   drain(std::move(bins));
   return forecasts;
@@ -169,7 +195,7 @@ std::vector<NodeForecast> estimate(const Census& census, const Forecast& week, d
 
 std::vector<NodeForecast> nodesAtNight(const Census& census, const Forecast& week, double threshold) {
   auto forecasts = estimate(census, week, threshold);
-  const auto awake = estimate(census, {.quietest = week.quietest}, threshold);
+  const auto awake = estimate(census, {.quietest = week.quietest, .quietUntil = week.quietUntil}, threshold);
   for (std::size_t index = 0; index < forecasts.size(); ++index)
     forecasts[index].couldEmptyAwake = forecasts[index].couldEmpty && awake[index].couldEmpty;
   return forecasts;

@@ -121,10 +121,10 @@ class SleepChecker {
       }
       for (const auto& [manager, count] : applied.reverts) {
         if (count < 2) continue;
-        return add(
-            {Severity::Warning, "fight", record->key,
-             fmt::format("the manager {} has undone our change {} times in this downtime", text::quote(manager), count),
-             plan::fixForFight(*record, manager)});
+        return add({Severity::Warning, "fight", record->key,
+                    fmt::format("the manager {} has undone the daemon's change {} times in this downtime",
+                                text::quote(manager), count),
+                    plan::fixForFight(*record, manager)});
       }
     }
   }

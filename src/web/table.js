@@ -1,16 +1,43 @@
 /**
- * @typedef {{key: string, title: string, adds: boolean, isMoney: boolean}} Column A table leaves out one with no title.
- * @typedef {Labelled & {values: number[], note?: string}} Row A value is NaN where it is not known.
- * @typedef {Figures & {month: string, gaps: string, droppedLabels: string[]}} Month
- * @typedef {{columns: Column[], rows: Row[]}} Figures
+ * @typedef {{key: string, title: string, adds: boolean, isMoney: boolean, ratioOf?: number[]}} Column A table leaves out one with no title.
+ * @typedef {Labelled & {values: number[], note?: string}} Row A value is NaN or null where it is not known.
+ * @typedef {Figures & {month: string, gaps: string, droppedLabels: string[], removal: string[]}} Month
+ * @typedef {{columns: Column[], rows: Row[], caveats?: string[]}} Figures
  */
 
 /**
  * What does not add up gives its largest.
  * @param {Figures} figures
  */
-const sumOf = ({columns, rows}) => columns.map(({adds}, index) =>
-  rows.reduce((sum, {values}) => (adds ? sum + values[index] : Math.max(sum, values[index])), 0));
+function sumOf({columns, rows}) {
+  const sums = columns.map(({adds}, index) => rows.reduce((sum, {values}) => (adds ? sum + (values[index] ?? NaN) : Math.max(sum, values[index])), 0));
+  return columns.map(({ratioOf}, index) => {
+    if (!ratioOf) return sums[index];
+    return sums[ratioOf[1]] === 0 ? 0 : (100 * sums[ratioOf[0]]) / sums[ratioOf[1]];
+  });
+}
+
+/**
+ * Cards for the baseline, and for each resource beside CPU and memory.
+ * @param {Figures} figures
+ * @param {string | null} currency Null with no prices.
+ */
+function costCardsOf(figures, currency) {
+  const sums = sumOf(figures);
+  return figures.columns.flatMap(({key, title}, index) => {
+    const sum = sums[index];
+    if (key === "baselineMoney") return [[Number.isNaN(sum) ? "Unknown" : `${money(sum)} ${currency}`, "with no sleep"]];
+    if (key === "percent" && currency !== null && !Number.isNaN(sum)) return [[`${Math.round(sum)}%`, "of that cost freed"]];
+    if (key === "hourlyCostFreed" && sum) return [[`${money(sum)} ${currency ?? ""}`, "of hourly-cost freed"]];
+    return key.startsWith("resourceHoursFreed") && sum ? [[amount(sum), `${title} freed`]] : [];
+  });
+}
+
+/** @param {{cpuCoreHour: number, memoryGiBHour: number, resourceHour?: Record<string, number>}} prices @param {string} currency */
+function pricesInWords({cpuCoreHour, memoryGiBHour, resourceHour}, currency) {
+  const others = Object.entries(resourceHour ?? {}).map(([name, price]) => ` An hour of ${name} costs ${price} ${currency}.`);
+  return `At ${cpuCoreHour} ${currency} a core-hour and ${memoryGiBHour} ${currency} a GiB-hour.${others.join("")}`;
+}
 
 /** @param {Figures} figures @param {string} label @returns {Row[]} */
 function groupedBy({columns, rows}, label) {
@@ -66,7 +93,7 @@ function makeTable(place, heading, columns, sortedBy) {
   /** @param {string} name @param {number[]} values @param {{note?: string, isTotal?: boolean}} extras */
   const line = (name, values, {note, isTotal}) => element("tr", [
     element("td", [name, ...(note ? [element("small", [note])] : [])]),
-    ...shown.map(({index, isMoney, adds}) => element("td", [isTotal && !adds ? "" : Number.isNaN(values[index]) ? "unknown" : (isMoney ? money : amount)(values[index])])),
+    ...shown.map(({index, isMoney, adds}) => element("td", [isTotal && !adds ? "" : Number.isNaN(values[index] ?? NaN) ? "unknown" : (isMoney ? money : amount)(values[index])])),
   ]);
   const headings = [{key: "name", title: heading}, ...shown].map(({key, title}) => {
     const cell = element("th", [element("button", [title])], {"data-key": key, "scope": "col"});

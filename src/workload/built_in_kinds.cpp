@@ -1,3 +1,4 @@
+#include "costly_kinds.hpp"
 #include "downscaler/workload/kinds.hpp"
 #include "downscaler/workload/record.hpp"
 
@@ -75,13 +76,14 @@ Kind pod() {
 Kind controlConfigMap() {
   auto kind = readOnly(Role::Control, counted("ConfigMap", "", "configmaps"));
   kind.fieldSelector = "metadata.name=" + std::string(controlName);
-  kind.ifForbidden = "what `wake`, `sleep` and `pause` ask with -A is not seen";
+  kind.ifForbidden = "`wake`, `sleep` and `pause` with -A have no effect";
   return kind;
 }
 
 Kind deployment() {
   auto kind = withReadiness(counted("Deployment", "apps", "deployments", "deploy"));
   kind.undoCopiesAnnotations = true;
+  kind.copiesOwnersOf = {"serving.kserve.io"};
   kind.addedPodLabels = {Symbol("pod-template-hash")};
   return kind;
 }
@@ -115,7 +117,7 @@ Kind horizontalPodAutoscaler() {
 
 Kind statefulSet() {
   auto kind = withReadiness(counted("StatefulSet", "apps", "statefulsets", "sts"));
-  kind.copiesOwnersOf = "monitoring.coreos.com";
+  kind.copiesOwnersOf = {"monitoring.coreos.com"};
   kind.podNameLabel = Symbol("statefulset.kubernetes.io/pod-name");
   kind.addedPodLabels = {Symbol("apps.kubernetes.io/pod-index"), Symbol("controller-revision-hash")};
   return kind;
@@ -138,7 +140,7 @@ Kind stack() {
     kind.hazards.push_back({ObeysOnlyZero,
                             {{"spec", autoscaler}},
                             "with spec." + autoscaler + ", its controller ignores any count but 0",
-                            "let it sleep at 0, and give it no peak"});
+                            "set its downtime-replicas to 0, and give it no peak"});
   }
   return kind;
 }
@@ -220,6 +222,7 @@ std::deque<Kind> builtInKinds() {
   add(strimzi("KafkaConnect", "kafkaconnects", std::nullopt));
   add(strimzi("KafkaMirrorMaker2", "kafkamirrormaker2s", std::nullopt));
   add(strimzi("KafkaBridge", "kafkabridges", 1));
+  std::ranges::for_each(costlyKinds(), add);
   add(horizontalPodAutoscaler());
   add(by(Pause, counted("ScaledObject", "keda.sh", "scaledobjects", "so"),
          annotation("autoscaling.keda.sh/paused-replicas"), {}, {"spec", "minReplicaCount"}));

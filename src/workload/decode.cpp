@@ -44,15 +44,36 @@ std::optional<std::int32_t> smallInteger(json::View view) {
   return number ? std::optional(static_cast<std::int32_t>(*number)) : std::nullopt;
 }
 
-bool holds(json::View status, std::string_view type) {
-  return std::ranges::any_of(status["conditions"].items(), [&](json::View condition) {
-    return condition["type"].text() == type && text::equalsIgnoringCase(condition["status"].scalar(), "true");
-  });
+bool holds(json::View object, const char* condition) { return StatusTest{condition}.holdsIn(object); }
+
+bool hasFinished(json::View object) {
+  const auto phase = object["status"]["phase"].text();
+  return phase == "Succeeded" || phase == "Failed" || holds(object, "Complete") || holds(object, "Failed");
 }
 
-bool hasFinished(json::View status) {
-  return status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed" || holds(status, "Complete") ||
-         holds(status, "Failed");
+/// Whether the status is about the present spec. Unset where the object does not say.
+std::optional<bool> isStatusCurrent(json::View object, const Kind& kind) {
+  auto observed = object["status"]["observedGeneration"].integer();
+  for (const auto condition : object["status"]["conditions"].items()) {
+    if (condition["type"].text() == kind.ready.front().condition && condition["observedGeneration"].exists())
+      observed = condition["observedGeneration"].integer();
+  }
+  if (!observed || kind.ignoresGeneration) return std::nullopt;
+  return observed >= object["metadata"]["generation"].integer();
+}
+
+Status statusByTests(json::View object, const Record& record) {
+  const auto& kind = *record.kind;
+  const bool passes = std::ranges::all_of(kind.ready, [&](const StatusTest& test) { return test.holdsIn(object); });
+  const auto current = isStatusCurrent(object, kind);
+  const bool ready = passes && current.value_or(true);
+  if (!kind.countsAsOne())
+    return {record.status.replicas, ready ? static_cast<std::int32_t>(record.count().value_or(0)) : 0};
+
+  // For some operators a condition says only that the spec is applied, also one that stops the object.
+  const bool isOnlyApplied = !kind.ready.front().condition.empty() && current.value_or(false);
+  const bool stopped = kind.stopped ? kind.stopped->holdsIn(object) : !passes || isOnlyApplied;
+  return {stopped || !object["status"].exists() ? 0 : 1, ready ? 1 : 0};
 }
 
 Symbol companionsOf(json::View object, const Kind& kind) {
@@ -80,7 +101,7 @@ void readTarget(json::View reference, Record& record) {
 void readAutoscaler(json::View object, Record& record) {
   readTarget(object["spec"]["scaleTargetRef"], record);
   if (record.kind->strategy == Strategy::Bounds) {
-    record.scaledToZero = holds(object["status"], "ScaledToZero");
+    record.scaledToZero = holds(object, "ScaledToZero");
     record.managedByKeda = record.ownerType == "ScaledObject.keda.sh" ||
                            object["metadata"]["labels"]["app.kubernetes.io/managed-by"].text() == "keda-operator";
   } else {
@@ -110,6 +131,7 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
     record.podTemplate = podTemplate.fingerprint(kind.strategy == Strategy::NodeSelector ? "nodeSelector" : "");
     record.podRequests = requestsOf(podTemplate["spec"]);
   }
+  if (kind.requestsOfAllPods != nullptr) record.podRequests = kind.requestsOfAllPods(spec);
   if (kind.strategy == Strategy::Count || kind.strategy == Strategy::NodeSelector) {
     const auto podLabels = podTemplate.exists() ? podTemplate["metadata"]["labels"] : spec["selector"]["matchLabels"];
     readPodLabels(podLabels, options, record);
@@ -126,9 +148,10 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
   }
   const auto status = object["status"];
   record.status = {smallInteger(status["replicas"]).value_or(0), smallInteger(status["readyReplicas"]).value_or(0)};
+  if (!kind.ready.empty()) record.status = statusByTests(object, record);
   record.hasStatus =
       !record.resourceVersion.empty() || record.status != Status{} || status["observedGeneration"].exists();
-  if (kind.finishes) record.finished = hasFinished(status);
+  if (kind.finishes) record.finished = hasFinished(object);
   if (record.key.type == "CronJob.batch")
     record.cron = Boxed(cronRunsOf(object, options.keepLabels || !record.settings.empty()));
   if (!kind.companions.empty()) record.companions = companionsOf(object, kind);
@@ -174,7 +197,7 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   record.key.type = kind.type();
   record.key.name = metadata["name"].scalar();
   const auto ns = kind.role == Role::Namespace ? record.key.name : metadata["namespace"].scalar();
-  record.key.ns = Symbol(ns.empty() ? "default" : ns);
+  if (!kind.clusterScoped) record.key.ns = Symbol(ns.empty() ? "default" : ns);
   metadata["uid"].text().copy(record.uid.data(), record.uid.size() - 1);
   record.resourceVersion = metadata["resourceVersion"].scalar();
   record.deployed = record.created = timeIn(metadata["creationTimestamp"]);

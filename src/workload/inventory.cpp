@@ -39,6 +39,13 @@ Resources Unit::podRequests() const {
   return (source != nullptr ? source : workload)->podRequests;
 }
 
+bool Unit::isPartOfItsOwner() const {
+  const auto* owner = workload != nullptr && inventory != nullptr && !workload->ownerType.empty()
+                          ? inventory->kinds().find(workload->ownerType)
+                          : nullptr;
+  return owner != nullptr && owner->included && owner->countsAsOne();
+}
+
 std::optional<Record> Inventory::put(Record record, Instant now) {
   auto place = records_.lower_bound(record.key);
   std::optional<Record> replaced;

@@ -41,6 +41,16 @@ void learnVersion(Kind& kind, json::View version) {
   for (auto& part : kind.parts) part.leastCount = leastAllowedAt(schema, part.field);
 }
 
+void takeOverStatusAndRequests(Kind& kind, const Kind& builtIn) {
+  if (kind.ready.empty()) kind.ready = builtIn.ready;
+  if (isAbsent(kind.up)) kind.up = builtIn.up;
+  kind.reportsReady = true;
+  kind.stopped = builtIn.stopped;
+  kind.stopsOnAnyValue = builtIn.stopsOnAnyValue;
+  kind.ignoresGeneration = builtIn.ignoresGeneration;
+  kind.requestsOfAllPods = builtIn.requestsOfAllPods;
+}
+
 }  // namespace
 
 bool Mark::isOn(json::View object) const {
@@ -48,6 +58,25 @@ bool Mark::isOn(json::View object) const {
   if (values.empty()) return found.exists() && !(found.isArray() && found.items().empty());
   return std::ranges::any_of(
       values, [&](const auto& value) { return text::equalsIgnoringCase(text::trim(found.text()), value); });
+}
+
+bool StatusTest::holdsIn(json::View object) const {
+  if (condition.empty()) return text::equalsIgnoringCase(object.at(field).scalar(), equals);
+  return std::ranges::any_of(object["status"]["conditions"].items(), [&](json::View one) {
+    return text::equalsIgnoringCase(one["type"].text(), condition) &&
+           text::equalsIgnoringCase(one["status"].scalar(), "true");
+  });
+}
+
+std::string StatusTest::describe() const {
+  return condition.empty() ? fmt::format("{} = {}", text::join(field, "."), equals) : "the condition " + condition;
+}
+
+bool Kind::isNodeGroup() const {
+  constexpr std::array endings{"nodepools",    "nodegroups",         "agentpools",
+                               "machinepools", "machinedeployments", "machinesets"};
+  return isUsers && group != "kafka.strimzi.io" &&
+         std::ranges::any_of(endings, [this](const char* ending) { return plural.ends_with(ending); });
 }
 
 bool Pods::areSelectedBy(const Tags& selector, std::string_view workloadName) const {
@@ -131,6 +160,8 @@ Kind& Kinds::define(Kind kind) {
   }
   kind.included = true;
   kind.isUsers = true;
+  // A manifest does not show the scope, and these are the ones that the manual's example has.
+  kind.clusterScoped |= kind.resource() == "nodepools.karpenter.sh" || kind.group.ends_with(".aws.upbound.io");
   const auto known = std::ranges::find(rows_, kind.resource(), &Kind::resource);
   if (known == rows_.end()) return rows_.emplace_back(std::move(kind));
   if (known->isAutoscaler() || known->strategy == Strategy::ReadOnly) {
@@ -151,6 +182,7 @@ Kind& Kinds::define(Kind kind) {
   kind.finishes = known->finishes;
   kind.undoCopiesAnnotations = known->undoCopiesAnnotations;
   kind.scaleIsOurs = known->scaleIsOurs || kind.field != known->field;
+  if (known->countsAsOne() && kind.field == known->field) takeOverStatusAndRequests(kind, *known);
   std::erase_if(kind.hazards, [&](const Hazard& hazard) {
     return hazard.sort != Hazard::Sort::DeletesVolumes && kind.field != known->field;
   });
@@ -181,6 +213,7 @@ void Kinds::learnDefinition(json::View definition) {
   if (known == rows_.end()) return;
   known->name = spec["names"]["kind"].text();
   if (!known->isUsers) return;
+  if (spec["scope"].exists()) known->clusterScoped = spec["scope"].text() == "Cluster";
   for (const auto version : spec["versions"].items()) learnVersion(*known, version);
 }
 

@@ -24,14 +24,48 @@ Path fieldOf(json::View field) {
   return path;
 }
 
+StatusTest readinessOf(json::View ready) {
+  std::size_t keys = 0;
+  ready.forEachMember([&](std::string_view, json::View) { ++keys; });
+  const auto condition = std::string(text::trim(ready["condition"].text()));
+  if (keys == 1 && !condition.empty()) return {.condition = condition};
+  if (keys == 2 && ready["field"].isString() && ready["equals"].exists())
+    return {.field = parsePath(ready["field"].text()), .equals = ready["equals"].scalar()};
+  throw InputError("write ready as {condition: Ready}, or as {field: status.state, equals: available}");
+}
+
+Value valueFor(const Path& field, json::View value) {
+  if (value.isObject() || value.isArray()) throw InputError("down and up are each a text, a number, true or false");
+  return field.front() == "metadata" ? Symbol(value.scalar()) : valueOf(value);
+}
+
+/// What an entry may say beside how the kind goes down.
+void readTraits(json::View entry, Kind& kind, std::string& key) {
+  key = "up";
+  if (entry[key].exists()) {
+    kind.up = valueFor(kind.field, entry[key]);
+    if (kind.strategy != Strategy::Swap || kind.up == kind.down)
+      throw InputError("up needs a value for down, and must differ from it");
+  }
+  key = "ready";
+  kind.reportsReady = entry[key].exists();
+  if (kind.reportsReady) kind.ready = {readinessOf(entry[key])};
+  key = "scope";
+  const auto scope = text::lower(text::trim(entry[key].scalar()));
+  if (!scope.empty() && scope != "cluster" && scope != "namespaced") throw InputError("scope is Cluster or Namespaced");
+  kind.clusterScoped = scope == "cluster";
+}
+
 /// Sets `key` to the key that it is reading, for the line of an error.
 Kind readEntry(json::View entry, const Kinds& kinds, std::string& key) {
   if (!entry.isObject()) throw InputError("expected an entry with resource, field and perhaps down or default");
   entry.forEachMember([&](std::string_view member, json::View) {
-    if (member == "resource" || member == "field" || member == "down" || member == "default") return;
+    constexpr std::array<std::string_view, 7> keys{"resource", "field", "down", "default", "up", "ready", "scope"};
+    if (std::ranges::count(keys, member) > 0) return;
     key = member;
     throw InputError(
-        fmt::format("{} is not a key; an entry has resource, field and perhaps down or default", text::quote(member)));
+        fmt::format("{} is not a key; an entry has resource, field and perhaps down, up, default, ready or scope",
+                    text::quote(member)));
   });
 
   key = "resource";
@@ -48,11 +82,10 @@ Kind readEntry(json::View entry, const Kinds& kinds, std::string& key) {
 
   key = "down";
   const auto down = entry[key];
-  if (down.isObject() || down.isArray()) throw InputError("down is a text, a number, true or false");
   if (!down.exists() && inMetadata) throw InputError("an annotation or label needs its value when down");
   if (down.exists()) {
     kind.strategy = Strategy::Swap;
-    kind.down = inMetadata ? Symbol(down.scalar()) : valueOf(down);
+    kind.down = valueFor(kind.field, down);
     kind.savesJson = true;
   }
 
@@ -64,6 +97,7 @@ Kind readEntry(json::View entry, const Kinds& kinds, std::string& key) {
     if (kind.absentCount.value_or(-1) < 0 || kind.absentCount > std::numeric_limits<std::int32_t>::max())
       throw InputError("default is the count that an absent field stands for, such as 1");
   }
+  readTraits(entry, kind, key);
   key = "resource";
   return kind;
 }
@@ -77,6 +111,9 @@ void addPart(Kind& kind, Kind part) {
   }
   if (kind.slots() == mostFields)
     throw InputError(fmt::format("{} has more than the limit of {} fields", kind.resource(), mostFields));
+  kind.reportsReady |= part.reportsReady;
+  kind.clusterScoped |= part.clusterScoped;
+  kind.ready.insert(kind.ready.end(), part.ready.begin(), part.ready.end());
   kind.parts.push_back(std::move(part));
 }
 

@@ -19,6 +19,8 @@ std::string ObjectKey::describe() const {
                                            : fmt::format("{} {}/{}", kind(), ns.view(), name);
 }
 
+Symbol ObjectKey::namespaceOrCluster() const { return ns.empty() ? Symbol(clusterRowName) : ns; }
+
 const Field& Record::fieldAt(std::size_t slot) const {
   static const Field none;
   if (slot == 0) return field;
@@ -31,9 +33,7 @@ Values Record::values() const {
   return all;
 }
 
-bool Record::copiesItsOwner() const {
-  return !kind->copiesOwnersOf.empty() && groupOf(ownerType) == kind->copiesOwnersOf;
-}
+bool Record::copiesItsOwner() const { return std::ranges::count(kind->copiesOwnersOf, groupOf(ownerType)) > 0; }
 
 std::optional<std::int64_t> Record::savedCount() const {
   const auto written = saved.originalOf(*kind, 0);

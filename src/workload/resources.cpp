@@ -32,15 +32,65 @@ constexpr auto suffixes = std::to_array<Suffix>({{"", 1},
                                                  {"u", 1e-6},
                                                  {"n", 1e-9}});
 
-Resources requestsOfContainer(json::View container) {
-  return {.cores = requestOf(container, "cpu").value_or(0), .bytes = requestOf(container, "memory").value_or(0)};
-}
-
-Resources larger(Resources left, Resources right) {
-  return {.cores = std::max(left.cores, right.cores), .bytes = std::max(left.bytes, right.bytes)};
+bool isExtended(std::string_view name) {
+  return name.find('/') != std::string_view::npos && name.find("kubernetes.io/") == std::string_view::npos;
 }
 
 }  // namespace
+
+double Resources::of(std::string_view name) const {
+  const auto found = std::ranges::find_if(others, [name](const auto& other) { return other.first == name; });
+  return found != others.end() ? found->second : 0;
+}
+
+void Resources::add(std::string_view name, double amount) {
+  if (amount == 0) return;
+  auto place = std::ranges::lower_bound(others, name, {}, [](const auto& other) { return other.first.view(); });
+  if (place == others.end() || place->first != name) place = others.emplace(place, name, 0);
+  place->second += amount;
+  if (place->second == 0) others.erase(place);
+}
+
+Resources& Resources::operator+=(const Resources& other) {
+  cores += other.cores;
+  bytes += other.bytes;
+  for (const auto& [name, amount] : other.others) add(name.view(), amount);
+  return *this;
+}
+
+Resources Resources::operator*(double factor) const {
+  Resources product{cores * factor, bytes * factor};
+  for (const auto& [name, amount] : others) product.add(name.view(), amount * factor);
+  return product;
+}
+
+Resources larger(const Resources& left, const Resources& right) {
+  Resources result{std::max(left.cores, right.cores), std::max(left.bytes, right.bytes)};
+  for (const auto& [name, amount] : left.others) result.add(name.view(), std::max(amount, right.of(name.view())));
+  for (const auto& [name, amount] : right.others) {
+    if (left.of(name.view()) == 0) result.add(name.view(), std::max(amount, 0.0));
+  }
+  return result;
+}
+
+Resources smaller(const Resources& left, const Resources& right) { return larger(left * -1, right * -1) * -1; }
+
+Resources resourcesIn(json::View quantities) {
+  const auto amountOf = [](json::View quantity) { return parseQuantity(quantity.scalar()).value_or(0); };
+  Resources all{amountOf(quantities["cpu"]), amountOf(quantities["memory"])};
+  quantities.forEachMember([&](std::string_view name, json::View quantity) {
+    if (isExtended(name)) all.add(name, amountOf(quantity));
+  });
+  return all;
+}
+
+Resources requestsOfContainer(json::View container) {
+  const auto resources = container["resources"];
+  auto requests = larger(resourcesIn(resources["requests"]), resourcesIn(resources["limits"]));
+  requests.cores = requestOf(container, "cpu").value_or(0);
+  requests.bytes = requestOf(container, "memory").value_or(0);
+  return requests;
+}
 
 std::optional<double> parseQuantity(std::string_view text) {
   text = text::trim(text);
@@ -71,10 +121,10 @@ Resources requestsOf(json::View podSpec) {
     return podSpec["resources"]["requests"][resource].exists() || sum == 0 ? requestOf(podSpec, resource).value_or(sum)
                                                                            : sum;
   };
-  const auto sum = larger(running, starting);
-  return podSpec["resources"].exists()
-             ? Resources{.cores = forPod("cpu", sum.cores), .bytes = forPod("memory", sum.bytes)}
-             : sum;
+  auto sum = larger(running, starting);
+  sum.add(resource::claims, static_cast<double>(podSpec["resourceClaims"].items().size()));
+  if (!podSpec["resources"].exists()) return sum;
+  return {forPod("cpu", sum.cores), forPod("memory", sum.bytes), sum.others};
 }
 
 }  // namespace downscaler::workload

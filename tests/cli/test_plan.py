@@ -132,6 +132,9 @@ def test_a_bad_kubeconfig_says_what(tmp_path, content, message):
 
 def test_help_and_version():
     assert "Examples:" in run("--help").stdout and "--at" in run("plan", "--help").stdout
+    places = [run("--help").stdout.index(f"\n  {word}")
+              for word in ["status", "--policy", "--grace-period", "--qps", "--admission-controller"]]
+    assert places == sorted(places)
     chart = yaml.safe_load((ROOT / "manifests/chart/Chart.yaml").read_text())
     assert run("--version").stdout == f"downscaler {chart['appVersion']}\n"
 

@@ -12,10 +12,12 @@ from reports import API, HOSTILE, MONTHS, NIGHTS, TEAMS, WEB, ledger, placed, re
 
 def test_the_figures():
     result = json.loads(report("-o", "json", "--cpu-price=0.05", "--memory-price=0.01"))
+    freed, by_day = 4 * 0.05 + 6 / 16 * 0.01, 5 * 0.05 + 7 / 16 * 0.01
     assert result["namespaces"][2] == {
         "namespace": "shop", "workloads": 2, "sleepingWorkloads": 2, "hoursAsleep": NIGHTS, "cpuCores": 5, "cpuCoresFreed": 4,
         "memoryGiBFreed": 6 / 16, "cpuCoreHoursFreed": 4 * NIGHTS, "memoryGiBHoursFreed": 6 / 16 * NIGHTS,
-        "money": pytest.approx(NIGHTS * (4 * 0.05 + 6 / 16 * 0.01), abs=0.001)}
+        "money": pytest.approx(NIGHTS * freed, abs=0.001), "baselineMoney": pytest.approx(168 * by_day, abs=0.001),
+        "baselineCpuCoreHours": 5 * 168, "percent": pytest.approx(100 * NIGHTS * freed / 168 / by_day, abs=0.001), "resourceHoursFreed": {}}
     assert [(item["name"], item["cpuCores"]) for item in result["neverAsleep"]] == [("erp", 3)]
     assert (result["nodes"]["couldEmpty"], result["nodes"]["estimate"]) == (["a", "b"], True)
     assert "money" not in json.loads(report("-o", "json"))["total"]
@@ -78,9 +80,10 @@ def test_counts_are_integers_and_labels_of_namespaces_select_and_group():
 def test_a_month_from_the_ledger(spelling):
     result = json.loads(report("--month", spelling, "--group-by=team", "--cpu-price=1", "--memory-price=0.5", "-o", "json",
                                cluster=as_list(MONTHS), at=None))
-    assert result["total"] == {"cpuCoreHoursFreed": 157, "memoryGiBHoursFreed": 314, "money": 314,
-                               "cpuCoreHoursWoken": 5, "memoryGiBHoursWoken": 10, "moneyWoken": 10,
-                               "cpuCoreHoursOptedOut": 3, "memoryGiBHoursOptedOut": 6, "moneyOptedOut": 6}
+    assert {key: value for key, value in result["total"].items() if value is not None} == {
+        "cpuCoreHoursFreed": 157, "memoryGiBHoursFreed": 314, "money": 314,
+        "cpuCoreHoursWoken": 5, "memoryGiBHoursWoken": 10, "moneyWoken": 10,
+        "cpuCoreHoursOptedOut": 3, "memoryGiBHoursOptedOut": 6, "moneyOptedOut": 6}
     assert [(group["name"], group["money"]) for group in result["groups"]] == [("", 14), ("shop", 300)]
     assert (result["from"], result["until"], result["partial"]) == ("2026-12-01T00:00:00Z", "2027-01-01T00:00:00Z", False)
 
@@ -91,7 +94,7 @@ def test_a_month_that_is_partial_missing_or_unreadable_says_so():
 
     partial = month("2026-11")
     assert "only partly covered" in partial.stdout and "240 of its 720 hours" in partial.stderr
-    assert month("2026-12", "-o", "csv", "-l", "team=shop", "-n", "gone").stdout.splitlines()[1:] == ["gone,4,50,100,0,0,2,4"]
+    assert month("2026-12", "-o", "csv", "-l", "team=shop", "-n", "gone").stdout.splitlines()[1:] == ["gone,4,50,100,0,0,2,4,,"]
     for done, code, words in [(month("2026-10"), 1, "no ledger for 2026-10"), (month("2026-13"), 2, "a year and a month"),
                               (month("2026-12", cluster=[changed(MONTHS[1], data__format="2")]), 1, "use a newer one"),
                               (month("2026-12", cluster=[MONTHS[1] | {"binaryData": {"ledger.json.gz": "H4sI"}}]), 1, "gzip")]:

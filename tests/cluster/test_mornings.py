@@ -137,7 +137,7 @@ def test_the_commands_use_the_installed_daemons_settings(ns, plane, person, acco
         person("lint", "-f", "-", "--daemon=default/own-downscaler", stdin=manifest)
         plane.run("kubectl", "-n", "downscaler", "patch", "configmap", "downscaler-settings", "-p", '{"data": null}')
         limited = cli("status", kubeconfig=account({"*": "get list"}))
-        assert "no daemon was found where we may look" in limited.stderr
+        assert "no daemon was found in the namespaces that you may read" in limited.stderr
     finally:
         plane.run("helm", "uninstall", "own", "-n", "default", "--no-hooks")
 

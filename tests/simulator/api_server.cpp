@@ -20,6 +20,7 @@ struct Served {
 
 constexpr auto served = std::to_array<Served>({
     {"", "v1", "namespaces", "Namespace"},
+    {"", "v1", "nodes", "Node"},
     {"", "v1", "pods", "Pod"},
     {"", "v1", "configmaps", "ConfigMap"},
     {"", "v1", "events", "Event"},
@@ -117,7 +118,7 @@ net::Response ApiServer::discover(const Route& route) {
     if (route.version.empty())
       return {.status = 200, .body = fmt::format(R"({{"versions":[{{"version":"{}"}}]}})", row.version)};
     items.push_back(fmt::format(R"({{"name":"{}","kind":"{}","namespaced":{}}})", row.plural, row.kind,
-                                row.plural != "namespaces"));
+                                row.plural != "namespaces" && row.plural != "nodes"));
   }
   return {.status = 200, .body = fmt::format(R"({{"resources":[{}]}})", text::join(items, ","))};
 }

@@ -112,7 +112,7 @@ std::string wrongIn(const Simulation& simulation, const Unit& unit, const Expect
       wrong += fmt::format("{} says that it is asleep until {}; ", id, until);
     const bool nobodyInterferes = !unit.disturbed && !unit.hpa && !unit.load && unit.trait != Trait::Enforced;
     if (nobodyInterferes && object.get(field::applied).find("reverts") != std::string_view::npos)
-      wrong += id + " says that someone has undone our change; ";
+      wrong += id + " says that someone has undone the daemon's change; ";
     const auto manages = [&](const char* name) {
       return std::ranges::count(object.managers(), Manager{Symbol(name)}) > 0;
     };

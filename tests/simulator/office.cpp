@@ -21,10 +21,11 @@ struct Team {
   Id cronJob;  ///< Empty if it has none.
   Seconds usualStart{};
   int people = 0;  ///< And CI runs, whose requests the activity query shows.
-  int uses = 0;
+  int uses = 0;    ///< Those that the policy promises not to cut off.
   unsigned timesPutDown = 0;
   Instant mayBeUpUntil;
   Instant lastVisit;
+  bool hasSeenWaitingPage = false;
 };
 
 class Office final : net::Transport {
@@ -172,12 +173,14 @@ class Office final : net::Transport {
   }
 
   void use(Team& team, OfficeResult::Count& sort, Seconds length, bool makesRequests, const net::Task& done = [] {}) {
+    // A visitor may have found it up for someone else's wake, whose end no overtime follows.
+    const int promised = &sort != &result_.visits || team.hasSeenWaitingPage ? 1 : 0;
     const bool wasReady = isReady(team);
     allowUp(team, loop_.instant(), loop_.instant() + length);
-    ++team.uses;
+    team.uses += promised;
     if (makesRequests) ++team.people;
-    loop_.spawn(length, [&team, &sort, makesRequests, done, wasReady, before = team.timesPutDown] {
-      --team.uses;
+    loop_.spawn(length, [&team, &sort, makesRequests, promised, done, wasReady, before = team.timesPutDown] {
+      team.uses -= promised;
       if (makesRequests) --team.people;
       count(sort, !wasReady || team.timesPutDown != before);
       done();
@@ -197,6 +200,7 @@ class Office final : net::Transport {
   /// With a browser, which shows the waiting page and tries again.
   void visit(Team& team, Instant since, Seconds length) {
     team.lastVisit = loop_.instant();
+    team.hasSeenWaitingPage = team.lastVisit > since;
     allowUp(team, loop_.instant(), loop_.instant());
     if (isReady(team)) {
       result_.visitorsWaited += loop_.instant() - since;

@@ -82,7 +82,7 @@ class CalmWeek {
     const auto now = loop_.instant();
     const auto week = survey::forecastWeek(subjects, {}, now, std::chrono::floor<std::chrono::hours>(now));
     std::map<std::string, double> byName;
-    for (const auto& [key, workload] : week.workloads) byName[key.name] = workload.freed.coreHours * 3600;
+    for (const auto& [key, workload] : week.workloads) byName[key.name] = workload.freed.hours.cores * 3600;
     std::map<Id, double> byId;
     for (const auto& unit : world_.units) {
       // A GitOps tool that undoes our change is someone who interferes.

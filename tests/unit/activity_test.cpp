@@ -272,7 +272,7 @@ TEST(ActivityQuery, OnlyAVectorWithNamespacesIsTrusted) {
   EXPECT_EQ(answer.failure, "");
   EXPECT_THAT(read("").failure, HasSubstr("nothing at all"));
   EXPECT_THAT(read(R"({"metric":{"exported_namespace":"a"},"value":[1,"1"]})").failure, HasSubstr("label namespace"));
-  EXPECT_THAT(read("", "matrix").failure, HasSubstr("no instant vector"));
+  EXPECT_THAT(read("", "matrix").failure, HasSubstr("not an instant vector"));
 }
 
 TEST(ActivityQuery, APartialAnswerFailsAndStillShowsWhatIsBusy) {

@@ -210,7 +210,7 @@ TEST(WakeAheadAuto, ARestartedDaemonPutsNothingDownBeforeItHasReadTheLedger) {
   EXPECT_EQ(world.nextChange(morning - 2h), formatTimestamp(morning - 25min));
 }
 
-TEST(Mornings, ThoseOfFiveThousandNamespacesFitIntoTheLedger) {
+TEST(WakeAheadAuto, TheMorningsOfFiveThousandNamespacesFitIntoTheLedger) {
   controller::Ledger ledger{.month = controller::monthOf(fridayNoon)};
   for (int ns = 0; ns < 5000; ++ns) {
     for (int day = 0; day < 7; ++day)

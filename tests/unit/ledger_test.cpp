@@ -53,7 +53,7 @@ class Ledgers : public testing::Test {
   Accountant accountant{sim};
 };
 
-TEST_F(Ledgers, AMonthsEndSplitsTheSumAndDaysCostNoWrite) {
+TEST_F(Ledgers, AMonthsEndSplitsTheSumAndDaysCostOneWriteAnHour) {
   sim.start();
   pass(minutes(70));
   EXPECT_EQ(writes, 5);
@@ -61,7 +61,7 @@ TEST_F(Ledgers, AMonthsEndSplitsTheSumAndDaysCostNoWrite) {
   EXPECT_EQ(ledger("2027-01").countedUntil, at("2027-02-01"));
   annotate(sim, shop, "downtime", "never");
   pass(minutes(90));
-  EXPECT_EQ(writes, 6);
+  EXPECT_EQ(writes, 7);
   EXPECT_NEAR(accountant.booked(), accountant.coreSeconds(), 6);
   stopAll();
   EXPECT_EQ(ledger("2027-02").covered, minutes(120));
@@ -137,7 +137,8 @@ TEST_F(Ledgers, WhatWeFailToPutDownIsNotBooked) {
   sim.start();
   pass(minutes(20));
   stopAll();
-  EXPECT_EQ(writes, 0);
+  EXPECT_EQ(accountant.booked(), 0);
+  EXPECT_NEAR(ledger("2027-01").namespaces.at("shop").usage.baseline.cores, 3 * 20 * 60, 9);
 }
 
 TEST_F(Ledgers, OneThatCannotBeReadIsReportedOnceAndLeftAlone) {
@@ -279,7 +280,9 @@ TEST(LedgerFormat, FiveThousandNamespacesFitAndLabelsGoBeforeFigures) {
   Ledger ledger{.month = controller::parseMonth("2027/1")};
   for (int number = 0; number < 5000; ++number) {
     auto& [labels, usage] = ledger.namespaces[noise()];
-    usage = {figure(), figure(), figure(), 1234};
+    usage = {figure(), figure(), figure(), figure(), 1234};
+    for (auto* part : {&usage.asleep, &usage.baseline}) part->add("nvidia.com/gpu", figure().cores);
+    ledger.costsCovered = minutes(1);
     labels.push_back({Symbol("team"), Symbol(fmt::format("t{}", number % 40))});
     for (const auto* key : {"a", "b", "c", "d"}) labels.push_back({Symbol(key), Symbol(noise())});
   }
@@ -289,6 +292,7 @@ TEST(LedgerFormat, FiveThousandNamespacesFitAndLabelsGoBeforeFigures) {
   EXPECT_LE(object["binaryData"]["ledger.json.gz"].text().size() / 4 * 3, 1U << 20U);
   const auto read = Ledger::read(object);
   EXPECT_EQ(read.namespaces.size(), 5000);
+  EXPECT_GT(read.namespaces.begin()->second.usage.baseline.of("nvidia.com/gpu"), 0);
   EXPECT_FALSE(read.droppedLabels.empty());
   EXPECT_TRUE(lookup(read.namespaces.begin()->second.labels, "team"));
   EXPECT_EQ(read.namespaces.begin()->second.usage.woken.cores, ledger.namespaces.begin()->second.usage.woken.cores);

@@ -26,10 +26,26 @@ struct Usage {
   workload::Resources asleep;
   workload::Resources woken;     ///< Up against the schedule, by a wake or by activity,
   workload::Resources optedOut;  ///< or by an exclusion, forced uptime or a pause.
+  workload::Resources baseline;  ///< What there would have been with no sleep.
   double secondsAsleep = 0;      ///< Those in which anything was.
 
   Usage& operator+=(const Usage& other);
   bool operator==(const Usage&) const = default;
+};
+
+/// What became of the nodes. It is the whole cluster's, whichever instance has counted it.
+struct Capacity {
+  using DailyHighs = std::map<std::chrono::sys_days, workload::Resources>;
+
+  Instant countedUntil;
+  Seconds covered{};
+  double nodeSeconds = 0;
+  workload::Resources removed;  ///< The part of what slept that really left the cluster, multiplied by seconds.
+  DailyHighs dailyHighs;        ///< Of what the nodes can allocate, on the last seven days that have one.
+
+  /// For a time within one day, in which nothing changed.
+  void add(Instant start, Seconds length, const workload::Resources& allocatable, double nodes,
+           const workload::Resources& freed);
 };
 
 using MorningsByNamespace = std::map<std::string, plan::Mornings>;
@@ -55,6 +71,12 @@ struct Ledger {
   std::map<std::string, Entry> namespaces;
   std::set<std::string> droppedLabels;  ///< Keys that were left out, to fit.
   MorningsByNamespace mornings;
+  /// The part of `covered` for which baselines and the resources beside CPU and memory are known.
+  Seconds costsCovered{};
+  Capacity capacity;
+  std::chrono::months length{1};  ///< More only in a sum of several.
+
+  [[nodiscard]] Instant end() const { return startOf(month + length); }
 
   static std::string nameOf(Month month) { return std::string(prefix) + formatMonth(month); }
   /// Unset for any other name.

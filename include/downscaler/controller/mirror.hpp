@@ -35,6 +35,7 @@ struct MirrorOptions {
   /// The plurals of kinds to read although they are not included.
   std::set<std::string> alsoRead;
   bool alsoReadQuietly = false;
+  std::set<std::string> named;  ///< The plurals of those that a command's operands name.
   /// Read only these, whatever the filters let in.
   Namespaces namespaces;
 };

@@ -22,6 +22,7 @@ struct Options {
   std::string ledgerNamespace;  ///< Empty to keep no ledger.
   std::string ledgerScope;      ///< Tells it from other instances that add to the same ledger.
   std::string ownPod;           ///< In `mirror.controlNamespace`; empty outside one.
+  std::string ownNode;          ///< Empty outside a pod.
   std::optional<ActivityQuery> activityQuery;
   /// Asked after each failed write, with the unit's failures in a row.
   std::function<bool(const WriteFailure&, unsigned)> triesAgain = [](const WriteFailure&, unsigned) { return true; };

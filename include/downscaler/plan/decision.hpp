@@ -50,6 +50,7 @@ struct Intent {
   AwakeReason awakeReason = AwakeReason::None;
   Due due = Due::Nothing;
   std::int32_t downtimeReplicas = 0;
+  float hourlyCost = 0;
 };
 
 /// The uptime that a sleeping unit is being woken for.
@@ -64,6 +65,7 @@ struct Decision : Intent {
   std::optional<Notice> obstacle;                ///< Why the outcome of the rules is not carried out, or not yet.
   std::optional<ScheduledWake> scheduledWake;
   bool learnsWakeAhead = false;
+  bool isSharedDependency = false;  ///< A rule names it for workloads of other namespaces.
   bool heedsActivity = false;
   WakeTrigger trigger = WakeTrigger::None;
   bool hasOwnTrigger = false;    ///< It is set on the unit itself, so a request for a neighbour does not wake it.

@@ -4,6 +4,7 @@
 
 #include "downscaler/plan/activity.hpp"
 #include "downscaler/plan/decision.hpp"
+#include "downscaler/plan/shared_dependencies.hpp"
 #include "downscaler/policy/resolver.hpp"
 #include "downscaler/workload/inventory.hpp"
 
@@ -71,6 +72,7 @@ class Planner {
   void setRuleSet(policy::RuleSet ruleSet) {
     resolver_.setRuleSet(std::move(ruleSet));
     activities_ = {};
+    shared_ = SharedDependencies(resolver_.config());
   }
   /// The rule that limits the unit's opt-outs; null if none does. A unit with only its Namespace will do.
   [[nodiscard]] const policy::CentralRule* limitOf(const workload::Unit& unit) const;
@@ -91,6 +93,8 @@ class Planner {
   /// For a CronJob whose every run falls in downtime.
   [[nodiscard]] std::optional<Notice> missedRunsOf(const workload::Unit& unit, Instant now) const;
 
+  [[nodiscard]] double hourlyCostOf(const workload::Unit& unit) const;
+  [[nodiscard]] const SharedDependencies& sharedDependencies() const { return shared_; }
   /// What it wakes after.
   [[nodiscard]] std::vector<workload::ObjectKey> dependenciesOf(const workload::Unit& unit) const;
   /// Whether a request for this very unit is still in force.
@@ -102,11 +106,14 @@ class Planner {
 
  private:
   [[nodiscard]] Assessment assessWithActivity(const workload::Unit& unit, Instant now) const;
+  /// `path` has the dependencies whose state is being asked for, and which therefore keep nothing up.
+  void addSurroundings(Assessment& assessment, Instant now, std::vector<workload::ObjectKey> path) const;
 
   policy::Resolver resolver_;
   Goal goal_;
   mutable Wakings wakings_;
   mutable Activities activities_;
+  mutable SharedDependencies shared_{resolver_.config()};
   std::function<bool(const workload::Unit&)> isAnothers_;
 };
 

@@ -22,7 +22,7 @@ struct Observation {
   std::optional<std::int64_t> runningReplicas;  ///< The larger of what it is set to and what its status has.
   std::optional<std::int64_t> readyReplicas;    ///< Also unset where the object does not say, as in a manifest.
   bool hasUnreadyPods = false;
-  /// The pods that we have removed and that are gone. Every saving is counted from this.
+  /// The pods that we have removed and that are gone.
   std::int64_t freedReplicas = 0;
 
   /// A pause hides that from the phase.
@@ -32,6 +32,17 @@ struct Observation {
 };
 
 Observation observe(const workload::Unit& unit, const Intent& intent);
+
+/// What an object costs beside its pods: a load balancer, and its `hourly-cost`.
+workload::Resources ownCostOf(const workload::Unit& unit, double hourlyCost);
+
+struct Footprint {
+  workload::Resources byDay;
+  workload::Resources freed;         ///< Every saving is this, times its hours.
+  workload::Resources couldBeFreed;  ///< Of what runs, by putting it down.
+};
+
+Footprint footprintOf(const workload::Unit& unit, const Intent& intent, const Observation& seen);
 
 /// Why the phase is not what the state calls for.
 struct Obstacle {

@@ -31,6 +31,7 @@ enum class Key : std::uint8_t {
   Peak,
   PeakReplicas,
   Schedule,
+  HourlyCost,
   WakeOnRequest,
   WakeOnClick,
   WakeOnDeploy,

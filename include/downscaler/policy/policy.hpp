@@ -64,8 +64,9 @@ struct Amount {
   bool percent = false;
 };
 
-/// A workload in the same namespace, like `statefulset/db`.
+/// A workload, like `statefulset/db`.
 struct Reference {
+  std::string ns;  ///< Empty for the same namespace, or for a cluster-scoped kind.
   std::string kind;
   std::string name;
 };
@@ -130,6 +131,8 @@ struct Policy {
   Seconds wakeAfterTimeout = std::chrono::minutes(10);
   Spans peak;
   std::int64_t peakReplicas = 0;
+  double hourlyCost = 0;
+
   /// Each is 0 where it is off.
   Seconds wakeOnRequest{};
   Seconds wakeOnClick{};

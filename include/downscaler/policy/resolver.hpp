@@ -73,6 +73,7 @@ class Resolver {
   void resolveGracePeriod(Layers layers, Policy& policy) const;
   void resolveHolidays(Layers layers, Policy& policy) const;
   void resolveMornings(Layers layers, Policy& policy) const;
+  void resolveHourlyCost(Layers layers, Policy& policy) const;
   void resolveActivity(Layers layers, Policy& policy) const;
   Spans excludeSpans(const Entry& entry, std::vector<Problem>& problems) const;
   template <typename Read>
@@ -88,7 +89,11 @@ class Resolver {
 /// Reads a count or a percentage. Throws InputError.
 Amount parseAmount(std::string_view text);
 
-/// Reads `statefulset/db, deployment/cache`. Throws InputError.
+/// Goes after the layers of a cluster-scoped object, which takes no schedule from the flags.
+Layer layerWithoutSchedules();
+/// For an annotation that names something outside its namespace.
+InputError namesAnotherScope();
+/// Reads `statefulset/db, shared/deployment/cache`. Throws InputError.
 std::vector<Reference> parseReferences(std::string_view text);
 
 /// Like `downscaler/uptime "Mon": <what is wrong>`.

@@ -29,6 +29,7 @@ enum class Code : std::uint8_t {
   PeakUnderKeda,
   UnusableField,
   BelowMinimum,
+  HostsDaemon,
   PortTaken,
 
   Locked,

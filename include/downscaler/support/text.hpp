@@ -41,6 +41,8 @@ std::string_view prefix(std::string_view text, std::size_t bytes);
 std::string counted(std::size_t count, std::string_view noun);
 
 std::optional<std::int64_t> parseInteger(std::string_view text);
+/// A finite one, with a point before any decimals.
+std::optional<double> parseNumber(std::string_view text);
 std::optional<bool> parseBoolean(std::string_view text);
 
 /// The candidate that is fewest edits away, whatever the letter case; empty if even that is far-fetched.

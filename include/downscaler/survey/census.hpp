@@ -5,6 +5,7 @@
 
 #include "downscaler/plan/view.hpp"
 #include "downscaler/support/selector.hpp"
+#include "downscaler/survey/node_pool.hpp"
 #include "downscaler/survey/routes.hpp"
 
 // What `doctor` and `report` know of a cluster beyond its units. Nothing here does I/O or reads the clock.
@@ -76,6 +77,7 @@ struct Node {
   Resources allocatable;
   double gpus = 0;
   bool controlPlane = false;
+  bool ready = true;
   bool takesPods = true;  ///< False if it is cordoned, or not ready.
   bool scaleDownDisabled = false;
   bool doNotDisrupt = false;
@@ -107,7 +109,7 @@ struct Census {
   std::map<ObjectKey, Hpa> hpas;
   std::map<ObjectKey, Budget> budgets;
   std::map<std::string, Node, std::less<>> nodes;
-  std::set<std::string, std::less<>> poolsKeptUntilEmpty;     ///< Karpenter's, with the policy `WhenEmpty`.
+  std::map<std::string, NodePool, std::less<>> pools;
   std::map<std::pair<ObjectKey, std::string>, Event> events;  ///< The latest, by object and reason.
   std::map<std::string, Condition, std::less<>> apis;         ///< Whether each API group is available.
   std::set<std::pair<Symbol, Symbol>> defaultedRequests;  ///< A namespace, and a resource that its LimitRange fills in.
@@ -124,6 +126,8 @@ struct Census {
   /// The workload that a pod or a ReplicaSet belongs to, or else itself.
   [[nodiscard]] ObjectKey workloadOf(const Pod& pod) const;
   [[nodiscard]] ObjectKey workloadOf(const Controller& controller) const;
+  /// Whether it matters for some node how long a downtime lasts.
+  [[nodiscard]] bool hasTimedPools() const { return !pools.empty(); }
   /// What the pods and the daemon's Events add to the view.
   [[nodiscard]] plan::Evidence evidence() const;
   /// The latest event whose reason starts so, unless it is older than `since`.

@@ -23,8 +23,7 @@ struct Subject {
 
 struct Freed {
   double hoursAsleep = 0;
-  double coreHours = 0;
-  double byteHours = 0;
+  Resources hours;  ///< What is freed, multiplied by the hours for which it is.
 };
 
 /// One workload's coming week.
@@ -37,12 +36,16 @@ struct WorkloadForecast {
   };
   const Subject* subject = nullptr;
   Resources perPod;
+  Resources ownCost;  ///< Beside its pods.
   std::int64_t daytimeReplicas = 0;
   std::vector<Stretch> stretches;
   Freed freed;
   std::string whyAwake;  ///< Set if it never sleeps.
 
-  [[nodiscard]] Resources daytime() const { return perPod * static_cast<double>(daytimeReplicas); }
+  [[nodiscard]] Resources daytime() const { return (perPod * static_cast<double>(daytimeReplicas)) + ownCost; }
+  [[nodiscard]] Resources freedAt(std::int64_t replicas) const {
+    return (perPod * static_cast<double>(daytimeReplicas - replicas)) + (replicas == 0 ? ownCost : Resources());
+  }
 };
 
 struct NamespaceForecast {
@@ -57,8 +60,9 @@ struct NamespaceForecast {
 
 struct Forecast {
   Instant start;
-  Instant firstHour;  ///< The start of the hour that `start` is in.
-  Instant quietest;   ///< When the most is freed.
+  Instant firstHour;   ///< The start of the hour that `start` is in.
+  Instant quietest;    ///< When the most is freed.
+  Instant quietUntil;  ///< When some of that wakes again.
   std::map<ObjectKey, WorkloadForecast> workloads;
   std::map<Symbol, NamespaceForecast> namespaces;
   std::set<ObjectKey> platform;  ///< Workloads that others depend on. Nobody is advised to let them sleep.

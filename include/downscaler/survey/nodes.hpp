@@ -4,12 +4,6 @@
 
 namespace downscaler::survey {
 
-/// Why a node autoscaler may not remove a node.
-struct Blocker {
-  std::string what;
-  std::string fix;
-};
-
 /// A node at the quietest time of the week.
 struct NodeForecast {
   struct Tenant {

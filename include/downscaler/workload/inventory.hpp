@@ -42,6 +42,8 @@ struct Unit {
   [[nodiscard]] std::vector<const Record*> records() const;
   /// Of each of its pods, going by the template.
   [[nodiscard]] Resources podRequests() const;
+  /// Whether an operator runs it for an object that sleeps as a whole, and that is counted in its place.
+  [[nodiscard]] bool isPartOfItsOwner() const;
   /// The object that stands for the unit in logs and plans.
   [[nodiscard]] const Record& subject() const { return workload != nullptr ? *workload : *autoscalers.front(); }
 };
@@ -60,6 +62,10 @@ struct Observations {
   /// When it last failed or answered in part. An empty answer is no failure here.
   std::optional<Instant> queryFailedAt;
   bool awaitsQuery = false;  ///< Its first answer.
+
+  std::set<std::string> ownNodeGroups;  ///< The names of the node pools and machine groups that the daemon runs in.
+  bool awaitsOwnNode = false;
+  bool seesOnlySomeNamespaces = false;  ///< Of those that the daemon does, as a command with `-n`.
 
   std::map<Symbol, Seconds> wakeAhead;  ///< By namespace: what `auto` has learnt.
   bool awaitsMornings = false;          ///< From which that is learnt.

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "downscaler/support/tags.hpp"
+#include "downscaler/workload/resources.hpp"
 #include "downscaler/workload/value.hpp"
 
 namespace downscaler::workload {
@@ -76,6 +77,16 @@ struct Companion {
   [[nodiscard]] const std::string& key() const { return field.back(); }
 };
 
+/// Something that an object's status may show: a condition that is true, or a field with a value.
+struct StatusTest {
+  std::string condition;
+  Path field;
+  std::string equals;
+
+  [[nodiscard]] bool holdsIn(json::View object) const;
+  [[nodiscard]] std::string describe() const;
+};
+
 /// The retention policy of a StatefulSet, which operators' kinds copy.
 Hazard volumeRetentionHazard();
 
@@ -95,17 +106,20 @@ struct Kind {
   bool restoresAbsence = false;             ///< An absent count is absent again in the morning.
   std::int64_t leastCount = 0;              ///< By its schema.
   Value down;                               ///< For the strategies that set a fixed value.
-  Value onlyFrom;                           ///< If set, only this value is swapped.
-  bool onlyAtZero = false;                  ///< Left running where T is above 0.
-  bool onlyAboveZero = false;               ///< Where T is 0, another part does the job.
-  bool savesJson = false;                   ///< No peer knows the kind, so its original may be of any type.
+  Value up;                                 ///< If set, it is written in the morning where the original was absent.
+  bool stopsOnAnyValue = false;
+  bool onlyIfPresent = false;  ///< An absent field stays so, since another part does the job.
+  Value onlyFrom;              ///< If set, only this value is swapped.
+  bool onlyAtZero = false;     ///< Left running where T is above 0.
+  bool onlyAboveZero = false;  ///< Where T is 0, another part does the job.
+  bool savesJson = false;      ///< No peer knows the kind, so its original may be of any type.
   std::vector<Companion> companions;
   std::vector<Hazard> hazards = {volumeRetentionHazard()};
-  Symbol volumesHeldBy;        ///< The type of the object, of the same name, whose hazards are this kind's too.
-  bool scaleIsOurs = true;     ///< False where `/scale`, and so an autoscaler, counts something that we leave alone.
-  std::string copiesOwnersOf;  ///< The group of the owners that copy their annotations onto it.
-  Symbol parentType;           ///< Of the owner whose settings it follows. With any other owner it is left alone.
-  Symbol podNameLabel;         ///< Its controller labels each pod with the pod's name, which is `NAME-ORDINAL`.
+  Symbol volumesHeldBy;     ///< The type of the object, of the same name, whose hazards are this kind's too.
+  bool scaleIsOurs = true;  ///< False where `/scale`, and so an autoscaler, counts something that we leave alone.
+  std::vector<std::string> copiesOwnersOf;  ///< The groups of the owners that copy their annotations onto it.
+  Symbol parentType;    ///< Of the owner whose settings it follows. With any other owner it is left alone.
+  Symbol podNameLabel;  ///< Its controller labels each pod with the pod's name, which is `NAME-ORDINAL`.
   /// The other labels that its controller adds to the template's.
   std::vector<Symbol> addedPodLabels;
   /// For a kind with no pod template: the label in which its operator gives each pod the object's name, and the
@@ -119,6 +133,11 @@ struct Kind {
   std::string fieldSelector;           ///< Of the objects that matter.
   std::string ifForbidden;             ///< What follows if it may not be listed, unless that is the usual.
   bool reportsReady = false;
+  std::vector<StatusTest> ready;      ///< All must hold. With none, `status.readyReplicas` tells.
+  std::optional<StatusTest> stopped;  ///< Without it, what is no longer ready has stopped.
+  bool ignoresGeneration = false;     ///< Its `observedGeneration` lags, or is another object's.
+  Resources (*requestsOfAllPods)(json::View spec) = nullptr;  ///< For a kind that has no single pod template.
+  bool clusterScoped = false;
   bool isUsers = false;              ///< Its CustomResourceDefinition tells the rest.
   bool fieldFromDefinition = false;  ///< `field` is a guess until that is read.
   bool included = false;
@@ -137,6 +156,14 @@ struct Kind {
   [[nodiscard]] Symbol type() const;
   /// Like `deployments.apps`.
   [[nodiscard]] std::string resource() const;
+  /// It has no count, and says whether it runs. So it counts as one replica, or none.
+  [[nodiscard]] bool countsAsOne() const { return strategy != Strategy::Count && reportsReady; }
+  /// Like Karpenter's NodePool, or a MachineDeployment.
+  [[nodiscard]] bool isNodeGroup() const;
+  /// Whether that value of `field` stops it.
+  [[nodiscard]] bool isStoppedBy(const Value& value) const {
+    return stopsOnAnyValue ? !isAbsent(value) : value == down;
+  }
   [[nodiscard]] bool isAutoscaler() const { return strategy == Strategy::Bounds || strategy == Strategy::Pause; }
 };
 

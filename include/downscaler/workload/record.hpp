@@ -37,13 +37,17 @@ struct Note {
   bool operator==(const Note&) const = default;
 };
 
-/// A Namespace is keyed inside itself.
+/// Stands in for a namespace where the savings of cluster-scoped objects are listed.
+inline constexpr std::string_view clusterRowName = "(cluster)";
+
+/// A Namespace is keyed inside itself, and any other cluster-scoped object has an empty namespace.
 struct ObjectKey {
   Symbol ns;
   Symbol type;
   std::string name;
 
   [[nodiscard]] std::string_view kind() const { return kindNameOf(type); }
+  [[nodiscard]] Symbol namespaceOrCluster() const;
   /// Like `Deployment shop/web`.
   [[nodiscard]] std::string describe() const;
   auto operator<=>(const ObjectKey&) const = default;

@@ -4,21 +4,41 @@
 #include <string_view>
 
 #include "downscaler/support/json.hpp"
+#include "downscaler/support/symbol.hpp"
 
 namespace downscaler::workload {
 
+/// What is counted beside the extended resources, under names that none of those can have.
+namespace resource {
+inline constexpr std::string_view loadBalancer = "loadbalancer";
+inline constexpr std::string_view hourlyCost = "hourly-cost";  ///< It is money already.
+inline constexpr std::string_view claims = "resourceclaims";   ///< Only to say that their devices are not counted.
+}  // namespace resource
+
 struct Resources {
+  /// Sorted by name, and without zeros.
+  using Others = std::vector<std::pair<Symbol, double>>;
+
   double cores = 0;
   double bytes = 0;
+  Others others;  ///< Like `nvidia.com/gpu`.
 
-  Resources& operator+=(const Resources& other) {
-    cores += other.cores;
-    bytes += other.bytes;
-    return *this;
-  }
-  Resources operator*(double factor) const { return {.cores = cores * factor, .bytes = bytes * factor}; }
+  [[nodiscard]] double of(std::string_view name) const;
+  void add(std::string_view name, double amount);
+  Resources& operator+=(const Resources& other);
+  Resources operator+(const Resources& other) const { return Resources(*this) += other; }
+  Resources operator*(double factor) const;
   bool operator==(const Resources&) const = default;
 };
+
+/// Resource by resource.
+Resources larger(const Resources& left, const Resources& right);
+Resources smaller(const Resources& left, const Resources& right);
+
+/// From a map like a Node's `allocatable`.
+Resources resourcesIn(json::View quantities);
+/// Of anything that has `resources` as a container does.
+Resources requestsOfContainer(json::View container);
 
 /// Reads a Kubernetes quantity such as `250m`, `1.5Gi` or `1e3`.
 std::optional<double> parseQuantity(std::string_view text);

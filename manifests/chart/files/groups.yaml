@@ -22,3 +22,7 @@ clusters: postgresql.cnpg.io
 kafkaconnects: kafka.strimzi.io
 kafkamirrormaker2s: kafka.strimzi.io
 kafkabridges: kafka.strimzi.io
+inferenceservices: serving.kserve.io
+notebooks: kubeflow.org
+rayclusters: ray.io
+virtualmachines: kubevirt.io

@@ -34,6 +34,8 @@
 {{- if not (or .restores (include "downscaler.setting" (list .settings "--namespace" "NAMESPACE"))) }}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
 - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+{{- /* To record which nodes went away, and to find the daemon's own node group. */}}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 {{- end }}
 {{- if not .restores }}
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}

@@ -1,8 +1,8 @@
 {{- $name := include "downscaler.fullname" . }}
 {{- $settings := include "downscaler.settings" . | fromJson }}
-{{- $env := $settings.env }}
+{{- $env := prepend $settings.env (dict "name" "NODE_NAME" "valueFrom" (dict "fieldRef" (dict "fieldPath" "spec.nodeName"))) }}
 {{- if (.Values.activator).enabled }}
-{{- range $variable, $field := dict "POD_IP" "status.podIP" "POD_UID" "metadata.uid" "NODE_NAME" "spec.nodeName" }}
+{{- range $variable, $field := dict "POD_IP" "status.podIP" "POD_UID" "metadata.uid" }}
 {{- $env = prepend $env (dict "name" $variable "valueFrom" (dict "fieldRef" (dict "fieldPath" $field))) }}
 {{- end }}
 {{- end }}

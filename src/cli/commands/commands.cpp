@@ -20,8 +20,8 @@ int runVersion(const Arguments& /*arguments*/) {
 }
 
 constexpr auto commandTable = std::to_array<Command>({
-    {.summary = "Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size. With no command "
-                "it is the daemon",
+    {.summary = "Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size.\n"
+                "With no command, it runs as the daemon",
      .examples = "  downscaler --default-uptime='Mon-Fri 07:30-20:30 Europe/Berlin'\n"
                  "  downscaler --dry-run --once --namespace=shop --include-resources=deployments,statefulsets\n"
                  "  downscaler plan -f manifests/ --at 2027-01-08T19:00:00Z",
@@ -29,7 +29,7 @@ constexpr auto commandTable = std::to_array<Command>({
      .run = runDaemon},
     {.name = "status",
      .operands = "[KIND[/NAME]...]",
-     .summary = "Show what is up or down, its saved size and its next change",
+     .summary = "Show which workloads are up or down, their saved size and their next change",
      .examples = "  downscaler status -n shop\n"
                  "  downscaler status namespaces -l env=dev\n"
                  "  downscaler status -A --state=down -w",
@@ -57,7 +57,7 @@ constexpr auto commandTable = std::to_array<Command>({
      .run = runWake},
     {.name = "sleep",
      .operands = requestTargets,
-     .summary = "Put a namespace or workload down for a while",
+     .summary = "Put a namespace or workload to sleep for a while",
      .examples = "  downscaler sleep namespace/shop --until '2027-01-11 08:00'\n"
                  "  downscaler sleep -n shop -l tier=batch --for 12h",
      .groups = looking | group::dryRun | group::length | group::request | group::sleeping,
@@ -65,7 +65,7 @@ constexpr auto commandTable = std::to_array<Command>({
      .run = runSleep},
     {.name = "pause",
      .operands = requestTargets,
-     .summary = "Scale nothing, in either direction, until resumed or for a while",
+     .summary = "Stop all scaling, up and down, for a while or until you resume",
      .examples = "  downscaler pause -A --reason 'cluster upgrade'\n"
                  "  downscaler pause deploy/web -n shop --for 2h",
      .groups = looking | group::dryRun | group::length,
@@ -123,7 +123,7 @@ constexpr auto commandTable = std::to_array<Command>({
      .hiddenGroups = group::policy,
      .run = runUi},
     {.name = "restore",
-     .summary = "Put everything back and remove all saved state; stop the daemon first",
+     .summary = "Wake everything and remove all saved state; stop the daemon first",
      .examples = "  downscaler restore --dry-run\n"
                  "  downscaler restore --leave-to=auto\n"
                  "  downscaler restore --namespace=shop --include-resources=deployments,cronjobs",

@@ -149,12 +149,12 @@ std::string outcomeOfCancelling(const Annotated& object, const Override& request
 std::string outcomeOf(const Annotated& object, const Override& request, Instant now) {
   if (object.lackedIt) return "has no wake " + request.id;
   if (request.key == Key::SleepUntil && request.until && isKeptUp(object, now))
-    return "has the request, but stays awake for now";
-  if (object.inVain) return "has the request, but nothing will follow it";
+    return "is annotated, but stays awake for now";
+  if (object.inVain) return "is annotated, but nothing will follow it";
   if (object.earlier && object.earlier->kept)
     return fmt::format("stays awake until {}; --replace shortens that", describeEarlier(*object.earlier, now));
   if (object.rulesUnknown) {
-    return "has the request, but it is not known whether a lock or maxOptOut overrules it. Your rights do not show "
+    return "is annotated, but it is not known whether a lock or maxOptOut overrules it. Your rights do not show "
            "which of the policy's rules apply";
   }
   auto outcome = outcomeOfCancelling(object, request, now);

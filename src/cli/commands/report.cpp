@@ -41,31 +41,83 @@ operations::LedgerSet ledgersOf(Inquiry& inquiry, std::optional<controller::Mont
   return ledgers;
 }
 
-void addMonth(Report& report, const Arguments& arguments, Inquiry& inquiry) {
+struct Period {
+  controller::Month first;
+  controller::Month last;
+};
+
+Period parsePeriod(std::string_view value) {
+  const auto dots = value.find("..");
+  const Period period{controller::parseMonth(value.substr(0, dots)),
+                      controller::parseMonth(dots == std::string_view::npos ? value : value.substr(dots + 2))};
+  if (period.last < period.first) throw InputError("it ends before it begins");
+  return period;
+}
+
+/// One month alone can be read with the right to get its ConfigMap. The page also shows the months before.
+operations::LedgerSet ledgersIn(Period period, const Arguments& arguments, Report& report) {
+  Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
+  report.part = operations::describePart(inquiry.lookup().selection());
+  auto ledgers = ledgersOf(inquiry, period.first == period.last ? std::optional(period.first) : std::nullopt);
+  if (period.first == period.last && !arguments.text("html").empty())
+    ledgers.months.merge(ledgersOf(inquiry, std::nullopt).months);
+  ledgers.months.erase(ledgers.months.upper_bound(period.last), ledgers.months.end());
+  return ledgers;
+}
+
+operations::LedgerSet ledgersInClusters(Period period, const Arguments& arguments, Report& report) {
+  arguments.refuse({"context", "filename"}, "--contexts");
+  std::map<std::string, operations::LedgerSet> byCluster;
+  const auto list = arguments.text("contexts");
+  for (const auto context : text::items(list)) {
+    auto its = arguments;
+    its.flags["context"] = {{std::string(context)}, "--contexts"};
+    auto& ledgers = byCluster[std::string(context)];
+    try {
+      ledgers = ledgersIn(period, its, report);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      ledgers.failures.emplace_back(error.what());
+    }
+    if (ledgers.failures.empty() && !ledgers.sumOf(period.first, period.last))
+      ledgers.failures.emplace_back("it has no ledger for that time");
+  }
+  auto all = operations::LedgerSet::ofClusters(byCluster);
+  // A month that one of them lacks is not covered for the sum.
+  for (auto& entry : all.months) {
+    const auto lacksIt = [&](const auto& cluster) {
+      return cluster.second.failures.empty() && !cluster.second.months.contains(entry.first);
+    };
+    if (std::ranges::any_of(byCluster, lacksIt)) entry.second.covered = {};
+  }
+  return all;
+}
+
+void addPeriod(Report& report, Period period, const Arguments& arguments) {
   arguments.warnOfIgnored(group::schedule | group::survey | group::time, "with --month");
-  report.ledgers = ledgersOf(inquiry, report.month);
+  report.ledgers = arguments.text("contexts").empty() ? ledgersIn(period, arguments, report)
+                                                      : ledgersInClusters(period, arguments, report);
   const auto& failures = report.ledgers.failures;
   for (const auto& failure : failures) log::error("cannot read " + failure);
-  if (!report.ledgers.months.contains(*report.month)) {
-    throw std::runtime_error(fmt::format(
-        "there is no {}ledger for {}{}", failures.empty() ? "" : "readable ", controller::formatMonth(*report.month),
-        failures.empty() ? "; a daemon writes its first 15 minutes after something has slept" : ""));
+  report.ledger = report.ledgers.sumOf(period.first, period.last);
+  if (!report.ledger) {
+    throw std::runtime_error(
+        fmt::format("there is no {}ledger for {}{}", failures.empty() ? "" : "readable ",
+                    operations::formatPeriod(
+                        {.month = period.first, .length = (period.last - period.first) + std::chrono::months(1)}),
+                    failures.empty() ? "; a daemon writes its first within an hour of its start" : ""));
   }
-
-  const auto& ledger = report.ledger();
+  const auto& ledger = *report.ledger;
   report.table = operations::ReportTable::of(ledger, report.prices);
   tell("Ledger: namespace " + text::join({report.ledgers.sources.begin(), report.ledgers.sources.end()}, ", "));
-  if (const auto gaps = operations::describeGaps(ledger); !gaps.empty()) tell("This month is " + gaps);
+  if (const auto gaps = operations::describeGaps(ledger); !gaps.empty())
+    tell(fmt::format("This {} is {}", period.first == period.last ? "month" : "period", gaps));
   if (!ledger.droppedLabels.empty())
     tell("Labels that did not fit: " + text::join({ledger.droppedLabels.begin(), ledger.droppedLabels.end()}, ", "));
 }
 
-void writePage(Report report, Inquiry& inquiry, const std::string& path) {
-  auto others = ledgersOf(inquiry, std::nullopt);
-  if (report.month) others.months.erase(others.months.lower_bound(*report.month), others.months.end());
-  others.months.merge(report.ledgers.months);
-  report.ledgers = std::move(others);
-
+void writePage(const Report& report, const std::string& path) {
   if (path == "-") return print(toHtml(report));
   if (std::ofstream file(path); !(file << toHtml(report) << std::flush))
     throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::generic_category().message(errno)));
@@ -75,26 +127,27 @@ void writePage(Report report, Inquiry& inquiry, const std::string& path) {
 }  // namespace
 
 int runReport(const Arguments& arguments) {
-  const auto output = outputOf(arguments, {"table", "json", "csv"});
+  const auto output = outputOf(arguments, {"table", "json", "csv", "name"});
+  if (!arguments.text("contexts").empty() && (arguments.text("month").empty() || arguments.isOn("mornings")))
+    throw UsageError("--contexts goes with --month");
+  if (output == "name" && arguments.text("unused").empty()) throw UsageError("-o name goes with --unused");
   if (arguments.isOn("mornings")) return reportMornings(arguments, output);
   if (const auto length = arguments.read("unused", parseDuration)) return reportUnused(arguments, *length, output);
-  Report report{.prices = pricesOf(arguments),
-                .groupBy = arguments.text("group-by"),
-                .month = arguments.read("month", controller::parseMonth)};
-
-  Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
-  report.part = operations::describePart(inquiry.lookup().selection());
-  if (report.month) {
-    addMonth(report, arguments, inquiry);
+  Report report{.prices = pricesOf(arguments), .groupBy = arguments.text("group-by")};
+  const auto path = arguments.text("html");
+  if (const auto period = arguments.read("month", parsePeriod)) {
+    addPeriod(report, *period, arguments);
   } else {
+    Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
+    report.part = operations::describePart(inquiry.lookup().selection());
     addWeek(report, arguments, inquiry);
+    if (!path.empty()) report.ledgers = ledgersOf(inquiry, std::nullopt);
   }
   const auto hasLabel = [&](const auto& row) { return lookup(row.labels, report.groupBy).has_value(); };
   if (!report.groupBy.empty() && std::ranges::none_of(report.table.namespaces, hasLabel))
     log::warning(fmt::format("--group-by: no namespace has the label {}", text::quote(report.groupBy)));
 
-  const auto path = arguments.text("html");
-  if (!path.empty()) writePage(report, inquiry, path);
+  if (!path.empty()) writePage(report, path);
   if (output == "json") printJson(operations::toJson(report));
   if (output == "csv") print(report.table.toCsv(report.groupBy));
   if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment));

@@ -34,7 +34,7 @@ std::set<Symbol> busyWithin(Seconds length, Instant now, const Arguments& argume
 }  // namespace
 
 int reportUnused(const Arguments& arguments, Seconds length, std::string_view output) {
-  arguments.refuse({"html", "month", "group-by", "cpu-price", "memory-price", "currency", "node-threshold"},
+  arguments.refuse({"html", "month", "group-by", "cpu-price", "memory-price", "price", "currency", "node-threshold"},
                    "--unused");
   const auto now = timeOf(arguments);
   const auto busy = busyWithin(length, now, arguments);
@@ -47,6 +47,10 @@ int reportUnused(const Arguments& arguments, Seconds length, std::string_view ou
   if (!unused.knowsTraffic)
     tell("Not checked: requests by day; give --prometheus and --activity-query, here or to the daemon");
 
+  // A script acts on these, and what could not be read may be what keeps a namespace in use.
+  if (output == "name" && !unused.incomplete) {
+    for (const auto& ns : unused.namespaces) print(fmt::format("namespace/{}\n", ns.name));
+  }
   if (output == "json") printJson(operations::toJson(unused));
   if (output == "csv") print(operations::toCsv(unused));
   if (output != "table") return exitCodeOf(unused.incomplete);

@@ -21,11 +21,12 @@ portal::Authenticator authenticatorOf(const Arguments& arguments, const std::str
   }
   if (arguments.isOn("behind-proxy")) {
     if (!portal::isLoopback(address))
-      log::warning(fmt::format("whoever can reach {} past the proxy can claim to be anyone", address));
+      log::warning(fmt::format("whoever can reach {} without the proxy can claim to be anyone", address));
     return authenticator;
   }
   if (!portal::isLoopback(address))
-    throw UsageError("--bind-address: it acts with your rights, so without --behind-proxy it listens only on loopback");
+    throw UsageError(
+        "--bind-address: the portal acts with your rights, so without --behind-proxy it listens only on loopback");
   if (!authenticator.userPrefix.empty() || !authenticator.groupPrefix.empty())
     log::warning("--user-prefix and --group-prefix have no effect without --behind-proxy");
   authenticator.token = net::newSecret();

@@ -57,14 +57,14 @@ std::vector<std::string> respelt(const std::vector<std::string>& words) {
   return result;
 }
 
-std::string footerOf(const Command& command, std::span<const Command> commands, const std::string& program) {
-  std::string footer;
-  if (command.name.empty()) {
-    footer = "Commands:\n";
-    for (const auto& other : commands.subspan(1)) footer += fmt::format("  {:<12}{}\n", other.name, other.summary);
-    footer += "\n";
-  }
-  return footer + "Examples:\n" + text::replaceAll(command.examples, "  downscaler ", "  " + program + " ");
+std::string usageOf(const Command& command, std::span<const Command> commands, const std::string& program) {
+  if (!command.name.empty())
+    return fmt::format("\nUsage: {} {}{}{} [FLAGS]\n", program, command.name, command.operands.empty() ? "" : " ",
+                       command.operands);
+  auto usage = fmt::format("\nUsage: {} [COMMAND] [FLAGS]\n\nCommands:\n", program);
+  for (const auto& other : commands.subspan(1)) usage += fmt::format("  {:<12}{}\n", other.name, other.summary);
+  return usage +
+         fmt::format("\nRun `{} COMMAND --help` for a command's flags. The flags below are the daemon's.\n", program);
 }
 
 class HelpFormatter : public CLI::Formatter {
@@ -87,18 +87,19 @@ CLI::Option* addFlag(CLI::App& app, const Flag& flag) {
 
 std::string helpOf(const Command& command, std::span<const Command> commands, const std::string& program) {
   CLI::App app{std::string(command.summary) + "."};
-  app.formatter(std::make_shared<HelpFormatter>(fmt::format("\nUsage: {} {}{}{} [FLAGS]\n", program,
-                                                            command.name.empty() ? "[COMMAND]" : command.name,
-                                                            command.operands.empty() ? "" : " ", command.operands)));
-  app.footer(footerOf(command, commands, program));
+  app.formatter(std::make_shared<HelpFormatter>(usageOf(command, commands, program)));
+  app.footer("Examples:\n" + text::replaceAll(command.examples, "  downscaler ", "  " + program + " "));
   app.add_flag("--version")->description("Print the version and exit");
-  for (const auto& flag : allFlags()) {
-    if ((flag.group & command.groups) == 0) continue;
+  std::vector<Flag> flags;
+  std::ranges::copy_if(allFlags(), std::back_inserter(flags),
+                       [&](const Flag& flag) { return (flag.group & command.groups) != 0; });
+  std::ranges::stable_sort(flags, {}, sectionOf);
+  for (const auto& flag : flags) {
     addFlag(app, flag)
         ->description(flag.variable.empty() ? std::string(flag.help)
                                             : fmt::format("{} (${})", flag.help, flag.variable))
         ->type_name(std::string(flag.value))
-        ->group(std::string(titleOf(flag.group)));
+        ->group(std::string(titleOf(sectionOf(flag))));
   }
   return app.help();
 }

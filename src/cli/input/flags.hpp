@@ -52,6 +52,10 @@ struct Flag {
 };
 
 std::span<const Flag> allFlags();
-std::string_view titleOf(unsigned flagGroup);
+/// The sections of --help, in their order.
+enum class Section : std::uint8_t { Options, Common, Schedule, Activity, Daemon, Cluster, Compatibility };
+
+Section sectionOf(const Flag& flag);
+std::string_view titleOf(Section section);
 
 }  // namespace downscaler::cli

@@ -206,7 +206,8 @@ operations::SettingsInForce settingsInForce(const Installations& found, const Ar
     result.state = own.incomplete ? survey::DaemonState::Unknown : survey::DaemonState::Absent;
     result.dryRun = false;
     result.daemons.push_back(withoutDaemon(settingsOf(own), source));
-    std::string why = found.complete ? " (no daemon was found)" : " (no daemon was found where we may look)";
+    std::string why =
+        found.complete ? " (no daemon was found)" : " (no daemon was found in the namespaces that you may read)";
     if (!result.unusable.empty()) why = " (the daemon's settings cannot be used)";
     sources.push_back("the defaults" + (wantedDaemonOf(arguments) == "none" ? "" : why));
   }

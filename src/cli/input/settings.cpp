@@ -160,11 +160,9 @@ std::string parseIpAddress(std::string_view value) {
 }
 
 double parseNumber(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || !std::isfinite(number))
-    throw InputError("write a number, with a point before any decimals");
-  return number;
+  const auto number = text::parseNumber(text);
+  if (!number) throw InputError("write a number, with a point before any decimals");
+  return *number;
 }
 
 double parseNonNegative(std::string_view text) {
@@ -215,8 +213,20 @@ operations::Prices pricesOf(const Arguments& arguments) {
   operations::Prices prices{.coreHour = arguments.read("cpu-price", parseNonNegative),
                             .gibHour = arguments.read("memory-price", parseNonNegative),
                             .currency = arguments.text("currency")};
+  for (const auto& list : arguments.all("price")) {
+    for (const auto item : text::items(list)) {
+      const auto parts = text::split(item, '=');
+      const auto name = text::lower(parts.empty() ? "" : parts.front());
+      const auto price = parts.size() == 2 ? text::parseNumber(parts.back()).value_or(-1) : -1;
+      if (price < 0 || (name.find('/') == std::string::npos && name != workload::resource::loadBalancer))
+        throw UsageError(fmt::format(
+            "--price {}: write an extended resource or loadbalancer, and its price, like nvidia.com/gpu=2.5",
+            text::quote(item)));
+      prices.others[name] = price;
+    }
+  }
   if (!prices.currency.empty() && !prices.given())
-    log::warning("--currency has no effect without --cpu-price or --memory-price");
+    log::warning("--currency has no effect without --cpu-price, --memory-price or --price");
   return prices;
 }
 

@@ -45,15 +45,16 @@ Node weekOf(const operations::Survey& survey) {
 }  // namespace
 
 std::string toHtml(const operations::Report& report) {
-  auto months = Node::array();
-  for (const auto& entry : report.ledgers.months) months.push(operations::toTable(entry.second, report.prices));
-  const auto data = operations::toJson(report)
-                        .set("table", report.table.toTable())
-                        .set("week", report.week ? weekOf(*report.week) : Node())
-                        .set("months", std::move(months))
-                        .set("mornings", operations::toJson(operations::morningsOf(report.ledgers)))
-                        .set("unreadMonths", Node::arrayOf(report.ledgers.failures))
-                        .dump();
+  auto root = operations::toJson(report);
+  root.set("table", report.table.toTable())
+      .set("week", report.week ? weekOf(*report.week) : Node())
+      .set("mornings", operations::toJson(operations::morningsOf(report.ledgers)))
+      .set("unreadMonths", Node::arrayOf(report.ledgers.failures));
+  if (report.ledger) root.set("gaps", operations::describeGaps(*report.ledger));
+  if (report.ledger && report.part.empty())
+    root.set("removal", Node::arrayOf(operations::describeRemoval(*report.ledger, report.prices)));
+  const auto data =
+      operations::toTables(report.ledgers, report.prices, report.part.empty()).dumpIn(std::move(root), "months");
   // With no `<`, no name can end the script element that holds it.
   return text::replaceAll(reportTemplate, "/*DATA*/", text::replaceAll(data, "<", "\\u003c"));
 }

@@ -10,22 +10,22 @@ namespace {
 using operations::ReportTable;
 
 void printReportTable(const ReportTable& figures, std::string_view what, std::vector<ReportTable::Row> rows,
-                      const Terminal& terminal) {
+                      bool isPartial, const Terminal& terminal) {
   std::vector<std::string> heading{text::upper(text::printable(what))};
   for (const auto& column : figures.columns) {
     if (!column.title.empty()) heading.push_back(text::upper(text::printable(column.title)));
   }
   rows.push_back(figures.total());
+  if (isPartial) rows.back().name += " (partial)";
   std::vector<std::vector<Cell>> lines;
   for (const auto& row : rows) {
     const bool isTotal = &row == &rows.back();
     const auto colour = isTotal ? Colour::Bold : Colour::None;
-    auto& cells = lines.emplace_back(std::vector<Cell>{{row.name.empty() ? "(none)" : row.name, colour}});
+    auto& cells = lines.emplace_back(std::vector<Cell>{{row.name.empty() ? "(none)" : row.fullName(), colour}});
     for (std::size_t index = 0; const auto& column : figures.columns) {
       const auto value = row.values[index++];
-      const auto shown = column.sort == ReportTable::Column::Sort::Money
-                             ? fmt::format("{:.2f}", operations::rounded(value, 100))
-                             : figure(value);
+      const auto shown =
+          column.sort == ReportTable::Column::Sort::Money ? operations::moneyFigure(value) : figure(value);
       if (!column.title.empty()) cells.push_back({isTotal && !column.adds() ? "" : shown, colour});
     }
   }
@@ -62,22 +62,23 @@ void printForecast(const operations::Report& report, const Terminal& terminal) {
 
 }  // namespace
 
-std::string figure(double value) { return fmt::format("{}", operations::rounded(value, value < 100 ? 100 : 1)); }
-
 void printReport(const operations::Report& report, const Terminal& terminal) {
   const auto part = report.part.empty() ? "" : ", only for " + text::printable(report.part);
   if (report.week) {
     print(fmt::format("The week from {}{}{}{}\n\n", formatMoment(report.week->start, report.week->start), part,
                       report.whatIf.empty() ? "" : ", what if ", text::printable(text::join(report.whatIf, " "))));
   } else {
-    print(fmt::format("What really slept in {} (UTC){}{}\n\n", controller::formatMonth(*report.month), part,
-                      operations::describeGaps(report.ledger()).empty() ? "" : ", only partly covered"));
+    print(fmt::format("What really slept in {} (UTC){}{}\n\n", operations::formatPeriod(*report.ledger), part,
+                      operations::describeGaps(*report.ledger).empty() ? "" : ", only partly covered"));
   }
+  for (const auto& line : report.headlines()) print(text::printable(line) + "\n");
+  print("\n");
   const auto& figures = report.table;
-  printReportTable(figures, "namespace", figures.namespaces, terminal);
+  const bool isPartial = report.ledger && !report.ledgers.failures.empty();
+  printReportTable(figures, "namespace", figures.namespaces, isPartial, terminal);
   if (!report.groupBy.empty()) {
     print("\n");
-    printReportTable(figures, report.groupBy, figures.groupedBy(report.groupBy), terminal);
+    printReportTable(figures, report.groupBy, figures.groupedBy(report.groupBy), isPartial, terminal);
   }
   if (report.week) printForecast(report, terminal);
 }

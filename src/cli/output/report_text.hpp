@@ -5,8 +5,7 @@
 
 namespace downscaler::cli {
 
-/// With two decimals at most, and none from 100 up.
-std::string figure(double value);
+using operations::figure;
 
 void printReport(const operations::Report& report, const Terminal& terminal);
 

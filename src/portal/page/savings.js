@@ -62,6 +62,7 @@ function drawSavings() {
                                              [amount(total(figures, "cpuCoreHoursFreed")), `core-hours ${when}`]);
   redraw(find("#totals"), [
     saved(week, "in the coming week"),
+    ...costCardsOf(week, prices ? currency : null).map(([value, label]) => [value, `${label}, in that week`]),
     [`${amount(total(week, "sleepingWorkloads"))} of ${amount(total(week, "workloads"))}`, "workloads will sleep"],
     ...months.slice(0, 2).map((month) => (lacksLabel(month, labels)
       ? ["Unknown", `in ${month.month}`] : saved(month, `in ${month.gaps ? "part of " : ""}${month.month}`))),
@@ -70,13 +71,16 @@ function drawSavings() {
   const period = offer("period", "The coming week", months.map(({month}) => month));
   const month = months.find((one) => one.month === period);
   const figures = month ?? week;
+  const latest = month ?? months[0];
+  const removal = latest?.removal.length && !parameter("q") ? [`Of what slept in ${latest.month}: ${latest.removal.join(" ")}`] : [];
+  redraw(find("#remarks"), [...removal, ...(figures.caveats ?? [])].map((remark) => element("p", prose(remark))));
   const keys = new Set(figures.rows.flatMap((row) => Object.keys(row.labels)));
   keys.delete("kubernetes.io/metadata.name");
   const label = offer("grouping", "Namespace", [...keys].sort());
   makeTable(find("#breakdown"), label || "Namespace", figures.columns)(label ? groupedBy(figures, label) : figures.rows);
   const source = month ? `Requests that were really asleep, from the daemon's ledger. ${month.gaps && `This month is ${month.gaps}.`}` :
                          "A forecast by the pod templates. `downscaler report` also counts what admission adds to running pods.";
-  redraw(find("#method"), prose(source + (prices ? ` At ${prices.cpuCoreHour} ${currency} a core-hour and ${prices.memoryGiBHour} ${currency} a GiB-hour.` : "")));
+  redraw(find("#method"), prose(source + (prices ? ` ${pricesInWords(prices, currency)}` : "")));
 
   const shown = new Set([week, ...months].flatMap(({rows}) => rows.map(({name}) => name)));
   drawMornings(find("#mornings"), savings.mornings.filter(({namespace}) => shown.has(namespace)));

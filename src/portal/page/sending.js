@@ -16,7 +16,7 @@ const routeOf = (action) => ({wake: "wake", extend: "wake", book: "wake", sleep:
 function resultOf(action, name, {items, holdouts}) {
   const [{from, until: end, keptFor, otherWakes}] = items;
   if (items.every(({inVain}) => inVain)) {
-    return {sort: "in vain", words: `${name} has the request, but nothing will follow it: ${holdouts[0]?.reason ?? "no daemon scales anything"}.`};
+    return {sort: "in vain", words: `${name} is annotated, but nothing will follow it: ${holdouts[0]?.reason ?? "no daemon scales anything"}.`};
   }
   if (!end && (otherWakes || action === "end")) {
     return {sort: "done", words: `That has ended${otherWakes ? `, and ${name} still has ${counted(otherWakes.length, "other wake")}` : ""}.`};

@@ -13,6 +13,8 @@
  * @property {Figures} table
  * @property {Week | null} week
  * @property {string} [month]
+ * @property {string} [gaps]
+ * @property {string[]} [removal]
  * @property {Month[]} months
  * @property {Mornings[]} mornings
  * @property {string} [onlyFor]
@@ -58,6 +60,7 @@ function drawFigures(rows, percentFreed) {
                                                  [amount(total(`cpuCoreHours${part}`)), `core-hours went to ${words}`]);
   const figures = [
     ...(report.prices ? [[priced("money"), `${week ? "a week" : "saved"}, if nodes follow`]] : []),
+    ...costCardsOf({columns: table.columns, rows}, report.prices ? report.currency : null),
     ...(week ? [[`${percentFreed}%`, "of CPU requests freed"]] : []),
     [amount(total("cpuCoreHoursFreed")), "core-hours freed"],
     [amount(total("memoryGiBHoursFreed")), "GiB-hours freed"],
@@ -142,6 +145,9 @@ function draw() {
   if (noMatch) return;
 
   drawFigures(rows, week ? drawSeries(week, chosen) : undefined);
+  // What became of the nodes is known only for the whole cluster.
+  const remarks = [...(text ? [] : report.removal ?? []), ...(table.caveats ?? [])];
+  find("#remarks").replaceChildren(...remarks.map((remark) => element("p", prose(remark))));
   drawNamespaces(rows);
   if (groupBy) drawGroups(groupedBy({columns: table.columns, rows}, groupBy));
   if (!week) return;
@@ -150,14 +156,16 @@ function draw() {
 }
 
 function drawWhatNoFilterChanges() {
-  const gaps = months.find(({month}) => month === report.month)?.gaps;
-  const caveat = report.whatIf?.length ? `A what-if, and not what is installed: ${report.whatIf.join(" ")}` : gaps && `This month is ${gaps}.`;
+  const period = report.month?.includes("..") ? "period" : "month";
+  const unread = !week && report.unreadMonths.length ? `The total is partial. Not read: ${report.unreadMonths.join("; ")}.` : "";
+  const gaps = [unread, report.gaps && `This ${period} is ${report.gaps}.`].filter(Boolean).join(" ");
+  const caveat = report.whatIf?.length ? `A what-if, and not what is installed: ${report.whatIf.join(" ")}` : gaps;
   Object.assign(find("#caveat"), {textContent: caveat, hidden: !caveat});
   if (!week) find("#title").textContent = `What sleeping saved in ${report.month}`;
   find("#subtitle").textContent = week ? `A forecast of the week from ${week.start}. Settings: ${report.settingsFrom}.` :
                                          "Requests that were really asleep, from the daemon's ledger.";
   const {prices, currency} = report;
-  find("#prices").textContent = prices ? `At ${prices.cpuCoreHour} ${currency} a core-hour and ${prices.memoryGiBHour} ${currency} a GiB-hour.` : "";
+  find("#prices").textContent = prices ? pricesInWords(prices, currency) : "";
   const groups = /** @type {HTMLElement} */ (find("#groups").parentElement);
   groups.hidden = !groupBy;
   groups.children[0].textContent = `By ${groupBy}`;

@@ -1,0 +1,90 @@
+#include "node_watcher.hpp"
+
+#include <algorithm>
+
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::controller {
+namespace {
+
+std::set<std::string> groupsOfNode(json::View metadata) {
+  std::set<std::string> names;
+  for (const auto* label : {"karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool",
+                            "kubernetes.azure.com/agentpool"})
+    names.insert(metadata["labels"][label].str());
+  // A MachineSet has the name of its MachineDeployment and a suffix.
+  const auto owner = metadata["annotations"]["cluster.x-k8s.io/owner-name"].str();
+  names.insert({owner, owner.substr(0, owner.rfind('-'))});
+  return names;
+}
+
+}  // namespace
+
+bool NodeWatcher::isNeeded(const Options& options, const workload::Kinds& kinds, const policy::Filters& filters) {
+  const auto isIncludedGroup = [](const workload::Kind& kind) { return kind.included && kind.isNodeGroup(); };
+  if (!options.ownNode.empty() && std::ranges::any_of(kinds.rows(), isIncludedGroup)) return true;
+  return !options.ledgerNamespace.empty() && !options.dryRun && filters.namespaces.empty();
+}
+
+NodeWatcher::NodeWatcher(kube::Client& client, const Options& options, Reconciler& reconciler)
+    : options_(options),
+      reconciler_(reconciler),
+      addingUp_(client.loop()),
+      nodes_(client, {.resource = {.plural = "nodes", .namespaced = false}, .pageSize = 25},
+             {.decode = [this](json::View node) { return decode(node); },
+              .onChange =
+                  [this](const kube::ObjectName&, const workload::Resources*, const workload::Resources*) {
+                    if (nodes_.listed() && !addingUp_.pending()) addingUp_.after(net::Millis(100), [this] { addUp(); });
+                  },
+              .onListEnd =
+                  [this] {
+                    addUp();
+                    answered();
+                  },
+              .onFailure = [this](kube::Verb, const kube::Response& response,
+                                  unsigned failures) { failed(response, failures); }},
+             {.watch = options.mirror.watch, .longestWaitWhenForbidden = Seconds(300)}) {
+  reconciler_.mirror().observe().awaitsOwnNode = !options.ownNode.empty();
+}
+
+workload::Resources NodeWatcher::decode(json::View node) {
+  if (!answered_ && node["metadata"]["name"].text() == options_.ownNode)
+    reconciler_.mirror().observe().ownNodeGroups = groupsOfNode(node["metadata"]);
+  return workload::resourcesIn(node["status"]["allocatable"]);
+}
+
+void NodeWatcher::addUp() {
+  Meter::Nodes all;
+  nodes_.forEachIn({}, [&](const kube::ObjectName&, const workload::Resources& allocatable) {
+    all.allocatable += allocatable;
+    ++all.count;
+  });
+  reconciler_.meter().setNodes(std::move(all));
+}
+
+void NodeWatcher::answered() {
+  if (std::exchange(answered_, true) || options_.ownNode.empty()) return;
+  reconciler_.mirror().observe().awaitsOwnNode = false;
+  for (const auto& [key, tracker] : reconciler_.units()) {
+    if (const auto* kind = reconciler_.mirror().inventory().kinds().find(key.type);
+        kind != nullptr && kind->isNodeGroup())
+      reconciler_.reconsider(key);
+  }
+}
+
+void NodeWatcher::failed(const kube::Response& response, unsigned failures) {
+  if (reconciler_.meter().watchesNodes() && response.status != net::status::tooManyRequests)
+    reconciler_.meter().setNodes(std::nullopt);
+  const bool forbidden = response.status == net::status::forbidden;
+  if (!options_.mirror.watch && (forbidden || kube::isFinal(response, failures))) nodes_.reflector().stop();
+  // A single pass gives up, and leaves the node groups as they are.
+  if (!forbidden && !options_.mirror.watch && kube::isFinal(response, failures)) answered_ = true;
+  if (!forbidden || std::exchange(hasToldOfRefusal_, true)) return;
+  log::info(
+      "missing permission to list and watch nodes; the ledger does not show which were removed, and the daemon's own "
+      "node group is not protected",
+      {{"code", nameOf(Code::MissingPermission)}});
+  answered();
+}
+
+}  // namespace downscaler::controller

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "downscaler/kube/store.hpp"
+#include "reconciler.hpp"
+
+namespace downscaler::controller {
+
+/// Tells the meter what the nodes can allocate, and the planner which of them the daemon runs on.
+class NodeWatcher {
+ public:
+  NodeWatcher(kube::Client& client, const Options& options, Reconciler& reconciler);
+
+  /// Whether the ledger or an included kind has a use for it.
+  static bool isNeeded(const Options& options, const workload::Kinds& kinds, const policy::Filters& filters);
+  [[nodiscard]] bool hasAnswered() const { return answered_; }
+
+ private:
+  workload::Resources decode(json::View node);
+  void addUp();
+  void answered();
+  void failed(const kube::Response& response, unsigned failures);
+
+  const Options& options_;
+  Reconciler& reconciler_;
+  bool answered_ = false;
+  bool hasToldOfRefusal_ = false;
+  net::Timer addingUp_;
+  kube::Store<workload::Resources> nodes_;
+};
+
+}  // namespace downscaler::controller
