@@ -18,13 +18,14 @@ def require_isolation() -> None:
 
 
 class Kubelet:
-    def __init__(self, plane: Plane, seconds_to_start: float = 0, with_addresses: bool = True) -> None:
+    def __init__(self, plane: Plane, seconds_to_start: float = 0, with_addresses: bool = True, schedules: bool = True) -> None:
         if with_addresses:
             require_isolation()
         self.stuck: set[str] = set()  # Namespaces whose pods do not turn ready.
         self.lingering: set[str] = set()  # Namespaces whose pods do not finish terminating.
         self.missing_images: set[str] = set()
         self._with_addresses = with_addresses
+        self._schedules = schedules
         self._plane = plane
         self._seconds_to_start = seconds_to_start
         self._addresses = ipaddress.ip_network("198.18.128.0/17").hosts()
@@ -58,7 +59,8 @@ class Kubelet:
             if metadata["namespace"] not in self.lingering:
                 self._plane.call("DELETE", path + "?gracePeriodSeconds=0")
         elif "nodeName" not in pod["spec"]:
-            self._plane.call("POST", path + "/binding", {"metadata": {"name": metadata["name"]}, "target": {"name": NODE}})
+            if self._schedules:
+                self._plane.call("POST", path + "/binding", {"metadata": {"name": metadata["name"]}, "target": {"name": NODE}})
         elif pod["status"]["phase"] != "Running" and metadata["namespace"] not in self.stuck:
             if time.monotonic() >= self._bound_at.setdefault(metadata["uid"], time.monotonic()) + self._seconds_to_start:
                 patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": self._status_of(pod)}

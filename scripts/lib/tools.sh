@@ -66,7 +66,7 @@ download_checked() {
 
 # Puts etcd, kube-apiserver, kube-controller-manager, kube-proxy and kubectl on PATH.
 need_kubernetes() {
-  local program url programs=(kube-apiserver kube-controller-manager kube-proxy kubectl)
+  local program url programs=(kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubectl)
   local prefix=$tools/kubernetes-$kubernetes_version
   need_packages openssl curl
   PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$prefix/bin:$PATH

@@ -92,7 +92,8 @@ def test_a_running_job_delays_the_sleep_through_a_failover(ns, start, admin, acc
     ns.annotate(downtime=f"from {timestamp(3)}", overtime="1h")
     rights = account({"deployments horizontalpodautoscalers namespaces": "get list watch patch", "jobs": "list watch", "leases": "*"})
     leader, _ = (start("--leader-election", "--quiet-period=1s", f"--namespace={ns.name}", kubeconfig=rights) for _ in range(2))
-    eventually(lambda: "Job migrate is running; down by" in admin("status", "-n", ns.name, "--quiet-period=1s").stdout, True)
+    status = ["status", "-n", ns.name, "--grace-period=0", "--quiet-period=1s"]
+    eventually(lambda: "Job migrate is running; down by" in admin(*status).stdout, True)
     leader.stop()
     ns.stays(web.replicas, 3, seconds=4)
     finish_jobs(ns)
@@ -109,7 +110,8 @@ def test_traffic_delays_the_sleep_through_a_restart_and_an_empty_answer_does_not
     daemon = start(*flags)
     wait_for(lambda: web.annotation("downscaler/last-active"), "some traffic")
     ns.annotate(downtime=f"from {timestamp(3)}", overtime="1h")
-    eventually(lambda: "it is in use, going by last-active" in admin("status", "-n", ns.name, "--quiet-period=4s").stdout, True)
+    status = ["status", "-n", ns.name, "--grace-period=0", "--quiet-period=4s"]
+    eventually(lambda: "it is in use, going by last-active" in admin(*status).stdout, True)
     daemon.kill()
     time.sleep(5)
     start(*flags)
@@ -145,6 +147,7 @@ def test_a_night_job_runs_on_time_with_what_it_needs(ns, start, account):
     ns.stays(lambda: (web.replicas(), other.replicas()), (3, 0), seconds=2)
     finish_jobs(ns)
     eventually(web.replicas, 0)
+    plain.delete()
 
 
 def test_lint_and_doctor_warn_of_an_unmatched_rule_and_of_runs_in_downtime(ns, admin, tmp_path):

@@ -1,0 +1,246 @@
+"""GPUs, cloud databases, node groups and nodes that go away. Small definitions stand in for the operators' kinds."""
+
+import json
+import time
+
+import pytest
+
+from daemon import free_port
+from dump import changed
+from kubelet import Kubelet
+from node_remover import NodeRemover, add_node
+from objects import annotations, definition, deployment, resource
+from plane import ROOT, timestamp
+from reports import ledger
+from space import Live, Space, eventually, install
+
+EXAMPLE = f"--kinds-file={ROOT}/manifests/kinds.example.yaml"
+RDS = "/apis/rds.aws.upbound.io/v1beta1/instancestates"
+POOLS = "/apis/karpenter.sh/v1/nodepools"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def definitions(plane):
+    for arguments in [("rds.aws.upbound.io", "v1beta1", "InstanceState", "instancestates", None, "Cluster"),
+                      ("karpenter.sh", "v1", "NodePool", "nodepools", None, "Cluster"),
+                      ("sql.cnrm.cloud.google.com", "v1beta1", "SQLInstance", "sqlinstances"),
+                      ("cluster.x-k8s.io", "v1beta2", "MachineDeployment", "machinedeployments"),
+                      ("ray.io", "v1", "RayCluster", "rayclusters"),
+                      ("serving.kserve.io", "v1beta1", "InferenceService", "inferenceservices")]:
+        install(plane, definition(*arguments))
+
+
+@pytest.fixture(scope="module")
+def shipped(plane):
+    """The chart's own rights, with those that it derives from these kinds."""
+    rights = plane.run("helm", "template", "costs", ROOT / "manifests/chart", "-n", "downscaler", "-f",
+                       ROOT / "manifests/kinds.example.yaml",
+                       "--set=includedResources={deployments,rayclusters,inferenceservices}", "--set=fullnameOverride=costs", "--no-hooks")
+    kinds = ("kind: ClusterRole", "kind: Role", "kind: ServiceAccount")
+    plane.run("kubectl", "apply", "-n", "downscaler", "-f", "-",
+              stdin="---\n".join(one for one in rights.split("---\n") if any(f"\n{kind}" in one for kind in kinds)))
+    return plane.write_kubeconfig({"token": plane.token_of("downscaler", "costs")})
+
+
+@pytest.fixture
+def cluster_scoped(plane):
+    made = []
+
+    def create(collection, kind, name, spec, labels=None, **settings):
+        body = changed(resource(collection.removeprefix("/apis/").rpartition("/")[0], kind, name, spec, **settings),
+                       metadata__labels=labels)
+        plane.call("POST", collection, body)
+        made.append(Live(plane, f"{collection}/{name}"))
+        return made[-1]
+
+    yield create
+    for live in made:
+        live.delete()
+
+
+@pytest.fixture
+def database(cluster_scoped):
+    live = cluster_scoped(RDS, "InstanceState", "orders", {"forProvider": {"state": "available"}}, {"env": "dev"})
+    live.wanted = lambda: live.spec()["forProvider"]["state"]
+    live.report = lambda state: live.patch({"status": {"atProvider": {"state": state}}})
+    live.report("available")
+    return live
+
+
+def policy(tmp_path, *rules):
+    (tmp_path / "policy.yaml").write_text(json.dumps({"rules": rules}))
+    return f"--policy={tmp_path}/policy.yaml"
+
+
+def test_a_cluster_scoped_object_ignores_the_default_schedule_and_is_restored(ns, start, cli, database):
+    web = ns.create(deployment())
+    daemon = start(EXAMPLE, "--default-downtime=always")
+    eventually(web.replicas, 0)
+    ns.stays(database.wanted, "available", seconds=1)
+    database.annotate(downtime="always")
+    eventually(database.wanted, "stopped")
+    daemon.stop()
+    assert not daemon.lines("WARNING")
+    cli("restore", EXAMPLE, kubeconfig=ns.plane.kubeconfig)
+    assert (database.wanted(), database.state(), web.replicas()) == ("available", {}, 3)
+
+    cli("--once", EXAMPLE, f"--namespace={ns.name}")
+    assert database.wanted() == "available"
+
+
+def test_a_pause_holds_it_and_a_sleep_of_the_cluster_leaves_it_alone(ns, start, admin, database):
+    web = ns.create(deployment(downtime="never"))
+    database.annotate(downtime="never")
+    start(EXAMPLE)
+    admin("sleep", "-A", "--for=1h", "--yes")
+    eventually(web.replicas, 0)
+    ns.stays(database.wanted, "available", seconds=1)
+    admin("sleep", "-A", "--cancel")
+    admin("pause", "-A")
+    time.sleep(0.5)
+    database.annotate(downtime="always")
+    time.sleep(1)
+    assert database.wanted() == "available"
+    admin("resume", "-A")
+    eventually(database.wanted, "stopped")
+
+
+def test_a_shared_database_stays_up_for_any_dependent_and_is_ready_before_they_start(ns, plane, start, database, tmp_path):
+    other = Space(plane)
+    webs = [space.create(deployment()) for space in (ns, other)]
+    rules = policy(tmp_path, {"selector": "env=dev", "set": {"downtime": "always"}},
+                   {"namespaces": f"{ns.name}|{other.name}", "set": {"wake-after": "instancestate/orders"}})
+    daemon = start(EXAMPLE, rules, f"--exclude-namespaces=(?!({ns.name}|{other.name})$).*")
+    ns.night()
+    eventually(webs[0].replicas, 0)
+    ns.stays(database.wanted, "available", seconds=1)
+    other.night()
+    eventually(database.wanted, "stopped")
+    database.report("stopped")
+
+    ns.annotate(wake_until=timestamp(600))
+    eventually(database.wanted, "available")
+    ns.stays(webs[0].replicas, 0, seconds=1.5)
+    database.report("available")
+    eventually(webs[0].replicas, 3)
+    assert webs[1].replicas() == 0 and not daemon.lines("WARNING")
+    other.empty()
+
+
+def test_an_annotation_cannot_name_what_is_outside_its_namespace(ns, start, database):
+    database.annotate(downtime="always")
+    ns.create(deployment("one", wake_after="instancestate/orders"))
+    ns.create(deployment("two", wake_after="kube-system/deploy/dns"))
+    daemon = start(EXAMPLE)
+    eventually(database.wanted, "stopped")
+    for name in ["one", "two"]:
+        daemon.says("WARNING", f"{ns.name}/{name}", "rule")
+
+
+def test_a_cycle_across_namespaces_is_named_and_holds_nothing_up(ns, plane, start, tmp_path):
+    other = Space(plane)
+    webs = [space.create(deployment(downtime="always")) for space in (ns, other)]
+    rules = policy(tmp_path, *({"namespaces": one.name, "set": {"wake-after": f"{two.name}/deploy/web"}} for one,
+                               two in [(ns, other), (other, ns)]))
+    daemon = start(rules, f"--exclude-namespaces=(?!({ns.name}|{other.name})$).*")
+    eventually(lambda: [web.replicas() for web in webs], [0, 0])
+    for web in webs:
+        web.annotate(downtime="never")
+    eventually(lambda: [web.replicas() for web in webs], [3, 3])
+    daemon.says("WARNING", "cycle")
+    other.empty()
+
+
+def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped):
+    plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "ours", "labels": {"karpenter.sh/nodepool": "system"}}})
+    system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always") for name in ["system", "gpus"])
+    daemon = start(EXAMPLE, env={"NODE_NAME": "ours"})
+    eventually(gpus.spec, {"limits": {"cpu": "0"}})
+    daemon.says("WARNING", "system", "daemon")
+    assert system.spec() == {"limits": {"cpu": "100"}}
+    gpus.annotate(downtime="never")
+    eventually(gpus.spec, {"limits": {"cpu": "100"}})
+    plane.call("DELETE", "/api/v1/nodes/ours")
+
+
+def test_up_is_written_where_the_field_was_absent_and_a_wake_waits_for_readiness(ns, start, cli):
+    sql = ns.create(resource("sql.cnrm.cloud.google.com/v1beta1", "SQLInstance", "sql", {"settings": {}}))
+    ray = ns.create(resource("ray.io/v1", "RayCluster", "ray", {}))
+    model = ns.create(resource("serving.kserve.io/v1beta1", "InferenceService", "model", {"predictor": {}}))
+    settings = [EXAMPLE, "--include-resources=rayclusters,inferenceservices"]
+    start(*settings)
+    ns.night()
+    eventually(lambda: [sql.spec(), ray.spec(), model.annotation("serving.kserve.io/stop")],
+               [{"settings": {"activationPolicy": "NEVER"}}, {"suspend": True}, "true"])
+
+    wake = ["wake", f"ns/{ns.name}", "--for=1h", "--wait", "--timeout=2s", *settings]
+    assert "sql" in cli(*wake, kubeconfig=ns.plane.kubeconfig, code=1).stderr
+    assert [sql.spec(), ray.spec(), model.annotation("serving.kserve.io/stop")] == [{"settings": {"activationPolicy": "ALWAYS"}},
+                                                                                    {"suspend": False}, None]
+    for live in (sql, ray, model):
+        live.patch({"status": {"conditions": [{"type": name, "status": "True"}
+                                              for name in ["Ready", "HeadPodReady", "RayClusterProvisioned"]]}})
+    cli(*wake, kubeconfig=ns.plane.kubeconfig)
+    ns.is_clean()
+
+
+def test_the_ledger_has_what_a_node_autoscaler_really_removed(ns, plane, start, admin, database):
+    """Of three nodes that the night frees, one stays for the daemon's own pod."""
+    size = {"cpu": "3600", "memory": "16Gi", "nvidia.com/gpu": "1"}
+    plane.call("DELETE", "/api/v1/namespaces/downscaler/configmaps?labelSelector=downscaler/ledger")
+    add_node(plane, "kept", size | {"cpu": "3601"})
+    for pod in plane.call("GET", "/api/v1/namespaces/downscaler/pods")["items"]:
+        name = pod["metadata"]["name"]
+        plane.call("POST", f"/api/v1/namespaces/downscaler/pods/{name}/binding", {"metadata": {"name": name}, "target": {"name": "kept"}})
+    with Kubelet(plane, with_addresses=False, schedules=False), NodeRemover(plane, {"a": size, "b": size}) as remover:
+        model = deployment("model", 3, cpu="3600")
+        model["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": "1"}
+        model = ns.create(model)
+        eventually(lambda: model.get()["status"].get("readyReplicas"), 3)
+        remover.start_removing()
+        database.patch({"metadata": {"annotations": annotations(hourly_cost="3600")}})
+        daemon = start(EXAMPLE, serve=True)
+        time.sleep(2)
+        ns.night()
+        database.annotate(downtime="always")
+        eventually(remover.removed, {"a", "b"})
+        time.sleep(20)
+        assert daemon.metric(f'current_saved_resources{{namespace="{ns.name}",resource="nvidia.com/gpu"}}') == 3
+        database.report("stopped")
+        time.sleep(20)
+        database.annotate(downtime="never")
+        ns.day()
+        eventually(lambda: model.get()["status"].get("readyReplicas"), 3)
+        daemon.stop()
+
+    arguments = ["report", "--month", timestamp()[:7], "--daemon=none", "--cpu-price=1"]
+    result = json.loads(admin(*arguments, "-o", "json").stdout)
+    total = result["total"]
+    print("removed:", total["cpuCoreHoursRemoved"], "against", remover.core_seconds() / 3600)
+    assert total["cpuCoreHoursRemoved"] == pytest.approx(remover.core_seconds() / 3600, rel=0.05)
+    assert total["cpuCoreHoursFreed"] == pytest.approx(total["cpuCoreHoursRemoved"] * 3 / 2, rel=0.1)
+    assert total["resourceHoursRemoved"]["nvidia.com/gpu"] == pytest.approx(total["cpuCoreHoursRemoved"] / 3600, rel=0.01)
+    assert total["hourlyCostFreed"] == pytest.approx(20, abs=2) and result["notPriced"] == ["memory", "nvidia.com/gpu"]
+    assert "Still paid for, because nodes stayed" in admin(*arguments).stdout
+    assert "cpuCoreHoursRemoved" not in admin(*arguments, "-n", ns.name, "-o", "json").stdout
+
+
+def test_several_clusters_add_up_and_one_that_is_away_is_named(plane, admin, tmp_path):
+    for month in [ledger("2020-11", 720, "2020-12-01", shop=("shop", 720, 0, 0)),
+                  ledger("2020-12", 744, "2021-01-01", shop=("shop", 778, 0, 0))]:
+        plane.call("POST", "/api/v1/namespaces/downscaler/configmaps", month)
+    config = json.loads(plane.write_kubeconfig({"token": plane.token}).read_text())
+    config["clusters"].append({"name": "away", "cluster": {"server": f"https://127.0.0.1:{free_port()}"}})
+    config["contexts"] += [{"name": name, "context": {"cluster": cluster, "user": "it"}} for name,
+                           cluster in [("eu", "it"), ("us", "it"), ("away", "away")]]
+    (tmp_path / "config").write_text(json.dumps(config))
+
+    def report(contexts, *more, code=0):
+        return admin("report", "--month=2020-11..2020-12", f"--contexts={contexts}", *more, code=code, kubeconfig=tmp_path / "config")
+
+    result = json.loads(report("eu,us", "-o", "json", "--group-by=cluster").stdout)
+    assert [(group["name"], group["cpuCoreHoursFreed"]) for group in result["groups"]] == [("eu", 1498), ("us", 1498)]
+    assert not result["partial"] and {row["cluster"] for row in result["namespaces"]} == {"eu", "us"}
+    done = report("eu,away", "-o", "json", code=1)
+    assert "away" in done.stderr and json.loads(done.stdout)["partial"] and json.loads(done.stdout)["total"]["cpuCoreHoursFreed"] == 1498
+    assert "us/shop" in report("eu,us", "--html=-").stdout
