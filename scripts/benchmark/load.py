@@ -3,7 +3,7 @@
 from plane import Json
 
 NAMESPACES, WORKLOADS, HPAS, PODS, NODES, RULES = 700, 10_000, 3_000, 30_000, 60, 200
-CRON_JOBS = 2000
+CRON_JOBS, WATCHED_NODES = 2000, 1000
 
 
 def namespace_of(number: int) -> str:
@@ -77,4 +77,6 @@ def pod(number: int) -> Json:
 
 
 def node(number: int) -> Json:
-    return {"metadata": {"name": f"node-{number}"}, "status": {"allocatable": {"cpu": "64", "memory": "256Gi"}}}
+    """With the 50 images that a kubelet lists, which make up most of a real one."""
+    images = [{"names": [f"example.com/shop/{name_of(index)}@sha256:{index:064}"], "sizeBytes": 10**8} for index in range(50)]
+    return {"metadata": {"name": f"node-{number}"}, "status": {"allocatable": {"cpu": "64", "memory": "256Gi"}, "images": images}}

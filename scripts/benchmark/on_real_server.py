@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 
 import load
-from load import CRON_JOBS, HPAS, NAMESPACES, NODES, PODS, WORKLOADS, name_of, namespace_of, path_of
+from load import CRON_JOBS, HPAS, NAMESPACES, NODES, PODS, WATCHED_NODES, WORKLOADS, name_of, namespace_of, path_of
 from plane import MERGE_PATCH, ROOT, Plane, timestamp, wait_for
 from subject import BINARY, Daemon, run, show
 
@@ -196,6 +196,19 @@ def night_jobs(plane: Plane) -> None:
     for_each(range(NAMESPACES), lambda number: plane.send("DELETE", f"/apis/batch/v1/namespaces/{namespace_of(number)}/cronjobs"))
 
 
+def watched_nodes(plane: Plane) -> None:
+    with Daemon(plane.kubeconfig) as daemon:
+        before = daemon.megabytes("VmRSS")
+    for_each(range(WATCHED_NODES), lambda number: plane.send("POST", "/api/v1/nodes", load.node(number)))
+    with Daemon(plane.kubeconfig) as daemon:
+        decisions = daemon.metric("decisions_total")
+        status = {"status": {"conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": timestamp()}]}}
+        for_each(range(WATCHED_NODES), lambda number: plane.send("PATCH", f"/api/v1/nodes/node-{number}/status", status, MERGE_PATCH))
+        show(f"{WATCHED_NODES} Nodes, and a status update of each",
+             f"{daemon.megabytes('VmRSS') - before:.1f} MB more; {daemon.metric('decisions_total') - decisions:.0f} decisions")
+    plane.send("DELETE", "/api/v1/nodes")
+
+
 def fill(plane: Plane) -> None:
     for_each(range(1, NAMESPACES),
              lambda number: plane.send("POST", "/api/v1/namespaces", load.namespace(number)))
@@ -210,6 +223,7 @@ def measure(plane: Plane) -> None:
     short_period(plane)
     policy_reload(plane)
     night_jobs(plane)
+    watched_nodes(plane)
     with_hpas_and_pods(plane)
     show("`doctor` on that cluster, with 60 nodes", str(run(plane.kubeconfig, "doctor", *NIGHT, code=1)))
     show("`report --html` on it", str(run(plane.kubeconfig, "report", "--html=-", *NIGHT)))

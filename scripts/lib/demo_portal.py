@@ -8,11 +8,12 @@ import sys
 import time
 
 from kubelet import Kubelet
+from node_remover import NodeRemover
 from plane import MERGE_PATCH, Json, Plane, timestamp
 from proxies import running
 
 # Each namespace's team, environment, office, and workloads with their counts.
-NAMESPACES = {
+NAMESPACES: dict[str, tuple[str, str, str, dict[str, int]]] = {
     "shop-dev": ("shop", "dev", "east", {"web": 3, "api": 2, "worker": 1}),
     "shop-staging": ("shop", "staging", "west", {"web": 2, "api": 2}),
     "shop-prod": ("shop", "prod", "west", {"web": 4, "api": 3}),
@@ -20,7 +21,13 @@ NAMESPACES = {
     "payments-staging": ("payments", "staging", "east", {"gateway": 2, "ledger": 2}),
     "search-dev": ("search", "dev", "west", {"indexer": 2, "query": 2}),
     "search-preview": ("search", "dev", "east", {"indexer": 1, "ranker": 1}),
+    "search-models": ("search", "dev", "east", {}),
 }
+GPU = "nvidia.com/gpu"
+NODES: dict[str, Json] = {f"general-{number}": {"cpu": "4", "memory": "16Gi"} for number in range(1, 6)}
+NODES["gpu-1"] = {"cpu": "2", "memory": "16Gi", GPU: "2"}
+KINDS = {"kinds": [{"resource": "databases.example.com", "field": "spec.state", "down": "stopped",
+                    "ready": {"field": "spec.state", "equals": "available"}}]}
 MISSING_IMAGE = "example.com/ranker:1"
 
 
@@ -61,26 +68,44 @@ def add_teams(plane: Plane) -> None:
         "downscaler/request-reason": "release check"}}}, MERGE_PATCH)
 
 
+def add_model_and_database(plane: Plane) -> None:
+    add_deployment(plane, "search-models", "embedder", 2, {"resources": {"limits": {"cpu": "1", "memory": "8Gi", GPU: "1"}}})
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    plane.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
+        "metadata": {"name": "databases.example.com"},
+        "spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Database", "plural": "databases"},
+                 "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}]}})
+    plane.run("kubectl", "wait", "--for=condition=Established", "crd/databases.example.com")
+    plane.call("POST", "/apis/example.com/v1/namespaces/search-models/databases", {
+        "apiVersion": "example.com/v1", "kind": "Database", "spec": {"state": "available"},
+        "metadata": {"name": "vectors", "annotations": {"downscaler/hourly-cost": "0.85"}}})
+
+
 def install(plane: Plane) -> list[str]:
     """No container runs here, so this Deployment only tells the portal what the real process goes by."""
-    content = json.dumps(policy())
-    (plane.folder / "policy.yaml").write_text(content)
-    arguments = ["--grace-period=0", "--health-port=0", "--metrics=false", f"--policy={plane.folder}/policy.yaml"]
-    plane.call("POST", "/api/v1/namespaces/default/configmaps", {"metadata": {"name": "policy"}, "data": {"policy.yaml": content}})
+    files = {"policy.yaml": json.dumps(policy()), "kinds.yaml": json.dumps(KINDS)}
+    for name, content in files.items():
+        (plane.folder / name).write_text(content)
+    arguments = ["--grace-period=0", "--health-port=0", "--metrics=false", f"--policy={plane.folder}/policy.yaml",
+                 f"--kinds-file={plane.folder}/kinds.yaml"]
+    plane.call("POST", "/api/v1/namespaces/default/configmaps", {"metadata": {"name": "files"}, "data": files})
     add_deployment(plane, "default", "downscaler", 1, {"args": arguments, "volumeMounts": [{"name": "it", "mountPath": str(plane.folder)}]},
-                   volumes=[{"name": "it", "configMap": {"name": "policy"}}])
+                   volumes=[{"name": "it", "configMap": {"name": "files"}}])
     return arguments
 
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with Plane() as plane, Kubelet(plane, seconds_to_start=4, with_addresses=False) as kubelet:
+    with (Plane() as plane, Kubelet(plane, seconds_to_start=4, with_addresses=False, schedules=False) as kubelet,
+          NodeRemover(plane, NODES) as remover):
         kubelet.missing_images.add(MISSING_IMAGE)
         add_teams(plane)
+        add_model_and_database(plane)
         with running(plane, "downscaler", *install(plane)):
+            remover.start_removing()
             print(f"Wake shop-dev, or search-preview, which lacks an image. Ctrl-C ends it all.\nKUBECONFIG={plane.kubeconfig}", flush=True)
-            subprocess.run(["downscaler", "ui", "--cpu-price=0.04", "--memory-price=0.005", "--currency=EUR"], check=True,
-                           env={"PATH": os.environ["PATH"], "KUBECONFIG": str(plane.kubeconfig)})
+            subprocess.run(["downscaler", "ui", "--cpu-price=0.04", "--memory-price=0.005", f"--price={GPU}=2.5", "--currency=EUR"],
+                           check=True, env={"PATH": os.environ["PATH"], "KUBECONFIG": str(plane.kubeconfig)})
 
 
 if __name__ == "__main__":
