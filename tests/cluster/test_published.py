@@ -42,13 +42,13 @@ class Release:
         self.files.patch({"data": {name: content}}, manager="helm")
         self.mount(name, content)
 
-    def start(self, *arguments):
+    def start(self, *arguments, port=None):
         pod = wait_for(self.ns.pods)[0].get()
         container = pod["spec"]["containers"][0]
         variables = self.plane.call("GET", f"{self.ns.path}/configmaps/{container['envFrom'][0]['configMapRef']['name']}")["data"]
         account = mount_account(self.folder / "account", self.plane, self.plane.token_of(self.ns.name, "night-downscaler"), self.ns.name)
         words = [word.replace("/etc/downscaler", str(self.folder)) for word in container["args"]]
-        port = free_port()
+        port = port or free_port()
         daemon = Daemon(in_pod(account, BINARY, *words, "--health-port=0", f"--metrics-port={port}", "--bind-address=127.0.0.1",
                                *arguments), variables | pod_environment(self.plane, pod["metadata"]["name"]))
         daemon.port = port
@@ -167,7 +167,7 @@ def test_what_is_published_who_reads_it_and_when_it_goes(ns, plane, release):
 
     daemon.stop()
     version = release.settings.get()["metadata"]["resourceVersion"]
-    daemon = release.start("--prometheus=http://127.0.0.1:1", "--activity-query=up")
+    daemon = release.start("--prometheus=http://127.0.0.1:1", "--activity-query=up", port=daemon.port)
     daemon.says("synced; watching")
     ns.stays(lambda: release.settings.get()["metadata"]["resourceVersion"], version, seconds=1)
 

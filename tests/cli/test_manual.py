@@ -1,0 +1,58 @@
+"""The manual's links, flags and example files. tests/cluster/test_getting_started.py runs its tutorial."""
+
+import pathlib
+import re
+
+import pytest
+
+from objects import run
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [block for page in PAGES for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)]
+
+
+def anchors_of(page):
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_leads_somewhere_and_the_readme_lists_the_page(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists() and (not anchor or anchor in anchors_of(target)), f"{path}#{anchor}"
+    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_each_policy_and_kinds_file_is_sound(tmp_path):
+    checked = []
+    for block in blocks("yaml"):
+        for flag, pattern in [("--policy", r"^(rules|schedules):"), ("--kinds-file", r"^ *- resource:")]:
+            if re.search(pattern, block, re.MULTILINE):
+                (tmp_path / "file.yaml").write_text(block)
+                done = run("lint", flag, tmp_path / "file.yaml", "-f", "-", stdin="{kind: Namespace, apiVersion: v1, metadata: {name: a}}")
+                assert (done.returncode, done.stdout) == (0, ""), block + done.stderr
+                checked.append(flag)
+    assert set(checked) == {"--policy", "--kinds-file"}
+
+
+@pytest.mark.parametrize("page, shipped", [("README.md", "policy.recommended.yaml"), ("docs/policy.md", "policy.example.yaml")])
+def test_the_policy_on_the_page_is_the_shipped_one(page, shipped):
+    assert re.sub(r"\A#.*\n", "", (ROOT / "manifests" / shipped).read_text()) in (ROOT / page).read_text()
+
+
+def test_each_flag_in_an_example_exists():
+    known = set(re.findall(r"--[\w-]+", "".join(run(*command, "--help").stdout for command in [[], *(
+        [name] for name in ["status", "wake", "sleep", "plan", "doctor", "report", "ui", "restore"])])))
+    lines = [line for block in blocks("sh") for line in re.findall(r"(?:^|\| )downscaler [^|\n]*", block.replace("\\\n", ""), re.MULTILINE)]
+    assert len(lines) > 30 and {flag for line in lines for flag in re.findall(r" (--[\w-]+)", line)} <= known
+
+
+def test_each_warning_code_has_its_line():
+    codes = re.findall(r'\{Code::\w+, "([\w-]+)"', (ROOT / "src/support/notice.cpp").read_text())
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    rows = re.findall(r"^\| `([\w-]+)` \|", page.partition("## Warning codes")[2], re.MULTILINE)
+    assert len(codes) > 40 and sorted(rows) == sorted(codes)
