@@ -92,7 +92,7 @@ def test_lint_goes_on_past_a_broken_file_and_sees_each_definition(tmp_path):
     ("status --once --leader-election --dry-run", "--once, --leader-election have no effect on status"),
     ("lint --namespace=shop", "--namespace has no effect on lint"), ("plan --wake-rate=5", "--wake-rate has no effect on plan"),
     ("explain deploy/web --context=prod", "--context has no effect on files"),
-    ("report --currency=EUR", "--currency has no effect without --cpu-price or --memory-price")])
+    ("report --currency=EUR", "--currency has no effect without --cpu-price, --memory-price or --price")])
 def test_a_flag_that_is_taken_and_has_no_effect_says_so(arguments, warning):
     done = run(*arguments.split(), *EXAMPLES)
     assert done.returncode == 0 and done.stderr.splitlines()[0] == f"warning: {warning}"

@@ -104,7 +104,7 @@ def test_diff_names_the_namespaces_whose_week_changes(policy):
     assert lines(done)[-4:] == ["namespace b", "deployment/web: 0 -> 118 hours asleep, first on Fri 08 Jan 19:00 UTC",
                                 "- up: no schedule is set", f"+ down: outside uptime {OFFICE}, from rule env=test"]
     assert "changes in 2 of 4 namespaces" in done.stderr
-    assert (done.returncode, on(CLUSTER, "plan", flag, "--diff", "--exit-code").returncode) == (0, 1)
+    assert on(CLUSTER, "plan", flag, "--diff", "--exit-code", code=1).stdout == done.stdout
     assert on(CLUSTER, "plan", policy({"rules": [hours("env in (dev)")]}), "--diff", "--exit-code").returncode == 0
     assert on(CLUSTER, "plan", policy({"rules": [hours("env in (dev)")]}), "--diff").stdout == ""
 

@@ -199,7 +199,7 @@ def test_the_money_can_be_checked_and_equals_the_terminals(page):
     for price in ["0.065831", "0.06583333"]:
         flags[0] = f"--cpu-price={price}"
         browser = page(*flags, cluster=cluster)
-        total = next(line for line in report(*flags, cluster=cluster).splitlines() if line.startswith("total")).split()[-1]
+        total = next(line for line in report(*flags, cluster=cluster).splitlines() if line.startswith("total")).split()[-3]
         assert texts(browser, "#namespaces tfoot td")[:2] == ["Total", total] and seen(browser, "#figures b") == total + " EUR"
         assert f"At {price} EUR a core-hour" in seen(browser, "#prices")
     assert "what-if" in seen(browser, "#caveat") and OFFICE in seen(browser, "#caveat")
@@ -231,7 +231,8 @@ def test_the_heat_map_answers_to_keys_and_touch_and_explains_the_clocks(page, at
 
 def test_the_months_before_and_what_wake_ups_and_opt_outs_cost(page):
     browser = page("--cpu-price=2", "--currency=EUR", cluster=as_list(TEAMS, MONTHS))
-    assert texts(browser, "#months tbody tr:first-child td") == ["2026-12", "314.00", "157", "314", "5", "10.00", "3", "6.00"]
+    assert texts(browser, "#months tbody tr:first-child td") == ["2026-12", "314.00", "157", "314", "5", "10.00", "3", "6.00", "unknown",
+                                                                 "unknown"]
     assert "only partly covered" in seen(browser, "#months tbody tr:last-child")
     narrow_to(browser, "team=shop")
     assert texts(browser, "#months tfoot td")[1] == "320.00"

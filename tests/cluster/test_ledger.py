@@ -65,7 +65,7 @@ def test_a_ledger_that_cannot_be_read_is_reported_and_never_overwritten(ns, plan
 
 def test_without_the_right_it_is_off_with_one_line(ns, start, account):
     web = ns.create(deployment(downtime="always"))
-    daemon = start(kubeconfig=account({"deployments horizontalpodautoscalers namespaces pods": "get list watch patch"}, wide=True))
+    daemon = start(kubeconfig=account({"deployments horizontalpodautoscalers namespaces pods nodes": "get list watch patch"}, wide=True))
     eventually(web.replicas, 0)
     time.sleep(1.5)
     daemon.stop()
