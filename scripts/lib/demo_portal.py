@@ -8,8 +8,8 @@ import sys
 import time
 
 from kubelet import Kubelet
-from node_remover import NodeRemover
-from plane import MERGE_PATCH, Json, Plane, timestamp
+from node_remover import GPU, GPU_TOLERATIONS, NodeRemover
+from plane import MERGE_PATCH, Json, Plane, timestamp, wait_for
 from proxies import running
 
 # Each namespace's team, environment, office, and workloads with their counts.
@@ -23,7 +23,6 @@ NAMESPACES: dict[str, tuple[str, str, str, dict[str, int]]] = {
     "search-preview": ("search", "dev", "east", {"indexer": 1, "ranker": 1}),
     "search-models": ("search", "dev", "east", {}),
 }
-GPU = "nvidia.com/gpu"
 NODES: dict[str, Json] = {f"general-{number}": {"cpu": "4", "memory": "16Gi"} for number in range(1, 6)}
 NODES["gpu-1"] = {"cpu": "2", "memory": "16Gi", GPU: "2"}
 KINDS = {"kinds": [{"resource": "databases.example.com", "field": "spec.state", "down": "stopped",
@@ -69,7 +68,8 @@ def add_teams(plane: Plane) -> None:
 
 
 def add_model_and_database(plane: Plane) -> None:
-    add_deployment(plane, "search-models", "embedder", 2, {"resources": {"limits": {"cpu": "1", "memory": "8Gi", GPU: "1"}}})
+    add_deployment(plane, "search-models", "embedder", 2, {"resources": {"limits": {"cpu": "1", "memory": "8Gi", GPU: "1"}}},
+                   tolerations=GPU_TOLERATIONS)
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     plane.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
         "metadata": {"name": "databases.example.com"},
@@ -94,6 +94,18 @@ def install(plane: Plane) -> list[str]:
     return arguments
 
 
+def record_first_ledger(plane: Plane, remover: NodeRemover, arguments: list[str]) -> None:
+    """A daemon writes its ledger when it stops. This short run gives the Savings tab a month in which nodes went away."""
+    print("Waiting for the first empty node to be removed.", flush=True)
+    with running(plane, "downscaler", *arguments) as daemon:
+        time.sleep(3)
+        remover.start_removing()
+        wait_for(remover.removed, "an empty node")
+        time.sleep(15)
+        daemon.terminate()
+        daemon.wait()
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with (Plane() as plane, Kubelet(plane, seconds_to_start=4, with_addresses=False, schedules=False) as kubelet,
@@ -101,8 +113,9 @@ def main() -> None:
         kubelet.missing_images.add(MISSING_IMAGE)
         add_teams(plane)
         add_model_and_database(plane)
-        with running(plane, "downscaler", *install(plane)):
-            remover.start_removing()
+        arguments = install(plane)
+        record_first_ledger(plane, remover, arguments)
+        with running(plane, "downscaler", *arguments):
             print(f"Wake shop-dev, or search-preview, which lacks an image. Ctrl-C ends it all.\nKUBECONFIG={plane.kubeconfig}", flush=True)
             subprocess.run(["downscaler", "ui", "--cpu-price=0.04", "--memory-price=0.005", f"--price={GPU}=2.5", "--currency=EUR"],
                            check=True, env={"PATH": os.environ["PATH"], "KUBECONFIG": str(plane.kubeconfig)})

@@ -31,8 +31,9 @@ class Kubelet:
         self._addresses = ipaddress.ip_network("198.18.128.0/17").hosts()
         self._bound_at: dict[str, float] = {}
         self._stopped = threading.Event()
-        plane.call("POST", "/api/v1/nodes", {"metadata": {"name": NODE},
-                                             "status": {"addresses": [{"type": "InternalIP", "address": "198.18.0.1"}]}})
+        if schedules:
+            plane.call("POST", "/api/v1/nodes", {"metadata": {"name": NODE},
+                                                 "status": {"addresses": [{"type": "InternalIP", "address": "198.18.0.1"}]}})
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 

@@ -4,7 +4,10 @@ import subprocess
 import threading
 import time
 
-from plane import Json, Plane
+from plane import MERGE_PATCH, Json, Plane
+
+GPU = "nvidia.com/gpu"
+GPU_TOLERATIONS = [{"key": GPU, "operator": "Exists"}]
 
 
 def add_node(plane: Plane, name: str, allocatable: Json) -> None:
@@ -12,8 +15,9 @@ def add_node(plane: Plane, name: str, allocatable: Json) -> None:
     ready = [{"type": "Ready", "status": "True"}]
     plane.call("POST", "/api/v1/nodes",
                {"metadata": {"name": name}, "status": {"allocatable": room, "capacity": room, "conditions": ready}})
-    # Admission adds a taint, which the node controller would take off.
-    plane.call("PATCH", f"/api/v1/nodes/{name}", [{"op": "add", "path": "/spec/taints", "value": []}], "application/json-patch+json")
+    # This also replaces the taint that admission adds, which the node controller would take off.
+    taints = [{"key": GPU, "effect": "NoSchedule"}] if GPU in allocatable else []
+    plane.call("PATCH", f"/api/v1/nodes/{name}", {"spec": {"taints": taints}}, MERGE_PATCH)
 
 
 class NodeRemover:

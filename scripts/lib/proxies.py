@@ -13,26 +13,26 @@ INGRESS_METRICS_PORT = 9100
 
 
 @contextlib.contextmanager
-def running(plane: Plane, program: str, *arguments: str) -> Iterator[None]:
+def running(plane: Plane, program: str, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
     """Its log is in the plane's folder."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(plane.folder), "KUBECONFIG": str(plane.kubeconfig)}
     with open(plane.folder / f"{program}.log", "wb") as log:
         process = subprocess.Popen([program, *arguments], env=environment, cwd=plane.folder, stdout=log, stderr=log)
     try:
-        yield
+        yield process
     finally:
         process.kill()
         process.wait()
 
 
-def kube_proxy(plane: Plane) -> contextlib.AbstractContextManager[None]:
+def kube_proxy(plane: Plane) -> contextlib.AbstractContextManager[object]:
     require_isolation()  # It rewrites the firewall.
     return running(plane, "kube-proxy", f"--kubeconfig={plane.kubeconfig}", "--proxy-mode=iptables", f"--hostname-override={NODE}",
                    "--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0",
                    "--nodeport-addresses=198.18.0.0/16", "--iptables-min-sync-period=100ms", "--oom-score-adj=0")
 
 
-def traefik(plane: Plane, *arguments: str) -> contextlib.AbstractContextManager[None]:
+def traefik(plane: Plane, *arguments: str) -> contextlib.AbstractContextManager[object]:
     require_isolation()
     return running(plane, "traefik", "--providers.kubernetesingress", "--providers.providersthrottleduration=100ms",
                    f"--entrypoints.web.address=127.0.0.1:{INGRESS_PORT}", "--global.checknewversion=false",

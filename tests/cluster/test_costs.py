@@ -8,7 +8,7 @@ import pytest
 from daemon import free_port
 from dump import changed
 from kubelet import Kubelet
-from node_remover import NodeRemover, add_node
+from node_remover import GPU_TOLERATIONS, NodeRemover, add_node
 from objects import annotations, definition, deployment, resource
 from plane import ROOT, timestamp
 from reports import ledger
@@ -193,7 +193,7 @@ def test_the_ledger_has_what_a_node_autoscaler_really_removed(ns, plane, start, 
         name = pod["metadata"]["name"]
         plane.call("POST", f"/api/v1/namespaces/downscaler/pods/{name}/binding", {"metadata": {"name": name}, "target": {"name": "kept"}})
     with Kubelet(plane, with_addresses=False, schedules=False), NodeRemover(plane, {"a": size, "b": size}) as remover:
-        model = deployment("model", 3, cpu="3600")
+        model = changed(deployment("model", 3, cpu="3600"), spec__template__spec__tolerations=GPU_TOLERATIONS)
         model["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": "1"}
         model = ns.create(model)
         eventually(lambda: model.get()["status"].get("readyReplicas"), 3)

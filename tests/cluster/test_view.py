@@ -51,7 +51,7 @@ def test_pods_that_keda_does_not_remove_are_no_saving(ns, plane, start, item, fi
     eventually(lambda: [warning["code"] for warning in item().get("warningDetails", [])], ["still-running"])
     assert (item()["state"], item()["phase"]) == ("down", "falling-asleep") and "KEDA" in findings(code=0)["still-running"]
     freed = f'current_saved_cpu_cores{{namespace="{ns.name}"}}'
-    assert daemon.metric(freed) == 0 and f'core_seconds_total{{namespace="{ns.name}"' not in daemon.fetch("/metrics")[1]
+    assert daemon.metric(freed) == daemon.metric(f'saved_cpu_core_seconds_total{{namespace="{ns.name}"}}') == 0
 
     web.scale(0)
     eventually(lambda: (item()["phase"], item()["obstacle"], round(daemon.metric(freed), 3)), ("asleep", None, 0.3))

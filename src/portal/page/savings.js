@@ -84,7 +84,7 @@ function drawSavings() {
 
   const shown = new Set([week, ...months].flatMap(({rows}) => rows.map(({name}) => name)));
   drawMornings(find("#mornings"), savings.mornings.filter(({namespace}) => shown.has(namespace)));
-  if (!months.length) return redraw(find("#months"), ["There is no ledger yet. The daemon keeps one once something has slept."]);
+  if (!months.length) return redraw(find("#months"), ["There is no ledger yet. The daemon writes its first within an hour of its start."]);
   makeTable(find("#months"), "Month", months[0].columns.map((column) => (column.adds ? column : {...column, title: ""})), "name")(
       months.map((one) => rowOfMonth(one, labels)));
 }

@@ -169,7 +169,7 @@ function drawWhatNoFilterChanges() {
   const groups = /** @type {HTMLElement} */ (find("#groups").parentElement);
   groups.hidden = !groupBy;
   groups.children[0].textContent = `By ${groupBy}`;
-  if (!months.length) find("#months").append("No ledger was found. The daemon keeps one once something has slept.");
+  if (!months.length) find("#months").append("No ledger was found. The daemon writes its first within an hour of its start.");
   find("#history").append(...report.unreadMonths.map((what) => element("p", [`Not read: ${what}`], {class: "note"})));
   for (const part of document.querySelectorAll(".week")) part.toggleAttribute("hidden", !week);
   if (!week) return;
