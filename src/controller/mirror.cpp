@@ -165,13 +165,17 @@ class Mirror::Impl {
   }
 
  private:
-  void addFeeds(workload::Kinds& kinds, const policy::Config& config) {
+  void addChosenKinds(workload::Kinds& kinds) {
     for (auto& kind : kinds.rows()) {
       if (kind.included) included_.push_back(&add(kind, kind.optional ? Need::Wanted : Need::Required));
       if (kind.included && !kind.volumesHeldBy.empty()) add(kinds.ofTarget(kind.volumesHeldBy), Need::Wanted);
       if (options_.alsoRead.contains(kind.plural) && kind.strategy != Strategy::ReadOnly)
         add(kind, options_.alsoReadQuietly ? Need::Quiet : Need::Wanted);
     }
+  }
+
+  void addFeeds(workload::Kinds& kinds, const policy::Config& config) {
+    addChosenKinds(kinds);
     scaledObjects_ = &add(kinds.row("scaledobjects"), Need::Wanted);
     // Any CronJob may ask for its Jobs to follow it.
     for (auto& kind : kinds.rows()) {

@@ -91,6 +91,26 @@ std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& reque
   return holdouts;
 }
 
+std::vector<UnitReason> findOtherWakes(const Lookup& lookup, const std::vector<Annotated>& objects, Instant now) {
+  using Scope = plan::ActiveOverride::Scope;
+  const auto level = objects.front().key.kind() == "Namespace" ? Scope::Namespace : Scope::Workloads;
+  std::vector<UnitReason> units;
+  for (const auto& choice : lookup.choices()) {
+    const auto view = choice.view({}, now);
+    if (view.activeOverride && view.activeOverride->key == Key::WakeUntil && view.activeOverride->scope != level)
+      units.push_back({view.key, view.reason});
+  }
+  return units;
+}
+
+std::vector<ObjectKey> findSharedDependencies(const Lookup& lookup) {
+  std::vector<ObjectKey> keys;
+  for (const auto& [unit, settings] : lookup.choices()) {
+    if (settings->planner.sharedDependencies().contains(unit)) keys.push_back(unit.key);
+  }
+  return keys;
+}
+
 Preview previewOf(const Lookup& lookup, const Symbol& ns, const Override& request, bool onWorkloads, Instant now) {
   Preview preview;
   for (auto choice : lookup.choices(ns)) {

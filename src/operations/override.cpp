@@ -124,11 +124,20 @@ class Submission {
     }
   }
 
+  [[nodiscard]] bool cancelsAbsentWakeIn(const Symbol& ns) const {
+    if (request_.until || request_.id.empty() || lookup_.choices(ns).empty()) return false;
+    const auto* record = lookup_.findNamespace(ns);
+    return record == nullptr || !lookup(record->settings, policy::NamedWake{request_.id}.annotation());
+  }
+
   void annotateWorkloadsIn(const Symbol& ns) {
     const auto objects = workloadsIn(ns);
     auto& refusal = results_.back().error;
     if (request_.until == endOfTime) {
       refusal += "; with --for, its workloads can be paused one by one";
+    } else if (objects.empty() && cancelsAbsentWakeIn(ns)) {
+      refusal.clear();  // A CI job's clean-up must not fail because there is nothing to clean.
+      results_.back().lackedIt = true;
     } else if (objects.empty()) {
       refusal += request_.until ? "; and it has no workload that you may list"
                                 : "; and none of its workloads has such an override";

@@ -108,10 +108,12 @@ std::optional<Notice> whyItsRunsAreMissed(const Assessment& assessment, Instant 
   }
   const auto* effect = assessment.relevant ? "so it is suspended then, and runs late when it wakes"
                                            : "so it runs while the rest of its namespace sleeps";
+  const auto* otherwise = assessment.relevant ? "exclude it" : R"("off")";
   return Notice{
       Code::RunsInDowntime,
       fmt::format("every run of {} falls in downtime, {}", text::quote(record->cron->schedule.view()), effect),
-      R"(annotate it downscaler/wake-on-job: 2h to wake what it needs, or "off" if it needs nothing)"};
+      fmt::format("annotate it downscaler/wake-on-job: 2h to wake what it needs, or {} if it needs nothing",
+                  otherwise)};
 } catch (const InputError&) {
   return std::nullopt;  // The API server refuses such a schedule.
 }

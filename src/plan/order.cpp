@@ -149,6 +149,23 @@ void Order::wait(Decision& decision, const std::string& forWhat, Seconds timeout
       deadline);
 }
 
+void Order::waitForUnseen(Decision& decision, Instant now) const {
+  const auto& inventory = *unit_.inventory;
+  const auto isMarked = [now](const workload::Record* record) { return waitingSince(*record, now).has_value(); };
+  if (!inventory.observations().seesOnlySomeNamespaces || std::ranges::none_of(unit_.records(), isMarked)) return;
+  std::vector<std::string> names;
+  for (const auto& reference : assessment_.policy.wakeAfter) {
+    const auto* kind = inventory.kinds().named(reference.kind);
+    if (!reference.ns.empty()) {
+      names.push_back(fmt::format("{}/{}/{}", reference.ns, reference.kind, reference.name));
+    } else if (kind != nullptr && kind->clusterScoped) {
+      names.push_back(fmt::format("{}/{}", reference.kind, reference.name));
+    }
+  }
+  if (!names.empty())
+    wait(decision, text::join(names, " and ") + " to be ready", assessment_.policy.wakeAfterTimeout, now);
+}
+
 void Order::impose(Decision& decision, Instant now) const {
   if (unit_.inventory == nullptr || decision.state == State::Excluded || decision.state == State::Invalid ||
       decision.memory.altered)
@@ -182,6 +199,7 @@ void Order::impose(Decision& decision, Instant now) const {
       }
       return;
     }
+    waitForUnseen(decision, now);
   }
 }
 

@@ -36,6 +36,8 @@ class Order {
   [[nodiscard]] bool isReady(const workload::ObjectKey& key) const;
   /// If the unit depends on ours and is still on its way down: for how long it wants to be waited for.
   [[nodiscard]] std::optional<Seconds> stillNeedsUs(const workload::ObjectKey& key) const;
+  /// For a command that reads one namespace: the daemon's mark shows that it waits for something elsewhere.
+  void waitForUnseen(Decision& decision, Instant now) const;
   void wait(Decision& decision, const std::string& forWhat, Seconds timeout, Instant now) const;
 
   const Assessment& assessment_;

@@ -98,10 +98,10 @@ bool Cron::runsOn(std::chrono::sys_days day) const {
 }
 
 std::optional<Instant> Cron::firstMatch(Instant from, Instant until) const {
-  using namespace std::chrono;
+  using std::chrono::ceil, std::chrono::days, std::chrono::floor, std::chrono::hours, std::chrono::minutes;
   for (Instant time = ceil<minutes>(from); time < until;) {
     const auto day = floor<days>(time);
-    const hh_mm_ss clock(time - day);
+    const std::chrono::hh_mm_ss clock(time - day);
     if (!runsOn(day)) {
       time = day + days(1);
     } else if (!hours_.values[static_cast<std::size_t>(clock.hours().count())]) {

@@ -17,6 +17,11 @@ bool goesBy(const Kind& kind, std::string_view name) {
   const auto dot = name.find('.');
   if (dot != std::string_view::npos && !text::equalsIgnoringCase(name.substr(dot + 1), kind.group)) return false;
   const auto word = name.substr(0, dot);
+  // The kinds file has only the plural, and the singular comes later, from the server.
+  if (const auto singular = text::lower(word); kind.name.empty() && !word.empty()) {
+    const auto stem = singular.substr(0, singular.size() - 1);
+    if (kind.plural == singular + "s" || kind.plural == singular + "es" || kind.plural == stem + "ies") return true;
+  }
   return !word.empty() && (text::equalsIgnoringCase(word, kind.plural) || text::equalsIgnoringCase(word, kind.name) ||
                            text::equalsIgnoringCase(word, kind.shortName));
 }

@@ -105,7 +105,7 @@ def test_a_pause_holds_it_and_a_sleep_of_the_cluster_leaves_it_alone(ns, start, 
     eventually(database.wanted, "stopped")
 
 
-def test_a_shared_database_stays_up_for_any_dependent_and_is_ready_before_they_start(ns, plane, start, database, tmp_path):
+def test_a_shared_database_stays_up_for_any_dependent_and_is_ready_before_they_start(ns, plane, start, admin, database, tmp_path):
     other = Space(plane)
     webs = [space.create(deployment()) for space in (ns, other)]
     rules = policy(tmp_path, {"selector": "env=dev", "set": {"downtime": "always"}},
@@ -121,10 +121,26 @@ def test_a_shared_database_stays_up_for_any_dependent_and_is_ready_before_they_s
     ns.annotate(wake_until=timestamp(600))
     eventually(database.wanted, "available")
     ns.stays(webs[0].replicas, 0, seconds=1.5)
+    assert "waiting for instancestate/orders to be ready" in admin("status", "-n", ns.name, EXAMPLE, rules).stdout
+    assert "a rule has it wake after this" in admin("explain", "instancestate/orders", EXAMPLE, rules, "--grace-period=0").stdout
     database.report("available")
     eventually(webs[0].replicas, 3)
     assert webs[1].replicas() == 0 and not daemon.lines("WARNING")
     other.empty()
+
+
+def test_a_wait_for_another_namespace_is_named_and_a_sleep_there_warns(ns, plane, start, admin, tmp_path):
+    data = Space(plane)
+    web, postgres = ns.create(deployment(downtime="always")), data.create(deployment("pg", downtime="always"))
+    rules = policy(tmp_path, {"namespaces": ns.name, "set": {"wake-after": f"{data.name}/deploy/pg"}})
+    start(rules, f"--exclude-namespaces=(?!({ns.name}|{data.name})$).*")
+    eventually(lambda: (web.replicas(), postgres.replicas()), (0, 0))
+    web.annotate(downtime="never")
+    eventually(lambda: web.annotation("downscaler/waiting-since") is not None, True)
+    assert f"waiting for {data.name}/deploy/pg to be ready" in admin("status", "-n", ns.name, rules).stdout
+    assert "stranded" not in admin("doctor", "-n", ns.name, rules).stdout
+    assert "other namespaces depend on" in admin("sleep", f"ns/{data.name}", "--for=1h", rules).stderr
+    data.empty()
 
 
 def test_an_annotation_cannot_name_what_is_outside_its_namespace(ns, start, database):

@@ -61,6 +61,21 @@ def test_named_wakes_disturb_neither_each_other_nor_the_unnamed_one(ns, start, a
     admin("wake", target, "--cancel", "--id=", code=2)
 
 
+def test_a_role_can_clean_up_twice_and_a_cancel_names_the_wakes_of_the_other_level(ns, start, admin, account):
+    web, target = ns.create(deployment(downtime="always")), f"namespace/{ns.name}"
+    role = {"kubeconfig": account({"deployments statefulsets": "get list watch patch"})}
+    start()
+    admin("wake", target, "--id=ci", "--for=1h", **role)
+    eventually(web.replicas, 3)
+    done = admin("wake", target, "--cancel")
+    assert "back on its schedule" not in done.stdout and "is still held: the wake ci" in done.stderr
+    admin("wake", target, "--id=ci", "--cancel", **role)
+    assert "has no wake ci" in admin("wake", target, "--id=ci", "--cancel", **role).stdout
+    eventually(web.replicas, 0)
+    admin("wake", target, "--id=person", "--for=1h")
+    assert "is still held: the wake person" in admin("wake", "deploy/web", "-n", ns.name, "--cancel").stderr
+
+
 def test_a_booking_begins_and_ends_by_itself_and_the_next_write_removes_it(ns, start, admin):
     web, target = ns.create(deployment()), f"namespace/{ns.name}"
     ns.night()

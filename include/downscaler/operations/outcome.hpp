@@ -15,6 +15,12 @@ bool follows(policy::Key key, const plan::WorkloadView& unit);
 std::vector<UnitReason> findHoldouts(const Lookup& lookup, const Override& request, Instant now,
                                      std::vector<Annotated>& objects);
 
+/// After a wake is cancelled on `objects`: the units that a wake on another level still keeps up.
+std::vector<UnitReason> findOtherWakes(const Lookup& lookup, const std::vector<Annotated>& objects, Instant now);
+
+/// The chosen units that a rule names as a dependency of workloads in other namespaces.
+std::vector<workload::ObjectKey> findSharedDependencies(const Lookup& lookup);
+
 /// What an override would do to one namespace, going by a Lookup that was loaded before any write.
 struct Preview {
   std::size_t waking = 0;  ///< Workloads.

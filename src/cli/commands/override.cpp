@@ -140,13 +140,14 @@ bool isKeptUp(const Annotated& object, Instant now) {
   return std::ranges::any_of(object.otherWakes, [now](const policy::NamedWake& wake) { return wake.isInForce(now); });
 }
 
-std::string outcomeOfCancelling(const Annotated& object, const Override& request, Instant now) {
+std::string outcomeOfCancelling(const Annotated& object, const Override& request, bool hasHoldouts, Instant now) {
   if (request.key == Key::PausedUntil) return "no longer paused";
   if (!request.id.empty()) return "rid of the wake " + request.id;
-  return isKeptUp(object, now) ? "still kept awake" : "back on its schedule";
+  if (isKeptUp(object, now)) return "still kept awake";
+  return hasHoldouts ? "rid of its own override" : "back on its schedule";
 }
 
-std::string outcomeOf(const Annotated& object, const Override& request, Instant now) {
+std::string outcomeOf(const Annotated& object, const Override& request, bool hasHoldouts, Instant now) {
   if (object.lackedIt) return "has no wake " + request.id;
   if (request.key == Key::SleepUntil && request.until && isKeptUp(object, now))
     return "is annotated, but stays awake for now";
@@ -157,7 +158,7 @@ std::string outcomeOf(const Annotated& object, const Override& request, Instant 
     return "is annotated, but it is not known whether a lock or maxOptOut overrules it. Your rights do not show "
            "which of the policy's rules apply";
   }
-  auto outcome = outcomeOfCancelling(object, request, now);
+  auto outcome = outcomeOfCancelling(object, request, hasHoldouts, now);
   if (request.until) {
     std::string state = request.key == Key::WakeUntil ? "awake" : "asleep";
     if (request.from) state = "booked from " + formatMoment(*request.from, now);
@@ -187,6 +188,24 @@ void warnOfHoldouts(const std::vector<operations::UnitReason>& holdouts, const o
     log::warning("the daemon is scaled to zero, so nothing is scaled until it runs again");
   if (settings.state == survey::DaemonState::Absent || (request.wholeCluster && !settings.found()))
     log::warning("no daemon was found, so this has an effect only if one runs elsewhere");
+}
+
+/// Reads the workloads again, and returns those that will not do what was asked.
+std::vector<operations::UnitReason> holdoutsOf(Inquiry& inquiry, const Override& request,
+                                               std::vector<Annotated>& objects) {
+  const bool cancels = !request.until && request.key != Key::PausedUntil;
+  if (cancels && request.wholeCluster) return {};
+  auto& lookup = inquiry.lookup();
+  inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
+  if (cancels) return operations::findOtherWakes(lookup, objects, wallClock());
+  return operations::findHoldouts(lookup, request, wallClock(), objects);
+}
+
+void warnOfSharedDependencies(const operations::Lookup& lookup, const Override& request) {
+  if (request.key != Key::SleepUntil || !request.until || request.wholeCluster) return;
+  for (const auto& key : operations::findSharedDependencies(lookup))
+    log::warning(fmt::format("workloads in other namespaces depend on {}, and will run without it while it sleeps",
+                             key.describe()));
 }
 
 void awaitReady(Inquiry& inquiry, Seconds timeout) {
@@ -248,29 +267,30 @@ int runOverride(const Arguments& arguments, const Override& request, Instant now
   std::vector<Annotated> objects;
   inquiry.run([&](kube::Pipeline& steps) { operations::submit(steps, lookup, request, objects); });
   const auto written = std::ranges::count(objects, "", &Annotated::error);
-  const bool looksAgain = written > 0 && !request.dryRun && (request.until || request.key == Key::PausedUntil);
-  std::vector<operations::UnitReason> holdouts;
-  if (looksAgain) {
-    inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
-    holdouts = operations::findHoldouts(lookup, request, wallClock(), objects);
-  }
+  const bool looksAgain = written > 0 && !request.dryRun;
+  const auto holdouts = looksAgain ? holdoutsOf(inquiry, request, objects) : std::vector<operations::UnitReason>();
   inquiry.wipeProgress();
   const bool wentToWorkloads = std::ranges::any_of(objects, &Annotated::forItsNamespace);
   if (wentToWorkloads) tell("You may not patch the Namespace, so this goes to each of its workloads.");
   for (const auto& object : objects) {
     if (!object.error.empty()) log::error(fmt::format("cannot annotate {}: {}", shortNameOf(object.key), object.error));
     if (!object.error.empty() || output == "json") continue;
-    print(fmt::format("{} {}\n", labelOf(object, request), outcomeOf(object, request, now)));
+    print(fmt::format("{} {}\n", labelOf(object, request), outcomeOf(object, request, !holdouts.empty(), now)));
     printOtherWakes(object, request, now);
   }
   if (output == "json") printJson(operations::toJson(request, objects));
-  if (looksAgain) warnOfHoldouts(holdouts, lookup.settings(), request);
+  if (looksAgain) {
+    warnOfHoldouts(holdouts, lookup.settings(), request);
+    warnOfSharedDependencies(lookup, request);
+  }
   if (written < std::ssize(objects) || std::ranges::all_of(objects, &Annotated::inVain)) return exit_code::failed;
   if (request.key == Key::SleepUntil && request.until && givesWayToAWake(objects, holdouts, now))
     return exit_code::failed;
   const bool waits = arguments.isOn("wait") && !request.dryRun;
   const bool concernsEveryKind = !lookup.selection().namesWorkloads() && (waits || wentToWorkloads);
-  const bool missesKinds = looksAgain && concernsEveryKind && tellOfUnreadKinds(lookup, request, wentToWorkloads);
+  const bool cancels = !request.until && request.key != Key::PausedUntil;
+  const bool missesKinds =
+      looksAgain && !cancels && concernsEveryKind && tellOfUnreadKinds(lookup, request, wentToWorkloads);
   if (waits) awaitReady(inquiry, timeout);
   return exitCodeOf(missesKinds);
 }
