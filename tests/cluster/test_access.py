@@ -156,7 +156,7 @@ def test_the_python_charts_rights_are_enough(ns, start, account):
     web.annotate(downtime="never")
     eventually(web.replicas, 3)
     warnings = daemon.lines("WARNING: missing permission")
-    assert len(warnings) == len(daemon.lines("downscaler-control") + daemon.lines("webhookconfigurations")) == 2
+    assert len(warnings) == len(daemon.lines("downscaler-control") + daemon.lines("the backends of webhooks")) == 2
 
 
 def test_a_forbidden_kind_or_namespace_warns_once_and_the_rest_goes_on(ns, plane, start, account):
