@@ -95,8 +95,8 @@ serviceAccount: {create: true, name: "", annotations: {}}
 rbac:
   create: true
   extraRules: []
-  # Who may read the ConfigMaps downscaler-settings, which has the policy, and downscaler-control. Empty is nobody.
-  settingsReaders: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
+  # Who may read the ConfigMaps downscaler-settings, which has the policy, and downscaler-control. Teams need neither.
+  settingsReaders: []
 nameOverride: ""
 fullnameOverride: ""
 

@@ -165,7 +165,8 @@ Page WakeableUnits::pageOf(const Name& name, Seconds patience) {
     } else if (wakeable.trigger != WakeTrigger::None) {
       page.state = std::max(page.state, Page::State::Wakeable);
     }
-    if (const auto until = plan::notedWaking(unit); until > loop_.instant() && until < page.until.value_or(endOfTime))
+    if (const auto until = plan::noteOn(unit).waking();
+        until > loop_.instant() && until < page.until.value_or(endOfTime))
       page.until = until;
   }
   return page;

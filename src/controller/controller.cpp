@@ -27,6 +27,7 @@ class Controller::Impl {
         republishing_(client.loop()),
         reconciler_(client, kinds, planner, options_,
                     {.mayWrite = [this] { return leading() && !stopping_; },
+                     .leads = [this] { return leading(); },
                      .onLateness = [this](double seconds) { metrics_.observeLateness(seconds); },
                      .onSynced = [this, &planner] { synced(planner); }}) {
     reconciler_.mornings().listen({.onReady = [this](Seconds length) { metrics_.observeMorning(length); },
@@ -34,9 +35,9 @@ class Controller::Impl {
                                        [this] {
                                          if (ledgerWriter_) ledgerWriter_->writeSoon();
                                        },
-                                   .onLearnt = [this] { publishWakeAheadSoon(); }});
+                                   .onLearnt = [this] { publishWhatIsLearntSoon(); }});
     if (NodeWatcher::isNeeded(options_, kinds, planner.resolver().config().filters))
-      nodeWatcher_.emplace(client, options_, reconciler_);
+      nodeWatcher_.emplace(client, options_, reconciler_, [this] { publishWhatIsLearntSoon(); });
     // A dry run must not keep the real daemon from leading, and writes no Lease either.
     if (options_.lease && !options_.dryRun) elect(*options_.lease);
   }
@@ -51,13 +52,16 @@ class Controller::Impl {
                            .postEvent = [this](Events::Event event) { reconciler_.postEvent(std::move(event)); },
                            .onLeadersFiles = onLeadersFiles});
     }
-    settings.wakeAhead = reconciler_.mirror().inventory().observations().wakeAhead;
+    const auto& learnt = reconciler_.mirror().inventory().observations();
+    settings.wakeAhead = learnt.wakeAhead;
+    settings.nodeGroups = learnt.ownNodeGroups;
     publisher_->publish(std::move(settings));
   }
 
   void stop(net::Task done) {
     stopping_ = true;
     onStopped_ = std::move(done);
+    reconciler_.hurry();
     if (auto* sleepHook = reconciler_.sleepHook()) {
       ++stillStopping_;
       sleepHook->stop([this] { partStopped(); });
@@ -80,7 +84,7 @@ class Controller::Impl {
   [[nodiscard]] bool leading() const { return !election_ || election_->leading(); }
 
   // The values of a whole morning come one by one, and each change has every portal read the cluster again.
-  void publishWakeAheadSoon() {
+  void publishWhatIsLearntSoon() {
     if (!publisher_ || republishing_.pending()) return;
     republishing_.after(std::max<net::Duration>(nextRepublishing_ - client_.loop().now(), Seconds(1)), [this] {
       nextRepublishing_ = client_.loop().now() + std::chrono::minutes(5);
@@ -118,7 +122,7 @@ class Controller::Impl {
       log::info("leading");
       reconciler_.meter().restartTotals();
       reconciler_.mornings().readLedgers();
-      reconciler_.reconsiderAll();
+      reconciler_.beganToLead();
       if (publisher_) publisher_->reconcile();
       if (auto* sleepHook = reconciler_.sleepHook()) sleepHook->resync();
     });

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "downscaler/operations/statuses.hpp"
+
 namespace downscaler::operations {
 namespace {
 
@@ -15,7 +17,8 @@ std::optional<workload::ObjectKey> deploymentOf(const Settings& daemon) {
 
 survey::Daemon daemonOf(const SettingsInForce& settings) {
   const bool unknown = !settings.complete() && settings.state != survey::DaemonState::Stopped;
-  return {unknown ? survey::DaemonState::Unknown : settings.state, deploymentOf(settings.daemons.front())};
+  return {unknown ? survey::DaemonState::Unknown : settings.state, deploymentOf(settings.daemons.front()),
+          settings.lacksReadyPods};
 }
 
 std::map<std::string, std::size_t> kindsLeftOut(const std::vector<survey::Subject>& subjects) {
@@ -107,15 +110,21 @@ std::vector<Survey::SleeplessWorkload> sleeplessIn(const survey::Forecast& week)
   return sleepless;
 }
 
-std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices) {
+std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices, std::optional<Instant> toldAt = std::nullopt) {
   std::vector<survey::Subject> subjects;
   subjects.reserve(choices.size());
-  for (auto& [unit, settings] : choices)
-    subjects.push_back({.unit = std::move(unit),
-                        .planner = &settings->planner,
-                        .readyTimeout = settings->options.readyTimeout,
-                        .heedsPods = settings->options.mirror.podForceUptime,
-                        .activator = settings->activator});
+  for (auto& choice : choices) {
+    const auto& options = choice.settings->options;
+    const auto* told = toldAt ? choice.told(*toldAt) : nullptr;
+    subjects.push_back(
+        {.unit = choice.unit,
+         .planner = &choice.settings->planner,
+         .readyTimeout = options.readyTimeout,
+         .heedsPods = options.mirror.podForceUptime,
+         .activator = choice.settings->activator,
+         .hidden = choice.hidden(),
+         .told = told != nullptr ? std::optional(verdictNow(*told, choice.unit, *toldAt)) : std::nullopt});
+  }
   return subjects;
 }
 
@@ -140,7 +149,7 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   auto& diagnosis = result.diagnosis;
   if (lookup.incomplete()) diagnosis.notChecked.insert("some workloads or namespaces: they could not be read");
   checkSlices(lookup, input.slices, diagnosis);
-  const auto subjects = subjectsOf(lookup.choices());
+  const auto subjects = subjectsOf(lookup.choices(), options.at);
 
   auto week = survey::forecastWeek(subjects, census, options.at, options.firstHour);
   survey::checkHpas(census, options.at, diagnosis);

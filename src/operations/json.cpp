@@ -66,7 +66,7 @@ Node statusAsJson(const UnitStatus& unit) {
 }
 
 Node explanationAsJson(const Explanation& unit) {
-  const auto settingAsJson = [](const Explanation::Setting& setting) {
+  const auto settingAsJson = [](const plan::Details::Setting& setting) {
     return Node::object({{"key", setting.key}, {"value", setting.value}, {"source", setting.source}});
   };
   const auto entryAsJson = [](const plan::TimelineEntry& entry) {
@@ -83,11 +83,22 @@ Node explanationAsJson(const Explanation& unit) {
       .set("week", Node::arrayOf(unit.week, entryAsJson));
 }
 
+Node overrideAsJson(const plan::PlacedOverride& placed) {
+  auto node = toJson(placed).set("action", nameOf(placed.action)).set("on", Node::arrayOf(placed.objects, identityOf));
+  if (placed.limitedTo) node.set("limitedTo", formatTimestamp(*placed.limitedTo));
+  return node;
+}
+
+Node overridesAsJson(const std::vector<policy::Override>& wakes) {
+  return Node::arrayOf(wakes, [](const auto& wake) { return toJson(wake); });
+}
+
 template <typename Item, typename Convert>
 Node answerAsJson(const Answer<Item>& answer, Convert convert) {
   auto root = Node::object({{"at", formatTimestamp(answer.at)}});
   if (!answer.settingsFrom.empty()) root.set("settingsFrom", answer.settingsFrom);
   root.set("items", Node::arrayOf(answer.items, convert));
+  if (!answer.overrides.empty()) root.set("overrides", toJson(answer.overrides));
   return root;
 }
 
@@ -117,6 +128,8 @@ Node toJson(const policy::Override& wake) {
                        {"by", wake.by},
                        {"reason", wake.reason}});
 }
+
+Node toJson(const std::vector<plan::PlacedOverride>& overrides) { return Node::arrayOf(overrides, overrideAsJson); }
 
 Node toJson(const Plan& plan) { return answerAsJson(plan, decisionAsJson); }
 Node toJson(const Answer<UnitStatus>& status) { return answerAsJson(status, statusAsJson); }
@@ -183,7 +196,7 @@ Node toJson(const Linted& linted) {
   return root;
 }
 
-Node toJson(const OverrideRequest& request, const std::vector<Annotated>& objects) {
+Node toJson(const OverrideRequest& request, const std::vector<Annotated>& objects, const DaemonAnswer& answer) {
   auto items = Node::array();
   for (const auto& object : objects) {
     if (!object.error.empty()) continue;
@@ -193,22 +206,39 @@ Node toJson(const OverrideRequest& request, const std::vector<Annotated>& object
     if (!object.ended.empty() && request.id.empty()) item.set("replaced", toJson(object.ended.front()));
     if (!request.id.empty()) item.set("id", request.id);
     if (request.from) item.set("from", formatTimestamp(*request.from));
-    if (!object.otherWakes.empty())
-      item.set("otherWakes", Node::arrayOf(object.otherWakes, [](const auto& wake) { return toJson(wake); }));
+    if (!object.otherWakes.empty()) item.set("otherWakes", overridesAsJson(object.otherWakes));
     if (object.inVain) item.set("inVain", true);
+    if (object.confirmation != Annotated::Confirmation::None)
+      item.set("confirmed", object.confirmation == Annotated::Confirmation::Given);
+    if (object.limitedTo) item.set("limitedTo", formatTimestamp(*object.limitedTo));
+    if (const auto& hold = object.stillHeld)
+      item.set("stillHeld", Node::object({{"as", nameOf(hold->actsAs)},
+                                          {"until", policy::formatEnd(hold->until)},
+                                          {"reason", hold->reason}}));
     items.push(std::move(item));
   }
-  auto root = Node::object({{"items", items}});
+  auto root = Node::object(
+      {{"items", items}, {"holdouts", Node::arrayOf(answer.holdouts, [](const auto& unit) { return toJson(unit); })}});
   if (request.dryRun) root.set("dryRun", true);
   return root;
 }
 
+Node toJson(const Symbol& ns, const controller::HistoryEntry& entry) {
+  return Node::object({{"at", formatTimestamp(entry.at)}, {"namespace", ns.view()}}).mergePatch(entry.toJson());
+}
+
 Node toJson(const Preview& preview) {
-  return Node::object(
-      {{"waking", preview.waking},
-       {"sleeping", preview.sleeping},
-       {"holdouts", firstFewAsJson(preview.holdouts)},
-       {"longerWakes", Node::arrayOf(preview.longerWakes, [](const auto& wake) { return toJson(wake); })}});
+  auto node = Node::object({{"waking", preview.waking},
+                            {"sleeping", preview.sleeping},
+                            {"holdouts", firstFewAsJson(preview.holdouts)},
+                            {"longerWakes", overridesAsJson(preview.longerWakes)}});
+  if (preview.ownLongerWake) node.set("ownLongerWake", toJson(*preview.ownLongerWake));
+  if (const auto& stretch = preview.longStretch) {
+    node.set("longStretch", Node::object({{"from", formatTimestamp(stretch->from)},
+                                          {"until", policy::formatEnd(stretch->until)},
+                                          {"others", overridesAsJson(stretch->others)}}));
+  }
+  return node;
 }
 
 Node findingsAsJson(const Survey& survey) {

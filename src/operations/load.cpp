@@ -8,13 +8,14 @@ namespace {
 // Pods are many and large, and during a wave every namespace has some that are not ready.
 constexpr std::size_t mostNamespacesWithEvidence = 20;
 
-void guessWhereUnknown(Settings& settings) {
-  if (settings.config().fewerRights) settings.options.mirror.quiet = true;
-  if (!settings.config().incomplete) return;
+/// Not knowing which kinds are included, it reads all that may be.
+void widenWhereUnknown(Settings& settings) {
+  auto& mirror = settings.options.mirror;
+  if (settings.known != Settings::Known::Nothing) return;
   includeEverything(settings.kinds);
-  settings.options.mirror.quiet = true;
-  settings.options.mirror.backends = false;
-  settings.options.mirror.podForceUptime = false;
+  mirror.quiet = true;
+  mirror.backends = false;
+  mirror.podForceUptime = false;
 }
 
 /// What is said of a whole namespace must mention what runs there, included or not.
@@ -26,7 +27,9 @@ void readUsualKindsToo(Settings& settings) {
 /// It should be down and is not, which a pod in another namespace may explain.
 bool isUpUnexplained(const Choice& choice, Instant at) {
   const auto& [unit, settings] = choice;
-  if (!settings->options.mirror.podForceUptime || settings->config().podsForceOwnNamespaceOnly) return false;
+  if (!settings->options.mirror.podForceUptime || settings->config().podsForceOwnNamespaceOnly ||
+      choice.told(at) != nullptr)
+    return false;
   const auto decision = settings->planner.decide(unit, at);
   return decision.due == plan::Intent::Due::Sleep && !plan::observe(unit, decision).asleep;
 }
@@ -35,7 +38,7 @@ bool isUpUnexplained(const Choice& choice, Instant at) {
 
 void loadTargets(kube::Pipeline& steps, Lookup& lookup, Instant at) {
   const auto adjust = [&lookup](Settings& settings) {
-    guessWhereUnknown(settings);
+    widenWhereUnknown(settings);
     if (lookup.selection().namesNamespaces()) readUsualKindsToo(settings);
   };
   const bool inCluster = lookup.source().client != nullptr;
@@ -62,7 +65,7 @@ void loadTargets(kube::Pipeline& steps, Lookup& lookup, Instant at) {
 
 void loadNamespaces(kube::Pipeline& steps, Lookup& lookup) {
   lookup.load(steps, [](Settings& settings) {
-    guessWhereUnknown(settings);
+    widenWhereUnknown(settings);
     readUsualKindsToo(settings);
   });
 }
@@ -85,17 +88,17 @@ void loadForOverride(kube::Pipeline& steps, Lookup& lookup, const OverrideReques
     auto& mirror = settings.options.mirror;
     mirror.quiet = true;
     mirror.podForceUptime = mirror.podForceUptime && sleeps;
-    if (settings.config().incomplete || !lookup.settings().found()) includeEverything(settings.kinds);
+    if (settings.known == Settings::Known::Kinds) return;
+    if (settings.known == Settings::Known::Nothing || !lookup.settings().found()) includeEverything(settings.kinds);
     mirror.alsoRead.insert("statefulsets");
   });
 }
 
 kube::Collection podsAsEvidence() { return {.resource = {.plural = "pods", .kind = "Pod"}}; }
 
-std::vector<kube::Collection> eventsAsEvidence() {
-  const kube::Resource events{.plural = "events", .kind = "Event"};
-  return {{.resource = events, .fieldSelector = "source=downscaler,type=Warning"},
-          {.resource = events, .fieldSelector = "involvedObject.kind=StatefulSet,reason=FailedCreate"}};
+kube::Collection eventsAsEvidence() {
+  return {.resource = {.plural = "events", .kind = "Event"},
+          .fieldSelector = "involvedObject.kind=StatefulSet,reason=FailedCreate"};
 }
 
 std::optional<plan::Evidence> evidenceIn(std::string_view kind, json::View object) {
@@ -128,7 +131,7 @@ void loadEvidence(kube::Pipeline& steps, const Source& source, const std::vector
     }
   };
   listWhere(&plan::WorkloadView::needsPods, podsAsEvidence());
-  for (const auto& events : eventsAsEvidence()) listWhere(&plan::WorkloadView::needsEvents, events);
+  listWhere(&plan::WorkloadView::needsEvents, eventsAsEvidence());
   steps.list(std::move(listings));
 }
 

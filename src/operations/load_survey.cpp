@@ -64,8 +64,6 @@ bool servesOtherNamespaces(std::string_view kind) { return kind == "Gateway" || 
 void readWhatRuns(Settings& settings) {
   // A pod that forces uptime is gone long before the week is.
   settings.options.mirror.podForceUptime = false;
-  // Those warnings say what the daemon would do without the right.
-  if (settings.config().fewerRights) settings.options.mirror.quiet = true;
   // Saved state may be on a kind that is no longer included.
   settings.options.mirror.alsoReadQuietly = true;
   for (const auto& kind : settings.kinds.rows()) settings.options.mirror.alsoRead.insert(kind.plural);

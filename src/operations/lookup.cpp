@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "downscaler/operations/statuses.hpp"
+
 namespace downscaler::operations {
 namespace {
 
@@ -23,6 +25,35 @@ bool looksAfter(const Choice& choice) {
 
 }  // namespace
 
+std::string_view Choice::hidden() const {
+  if (settings->known != Settings::Known::All) return "the daemon's settings";
+  if (unit.inventory->observations().seesOnlySomeNamespaces && settings->planner.sharedDependencies().contains(unit))
+    return "its dependents in other namespaces";
+  return settings->options.mirror.fewerRights && unit.unread.lacksObjects ? unit.unread.what : "";
+}
+
+const controller::SharedDecision* Choice::told(Instant at) const {
+  return settings->statuses != nullptr ? settings->statuses->decisionOn(unit, at) : nullptr;
+}
+
+Computed Choice::computed(Instant at) const {
+  auto decision = settings->planner.decide(unit, at);
+  // Which kinds are left alone takes no other setting.
+  if (hidden().empty() || (!decision.relevant && settings->known != Settings::Known::Nothing))
+    return {plan::verdictOf(unit, decision, settings->planner, at), std::move(decision.patches)};
+  const auto why = settings->known == Settings::Known::Kinds ? "the daemon's status does not name it yet"
+                                                             : fmt::format("{} cannot be read", hidden());
+  auto verdict = plan::verdictByNotes(unit, why, at);
+  std::ranges::copy_if(decision.warnings, std::back_inserter(verdict.warnings),
+                       [](const plan::Warning& warning) { return warning.code == Code::UnreadableState; });
+  return {std::move(verdict)};
+}
+
+Computed Choice::decided(Instant at) const {
+  const auto* decision = told(at);
+  return decision != nullptr ? Computed{verdictNow(*decision, unit, at)} : computed(at);
+}
+
 void includeEverything(workload::Kinds& kinds) {
   for (auto& kind : kinds.rows()) {
     kind.subset.reset();
@@ -36,6 +67,7 @@ Lookup::Lookup(Source source, Selection selection, SettingsInForce settings)
     : source_(std::move(source)), selection_(std::move(selection)), settings_(std::move(settings)) {
   for (auto& daemon : settings_.daemons) {
     auto& options = daemon.options.mirror;
+    daemon.statuses = source_.statuses;
     options.namespaces = selection_.namespaces;
     options.keepLabels = selection_.selector.has_value();
     // What a rule shares stays up for workloads anywhere.
@@ -45,13 +77,13 @@ Lookup::Lookup(Source source, Selection selection, SettingsInForce settings)
     const auto namesShared = [&](const Target& target) {
       return !target.isNamespace() && daemon.planner.sharedDependencies().namesClusterScoped(target.name, daemon.kinds);
     };
-    if (!daemon.config().fewerRights &&
+    if (!options.fewerRights &&
         (std::ranges::any_of(options.namespaces, hasShared) || std::ranges::any_of(selection_.targets, namesShared)))
       options.namespaces.clear();
     for (const auto& target : selection_.targets) {
       const auto* kind = daemon.kinds.named(target.kind);
       const auto& plural = (kind != nullptr ? *kind : daemon.kinds.addByName(target.kind)).plural;
-      options.alsoRead.insert(plural);
+      if (!target.isNamespace()) options.alsoRead.insert(plural);
       options.named.insert(plural);
     }
   }
@@ -100,7 +132,10 @@ std::set<std::string> Lookup::unreadResources() const {
   return names;
 }
 
-void Lookup::follow() { std::ranges::for_each(snapshots_, &Snapshot::follow); }
+void Lookup::follow() {
+  std::ranges::for_each(snapshots_, &Snapshot::follow);
+  if (source_.statuses != nullptr) source_.statuses->follow();
+}
 
 std::vector<Choice> Lookup::choices(const Symbol& ns) const {
   return choicesAmong([&](const Snapshot& snapshot, const UnitVisitor& visit) { snapshot.forEachUnit(ns, visit); });
@@ -168,17 +203,49 @@ void Lookup::requireTargets(const std::vector<Choice>& choices) const {
 }
 
 std::uint64_t Lookup::changes() const {
-  std::uint64_t sum = 0;
+  std::uint64_t sum = source_.statuses != nullptr ? source_.statuses->changes() : 0;
   for (const auto& snapshot : snapshots_) sum += snapshot.changes();
   return sum;
 }
 
-const policy::CentralRule* Lookup::limitIn(const Symbol& ns) const {
-  for (const auto& snapshot : snapshots_) {
-    const workload::Unit bare{.key = {.ns = ns}, .ns = snapshot.inventory().findNamespace(ns)};
-    if (const auto* limit = snapshot.settings().planner.limitOf(bare)) return limit;
+std::optional<plan::OptOutLimit> Lookup::limitIn(const Symbol& ns) const {
+  std::optional<plan::OptOutLimit> shortest;
+  const auto add = [&shortest](const std::optional<plan::OptOutLimit>& limit) {
+    if (!limit) return;
+    const auto gap = std::max(limit->gap, shortest.value_or(*limit).gap);
+    if (!shortest || limit->longest < shortest->longest) shortest = limit;
+    shortest->gap = gap;
+  };
+  const bool isAboutWorkloads = selection_.namesWorkloads() || selection_.selector;
+  if (const auto statuses = statusesIn(ns); !statuses.empty() && !isAboutWorkloads) {
+    for (const auto& decision : statuses.front()->decisions) add(decision.verdict.limit);
+    return shortest ? shortest : statuses.front()->limit;
   }
-  return nullptr;
+  for (const auto& choice : choices(selection_.namesWorkloads() ? Symbol() : ns)) {
+    if (const auto* decision = choice.told(Instant())) {
+      add(decision->verdict.limit);
+    } else if (looksAfter(choice)) {
+      add(choice.settings->planner.limitOf(choice.unit));
+    }
+  }
+  for (const auto& snapshot : snapshots_) {
+    if (!shortest && !isAboutWorkloads)
+      add(snapshot.settings().planner.limitOf({.key = {.ns = ns}, .ns = snapshot.inventory().findNamespace(ns)}));
+  }
+  return shortest;
+}
+
+std::vector<plan::PlacedOverride> Lookup::overridesIn(const Symbol& ns, Instant at) const {
+  const auto manages = [&](const Snapshot& snapshot) {
+    return snapshot.settings().config().filters.scopeOf(ns.view()) != policy::Scope::Outside;
+  };
+  if (snapshots_.empty()) return {};
+  const auto found = std::ranges::find_if(snapshots_, manages);
+  return plan::overridesIn((found != snapshots_.end() ? *found : snapshots_.front()).inventory(), ns, at);
+}
+
+std::vector<const controller::PublishedStatus*> Lookup::statusesIn(const Symbol& ns) const {
+  return source_.statuses != nullptr ? source_.statuses->in(ns) : std::vector<const controller::PublishedStatus*>();
 }
 
 bool Lookup::incomplete() const { return std::ranges::any_of(snapshots_, &Snapshot::incomplete); }

@@ -42,7 +42,8 @@ void askForOwnName(kube::Pipeline& steps, std::string_view version, std::string&
 }  // namespace
 
 void locate(kube::Pipeline& steps, const workload::Kind& kind, kube::Resource& resource) {
-  tryToLocate(steps, kind, resource, 1);
+  if (kind.strategy != workload::Strategy::ReadOnly) return tryToLocate(steps, kind, resource, 1);
+  resource = {.plural = kind.plural, .kind = kind.name, .namespaced = kind.role != workload::Role::Namespace};
 }
 
 void loadNames(kube::Pipeline& steps, const workload::Kind& kind, const std::string& ns,

@@ -39,8 +39,9 @@ class Submission {
   void addSteps() {
     if (request_.requester.empty()) loadOwnName(steps_, request_.requester);
     chooseObjects();
-    if (request_.until && !request_.isSleep() && !request_.wholeCluster && anyRuleHasALimit())
-      withUnits([this] { checkLimits(); });
+    if (request_.until && !request_.isSleep() && !request_.wholeCluster) {
+      steps_.then([this] { needsUnitsForLimits() ? withUnits([this] { checkLimits(); }) : checkLimits(); });
+    }
     steps_.then([this] {
       for (const auto& object : objects_) annotate(object);
     });
@@ -97,32 +98,25 @@ class Submission {
     }
   }
 
-  [[nodiscard]] bool anyRuleHasALimit() const {
-    return std::ranges::any_of(lookup_.settings().daemons, [](const Settings& daemon) {
+  [[nodiscard]] bool needsUnitsForLimits() const {
+    const bool anyRuleHasALimit = std::ranges::any_of(lookup_.settings().daemons, [](const Settings& daemon) {
       const auto& ruleSet = daemon.config().ruleSet;
       return ruleSet &&
              std::ranges::any_of(ruleSet->rules, [](const auto& rule) { return rule.maxOptOut.has_value(); });
     });
+    return std::ranges::any_of(objects_, [&](const Object& object) {
+      return lookup_.statusesIn(object.ns).empty() ? anyRuleHasALimit : !object.isNamespace();
+    });
   }
 
   void checkLimits() {
-    const auto check = [&](const policy::CentralRule* rule, const Symbol& ns) {
-      if (rule == nullptr) return;
-      auto& longest = limits_[ns].longest;
-      longest = std::min(longest.value_or(*rule->maxOptOut), *rule->maxOptOut);
-      if (*request_.until <= request_.from.value_or(now_) + *rule->maxOptOut) return;
-      throw InputError(fmt::format("rule {} allows at most {} in namespace {} (maxOptOut), so nothing was written",
-                                   rule->name, formatDuration(*rule->maxOptOut), ns.view()),
-                       "ask for less with --for");
-    };
-    for (const auto& [unit, settings] : lookup_.choices()) {
-      const auto* rule = settings->planner.limitOf(unit);
-      if (rule == nullptr || !settings->planner.decide(unit, now_).relevant) continue;
-      check(rule, unit.key.ns);
-      limits_[unit.key.ns].gap = std::max(limits_[unit.key.ns].gap, settings->planner.gapInAStretchOf(unit));
-    }
     for (const auto& object : objects_) {
-      if (object.isNamespace() && !limits_.contains(object.ns)) check(lookup_.limitIn(object.ns), object.ns);
+      if (limits_.contains(object.ns)) continue;
+      const auto& limit = limits_[object.ns] = lookup_.limitIn(object.ns);
+      if (!limit || *request_.until <= request_.from.value_or(now_) + limit->longest) continue;
+      throw InputError(fmt::format("rule {} allows at most {} in namespace {} (maxOptOut), so nothing was written",
+                                   limit->rule, formatDuration(limit->longest), object.ns.view()),
+                       "ask for less with --for");
     }
   }
 
@@ -174,6 +168,7 @@ class Submission {
     if (result_.refusal) throw InputError(*result_.refusal);
     result_.lackedIt = read.ok() && !request_.id.empty() && !request_.until && !result_.withdrawsAnything;
     result_.forItsNamespace = object.forItsNamespace;
+    result_.wasAsleep = present.hasOriginals();
     if (present.revivedOverride) removeRevived(client_.bodyOf(read)["metadata"]["annotations"], present);
     if (!request_.mayEndWake && !read.ok()) throw std::runtime_error(read.describe());
     const auto isUnnamed = [](const policy::Override& wake) { return wake.isPersonal() || wake.byHand; };
@@ -243,6 +238,7 @@ class Submission {
         if (!isDone || edit.changes.empty()) return;
         for (const auto& wake : edit.ended) addOnce(result.ended, wake);
         result.lackedIt = false;
+        result.withdrawnCopies.emplace(record.key, edit.changes);
       };
       if (edit.changes.empty() || request_.dryRun) {
         note(true);
@@ -265,7 +261,7 @@ class Submission {
   std::vector<Object> objects_;
   Annotated result_;  // For the object that is being written.
   std::map<const workload::Kind*, kube::Resource> resources_;
-  std::map<Symbol, OptOutLimit> limits_;  // By namespace.
+  std::map<Symbol, std::optional<plan::OptOutLimit>> limits_;  // By namespace.
 };
 
 }  // namespace

@@ -15,10 +15,12 @@ using policy::Override;
 
 class Editor {
  public:
-  Editor(const OverrideRequest& request, const workload::Record& present, OptOutLimit limit, Instant now)
+  Editor(const OverrideRequest& request, const workload::Record& present, const std::optional<plan::OptOutLimit>& limit,
+         Instant now)
       : request_(request),
         present_(present),
         limit_(limit),
+        gap_(limit ? limit->gap : policy::longestGapInAStretch),
         now_(now),
         before_(policy::readOverrides(present.settings)) {}
 
@@ -55,7 +57,7 @@ class Editor {
       const bool isWider = request_.isSleep() && wake.reachesNamespace && !own_.reachesNamespace;
       return isWider || (own_.isWake() && wake.id == own_.id);
     });
-    if (limit_.longest && request_.until && !request_.isSleep() && !result_.kept)
+    if (limit_ && request_.until && !request_.isSleep() && !result_.kept)
       checkLimit(policy::readOverrides(after.settings));
     return std::move(result_);
   }
@@ -86,8 +88,8 @@ class Editor {
 
     // Asking again goes on from the first time, or it would be a way round the limit.
     const auto began = beginningOf(*earlier);
-    const auto grantedUntil = limit_.longest ? std::min(earlier->until, began + *limit_.longest) : earlier->until;
-    if (!request_.from && began <= now_ && now_ - limit_.gap <= grantedUntil) own_.from = began;
+    const auto grantedUntil = limit_ ? std::min(earlier->until, began + limit_->longest) : earlier->until;
+    if (!request_.from && began <= now_ && now_ - gap_ <= grantedUntil) own_.from = began;
     const bool shortens = own_.isWake() && grantedUntil > own_.until;
     const bool cutsAnothersPause = !own_.isWake() && grantedUntil > own_.until && earlier->by != own_.by;
     if (cutsAnothersPause || (shortens && request_.id.empty() && request_.keepsLonger && !isToEnd(*earlier))) {
@@ -149,7 +151,7 @@ class Editor {
     std::vector<Override> ended;
     auto stretchBegins = now_;
     for (const auto& asked : all) {
-      const bool isInStretch = asked.action != Action::Sleep && asked.until >= stretchBegins - limit_.gap;
+      const bool isInStretch = asked.action != Action::Sleep && asked.until >= stretchBegins - gap_;
       if (isInStretch) stretchBegins = std::min(stretchBegins, beginningOf(asked));
       if (!asked.isWake() || asked.until > now_) continue;
       ended.empty() || isInStretch ? ended.push_back(asked) : set(asked.annotation(), "");
@@ -165,7 +167,7 @@ class Editor {
   /// A busy pipeline leaves too many. Those whose neighbours link up without them go first, and then the earliest.
   void thinOut(std::vector<Override> latestFirst) {
     const auto makesNeedless = [this](const Override& later, const Override& earlier) {
-      return earlier.until + limit_.gap >= beginningOf(later);
+      return earlier.until + gap_ >= beginningOf(later);
     };
     while (latestFirst.size() > policy::mostEndedWakes) {
       auto needless = latestFirst.begin() + 1;
@@ -183,7 +185,7 @@ class Editor {
       if (asked.action != Action::Sleep)
         optOuts.push_back(&(spans[asked.annotation()] = {beginningOf(asked), asked.until}));
     }
-    policy::limitOptOuts(optOuts, *limit_.longest, limit_.gap);
+    policy::limitOptOuts(optOuts, limit_->longest, gap_);
     return spans;
   }
 
@@ -196,18 +198,30 @@ class Editor {
       if (!later.contains(annotation) || asked.until <= now_) continue;
       const auto expected = annotation == own_.annotation() ? own_.until : earlier.at(annotation).until;
       if (later.at(annotation).until >= expected || expected <= now_) continue;
-      result_.refusal =
-          InputError(fmt::format("with the wakes that adjoin it, {} would be up from {} to {}, and the policy allows "
-                                 "at most {} at a stretch (maxOptOut)",
-                                 present_.key.describe(), formatTimestamp(later.at(annotation).stretchBegins),
-                                 policy::formatEnd(expected), formatDuration(*limit_.longest)),
-                     fmt::format("ask for less, or leave a gap of more than {}", formatDuration(limit_.gap)));
+      auto& stretch = result_.longStretch.emplace(LongStretch{later.at(annotation).stretchBegins, expected});
+      std::vector<std::string> names;
+      for (const auto& other : after) {
+        const auto span = later.find(other.annotation());
+        if (span == later.end() || span->first == own_.annotation() || span->second.stretchBegins != stretch.from)
+          continue;
+        stretch.others.push_back(other);
+        if (names.size() < 3)
+          names.push_back(other.id.empty() || other.isPersonal() ? fmt::format("a {}", nameOf(other.action))
+                                                                 : other.id);
+      }
+      result_.refusal = InputError(
+          fmt::format("together with {}, {} would be up from {} to {}, and the policy allows at most {} at a stretch "
+                      "(maxOptOut)",
+                      names.empty() ? "your earlier wake" : text::join(names, " and "), present_.key.describe(),
+                      formatTimestamp(stretch.from), policy::formatEnd(expected), formatDuration(limit_->longest)),
+          fmt::format("ask for less, or leave a gap of more than {}", formatDuration(gap_)));
     }
   }
 
   const OverrideRequest& request_;
   const workload::Record& present_;
-  OptOutLimit limit_;
+  std::optional<plan::OptOutLimit> limit_;
+  Seconds gap_;
   Instant now_;
   std::vector<Override> before_;
   Override own_;
@@ -216,8 +230,8 @@ class Editor {
 
 }  // namespace
 
-Edit editFor(const OverrideRequest& request, const workload::Record& present, OptOutLimit limit, bool forItsNamespace,
-             Instant now) {
+Edit editFor(const OverrideRequest& request, const workload::Record& present,
+             const std::optional<plan::OptOutLimit>& limit, bool forItsNamespace, Instant now) {
   return Editor(request, present, limit, now).edit(forItsNamespace);
 }
 

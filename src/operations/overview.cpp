@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "downscaler/operations/answer.hpp"
+
 namespace downscaler::operations {
 namespace {
 
@@ -9,38 +11,8 @@ using policy::Action;
 using policy::Level;
 using policy::Override;
 
-/// Those that have not ended.
-std::vector<Override> overridesOn(const workload::Record* record, Level level, Instant at) {
-  auto all = record != nullptr ? policy::readOverrides(record->settings, {.level = level}) : std::vector<Override>();
-  std::erase_if(all, [at](const Override& one) { return one.until <= at; });
-  return all;
-}
-
-std::optional<Override> pauseOfCluster(const workload::Record* control, Instant at) {
-  const auto all = overridesOn(control, Level::Cluster, at);
-  if (all.empty() || all.front().action != Action::Pause) return std::nullopt;
-  return all.front();
-}
-
-/// The Namespace's, and then those that only some workloads have. One that many have is listed once.
-std::vector<Override> overridesIn(const workload::Record* ns, const std::vector<Choice>& units, Instant at) {
-  constexpr std::size_t mostListed = 50;
-  auto all = overridesOn(ns, Level::Namespace, at);
-  for (const auto& one : units) {
-    for (auto& asked : overridesOn(&one.unit.subject(), Level::Workload, at)) {
-      const auto isSame = [&](const Override& other) {
-        return other.level == asked.level && other.annotation() == asked.annotation() && other.until == asked.until;
-      };
-      if (all.size() < mostListed && std::ranges::none_of(all, isSame)) all.push_back(std::move(asked));
-    }
-  }
-  if (!units.empty())
-    std::ranges::move(overridesOn(units.front().unit.control, Level::Cluster, at), std::back_inserter(all));
-  return all;
-}
-
 /// A pause of the cluster holds, and otherwise the first that is in force. Named wakes are only listed.
-std::optional<Override> strongestOf(const std::vector<Override>& all, Instant at) {
+std::optional<plan::PlacedOverride> strongestOf(const std::vector<plan::PlacedOverride>& all, Instant at) {
   auto found = std::ranges::find_if(
       all, [](const Override& one) { return one.level == Level::Cluster && one.action == Action::Pause; });
   if (found == all.end())
@@ -49,20 +21,18 @@ std::optional<Override> strongestOf(const std::vector<Override>& all, Instant at
   return found != all.end() ? std::optional(*found) : std::nullopt;
 }
 
-bool concerns(const Override& request, const UnitStatus& unit, const Lookup& lookup, Instant at) {
+bool concerns(const plan::PlacedOverride& request, const UnitStatus& unit) {
   if (request.level != Level::Workload) return unit.state != plan::State::Excluded || unit.asleep;
-  return std::ranges::count(overridesOn(lookup.find(unit.key), Level::Workload, at), request.action,
-                            &Override::action) > 0;
+  return std::ranges::binary_search(request.objects, unit.key);
 }
 
-std::optional<Seconds> shortestLimit(const Lookup& lookup, const Symbol& ns, const std::vector<Choice>& units) {
-  std::optional<Seconds> limit;
-  const auto limitBy = [&](const policy::CentralRule* rule) {
-    if (rule != nullptr) limit = std::min(*rule->maxOptOut, limit.value_or(Seconds::max()));
+/// Until the daemon has seen a request, its decisions say nothing about it.
+bool isUnanswered(const Override& request, const Lookup& lookup, const Symbol& ns) {
+  const auto isIt = [&](const Override& seen) {
+    return seen.annotation() == request.annotation() && seen.until == request.until;
   };
-  for (const auto& [unit, settings] : units) limitBy(settings->planner.limitOf(unit));
-  if (!limit) limitBy(lookup.limitIn(ns));
-  return limit;
+  const auto statuses = lookup.statusesIn(ns);
+  return !statuses.empty() && std::ranges::none_of(statuses.front()->overrides, isIt);
 }
 
 }  // namespace
@@ -72,20 +42,19 @@ std::optional<Overview> overviewOf(const Lookup& lookup, const plan::Evidence& e
   const auto shown = statusAt(lookup, evidence, at, ns);
   if (record == nullptr && shown.items.empty()) return std::nullopt;
 
-  auto choices = lookup.choices(ns);
-  std::set<workload::ObjectKey> keys;
-  for (const auto& unit : shown.items) keys.insert(unit.key);
-  std::erase_if(choices, [&](const Choice& choice) { return !keys.contains(choice.unit.subject().key); });
-  const auto overrides = overridesIn(record, choices, at);
+  constexpr std::size_t mostListed = 50;
+  const auto overrides = lookup.overridesIn(ns, at);
   Overview overview{.status = {.name = ns, .state = plan::State::Excluded, .reason = "it has nothing that could sleep"},
                     .labels = record != nullptr ? record->labels : Tags(),
-                    .request = strongestOf(overrides, at),
-                    .limit = shortestLimit(lookup, ns, choices)};
+                    .request = strongestOf(overrides, at)};
+  if (const auto limit = lookup.limitIn(ns)) overview.limit = limit->longest;
   if (!shown.items.empty()) overview.status = byNamespace(shown).front();
   const auto& request = overview.request;
   std::ranges::copy_if(overrides, std::back_inserter(overview.wakes), &Override::isWake);
   std::ranges::stable_sort(overview.wakes, {},
                            [](const Override& wake) { return std::pair(wake.level != Level::Namespace, wake.from); });
+  if (overview.wakes.size() > mostListed) overview.wakes.resize(mostListed);
+  const bool isAnswered = request && !isUnanswered(*request, lookup, ns);
   for (const auto& asked : overrides)
     overview.validUntil = std::min(overview.validUntil, asked.from > at ? *asked.from : asked.until);
   for (const auto& unit : shown.items) {
@@ -94,7 +63,7 @@ std::optional<Overview> overviewOf(const Lookup& lookup, const plan::Evidence& e
     overview.needsEvents = overview.needsEvents || unit.needsEvents();
     overview.validUntil =
         std::min({overview.validUntil, unit.validUntil, unit.nextChange > at ? *unit.nextChange : endOfTime});
-    if (request && concerns(*request, unit, lookup, at) && !follows(request->action, unit))
+    if (isAnswered && concerns(*request, unit) && unit.state != plan::State::Unknown && !follows(request->action, unit))
       overview.holdouts.push_back({{.message = whyItDoesNotFollow(unit)}, unit.key});
   }
   return overview;
@@ -105,9 +74,9 @@ std::optional<Instant> clusterPausedUntil(const Lookup& lookup, Instant at) {
   for (const auto& daemon : lookup.settings().daemons) {
     const auto* control = lookup.find(
         {Symbol(daemon.options.mirror.controlNamespace), Symbol("ConfigMap"), std::string(workload::controlName)});
-    const auto pause = pauseOfCluster(control, at);
-    if (!pause) return std::nullopt;
-    soonest = std::min(pause->until, soonest.value_or(endOfTime));
+    const auto all = control != nullptr ? policy::readOverrides(control->settings) : std::vector<Override>();
+    if (all.empty() || all.front().action != Action::Pause || all.front().until <= at) return std::nullopt;
+    soonest = std::min(all.front().until, soonest.value_or(endOfTime));
   }
   return soonest;
 }

@@ -36,6 +36,7 @@ const workload::Kind* kindOf(const Manifest& manifest, const workload::Kinds& ki
 void addWhatIsKnown(workload::Observations& known, const Settings& settings) {
   const auto& selected = settings.options.mirror.namespaces;
   known.wakeAhead = settings.wakeAhead;
+  known.ownNodeGroups = settings.nodeGroups;
   known.seesOnlySomeNamespaces = !selected.empty() && selected != settings.config().filters.namespaces;
 }
 

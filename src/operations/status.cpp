@@ -35,10 +35,10 @@ AutoscalerStatus autoscalerStatusOf(const workload::Record& autoscaler) {
   return status;
 }
 
-UnitStatus statusOf(const Choice& choice, const plan::Decision& decision, const plan::Evidence& evidence, Instant at) {
-  const auto& [unit, settings] = choice;
-  UnitStatus status{plan::viewOf(unit, decision, settings->planner, evidence, at)};
-  const auto patches = status.certain ? std::span(decision.patches) : std::span<const plan::Patch>();
+UnitStatus statusOf(const Choice& choice, plan::WorkloadView view, std::span<const plan::Patch> patches,
+                    Instant /*at*/) {
+  const auto& unit = choice.unit;
+  UnitStatus status{std::move(view)};
   status.stillToDo = describeWrites(unit, patches);
   for (const auto& patch : patches) {
     for (const auto& change : patch.changes)
@@ -61,57 +61,41 @@ void add(Answer<Item>& answer, Item item) {
   answer.items.push_back(std::move(item));
 }
 
-/// Of every kind that may be included, those that run pods of their own accord.
-bool isWorthAGuess(const workload::Unit& unit) {
-  const auto& record = unit.subject();
-  return record.kind->strategy != Strategy::Budget && !record.finished &&
-         (record.kind->strategy != Strategy::Swap || record.kind->savesJson) && !record.isChild();
-}
-
 template <typename Item, typename Describe>
 Answer<Item> answer(const Lookup& lookup, const plan::Evidence& evidence, Instant at,
                     const std::vector<Choice>& choices, Describe describe) {
   // A team need not be able to read all that the daemon does, nor a kind that we only tried in case it is included.
-  const bool guessed = (!lookup.settings().complete() || lookup.settings().daemons.front().config().fewerRights) &&
-                       lookup.source().client != nullptr;
-  Answer<Item> result{.at = at, .settingsFrom = lookup.settings().origin, .failed = lookup.incomplete() && !guessed};
+  const bool mayLackRights =
+      (!lookup.settings().complete() || lookup.settings().daemons.front().options.mirror.fewerRights) &&
+      lookup.source().client != nullptr;
+  Answer<Item> result{
+      .at = at, .settingsFrom = lookup.settings().origin, .failed = lookup.incomplete() && !mayLackRights};
   for (const auto& choice : choices) {
-    const auto decision = choice.settings->planner.decide(choice.unit, at);
-    const bool shown = choice.settings->config().incomplete ? isWorthAGuess(choice.unit) : decision.relevant;
-    if (shown || lookup.selection().namesWorkloads() || plan::isAsleep(choice.unit)) {
-      add(result, describe(choice, decision, evidence, at));
-    } else if (plan::observe(choice.unit, decision).runningReplicas > 0) {
-      result.notIncluded.push_back(plan::viewOf(choice.unit, decision, choice.settings->planner, {}, at));
+    auto [verdict, patches] = choice.decided(at);
+    auto view = plan::viewOf(choice.unit, std::move(verdict), evidence);
+    if (lookup.selection().namesWorkloads() || choice.told(at) != nullptr || isWorthShowing(choice, view)) {
+      add(result, describe(choice, std::move(view), patches, at));
+    } else if (view.runningReplicas > 0) {
+      result.notIncluded.push_back(std::move(view));
     }
   }
   return result;
 }
 
-Explanation explanationOf(const Choice& choice, const plan::Decision& decision, const plan::Evidence& evidence,
-                          Instant at) {
+plan::Details detailsOf(const Choice& choice, const plan::WorkloadView& view, Instant at) {
   const auto& [unit, settings] = choice;
-  const auto end = at + schedule::oneWeek;
-  Explanation item{statusOf(choice, decision, evidence, at)};
-  settings->planner.forEachSetting(unit, [&, incomplete = settings->config().incomplete](const policy::Entry& entry) {
-    if (incomplete && !entry.source.isAnnotation()) return;
-    item.settings.push_back({.key = std::string(entry.name()),
-                             .value = std::string(entry.text),
-                             .source = entry.source.describe(),
-                             .isDefault = entry.source.level == policy::Level::Default});
-  });
-  if (item.certain) {
-    item.learntWakeAhead = settings->planner.learntWakeAhead(unit);
-    item.week = settings->planner.timeline(unit, at, end);
-    return item;
-  }
-  const auto waking = std::clamp(item.nextChange.value_or(at), at, end);
-  if (waking > at)
-    item.week.push_back(
-        {.start = at, .end = waking, .state = plan::State::Down, .asleep = true, .reason = item.reason});
-  if (waking < end)
-    item.week.push_back(
-        {.start = waking, .end = end, .state = plan::State::Unknown, .reason = "not all that decides can be read"});
-  return item;
+  if (const auto* decision = choice.told(at); decision != nullptr && decision->details)
+    return controller::SharedDecision::named(*decision->details, unit.key);
+  if (choice.hidden().empty()) return plan::detailsOf(unit, settings->planner, at, at + schedule::oneWeek);
+  if (!view.nextChange) return {};
+  return {.week = {{.end = *view.nextChange, .state = view.state, .asleep = view.asleep, .reason = view.reason}}};
+}
+
+Explanation explanationOf(const Choice& choice, plan::WorkloadView view, std::span<const plan::Patch> patches,
+                          Instant at) {
+  auto details = detailsOf(choice, view, at);
+  details.week = plan::weekFrom(std::move(details.week), at);
+  return {statusOf(choice, std::move(view), patches, at), std::move(details)};
 }
 
 /// `wake-on-job` works whether or not its CronJob is included.
@@ -120,6 +104,36 @@ bool hasSettingsForItself(const workload::Record& record) {
 }
 
 }  // namespace
+
+bool isWorthShowing(const Choice& choice, const plan::WorkloadView& unit) {
+  if (unit.asleep || choice.settings->known != Settings::Known::Nothing) return unit.asleep || unit.relevant;
+  // Of every kind that may be included, those that run pods of their own accord.
+  const auto& record = choice.unit.subject();
+  return record.kind->strategy != Strategy::Budget && !record.finished &&
+         (record.kind->strategy != Strategy::Swap || record.kind->savesJson) && !record.isChild();
+}
+
+std::vector<plan::PlacedOverride> overridesReaching(const Lookup& lookup, const std::vector<Choice>& choices,
+                                                    Instant at) {
+  std::map<Symbol, std::set<workload::ObjectKey>> objectsByNamespace;
+  for (const auto& choice : choices) {
+    for (const auto* record : choice.unit.records()) objectsByNamespace[record->key.ns].insert(record->key);
+  }
+  std::vector<plan::PlacedOverride> all;
+  std::set<std::string> ofCluster;
+  for (const auto& [ns, objects] : objectsByNamespace) {
+    const auto statuses = lookup.statusesIn(ns);
+    const auto isChosen = [&chosen = objects](const workload::ObjectKey& key) { return chosen.contains(key); };
+    for (auto& placed : statuses.empty() ? lookup.overridesIn(ns, at) : std::vector(statuses.front()->overrides)) {
+      const bool reaches = placed.level >= policy::Level::Namespace || (placed.reachesNamespace && placed.isWake()) ||
+                           std::ranges::any_of(placed.objects, isChosen);
+      const bool isNew = placed.level != policy::Level::Cluster || ofCluster.insert(placed.annotation()).second;
+      if (reaches && isNew && placed.until > at) all.push_back(std::move(placed));
+    }
+  }
+  std::ranges::stable_sort(all, {}, [at](const auto& placed) { return std::max(placed.from.value_or(at), at); });
+  return all;
+}
 
 Answer<UnitStatus> statusAt(const Lookup& lookup, const plan::Evidence& evidence, Instant at, const Symbol& ns) {
   return answer<UnitStatus>(lookup, evidence, at, lookup.choices(ns), statusOf);
@@ -132,9 +146,10 @@ Answer<Explanation> explanationAt(const Lookup& lookup, const plan::Evidence& ev
 
 Plan planOf(const Lookup& lookup, Instant at) {
   Plan result{{.at = at, .failed = lookup.incomplete()}};
-  for (const auto& [unit, settings] : lookup.choices()) {
-    if (const auto decision = settings->planner.decide(unit, at); decision.relevant) {
-      add(result, statusOf({unit, settings}, decision, {}, at));
+  for (const auto& choice : lookup.choices()) {
+    const auto& unit = choice.unit;
+    if (auto [verdict, patches] = choice.computed(at); verdict.relevant) {
+      add(result, statusOf(choice, plan::viewOf(unit, std::move(verdict)), patches, at));
     } else if (unit.workload != nullptr && hasSettingsForItself(*unit.workload)) {
       result.annotatedButLeftOut.insert(unit.workload->kind->resource());
     }

@@ -152,7 +152,7 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
                                         unit));
   }
   if (policy.idleAfter == Seconds(0)) return;
-  if (!config.hasActivityQuery && !config.incomplete) {
+  if (!config.hasActivityQuery) {
     warnings.push_back(warningOnSetting(
         *policy.entry(Key::IdleAfter),
         {Code::NoActivityQuery, "requests by day are not seen, so a namespace that is in use may be put down",

@@ -288,7 +288,6 @@ class Assessor {
   }
 
   void report(const policy::Problem& problem) {
-    if (problem.invalidates() && resolver_.config().incomplete) return;
     auto warning = warningOf(problem, unit_);
     if (problem.invalidates() && result_.invalid.empty()) result_.invalid = warning.describe();
     if (std::ranges::count(result_.warnings, warning) == 0) result_.warnings.push_back(std::move(warning));

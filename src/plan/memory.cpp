@@ -11,13 +11,8 @@ using workload::Record;
 void rememberLeaving(Memory& memory, const Record& gone) {
   if (!gone.kind->isAutoscaler()) {
     memory = {};
-  } else if (const auto applied = gone.saved.applied()) {
-    namespace state = workload::state;
-    const bool isHpa = gone.kind->strategy == workload::Strategy::Bounds;
-    auto count = isHpa ? gone.saved.count(state::original)
-                       : std::max(gone.saved.count(state::originalTarget), gone.saved.count(state::originalFloor));
-    if (applied->targetReplicas && gone.targetName == applied->target) count = applied->targetReplicas;
-    if (count) memory.orphaned = {.count = *count, .mayBeAtZero = !isHpa};
+  } else if (const auto size = sizeOfTarget(gone, gone.saved)) {
+    memory.orphaned = size;
   }
 }
 
@@ -73,6 +68,39 @@ void rememberAdmission(Memory& memory, const Record& before, const Record& after
 
 }  // namespace
 
+std::optional<Memory::Orphaned> sizeOfTarget(const Record& autoscaler, const workload::SavedState& saved) {
+  namespace state = workload::state;
+  const auto applied = saved.applied();
+  if (!applied) return std::nullopt;
+  const bool isHpa = autoscaler.kind->strategy == workload::Strategy::Bounds;
+  auto count = isHpa ? saved.count(state::original)
+                     : std::max(saved.count(state::originalTarget), saved.count(state::originalFloor));
+  if (applied->targetReplicas && autoscaler.targetName == applied->target) count = applied->targetReplicas;
+  if (!count) return std::nullopt;
+  return Memory::Orphaned{.count = *count, .mayBeAtZero = !isHpa};
+}
+
+bool rememberVanished(Memory& memory, const Record& record, const workload::SavedState& saved) {
+  const auto applied = saved.applied();
+  if (!applied || record.saved.hasOriginals() || memory.altered) return false;
+  bool isLowered = false;
+  for (std::size_t slot = 0; slot < record.kind->slots(); ++slot) {
+    const auto& [value, writer] = record.fieldAt(slot);
+    if (value != applied->values.at(slot)) return false;
+    // A field that we left as it was has its owner's manager, and one that we have disowned has none.
+    isLowered =
+        isLowered || writer.manager == workload::ownManager || (writer.manager.empty() && !workload::isAbsent(value));
+  }
+  if (!isLowered) return false;
+  if (!record.kind->isAutoscaler()) {
+    memory.undone = saved;
+  } else {
+    memory.altered =
+        Memory::Altered{{record.key, saved}, Effect::ValueChanged, Purpose::Wake, Attempt::Snapshot::of(record)};
+  }
+  return true;
+}
+
 void rememberAlteration(Memory& memory, const Attempt& attempt, const Record& result) {
   const auto effect = attempt.effectOn(result);
   auto saved = attempt.wanted.saved.hasOriginals() ? attempt.wanted.saved : attempt.before.saved;
@@ -99,6 +127,7 @@ void rewind(Memory& memory) {
 void remember(Memory& memory, const Record& before, const Record* after) {
   if (before.managedByKeda) return;
   if (after == nullptr || after->uid != before.uid) return rememberLeaving(memory, before);
+  const bool mayBeOurWrite = memory.attempt && memory.attempt->object == after->key;
   rememberAdmission(memory, before, *after);
   if (after->saved == before.saved) return;
 
@@ -116,6 +145,9 @@ void remember(Memory& memory, const Record& before, const Record* after) {
     memory.orphaned.reset();
   }
   if (memory.erased && memory.erased->object == before.key) memory.erased.reset();
+  // Someone has removed the annotations by hand.
+  if (sameValues && !mayBeOurWrite && !before.kind->isAutoscaler() && rememberVanished(memory, *after, before.saved))
+    return;
   const auto& writer = after->fieldAt(before.values().firstDifference(after->values())).writer;
   const bool byOthers = writer.route == workload::Route::Object && writer.manager != workload::ownManager;
   if (sameTemplate && !sameValues && byOthers && after->saved.empty() && before.saved.applied()) {

@@ -54,11 +54,23 @@ std::optional<OptOut> chiefKeeperOf(const Assessment& assessment) {
 
 }  // namespace
 
-const policy::CentralRule* Planner::limitOf(const workload::Unit& unit) const {
-  return matchedRulesOf(unit, resolver_).limit;
+std::optional<OptOutLimit> Planner::limitOf(const workload::Unit& unit) const {
+  const auto* rule = matchedRulesOf(unit, resolver_).limit;
+  if (rule == nullptr) return std::nullopt;
+  OptOutLimit limit{.rule = rule->name, .longest = *rule->maxOptOut};
+  if (!unit.empty()) limit.gap = gapInAStretch(assess(unit, resolver_));
+  return limit;
 }
 
-Seconds Planner::gapInAStretchOf(const workload::Unit& unit) const { return gapInAStretch(assess(unit, resolver_)); }
+std::vector<std::pair<policy::Override, Instant>> Planner::overridesCutShort(const workload::Unit& unit,
+                                                                             Instant now) const {
+  const auto assessment = indexOf(*unit.inventory).assess(unit, now);
+  std::vector<std::pair<policy::Override, Instant>> found;
+  for (const auto& granted : assessment.overrides) {
+    if (granted.until < granted.asked->until) found.emplace_back(*granted.asked, granted.until);
+  }
+  return found;
+}
 
 std::vector<OptOut> Planner::optOutsOf(const workload::Unit& unit, Instant now) const {
   const auto assessment = indexOf(*unit.inventory).assess(unit, now);

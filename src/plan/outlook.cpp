@@ -19,7 +19,15 @@ Looks looksAt(const Assessment& assessment, schedule::Moment& moment) {
           .keptUp = desired.isUpForActivity()};
 }
 
-/// Of all that the rules go by.
+bool beginsAt(const KnownStretches& known, Instant now) {
+  const auto& stretches = known.stretches;
+  if (stretches.size() > 1) return stretches[0].start <= now && now < stretches[1].start;
+  // A search that has found nothing reaches further on another day.
+  return stretches[0].start <= now && now <= stretches[0].start + (known.hasNoMore ? schedule::oneDay : Seconds(0));
+}
+
+}  // namespace
+
 std::size_t printOf(const Assessment& assessment) {
   std::size_t print = assessment.policy->fingerprint;
   const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
@@ -50,15 +58,6 @@ std::size_t printOf(const Assessment& assessment) {
     add(node->revision);
   return print;
 }
-
-bool beginsAt(const KnownStretches& known, Instant now) {
-  const auto& stretches = known.stretches;
-  if (stretches.size() > 1) return stretches[0].start <= now && now < stretches[1].start;
-  // A search that has found nothing reaches further on another day.
-  return stretches[0].start <= now && now <= stretches[0].start + (known.hasNoMore ? schedule::oneDay : Seconds(0));
-}
-
-}  // namespace
 
 Outlook::Outlook(const Assessment& assessment) : assessment_(assessment) {
   constexpr std::size_t mostKept = 4096;

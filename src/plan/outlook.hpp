@@ -33,6 +33,9 @@ struct KnownStretches {
 
 using Outlooks = std::unordered_map<std::size_t, std::shared_ptr<KnownStretches>>;
 
+/// Of all that the rules go by.
+std::size_t printOf(const Assessment& assessment);
+
 /// A unit's future, from the time of its assessment on. It is searched only as far as it is asked for.
 class Outlook {
  public:

@@ -6,7 +6,6 @@
 #include "activity_rules.hpp"
 #include "advice.hpp"
 #include "downscaler/plan/replicas.hpp"
-#include "downscaler/plan/view.hpp"
 #include "index.hpp"
 #include "notes.hpp"
 #include "order.hpp"
@@ -76,7 +75,7 @@ std::optional<ScheduledWake> scheduledWakeOf(const Assessment& assessment, const
   // The end of a `sleep` or a pause, or a change of its hours, is no morning. Then its note has a later time.
   schedule::Moment moment(now);
   const auto edge = latestScheduleEdge(assessment, now - schedule::oneDay, moment);
-  if (!edge || notedWaking(*assessment.unit).value_or(endOfTime) > edge->at) return std::nullopt;
+  if (!edge || noteOn(*assessment.unit).waking().value_or(endOfTime) > edge->at) return std::nullopt;
   return ScheduledWake{edge->at, assessment.lead.length > Seconds(0)};
 }
 
@@ -103,12 +102,15 @@ Decision decisionFor(const Assessment& assessment, const DesiredState& desired, 
       reasonFor(desired, assessment),
       activeOverrideOf(desired)};
   decision.scheduledWake = scheduledWakeOf(assessment, desired, moment.now());
-  decision.learnsWakeAhead = assessment.policy->learnsWakeAhead && (assessment.relevant || runsAtNight(assessment));
+  const auto& policy = *assessment.policy;
+  decision.isScheduled =
+      assessment.relevant && (policy.hasSchedule() || policy.holidays != nullptr || policy.peakReplicas > 0 ||
+                              !assessment.overrides.empty() || !assessment.invalid.empty());
+  decision.learnsWakeAhead = policy.learnsWakeAhead && (assessment.relevant || runsAtNight(assessment));
   decision.isSharedDependency = assessment.isSharedDependency;
   decision.trigger = wakeTriggerFor(assessment, desired);
-  decision.hasOwnTrigger =
-      decision.trigger != WakeTrigger::None &&
-      assessment.policy->entry(wakeTriggerOf(*assessment.policy).first)->source.level < policy::Level::Namespace;
+  decision.hasOwnTrigger = decision.trigger != WakeTrigger::None &&
+                           policy.entry(wakeTriggerOf(policy).first)->source.level < policy::Level::Namespace;
   decision.ignoresTriggers = decision.paused || (desired.isForced() && !desired.is<outcome::Up>());
   decision.warnings = assessment.warnings;
   return decision;

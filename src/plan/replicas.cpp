@@ -66,6 +66,13 @@ bool isAsleep(const workload::Unit& unit) {
   return isLowered(unit.workload) || std::ranges::any_of(unit.autoscalers, isLowered);
 }
 
+workload::Note noteOn(const workload::Unit& unit) {
+  for (const auto* record : unit.records()) {
+    if (record->hasOriginals() && !record->note.empty()) return record->note;
+  }
+  return {};
+}
+
 std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit) {
   if (unit.workload != nullptr && unit.workload->kind->countsAsOne())
     return unit.workload->hasOriginals() ? 1 : oneUnlessStopped(*unit.workload, {});

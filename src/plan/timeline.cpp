@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 
 #include "downscaler/plan/replicas.hpp"
 #include "index.hpp"
@@ -47,6 +48,32 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
 
 }  // namespace
 
+std::size_t Planner::printOfFuture(const workload::Unit& unit, Instant now) const {
+  const auto assessment = indexOf(*unit.inventory).assess(unit, now);
+  auto print = printOf(assessment);
+  const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
+  const auto addSource = [&](const policy::Source& source) {
+    const bool isItsOwn = source.kind == unit.key.kind() && source.name == unit.key.name;
+    add(source.kind, isItsOwn ? "" : source.name, source.schedule);
+  };
+  for (const auto& entry : assessment.policy->entries) addSource(entry.source);
+  for (const auto& granted : assessment.overrides) addSource(granted.asked->source());
+  if (!assessment.ownWakes.empty()) add(unit.key.name);
+
+  // A refusal shows only in the steps of a night or a peak.
+  schedule::Moment moment(now);
+  auto night = accessAt(assessment, moment);
+  night.forEachObject([&](const ObjectAccess& object) {
+    add(object.record().key.type.view(), object.member().limitReason);
+    for (const auto& spans : object.member().exclusion) addSource(spans.source);
+  });
+  night.outcome = outcome::Down{cause::LatestPeriod{}};
+  Decision decision{{.state = State::Down}};
+  Steps(assessment, night, decision).take();
+  if (decision.obstacle) add(decision.obstacle->message);
+  return print;
+}
+
 std::optional<Instant> Planner::nextChange(const workload::Unit& unit, const Decision& present, Instant now) const {
   const auto assessment = indexOf(*unit.inventory).assess(unit, now);
   Outlook outlook(assessment);
@@ -64,7 +91,8 @@ std::optional<Instant> Planner::nextSleep(const workload::Unit& unit, Instant no
   return outlook.next([](const Looks& looks) { return looks.state == State::Down || looks.delayed; });
 }
 
-std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until) const {
+std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until,
+                                             std::size_t mostEntries) const {
   const auto assessment = indexOf(*unit.inventory).assess(unit, from);
   Outlook outlook(assessment);
   std::vector<TimelineEntry> entries;
@@ -77,12 +105,13 @@ std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant
     const std::tuple shown(entry.state, entry.peak, entry.asleep);
     if (shown == latest) continue;
     latest = shown;
+    if (!entries.empty()) entries.back().end = start;
+    if (entries.size() == mostEntries) break;
 
     schedule::Moment moment(start);
     const auto desired = desiredAt(assessment, moment);
     entry.reason = reasonFor(desired, assessment);
     measure(entry, assessment, desired);
-    if (!entries.empty()) entries.back().end = start;
     entries.push_back(std::move(entry));
   }
   return entries;

@@ -59,46 +59,15 @@ Phase phaseOf(const Unit& unit, const Intent& intent, const Observation& seen) {
   return intent.wantsUp && seen.readyReplicas && seen.readyReplicas < wanted ? Phase::Waking : Phase::Awake;
 }
 
-workload::Note noteOn(const Unit& unit) {
-  for (const auto* record : unit.records()) {
-    if (record->hasOriginals() && !record->note.empty()) return record->note;
-  }
-  return {};
-}
-
-/// All that is certain then is what the daemon wrote, and what people have asked for.
-void useOnlyDaemonsNotes(WorkloadView& view, const Unit& unit, const Decision& decision, std::string_view hidden,
-                         Instant now) {
-  const auto note = noteOn(unit);
-  const bool asleep = isAsleep(unit);
-  view.state = asleep ? State::Down : State::Unknown;
-  view.peak = false;
-  if (!decision.activeOverride) {
-    view.refused = false;
-    view.due = Due::Nothing;
-    view.wantsUp = !asleep && decision.state != State::Excluded;
-  }
-  view.nextChange = note.waking();
-  view.reason = asleep ? note.because.str() : fmt::format("it is not asleep, and {} cannot be read", hidden);
-  if (view.reason.empty()) view.reason = "it has saved state, but no note of why or until when";
-  if (view.nextChange && view.nextChange <= now) view.reason += "; it should have woken by now";
-  if (decision.activeOverride && !decision.reason.starts_with(view.reason)) view.reason += "; " + decision.reason;
-  std::erase_if(view.warnings, [](const Warning& warning) { return warning.code != Code::UnreadableState; });
-}
-
-std::optional<Warning> daemonWarningOn(const Unit& unit, const WorkloadView& view, const Evidence& evidence,
-                                       Instant now) {
-  if (!view.awaitsChange()) return std::nullopt;
-  for (const auto* record : unit.records()) {
-    const auto found = evidence.warnings.find(record->key);
-    if (found == evidence.warnings.end()) continue;
-    const auto& warning = found->second;
-    // An Event outlasts its cause, so it counts only while the objects still show that.
-    const bool fits = (warning.code == Code::StillRunning) == (view.due == Due::Nothing);
-    if (!fits || now >= warning.at + 2 * Evidence::repeatInterval + std::chrono::minutes(5)) continue;
+/// What the running daemon has found to be wrong, while the objects still show it.
+std::optional<Notice> failureIn(const Unit& unit, const WorkloadView& view, const Evidence& evidence) {
+  for (const auto& warning : view.warnings) {
+    const bool isOfAWrite = warning.code == Code::WriteFailed || warning.code == Code::Admission;
+    if (isOfAWrite && view.due != Due::Nothing) return warning;
     // The daemon does not look at the pods.
-    const bool knowsMore = warning.code == Code::StillRunning && evidence.podTroubles.contains(unit.key);
-    return Warning{knowsMore ? stillRunning(unit, evidence) : static_cast<const Notice&>(warning), record->key};
+    if (warning.code == Code::StillRunning && view.phase == Phase::FallingAsleep && view.due == Due::Nothing)
+      return evidence.podTroubles.contains(unit.key) ? stillRunning(unit, evidence)
+                                                     : static_cast<const Notice&>(warning);
   }
   return std::nullopt;
 }
@@ -129,7 +98,7 @@ Notice whyNotReady(const Unit& unit, const WorkloadView& view, const Evidence& e
 }
 
 std::optional<Notice> obstacleOf(const Unit& unit, const WorkloadView& view, const Evidence& evidence) {
-  constexpr const char* askTheDaemon = "if this lasts, look at the daemon's log";
+  constexpr const char* askTheDaemon = "if this lasts, run `downscaler doctor`";
   if (view.isStarting()) return whyNotReady(unit, view, evidence);
   if (view.phase == Phase::Waking) return Notice{Code::NotReady, "the daemon has not woken it yet", askTheDaemon};
   if (view.due == Due::Sleep) return Notice{Code::StillRunning, "the daemon has not put it down yet", askTheDaemon};
@@ -201,61 +170,27 @@ Footprint footprintOf(const Unit& unit, const Intent& intent, const Observation&
   return footprint;
 }
 
-bool Evidence::isKnownOnlyToDaemon(Code code) {
-  return code == Code::HostsDaemon || code == Code::WriteFailed || code == Code::Admission || code == Code::Fight ||
-         code == Code::StillRunning;
-}
-
-void Evidence::add(const workload::ObjectKey& object, const DaemonWarning& warning) {
-  auto& known = warnings.try_emplace(object, warning).first->second;
-  if (warning.at > known.at) known = warning;
-}
-
 void Evidence::add(const workload::ObjectKey& workload, const Notice& trouble) {
   auto& known = podTroubles.try_emplace(workload, trouble).first->second;
   if (trouble.isError() && !known.isError()) known = trouble;
 }
 
 void Evidence::add(const Evidence& more) {
-  for (const auto& [object, warning] : more.warnings) add(object, warning);
   for (const auto& [workload, trouble] : more.podTroubles) add(workload, trouble);
   for (const auto& [workload, failure] : more.creationFailures) creationFailures[workload] = failure;
 }
 
-std::string_view hiddenFromReader(const Unit& unit, const Decision& decision, const Planner& planner) {
-  const auto& config = planner.resolver().config();
-  if (config.incomplete) return "the daemon's settings";
-  if (decision.isSharedDependency && unit.inventory->observations().seesOnlySomeNamespaces)
-    return "its dependents in other namespaces";
-  return config.fewerRights && unit.unread.lacksObjects ? unit.unread.what : "";
-}
-
-WorkloadView viewOf(const Unit& unit, const Decision& decision, const Planner& planner, const Evidence& evidence,
-                    Instant now) {
-  WorkloadView view{static_cast<const Intent&>(decision), {}, unit.subject().key, decision.reason};
-  view.activeOverride = decision.activeOverride;
-  view.warnings = decision.warnings;
-  view.validUntil = decision.validUntil;
-  const auto& ruleSet = planner.resolver().config().ruleSet;
-  const auto hidden = hiddenFromReader(unit, decision, planner);
-  view.certain = hidden.empty();
-  view.rulesUnknown = !view.certain && ruleSet && !ruleSet->rules.empty();
-  if (view.certain) {
-    view.nextChange = planner.nextChange(unit, decision, now);
-  } else {
-    useOnlyDaemonsNotes(view, unit, decision, hidden, now);
+WorkloadView viewOf(const Unit& unit, Verdict verdict, const Evidence& evidence) {
+  auto seen = observe(unit, verdict);
+  if (verdict.sleepsByAutoscaler && unit.autoscalers.empty()) {
+    seen.asleep = true;
+    if (!verdict.paused) seen.phase = verdict.wantsUp ? Phase::Waking : Phase::Asleep;
   }
-  static_cast<Observation&>(view) = observe(unit, view);
-
-  if (decision.obstacle && (view.certain || decision.activeOverride)) {
-    view.obstacle = {decision.obstacle->code, decision.obstacle->message, decision.obstacle->fix,
-                     decision.waitsUntil ? Severity::Warning : Severity::Error};
-  } else if (const auto warning = daemonWarningOn(unit, view, evidence, now)) {
-    view.obstacle = {warning->code, warning->message, warning->fix, Severity::Error};
-    view.warnings.push_back(*warning);
-  } else {
-    view.obstacle = obstacleOf(unit, view, evidence);
-  }
+  WorkloadView view{std::move(verdict), seen, unit.subject().key};
+  if (view.obstacle) return view;
+  view.obstacle = failureIn(unit, view, evidence);
+  if (view.obstacle) view.obstacle->severity = Severity::Error;
+  if (!view.obstacle) view.obstacle = obstacleOf(unit, view, evidence);
   return view;
 }
 
@@ -285,7 +220,5 @@ Notice stillRunning(const Unit& unit, const Evidence& evidence) {
   }
   return {Code::StillRunning, facts, fmt::format("check that {} is running and can scale it", controller)};
 }
-
-std::optional<Instant> notedWaking(const Unit& unit) { return noteOn(unit).waking(); }
 
 }  // namespace downscaler::plan

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "downscaler/operations/json.hpp"
-#include "downscaler/operations/load.hpp"
 #include "downscaler/support/error.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -46,21 +45,15 @@ operations::OverrideRequest permitted(Action action, operations::OverrideRequest
 
 void carryOut(kube::Pipeline& steps, const ClusterWatcher& cluster, const Symbol& ns,
               const operations::OverrideRequest& request, std::string& answer) {
-  auto& loop = steps.client().loop();
-
   auto& lookup = steps.keep<operations::Lookup>(cluster.lookupFor(ns));
   auto& objects = steps.keep<std::vector<operations::Annotated>>();
   operations::submit(steps, lookup, request, objects);
   steps.then([ns, request, &objects] { checkAndLog(ns, request, objects); });
-  if (request.until) operations::loadForOverride(steps, lookup, request);
-  steps.then([&, request] {
-    std::vector<operations::Holdout> holdouts;
-    if (request.until) holdouts = operations::findHoldouts(lookup, request, loop.instant(), objects);
-    answer =
-        operations::toJson(request, objects)
-            .set("holdouts", json::Node::arrayOf(holdouts, [](const auto& unit) { return operations::toJson(unit); }))
-            .dump();
-  });
+  auto& daemonAnswer = steps.keep<operations::DaemonAnswer>();
+  // A page sends its requests one by one, and shows what comes of them anyway.
+  const Seconds patience(cluster.mayHaveADaemon() ? 5 : 1);
+  operations::awaitAnswer(steps, lookup, request, patience, objects, daemonAnswer);
+  steps.then([&, request] { answer = operations::toJson(request, objects, daemonAnswer).dump(); });
 }
 
 }  // namespace downscaler::portal

@@ -178,7 +178,8 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
   const auto parts = text::split(route, '/');
   const bool ofNamespaces = !parts.empty() && parts.front() == "namespaces";
   const auto action = ofNamespaces && parts.size() == 3 ? actionNamed(parts.back()) : std::nullopt;
-  const bool isView = (ofNamespaces && parts.size() <= 2) || route == "events" || route == "savings";
+  const bool ofHistory = ofNamespaces && parts.size() == 3 && parts.back() == "history";
+  const bool isView = ofHistory || (ofNamespaces && parts.size() <= 2) || route == "events" || route == "savings";
   const bool posts = action || route == "preview";
   if (!posts && !isView) throw Refusal(status::notFound, "there is no such route");
   if (request.method != (posts ? "POST" : "GET"))
@@ -199,6 +200,8 @@ net::Handle Api::handle(const Identity& identity, std::string_view route, const 
     preview(*call, request);
   } else if (route == "savings") {
     savings(*call);
+  } else if (ofHistory) {
+    history(*call, namespaceNamed(parts[1]));
   } else if (parts.size() == 2) {
     explain(*call, namespaceNamed(parts[1]));
   } else {
@@ -280,8 +283,9 @@ void Api::savings(Call& call) {
 Rights Api::rightsToSee(const Call& call, const Symbol& ns) const {
   const auto rights = call.viewer().rightsIn(ns).value_or(Rights());
   if (!rights.see) {
-    throw Refusal(status::forbidden, call.viewer().unanswered() ? "your rights could not be checked; try again"
-                                                                : "you have no right to see namespace " + ns.str());
+    if (call.viewer().unanswered())
+      throw Refusal(status::unavailable, "the cluster does not answer, so your rights could not be checked");
+    throw Refusal(status::forbidden, "you have no right to see namespace " + ns.str());
   }
   if (list_.find(ns) == nullptr) throw Refusal(status::notFound, fmt::format("namespace {} was not found", ns.view()));
   return rights;
@@ -292,6 +296,23 @@ void Api::explain(Call& call, const Symbol& ns) {
     rightsToSee(call, ns);
     call.replyAfter([&, condition = conditionFor(call.viewer(), list_)](kube::Pipeline& steps, std::string& answer) {
       explainInTurns(steps, cluster_, list_.evidenceIn(ns), ns, condition, answer);
+    });
+  });
+}
+
+// The histories of all namespaces would take more memory than the rest of the portal.
+void Api::history(Call& call, const Symbol& ns) {
+  call.afterReview({ns}, freshEnough, Urgency::Awaited, [this, &call, ns] {
+    rightsToSee(call, ns);
+    call.replyAfter([&](kube::Pipeline& steps, std::string& answer) {
+      auto& statuses = steps.keep<operations::Statuses>(
+          client_, operations::Statuses::Options{.namespaces = {ns.str()}, .withHistory = true});
+      steps.waitUntil([&statuses] { return statuses.loaded(); });
+      steps.then([&statuses, &answer, ns] {
+        if (!statuses.mayRead(ns)) throw Refusal(status::forbidden, statuses.whyNoneIn(ns));
+        const auto convert = [&](const controller::HistoryEntry& entry) { return operations::toJson(ns, entry); };
+        answer = json::Node::object({{"items", json::Node::arrayOf(statuses.histories()[ns], convert)}}).dump();
+      });
     });
   });
 }

@@ -41,6 +41,7 @@ class Api {
   void askAboutLikely(Viewer& viewer, Seconds mostAge) const;
   void savings(Call& call);
   void explain(Call& call, const Symbol& ns);
+  void history(Call& call, const Symbol& ns);
   void write(Call& call, const Symbol& ns, Action action, const net::HttpRequest& request);
   Rights rightsToSee(const Call& call, const Symbol& ns) const;
 

@@ -50,6 +50,10 @@ ClusterWatcher::ClusterWatcher(kube::Client& client, const Options& options,
     : client_(client),
       options_(options),
       onChange_(std::move(onChange)),
+      statuses_(std::make_unique<operations::Statuses>(
+          client,
+          operations::Statuses::Options{
+              .namespaces = options.namespaces, .daemon = options.daemon, .live = true, .onChange = onChange_})),
       settingsReloading_(client, std::bind_front(&ClusterWatcher::loadSettings, this),
                          std::bind_front(&ClusterWatcher::failed, this)),
       ledgersReloading_(
@@ -96,11 +100,16 @@ std::optional<operations::SettingsInForce> ClusterWatcher::newSettings() {
 
 void ClusterWatcher::loadCluster(kube::Pipeline& steps, operations::SettingsInForce settings) {
   const bool recovering = cutOff_ && silentPings_ == 0;
-  const operations::Source source{
-      .client = &client_, .ownNamespace = options_.ownNamespace, .live = true, .onChange = onChange_};
+  const operations::Source source{.client = &client_,
+                                  .statuses = options_.isWhatIf ? nullptr : statuses_.get(),
+                                  .ownNamespace = options_.ownNamespace,
+                                  .live = true,
+                                  .onChange = onChange_};
+  if (recovering) statuses_->listAgain();
   auto& fresh = steps.keep<std::unique_ptr<operations::Lookup>>(std::make_unique<operations::Lookup>(
       source, operations::Selection{.namespaces = options_.namespaces}, std::move(settings)));
   operations::loadNamespaces(steps, *fresh);
+  steps.waitUntil([this] { return statuses_->loaded(); });
   if (lookup_ == nullptr) loadLedgers(steps, *fresh);
   steps.then([this, &fresh, recovering] {
     lookup_ = std::move(fresh);
@@ -156,7 +165,7 @@ void ClusterWatcher::watchDaemons() {
       watch({deployments, daemon.ns, "metadata.name=" + daemon.deployment}, settingsReloading_);
       watch({.resource = configMaps, .ns = daemon.ns, .labelSelector = "!" + ledgers}, settingsReloading_);
     }
-    // Anyone may read this one.
+    // A user may have the right to this one alone.
     watch({configMaps, daemon.ns, fmt::format("metadata.name={}", controller::settingsName)}, settingsReloading_);
     watch({.resource = configMaps, .ns = daemon.ns, .labelSelector = ledgers}, ledgersReloading_);
   }
@@ -178,10 +187,12 @@ operations::Lookup ClusterWatcher::lookupFor(const Symbol& ns) const {
   auto settings = options_.daemons.settingsOf(inUse_);
   // We know better than to list every pod for nothing.
   for (auto& daemon : settings.daemons) daemon.options.mirror.podForceUptime &= lookup_->hasForcingPod();
-  return {{.client = &client_, .ownNamespace = options_.ownNamespace},
+  return {{.client = &client_, .statuses = statuses_.get(), .ownNamespace = options_.ownNamespace},
           {.targets = {{"namespace", ns.str()}}, .namespaces = {ns.str()}},
           std::move(settings)};
 }
+
+bool ClusterWatcher::mayHaveADaemon() const { return daemonStateOf(found_) != "not-ready"; }
 
 bool ClusterWatcher::lost() const { return cutOff_ || lookup_->stale(); }
 

@@ -2,6 +2,7 @@
 
 #include "downscaler/kube/store.hpp"
 #include "downscaler/operations/ledgers.hpp"
+#include "downscaler/operations/statuses.hpp"
 #include "downscaler/portal/portal.hpp"
 
 namespace downscaler::portal {
@@ -9,7 +10,8 @@ namespace downscaler::portal {
 /// For what the portal can do without, if it may not read it.
 inline constexpr kube::Reflector::Options optionalWatch{.longestWaitWhenForbidden = std::chrono::minutes(10)};
 
-/// Keeps up with the cluster's workloads, the daemons' settings and the ledger, and knows when it does not.
+/// Keeps up with the cluster's workloads, the daemons' statuses and settings, and the ledger, and knows when it does
+/// not.
 class ClusterWatcher {
  public:
   /// `onChange` gets a namespace, or an empty name for all.
@@ -21,6 +23,8 @@ class ClusterWatcher {
   [[nodiscard]] const operations::Lookup* lookup() const { return lookup_.get(); }
   /// One that has read nothing yet, for a request.
   [[nodiscard]] operations::Lookup lookupFor(const Symbol& ns) const;
+  /// Whether a daemon may be expected to answer a request.
+  [[nodiscard]] bool mayHaveADaemon() const;
   [[nodiscard]] const operations::LedgerSet& ledgers() const { return ledgers_; }
   /// Whether what it shows may be out of date.
   [[nodiscard]] bool lost() const;
@@ -62,6 +66,7 @@ class ClusterWatcher {
   operations::Installations inUse_;  // The last that could be parsed.
   std::string settingsError_;
   bool everComplete_ = false;
+  std::unique_ptr<operations::Statuses> statuses_;
   std::unique_ptr<operations::Lookup> lookup_;
   operations::LedgerSet ledgers_;
   std::exception_ptr failureAtStart_;

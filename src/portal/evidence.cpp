@@ -46,17 +46,16 @@ void EvidenceReader::watchPods(Instant now) {
   for (const auto& dropped : earlier) onChange_(dropped.first);
 }
 
-// In a wave every namespace waits for a write, so they take turns and none gets a watch.
+// In a wave every namespace lacks pods, so they take turns and none gets a watch.
 void EvidenceReader::listEvents(Instant now) {
   const auto next = std::ranges::min_element(eventsDueAt_, {}, [](const auto& entry) { return entry.second; });
   if (listing_ || next == eventsDueAt_.end() || next->second > now) return;
   auto& found = listing_.emplace(&client_).keep<plan::Evidence>();
-  for (auto& collection : operations::eventsAsEvidence()) {
-    collection.ns = next->first.str();
-    listing_->list({{collection, [&found](json::View event) {
-                       found.add(operations::evidenceIn("Event", event).value_or(plan::Evidence()));
-                     }}});
-  }
+  auto collection = operations::eventsAsEvidence();
+  collection.ns = next->first.str();
+  listing_->list({{collection, [&found](json::View event) {
+                     found.add(operations::evidenceIn("Event", event).value_or(plan::Evidence()));
+                   }}});
   listing_->start([this, &found, ns = next->first, now](const std::exception_ptr&) {
     if (const auto due = eventsDueAt_.find(ns); due != eventsDueAt_.end()) {
       due->second = now + Seconds(found.empty() ? 10 : 60);

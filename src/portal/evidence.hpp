@@ -4,7 +4,7 @@
 
 namespace downscaler::portal {
 
-/// Keeps up with the pods and the daemon's Events in the namespaces where they may explain something.
+/// Keeps up with the pods, and the Events of StatefulSets, in the namespaces where they may explain something.
 class EvidenceReader {
  public:
   EvidenceReader(kube::Client& client, std::function<void(const Symbol&)> onChange)

@@ -21,10 +21,12 @@ void explainInTurns(kube::Pipeline& steps, const ClusterWatcher& cluster, plan::
         items.push(json::Packed(operations::toJson(item)));
     });
   }
-  steps.then([&, at, condition] {
+  steps.then([&, at, ns, condition] {
     const auto& origin = cluster.lookup()->settings().origin;
     auto root = json::Node::object({{"at", formatTimestamp(at)}, {"cluster", condition}});
     if (!origin.empty()) root.set("settingsFrom", origin);
+    const auto overrides = operations::overridesReaching(*cluster.lookup(), cluster.lookup()->choices(ns), at);
+    if (!overrides.empty()) root.set("overrides", operations::toJson(overrides));
     answer = items.dumpIn(std::move(root), "items");
   });
 }

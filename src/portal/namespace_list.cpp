@@ -15,7 +15,7 @@ constexpr Seconds timeToTellOfRemovals{120};
 
 // Every wave passes through the phases that evidence could explain, so it is watched only where one lasts.
 constexpr Seconds usualTimeToStart{60};
-constexpr Seconds usualTimeToWrite{10};
+constexpr Seconds usualTimeToCreate{10};
 
 }  // namespace
 
@@ -84,7 +84,7 @@ void NamespaceList::noteNeeds(const Symbol& ns, const std::optional<operations::
     return firstSeen ? now : now + usualTime;
   };
   evidence_.needPods(ns, from(&operations::Overview::needsPods, usualTimeToStart));
-  evidence_.needEvents(ns, from(&operations::Overview::needsEvents, usualTimeToWrite));
+  evidence_.needEvents(ns, from(&operations::Overview::needsEvents, usualTimeToCreate));
 }
 
 void NamespaceList::tick() {

@@ -57,6 +57,7 @@ constexpr auto rows = std::to_array<Row>({
     {Code::MissingPermission, "missing-permission"},
     {Code::MissingKind, "missing-kind"},
     {Code::ReadFailed, "read-failed"},
+    {Code::SilentDaemon, "silent-daemon"},
     {Code::UnreadableLedger, "unreadable-ledger"},
     {Code::LeftOutEvents, "left-out-events"},
     {Code::UnreadableEvent, "unreadable-event"},

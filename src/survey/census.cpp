@@ -184,15 +184,6 @@ Node nodeOf(View object) {
           .karpenterPool = metadata["labels"]["karpenter.sh/nodepool"].scalar()};
 }
 
-/// Its message is the object, what is wrong, and the fix.
-void addDaemonWarning(Census& census, const ObjectKey& key, const Event& event, View annotations) {
-  const auto code = codeNamed(annotations[plan::Evidence::codeKey].text());
-  if (!code || !plan::Evidence::isKnownOnlyToDaemon(*code) || !event.last) return;
-  const auto fix = std::string(text::prefix(annotations[plan::Evidence::fixKey].text(), 1024));
-  const auto message = text::replaceAll(text::replaceAll(event.message, key.describe() + ": ", ""), "; " + fix, "");
-  census.daemonWarnings.add(key, plan::Evidence::DaemonWarning{{*code, message, fix}, *event.last});
-}
-
 void addEvent(Census& census, View object) {
   const auto regarding = object[object["regarding"].exists() ? "regarding" : "involvedObject"];
   const auto type = regarding["kind"].text() == "HorizontalPodAutoscaler"
@@ -209,10 +200,6 @@ void addEvent(Census& census, View object) {
   for (const auto count : {object["count"], object["deprecatedCount"], object["series"]["count"]}) {
     event.count = std::max(event.count, count.integer().value_or(0));
   }
-  addDaemonWarning(census, key, event, object["metadata"]["annotations"]);
-  // The Events of cluster-scoped objects are in `default`.
-  if (regarding["namespace"].text().empty())
-    addDaemonWarning(census, {{}, key.type, key.name}, event, object["metadata"]["annotations"]);
   auto& known = census.events[{std::move(key), object["reason"].str()}];
   if (event.last >= known.last) known = std::move(event);
 }
@@ -300,7 +287,7 @@ ObjectKey Census::workloadOf(const Pod& pod) const {
 }
 
 plan::Evidence Census::evidence() const {
-  auto all = daemonWarnings;
+  plan::Evidence all;
   for (const auto& [key, pod] : pods) {
     if (pod.trouble) all.add(workloadOf(pod), *pod.trouble);
   }

@@ -36,20 +36,24 @@ class SleepChecker {
   }
 
   /// What follows from a daemon that does not work is one finding.
-  void finish(const std::optional<ObjectKey>& deployment) {
+  void finish(const Daemon& daemon) {
     constexpr std::size_t mostUnattendedNamed = 3;
     if (unattended_.empty()) return;
     auto finding = unattended_.front();
-    if (unattended_.size() > 1) {
+    const bool isNotReady = daemon_ == DaemonState::Running && daemon.lacksReadyPods;
+    if (unattended_.size() > 1 || isNotReady) {
       std::vector<std::string> names;
       for (const auto& one : std::span(unattended_).first(std::min(unattended_.size(), mostUnattendedNamed)))
         names.push_back(one.object.describe());
-      finding.object = deployment.value_or(finding.object);
-      finding.message = fmt::format(
-          fmt::runtime(daemon_ == DaemonState::Stopped
-                           ? "the daemon is scaled to zero, and {} with saved state will not wake, such as {}"
-                           : "{} should be awake and are not, with no pause in force, such as {}"),
-          text::counted(unattended_.size(), "workload"), text::join(names, ", "));
+      finding.object = daemon.deployment.value_or(finding.object);
+      const auto* words = "{} should be awake and are not, with no pause in force, such as {}";
+      if (daemon_ == DaemonState::Stopped)
+        words = "the daemon is scaled to zero, and {} with saved state will not wake, such as {}";
+      if (isNotReady) words = "no pod of the daemon is ready, and it has not woken {} that should be awake, such as {}";
+      finding.message =
+          fmt::format(fmt::runtime(words), text::counted(unattended_.size(), "workload"), text::join(names, ", "));
+      if (isNotReady)
+        finding.fix = "look at the daemon's pod; if it is Pending, make room for it or give it a priorityClassName";
     }
     add(std::move(finding));
   }
@@ -60,16 +64,16 @@ class SleepChecker {
       if (std::ranges::count(warningsThatAreFindings, warning.code) > 0)
         add(findingOf(Severity::Warning, nameOf(warning.code), warning));
     }
-    const auto hidden = plan::hiddenFromReader(subject.unit, decision, *subject.planner);
-    noteWhatIsUnseen(subject, decision, hidden);
+    noteWhatIsUnseen(subject, decision, subject.hidden);
     if (const auto records = withSavedState(subject.unit); !records.empty()) {
-      checkStranded(*records.front(), decision, hidden.empty());
-      checkFight(records, decision);
+      checkStranded(*records.front(), decision, subject.hidden.empty());
     }
+    checkFight(subject.unit, subject.told ? subject.told->warnings : decision.warnings);
     // A view costs a search for the next change, and most workloads have nothing to explain.
-    const auto phase = plan::observe(subject.unit, decision).phase;
+    const auto phase =
+        plan::observe(subject.unit, subject.told ? *subject.told : static_cast<const plan::Intent&>(decision)).phase;
     if (phase != plan::Phase::Waking && phase != plan::Phase::FallingAsleep) return;
-    const auto view = plan::viewOf(subject.unit, decision, *subject.planner, evidence_, now_);
+    const auto view = plan::viewOf(subject.unit, verdictOn(subject, decision), evidence_);
     if (view.isStarting()) checkReady(subject, view);
     if (view.phase == plan::Phase::FallingAsleep && view.due == plan::Intent::Due::Nothing) checkGone(subject, view);
     for (const auto& warning : view.warnings) {
@@ -80,6 +84,12 @@ class SleepChecker {
 
  private:
   void add(Finding finding) { diagnosis_.findings.push_back(std::move(finding)); }
+
+  [[nodiscard]] plan::Verdict verdictOn(const Subject& subject, const plan::Decision& decision) const {
+    if (subject.told) return *subject.told;
+    if (!subject.hidden.empty()) return plan::verdictByNotes(subject.unit, subject.hidden, now_);
+    return plan::verdictOf(subject.unit, decision, *subject.planner, now_);
+  }
 
   void noteWhatIsUnseen(const Subject& subject, const plan::Decision& decision, std::string_view hidden) {
     auto& notChecked = diagnosis_.notChecked;
@@ -122,19 +132,11 @@ class SleepChecker {
     }
   }
 
-  void checkFight(const std::vector<const Record*>& records, const plan::Decision& decision) {
-    const auto fight = std::ranges::find(decision.warnings, Code::Fight, &plan::Warning::code);
-    if (fight != decision.warnings.end()) return add(findingOf(Severity::Error, "fight", *fight));
-    for (const auto* record : records) {
+  void checkFight(const workload::Unit& unit, const std::vector<plan::Warning>& warnings) {
+    const auto fight = std::ranges::find(warnings, Code::Fight, &plan::Warning::code);
+    if (fight != warnings.end()) return add(findingOf(Severity::Error, "fight", *fight));
+    for (const auto* record : withSavedState(unit)) {
       const auto applied = record->saved.applied().value_or(workload::Applied{});
-      const auto* event = census_.latestEvent(record->key, "StandingDown", now_ - recently);
-      if (event != nullptr && applied.values.first != record->field.value) {
-        const auto manager = record->field.writer.manager.view();
-        return add(
-            {Severity::Error, "fight", record->key,
-             fmt::format("the daemon is standing down: the manager {} keeps undoing its change", text::quote(manager)),
-             plan::fixForFight(*record, manager)});
-      }
       for (const auto& [manager, count] : applied.reverts) {
         if (count < 2) continue;
         return add({Severity::Warning, "fight", record->key,
@@ -171,7 +173,7 @@ class SleepChecker {
     if (unready != unreadySince_.end() && unready->second + subject.readyTimeout > now_) return;
     const auto woke = wokeAt(subject);
     const bool overdue = woke && *woke + subject.readyTimeout <= now_;
-    if (!overdue && census_.latestEvent(unit.key, "NotReady", now_ - recently) == nullptr) return;
+    if (!overdue && std::ranges::count(view.warnings, Code::NotReady, &plan::Warning::code) == 0) return;
     const bool isExplained =
         evidence_.podTroubles.contains(unit.key) || !view.hasUnreadyPods || view.obstacle->isError();
     add({Severity::Error, "not-ready", unit.key,
@@ -196,7 +198,7 @@ void checkSleepers(const std::vector<Subject>& subjects, const Census& census, c
                    Diagnosis& diagnosis) {
   SleepChecker checker(census, daemon.state, now, diagnosis);
   for (const auto& subject : subjects) checker.check(subject);
-  checker.finish(daemon.deployment);
+  checker.finish(daemon);
 }
 
 }  // namespace downscaler::survey

@@ -197,6 +197,7 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
       !record.resourceVersion.empty() || record.status != Status{} || status["observedGeneration"].exists();
   record.stoppedByHand = kind.isStoppedByHand != nullptr && kind.isStoppedByHand(object);
   if (kind.finishes) record.finished = hasFinished(object);
+  if (kind.role == Role::Namespace) record.finished = object["metadata"]["deletionTimestamp"].exists();
   if (record.key.type == "CronJob.batch")
     record.cron = Boxed(cronRunsOf(object, options.keepLabels || !record.settings.empty()));
   if (!kind.companions.empty()) record.companions = companionsOf(object, kind);

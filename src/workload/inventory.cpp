@@ -263,10 +263,14 @@ std::uint64_t Inventory::deployPrintOf(const Symbol& ns) const {
 }
 
 void Inventory::forEachRecord(const Symbol& ns, const std::function<void(const Record&)>& visit) const {
-  for (auto record = records_.lower_bound(ObjectKey{.ns = ns}); record != records_.end(); ++record) {
-    if (!ns.empty() && record->key.ns != ns) return;
+  if (!ns.empty()) return forEachRecordIn(ns, visit);
+  for (const auto& record : records_) visit(record);
+}
+
+void Inventory::forEachRecordIn(const Symbol& ns, const std::function<void(const Record&)>& visit) const {
+  for (auto record = records_.lower_bound(ObjectKey{.ns = ns}); record != records_.end() && record->key.ns == ns;
+       ++record)
     visit(*record);
-  }
 }
 
 void Inventory::forEachUnitKey(const Symbol& ns, const std::function<void(const ObjectKey&)>& visit) const {

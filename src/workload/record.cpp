@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "downscaler/support/error.hpp"
+#include "downscaler/support/text.hpp"
 
 namespace downscaler::workload {
 
@@ -18,6 +19,8 @@ std::string ObjectKey::describe() const {
   return type == "Namespace" || ns.empty() ? fmt::format("{} {}", kind(), name)
                                            : fmt::format("{} {}/{}", kind(), ns.view(), name);
 }
+
+std::string shortNameOf(const ObjectKey& key) { return fmt::format("{}/{}", text::lower(key.kind()), key.name); }
 
 Symbol ObjectKey::namespaceOrCluster() const { return ns.empty() ? Symbol(clusterRowName) : ns; }
 

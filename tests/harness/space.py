@@ -154,11 +154,11 @@ class Space(Live):
         return [event for event in listed if reason in (None, event["reason"])]
 
     def writes(self, resource=None):
-        """The patches that the server accepted from anyone but its administrator."""
+        """The patches that the server accepted from anyone but its administrator. Those of the status have to be asked for."""
         return [entry for entry in self.plane.audit()
                 if entry["verb"] == "patch" and entry["responseStatus"]["code"] == 200
                 and entry["objectRef"].get("namespace") == self.name
-                and resource in (None, entry["objectRef"]["resource"])]
+                and (entry["objectRef"]["resource"] == resource if resource else entry["objectRef"]["name"] != "downscaler-status")]
 
     def stays(self, probe, expected, seconds=2.5):
         """Holds through a few rounds of the HPA controller, with no write of ours."""

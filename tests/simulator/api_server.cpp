@@ -132,6 +132,7 @@ net::Response ApiServer::answer(const net::Request& request, std::uint64_t lag) 
   if (request.method == "POST") return create(route, parser_.parse(request.body));
   if (route.name.empty()) return list(route, lag);
   const auto present = store_.find(idOf(route.resource, route.ns, route.name));
+  if (request.contentType == "application/apply-patch+yaml") return apply(route, request, present.get());
   if (present == nullptr) return refusal(status::notFound, fmt::format("{} not found", route.name));
   if (request.method == "DELETE") {
     const auto version = parser_.tryParse(request.body)["preconditions"]["resourceVersion"].text();
@@ -168,6 +169,19 @@ net::Response ApiServer::create(const Route& route, json::View body) {
   Object object;
   object.merge(body, route.manager());
   return {.status = created, .body = store_.put(id, std::move(object))->json};
+}
+
+// It is not forced. Fields have no managers here but in `spec`, so each key that is there counts as another's.
+net::Response ApiServer::apply(const Route& route, const net::Request& request, const Stored* present) {
+  const auto body = parser_.parse(request.body);
+  if (present == nullptr)
+    return isOverQuota && isOverQuota(route.ns) ? refusal(status::forbidden, "exceeded quota") : create(route, body);
+  bool conflicts = false;
+  body["data"].forEachMember([&](std::string_view key, json::View value) {
+    const auto stored = present->object.get(fmt::format("data|{}", key));
+    conflicts = conflicts || (!stored.empty() && stored != value.dump());
+  });
+  return conflicts ? refusal(status::conflict, "Apply failed with a conflict") : update(route, request, *present);
 }
 
 net::Response ApiServer::update(const Route& route, const net::Request& request, const Stored& present) {

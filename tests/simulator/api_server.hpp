@@ -32,6 +32,8 @@ class ApiServer {
   std::function<void(const Stored& before, Object& after)> admit;
   /// After each patch of the downscaler's that was accepted.
   std::function<void(const Stored& before, const Stored& after, bool altered)> onOurPatch;
+  /// Whether a namespace has no room for another ConfigMap.
+  std::function<bool(std::string_view)> isOverQuota;
   std::size_t pageSize = 100;
 
  private:
@@ -41,6 +43,7 @@ class ApiServer {
   static net::Response discover(const Route& route);
   net::Response list(const Route& route, std::uint64_t lag);
   net::Response create(const Route& route, json::View body);
+  net::Response apply(const Route& route, const net::Request& request, const Stored* present);
   net::Response update(const Route& route, const net::Request& request, const Stored& present);
   static void notify(const Watch& watch, const Store::Event& event);
 

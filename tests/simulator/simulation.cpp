@@ -31,10 +31,10 @@ workload::Kinds Flags::kinds() const {
 }
 
 operations::SettingsInForce Flags::inForce(bool incomplete) const {
-  auto known = config;
-  known.incomplete = incomplete;
   operations::SettingsInForce settings{.state = survey::DaemonState::Running};
-  settings.daemons.emplace_back(plan::Planner(std::move(known)), kinds()).options = options;
+  auto& daemon = settings.daemons.emplace_back(plan::Planner(config), kinds());
+  daemon.options = options;
+  if (incomplete) daemon.known = operations::Settings::Known::Nothing;
   return settings;
 }
 
@@ -60,6 +60,7 @@ void Simulation::start(std::size_t instance) {
   tell(fmt::format("daemon {} starts", instance));
   daemon = std::make_unique<Daemon>(loop, network, flags);
   flags.options.mirror.keepPodLabels = flags.hasActivator;
+  if (flags.keepsStatus) flags.options.status = {"downscaler", flags.included, flags.kindsFile};
   daemon->controller.emplace(daemon->client, daemon->kinds, daemon->planner, flags.options);
   if (flags.hasActivator) {
     activator::Options options;

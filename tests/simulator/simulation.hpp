@@ -17,6 +17,7 @@ struct Flags {
   kube::ClientOptions client{.server = "https://simulated"};
   std::optional<controller::PublishedSettings> published;
   bool hasActivator = false;
+  bool keepsStatus = true;
 
   [[nodiscard]] workload::Kinds kinds() const;
   /// What a command or a portal would go by.

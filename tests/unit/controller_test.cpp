@@ -53,15 +53,12 @@ class Controlling : public testing::Test {
   Simulation sim{1, at("2027-01-08T12:00:00Z")};
 };
 
-TEST_F(Controlling, ARefusedWriteKeepsAnEventAliveForAsLongAsItLasts) {
+TEST_F(Controlling, ARefusedWriteGetsOneEventHoweverLongItLasts) {
   spoil("PATCH /apis/apps", refusedWith(403));
   downtime("always");
   sim.start();
   pass(std::chrono::minutes(50));
-  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/shop/events"), 4);
-  downtime("never");
-  pass(std::chrono::minutes(50));
-  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/shop/events"), 4);
+  EXPECT_EQ(requestsWith("POST /api/v1/namespaces/shop/events"), 1);
 }
 
 TEST_F(Controlling, NoKindHoldsAWakeUpBackForFiveSeconds) {

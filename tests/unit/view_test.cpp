@@ -108,18 +108,6 @@ TEST_F(View, TheSameHoldsAboveKedasFloor) {
   }
 }
 
-TEST_F(View, ARefusalCountsWhileItsEventIsFreshAndTheWriteIsDue) {
-  world.deployment(3);
-  plan::Evidence evidence;
-  evidence.add(world.keyOf("deploy/web"),
-               plan::Evidence::DaemonWarning{{Code::WriteFailed, "denied", "ask"}, fridayNight});
-  EXPECT_EQ(world.view(fridayNight, "deploy/web", evidence).obstacle,
-            (Notice{Code::WriteFailed, "denied", "ask", Severity::Error}));
-  EXPECT_FALSE(world.view(fridayNight + minutes(40), "deploy/web", evidence).obstacle->isError());
-  world.settle(fridayNight);
-  EXPECT_FALSE(world.view(fridayNight, "deploy/web", evidence).obstacle);
-}
-
 TEST_F(View, ARequestOrDeployThatEndsIdlenessIsTheReason) {
   world.apply("ns/shop", "metadata: {creationTimestamp: 2027-01-01T00:00:00Z}");
   world.annotate("ns/shop", {{"uptime", "always"}, {"idle-after", "1h"}, {"wake-on-request", "1h"}});

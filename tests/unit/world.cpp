@@ -127,7 +127,8 @@ std::string World::nextChange(Instant now, const std::string& name) const {
 }
 
 plan::WorkloadView World::view(Instant now, const std::string& name, const plan::Evidence& evidence) const {
-  return plan::viewOf(inventory_.unit(keyOf(name)), decide(now, name), planner_, evidence, now);
+  const auto unit = inventory_.unit(keyOf(name));
+  return plan::viewOf(unit, plan::verdictOf(unit, decide(now, name), planner_, now), evidence);
 }
 
 int World::settle(Instant now, int mostWrites) {

@@ -31,12 +31,15 @@ struct MirrorOptions {
   bool controlQuietly = false;
   bool keepLabels = false;
   bool keepPodLabels = false;
-  bool quiet = false;  ///< No warnings about what cannot be read.
+  bool quiet = false;        ///< No warnings about what cannot be read.
+  bool fewerRights = false;  ///< For a command: the daemon may well read what we may not.
   Seconds namespacePollInterval{30};
   /// The plurals of kinds to read although they are not included.
   std::set<std::string> alsoRead;
   bool alsoReadQuietly = false;
   std::set<std::string> named;  ///< The plurals of those that a command's operands name.
+  /// If set, these need no discovery, and no other kind is read but those in `alsoRead`.
+  std::optional<std::vector<kube::Resource>> onlyThese;
   /// Read only these, whatever the filters let in.
   Namespaces namespaces;
 };

@@ -27,6 +27,13 @@ struct WriteFailure {
   Seconds retryAfter{};
 };
 
+struct StatusOptions {
+  std::string daemon;  ///< The name in its keys.
+  std::string includeResources;
+  std::string kindsFile;   ///< Its content, without comments.
+  bool onlyReads = false;  ///< For the copies of the sizes.
+};
+
 struct Options {
   MirrorOptions mirror;
   bool dryRun = false;
@@ -40,6 +47,7 @@ struct Options {
   std::string ownPod;           ///< In `mirror.controlNamespace`; empty outside one.
   std::string ownNode;          ///< Empty outside a pod.
   std::optional<ActivityQuery> activityQuery;
+  std::optional<StatusOptions> status;  ///< Unset to keep none.
   /// Asked after each failed write, with the unit's failures in a row.
   std::function<bool(const WriteFailure&, unsigned)> triesAgain = [](const WriteFailure&, unsigned) { return true; };
 };

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ struct SettingsFiles {
   bool operator==(const SettingsFiles&) const = default;
 };
 
+/// A comment may hold anything, so only the content of a YAML file is published.
+std::string withoutComments(const std::string& content);
+
 /// A standby that rejects a file may have missed its last good content, so it is told what the leader uses.
 using OnLeadersFiles = std::function<void(const SettingsFiles&)>;
 
@@ -55,7 +59,7 @@ struct DeploymentRevision {
   bool operator==(const DeploymentRevision&) const = default;
 };
 
-/// It never holds a URL, a header or a credential, since anyone may read it.
+/// It never holds a URL, a header or a credential, since many may be allowed to read it.
 struct PublishedSettings {
   struct Flag {
     std::string name;
@@ -79,7 +83,8 @@ struct PublishedSettings {
   std::vector<Flag> flags;
   bool hasActivator = false;
   bool hasActivityQuery = false;
-  std::map<Symbol, Seconds> wakeAhead;  ///< By namespace: what `auto` has learnt. Teams cannot read the ledger.
+  std::map<Symbol, Seconds> wakeAhead;  ///< By namespace: what `auto` has learnt.
+  std::set<std::string> nodeGroups;     ///< Those that the daemon runs in, and so does not put down.
   SettingsFiles files;
   std::vector<RejectedFile> rejected;
   std::vector<std::string> missing;  ///< The files that did not fit. `encode` finds them out.

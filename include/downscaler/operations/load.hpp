@@ -21,7 +21,7 @@ void loadForOverride(kube::Pipeline& steps, Lookup& lookup, const OverrideReques
 
 /// The collections that may explain a unit's phase, with no namespace set.
 kube::Collection podsAsEvidence();
-std::vector<kube::Collection> eventsAsEvidence();
+kube::Collection eventsAsEvidence();
 /// What one object of those tells; unset if nothing.
 std::optional<plan::Evidence> evidenceIn(std::string_view kind, json::View object);
 /// Reads them only where a unit needs it, and does without what it may not read.

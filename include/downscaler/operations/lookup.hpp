@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "downscaler/controller/published_status.hpp"
 #include "downscaler/kube/pipeline.hpp"
 #include "downscaler/operations/snapshot.hpp"
 #include "downscaler/support/selector.hpp"
@@ -28,13 +29,26 @@ struct Selection {
   [[nodiscard]] bool namesWorkloads() const { return !targets.empty() && !targets.front().isNamespace(); }
 };
 
+struct Computed {
+  plan::Verdict verdict;
+  std::vector<plan::Patch> patches;  ///< A status has none.
+};
+
 /// A unit, and the settings of the daemon that looks after it.
 struct Choice {
   workload::Unit unit;
   const Settings* settings = nullptr;
 
+  /// What the daemon goes by and we cannot see, like `its Namespace`; empty if there is nothing.
+  [[nodiscard]] std::string_view hidden() const;
+  /// What the daemon's status says of it; null if nothing.
+  [[nodiscard]] const controller::SharedDecision* told(Instant at) const;
+  /// As a daemon with these settings would decide. Where something is hidden, it has only what the notes say.
+  [[nodiscard]] Computed computed(Instant at) const;
+  /// The daemon's own, or else a computed one.
+  [[nodiscard]] Computed decided(Instant at) const;
   [[nodiscard]] plan::WorkloadView view(const plan::Evidence& evidence, Instant at) const {
-    return plan::viewOf(unit, settings->planner.decide(unit, at), settings->planner, evidence, at);
+    return plan::viewOf(unit, decided(at).verdict, evidence);
   }
 };
 
@@ -72,8 +86,12 @@ class Lookup {
   [[nodiscard]] bool stale() const { return std::ranges::any_of(snapshots_, &Snapshot::stale); }
   /// Counts what has happened to the objects that were read.
   [[nodiscard]] std::uint64_t changes() const;
-  /// The rule that limits opt-outs in the namespace as such, under the first daemon that has one; null if none does.
-  [[nodiscard]] const policy::CentralRule* limitIn(const Symbol& ns) const;
+  /// The shortest of the chosen units there, or else that of the namespace as such. Unset if nothing is limited.
+  [[nodiscard]] std::optional<plan::OptOutLimit> limitIn(const Symbol& ns) const;
+  /// As the objects that were read have them.
+  [[nodiscard]] std::vector<plan::PlacedOverride> overridesIn(const Symbol& ns, Instant at) const;
+  /// Those of the source, the latest first.
+  [[nodiscard]] std::vector<const controller::PublishedStatus*> statusesIn(const Symbol& ns) const;
 
  private:
   using UnitVisitor = std::function<void(const workload::Unit&)>;

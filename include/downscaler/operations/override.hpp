@@ -28,10 +28,11 @@ struct OverrideRequest {
   [[nodiscard]] bool isCancel() const { return action != policy::Action::Pause && !until; }
 };
 
-/// What the policy allows on one object.
-struct OptOutLimit {
-  std::optional<Seconds> longest;
-  Seconds gap = policy::longestGapInAStretch;
+/// A request would join others into a stretch that is longer than `maxOptOut`.
+struct LongStretch {
+  Instant from;
+  Instant until;
+  std::vector<policy::Override> others;
 };
 
 /// What a request makes of one object's annotations.
@@ -41,12 +42,13 @@ struct Edit {
   std::vector<policy::Override> ended;       ///< The wakes that it ends or shortens, the longest first.
   std::vector<policy::Override> otherWakes;  ///< Those that then have not ended, by their start.
   bool withdrawsAnything = false;
+  std::optional<LongStretch> longStretch;
   std::optional<InputError> refusal;  ///< The object has no room for it, or it would make a stretch too long.
 };
 
 /// `present` has no kind if it could not be read. `forItsNamespace` is for a requester who may not patch that.
-Edit editFor(const OverrideRequest& request, const workload::Record& present, OptOutLimit limit, bool forItsNamespace,
-             Instant now);
+Edit editFor(const OverrideRequest& request, const workload::Record& present,
+             const std::optional<plan::OptOutLimit>& limit, bool forItsNamespace, Instant now);
 /// Those who may not patch a Namespace write its override on each workload. This ends the copies on one workload that
 /// the request would end on the Namespace.
 Edit withdrawCopies(const OverrideRequest& request, const workload::Record& present, Instant now);
@@ -59,13 +61,32 @@ std::vector<policy::Override> wakesOn(const workload::Record& record, Instant no
 std::string madeUpId(std::uint64_t random);
 
 struct Annotated : Edit {
+  enum class Confirmation : std::uint8_t {
+    None,  ///< There is no status to read, or we did not wait.
+    Given,
+    Missing
+  };
+
+  /// What holds a workload after a cancel or a `resume`.
+  struct OtherHold {
+    Instant until;
+    std::string reason;
+    policy::Action actsAs = policy::Action::Wake;
+  };
+
   workload::ObjectKey key;
   std::string error;             ///< Empty if it was written, or in a dry run would be.
   bool lackedIt = false;         ///< The named wake that was to be cancelled.
   bool wasUnread = false;        ///< So only its workloads are known to have lacked it.
   bool forItsNamespace = false;  ///< Which we may not patch.
-  bool inVain = false;           ///< Nothing will follow it.
-  bool rulesUnknown = false;     ///< So we cannot tell whether anything will.
+  bool wasAsleep = false;
+  std::map<workload::ObjectKey, Tags> withdrawnCopies;  ///< The changes to a Namespace's workloads.
+
+  // The daemon's answer.
+  Confirmation confirmation = Confirmation::None;
+  bool inVain = false;  ///< Nothing will follow it.
+  std::optional<Instant> limitedTo;
+  std::optional<OtherHold> stillHeld;
 };
 
 /// A request would have ended a wake, and may not.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "downscaler/operations/outcome.hpp"
 #include "downscaler/operations/status.hpp"
 
 // One namespace, for someone who only wants to know whether they can use it.
@@ -9,10 +8,10 @@ namespace downscaler::operations {
 struct Overview {
   NamespaceStatus status;
   Tags labels;
-  std::optional<policy::Override> request;  ///< The strongest.
-  std::vector<plan::Warning> holdouts;      ///< What does not follow it.
-  std::vector<policy::Override> wakes;      ///< Named or not, in force or booked.
-  std::optional<Seconds> limit;             ///< On the length of a wake.
+  std::optional<plan::PlacedOverride> request;  ///< The strongest.
+  std::vector<plan::Warning> holdouts;          ///< What does not follow it.
+  std::vector<plan::PlacedOverride> wakes;      ///< Named or not, in force or booked.
+  std::optional<Seconds> limit;                 ///< On the length of a wake.
   std::size_t warnings = 0;
   bool needsPods = false;  ///< As evidence.
   bool needsEvents = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "downscaler/kube/pipeline.hpp"
 #include "downscaler/operations/settings.hpp"
 
 namespace downscaler::operations {
@@ -7,5 +8,10 @@ namespace downscaler::operations {
 /// Has `restore` leave asleep what one of the daemons will wake. They must outlast the settings.
 /// With a `writer`, it also leaves what a peer, or a daemon in another namespace than that, has put down.
 void leaveTo(const std::list<Settings>& daemons, std::string writer, Settings& settings);
+
+/// Adds the steps that remove the status from the namespaces of `settings` that none of the `daemons` looks after. With
+/// a `writer`, they remove only the keys of the daemons in that namespace.
+void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::list<Settings>& daemons,
+                    const std::string& writer, bool& failed);
 
 }  // namespace downscaler::operations

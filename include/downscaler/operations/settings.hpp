@@ -19,8 +19,13 @@ struct CalendarSource {
   std::vector<Notice> warnings;
 };
 
+class Statuses;
+
 /// One daemon's flags as real types.
 struct Settings {
+  /// How much of them a reader has found out.
+  enum class Known : std::uint8_t { All, Kinds, Nothing };
+
   Settings(plan::Planner itsPlanner, workload::Kinds itsKinds)
       : kinds(std::move(itsKinds)), planner(std::move(itsPlanner)) {}
 
@@ -33,8 +38,11 @@ struct Settings {
   survey::ActivatorSettings activator;
   std::vector<CalendarSource> calendars;
   std::map<Symbol, Seconds> wakeAhead;  ///< What the daemon has learnt for `auto`.
+  std::set<std::string> nodeGroups;     ///< That the daemon runs in.
   controller::SettingsFiles files;
   std::vector<controller::RejectedFile> rejected;  ///< For these, `files` has the published copy.
+  Known known = Known::All;
+  const Statuses* statuses = nullptr;  ///< A Lookup sets its source's.
 };
 
 /// What a command goes by: the settings of each daemon that it concerns, or else the defaults.
@@ -44,11 +52,12 @@ struct SettingsInForce {
   survey::DaemonState state = survey::DaemonState::Absent;
   std::string unusable;          ///< Why some daemon's settings are left out; empty if none are.
   bool seesDeployments = false;  ///< Or else only what the daemons have published.
+  bool lacksReadyPods = false;   ///< Of the Deployments that it sees.
   bool dryRun = false;           ///< Every one of the daemons only says what it would do.
 
   /// False where the daemon may have settings that we could not read.
   [[nodiscard]] bool complete() const {
-    return std::ranges::none_of(daemons, [](const Settings& daemon) { return daemon.config().incomplete; });
+    return std::ranges::all_of(daemons, [](const Settings& daemon) { return daemon.known == Settings::Known::All; });
   }
   [[nodiscard]] bool found() const {
     return state == survey::DaemonState::Running || state == survey::DaemonState::Stopped;
@@ -62,8 +71,9 @@ void includeEverything(workload::Kinds& kinds);
 struct Source {
   kube::Client* client = nullptr;
   const Manifests* manifests = nullptr;
-  std::string ownNamespace;  ///< The context's; empty for files.
-  bool live = false;         ///< What is read is kept up to date while the loop runs.
+  Statuses* statuses = nullptr;  ///< Null to decide everything here, as for a what-if.
+  std::string ownNamespace;      ///< The context's; empty for files.
+  bool live = false;             ///< What is read is kept up to date while the loop runs.
   std::function<void()> onObjectRead = [] {};
   /// Something in that namespace has changed or turned ready. An empty one stands for all.
   std::function<void(const Symbol&)> onChange = [](const Symbol&) {};

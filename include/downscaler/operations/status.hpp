@@ -31,18 +31,7 @@ struct UnitStatus : plan::WorkloadView {
   std::vector<AutoscalerStatus> autoscalers;
 };
 
-struct Explanation : UnitStatus {
-  struct Setting {
-    std::string key;
-    std::string value;
-    std::string source;
-    bool isDefault = false;
-  };
-
-  std::vector<Setting> settings;
-  std::optional<Seconds> learntWakeAhead;  ///< Set for `wake-ahead: auto`.
-  std::vector<plan::TimelineEntry> week;
-};
+struct Explanation : UnitStatus, plan::Details {};
 
 template <typename Item>
 struct Answer {
@@ -50,10 +39,13 @@ struct Answer {
   std::string settingsFrom;
   std::vector<Item> items;
   std::vector<plan::WorkloadView> notIncluded;  ///< They run beside the items, and are of a kind that is left alone.
+  std::vector<plan::PlacedOverride> overrides;  ///< That reach them.
   bool failed = false;                          ///< Something could not be read, or is invalid.
 };
 
-/// A unit, and why it is not as one might expect.
+/// Whether the unit is any of the daemon's business, as far as we can tell.
+bool isWorthShowing(const Choice& choice, const plan::WorkloadView& unit);
+
 /// Its obstacle, or with none the reason for its state.
 plan::Warning whyNot(const plan::WorkloadView& unit);
 
@@ -84,6 +76,9 @@ struct Plan : Answer<UnitStatus> {
 Answer<UnitStatus> statusAt(const Lookup& lookup, const plan::Evidence& evidence, Instant at, const Symbol& ns = {});
 Answer<Explanation> explanationAt(const Lookup& lookup, const plan::Evidence& evidence, Instant at,
                                   const std::vector<Choice>& choices);
+/// Those that reach any of the units: as the daemon has seen them, or with no status as their objects have them.
+std::vector<plan::PlacedOverride> overridesReaching(const Lookup& lookup, const std::vector<Choice>& choices,
+                                                    Instant at);
 Plan planOf(const Lookup& lookup, Instant at);
 
 }  // namespace downscaler::operations

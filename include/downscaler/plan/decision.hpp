@@ -57,6 +57,7 @@ struct Decision : Intent {
   std::optional<policy::Override> activeOverride;  ///< Set where it decides. It ends where `maxOptOut` ends it.
   std::optional<Notice> obstacle;                  ///< Why the outcome of the rules is not carried out, or not yet.
   std::optional<ScheduledWake> scheduledWake;
+  bool isScheduled = false;  ///< It has hours, an override or an invalid setting.
   bool learnsWakeAhead = false;
   bool isSharedDependency = false;  ///< A rule names it for workloads of other namespaces.
   WakeTrigger trigger = WakeTrigger::None;

@@ -6,7 +6,7 @@
 
 namespace downscaler::plan {
 
-/// No decision is `Unknown`. A command says it where it cannot read the daemon's settings.
+/// No decision is `Unknown`. A reader says it where it has no status, and lacks the rights to decide by itself.
 enum class State : std::uint8_t { Up, Down, Hold, Excluded, Invalid, Unknown };
 
 struct Warning : Notice {
@@ -33,6 +33,8 @@ struct Memory {
   struct Orphaned {
     std::int64_t count = 0;
     bool mayBeAtZero = false;  ///< For our sake, as under KEDA. Under an HPA, a zero without saved state is not ours.
+
+    bool operator==(const Orphaned&) const = default;
   };
   struct StandDown {
     Warning warning;
@@ -48,7 +50,7 @@ struct Memory {
     std::optional<Warning> warning;  ///< Set once it has been held back.
   };
 
-  std::optional<workload::SavedState> undone;  ///< The workload's, from before `kubectl rollout undo`.
+  std::optional<workload::SavedState> undone;  ///< The workload's, from before it vanished, as in an undo.
   std::optional<Erased> erased;                ///< Wiped by a manager that replaces the whole object.
   std::optional<Orphaned> orphaned;
   std::optional<StandDown> standDown;
@@ -69,6 +71,12 @@ struct Memory {
 
 /// Notes what a change to one of the unit's objects took away. `after` is null if it left the unit.
 void remember(Memory& memory, const workload::Record& before, const workload::Record* after);
+
+/// What the state that is saved on an autoscaler says of its target's size by day.
+std::optional<Memory::Orphaned> sizeOfTarget(const workload::Record& autoscaler, const workload::SavedState& saved);
+
+/// Notes that state if the object has none, though it still holds the values that we set. Returns whether that is so.
+bool rememberVanished(Memory& memory, const workload::Record& record, const workload::SavedState& saved);
 
 /// The server has refused the only write whose outcome was open, so nothing that was seen meanwhile came of it.
 void forgetAttempt(Memory& memory);

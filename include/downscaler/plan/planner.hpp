@@ -35,6 +35,13 @@ struct OptOut {
   std::optional<Notice> cause;            ///< In place of the key and the value, where it is no annotation.
 };
 
+/// A rule's `maxOptOut`.
+struct OptOutLimit {
+  std::string rule;
+  Seconds longest{};
+  Seconds gap = policy::longestGapInAStretch;  ///< Opt-outs count as one if they are at most this far apart.
+};
+
 /// For `maxOptOut`. `ifUnknown` is for a manifest, which has no dates.
 Instant beginningOf(const policy::Override& asked, const workload::Record& record, Instant ifUnknown);
 
@@ -73,14 +80,19 @@ class Planner {
   void setCalendar(const std::string& name, schedule::Calendar calendar);
   void setRuleSet(policy::RuleSet ruleSet);
 
-  /// The rule that limits the unit's opt-outs; null if none does. A unit with only its Namespace will do.
-  [[nodiscard]] const policy::CentralRule* limitOf(const workload::Unit& unit) const;
-  /// Its opt-outs count as one if they are at most this far apart.
-  [[nodiscard]] Seconds gapInAStretchOf(const workload::Unit& unit) const;
+  /// A unit with only its Namespace will do.
+  [[nodiscard]] std::optional<OptOutLimit> limitOf(const workload::Unit& unit) const;
+  /// Each with the time at which that limit ends it.
+  [[nodiscard]] std::vector<std::pair<policy::Override, Instant>> overridesCutShort(const workload::Unit& unit,
+                                                                                    Instant now) const;
   /// A pause that is in force and, if it has a schedule, what keeps it up for over a day or for most of its downtime.
   [[nodiscard]] std::vector<OptOut> optOutsOf(const workload::Unit& unit, Instant now) const;
 
-  [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until) const;
+  /// It ends before `until` where it would have more entries than that.
+  [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until,
+                                                    std::size_t mostEntries = SIZE_MAX) const;
+  /// Equal for units whose settings and timelines differ only in the name of the workload that they come from.
+  [[nodiscard]] std::size_t printOfFuture(const workload::Unit& unit, Instant now) const;
   /// The next instant at which the state differs, or a peak begins or ends.
   [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, const Decision& present,
                                                   Instant now) const;

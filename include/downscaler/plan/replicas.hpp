@@ -8,6 +8,9 @@ namespace downscaler::plan {
 /// Whether any object of the unit has been put down.
 bool isAsleep(const workload::Unit& unit);
 
+/// What the daemon left on a sleeping unit for people to read.
+workload::Note noteOn(const workload::Unit& unit);
+
 /// The workload's count by day: the saved one, wherever it is kept, or else the present one.
 std::optional<std::int64_t> daytimeReplicas(const workload::Unit& unit);
 

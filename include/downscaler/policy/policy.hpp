@@ -85,10 +85,6 @@ struct Config {
   bool lacksActivator = false;  ///< Known only from a daemon's own settings.
   bool hasActivityQuery = false;
   Seconds quietPeriod = std::chrono::minutes(15);  ///< For how long some use keeps a namespace in overtime.
-  /// For a command: the daemon may have settings that are not here, so a name that we do not know is no fault.
-  bool incomplete = false;
-  /// For a command: the daemon may well read what we may not.
-  bool fewerRights = false;
 };
 
 /// The settings in force for one unit.

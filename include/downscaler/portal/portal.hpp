@@ -17,6 +17,8 @@ struct Options {
   std::uint16_t port = 0;
   Authenticator authenticator;
   controller::Namespaces namespaces;  ///< Empty for all.
+  std::string daemon;                 ///< The namespace of the one that was chosen; empty for any.
+  bool isWhatIf = false;              ///< Then it does not show the daemon's own decisions.
   std::string ownNamespace;
   operations::Prices prices;
   Daemons daemons;

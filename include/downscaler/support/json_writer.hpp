@@ -70,6 +70,7 @@ class Packed {
  public:
   explicit Packed(const Node& value) : text_(value.dump()) {}
 
+  [[nodiscard]] std::size_t bytes() const { return text_.size(); }
   [[nodiscard]] Node unpack() const { return Node::parse(text_); }
 
  private:

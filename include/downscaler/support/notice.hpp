@@ -58,6 +58,7 @@ enum class Code : std::uint8_t {
   MissingPermission,
   MissingKind,
   ReadFailed,
+  SilentDaemon,
   UnreadableLedger,
 
   LeftOutEvents,

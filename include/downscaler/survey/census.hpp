@@ -119,7 +119,6 @@ struct Census {
   std::set<std::pair<Symbol, Symbol>> defaultedRequests;  ///< A namespace, and a resource that its LimitRange fills in.
   std::map<std::pair<ObjectKey, std::string>, Author> authors;  ///< Of our settings, by object and annotation.
   std::set<ObjectKey> forcingPods;
-  plan::Evidence daemonWarnings;
   Routing routing;
   /// The kinds of which every object is here.
   std::set<std::string, std::less<>> kindsRead;

@@ -33,6 +33,7 @@ enum class DaemonState : std::uint8_t {
 struct Daemon {
   DaemonState state = DaemonState::Absent;
   std::optional<ObjectKey> deployment;
+  bool lacksReadyPods = false;
 };
 
 void checkOptOuts(const std::vector<Subject>& subjects, const Census& census, Instant now, Diagnosis& diagnosis);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "downscaler/plan/planner.hpp"
+#include "downscaler/plan/view.hpp"
 #include "downscaler/survey/census.hpp"
 
 namespace downscaler::survey {
@@ -19,6 +19,8 @@ struct Subject {
   Seconds readyTimeout{600};
   bool heedsPods = true;
   ActivatorSettings activator;
+  std::string_view hidden;            ///< What the daemon goes by and we cannot see, like `its Namespace`.
+  std::optional<plan::Verdict> told;  ///< By the daemon's status.
 };
 
 struct Freed {

@@ -114,6 +114,7 @@ class Inventory {
   [[nodiscard]] const Kinds& kinds() const { return kinds_; }
   [[nodiscard]] const Record* find(const ObjectKey& key) const;
   [[nodiscard]] const Record* findNamespace(const Symbol& name) const;
+  [[nodiscard]] const Record* control() const { return control_; }
   /// One in that namespace, or else any.
   [[nodiscard]] const Record* forcingPod(const Symbol& ns = {}) const;
   [[nodiscard]] Unit unit(const ObjectKey& key) const;
@@ -128,6 +129,8 @@ class Inventory {
 
   /// In one namespace, or with an empty name in all.
   void forEachRecord(const Symbol& ns, const std::function<void(const Record&)>& visit) const;
+  /// The same, but an empty name stands for the cluster-scoped.
+  void forEachRecordIn(const Symbol& ns, const std::function<void(const Record&)>& visit) const;
   /// Once for each unit.
   void forEachUnitKey(const Symbol& ns, const std::function<void(const ObjectKey&)>& visit) const;
 

@@ -54,6 +54,9 @@ struct ObjectKey {
   auto operator<=>(const ObjectKey&) const = default;
 };
 
+/// Like `deployment/web`.
+std::string shortNameOf(const ObjectKey& key);
+
 enum class Route : std::uint8_t { Unknown, Object, Scale };
 
 /// Who last set a field, going by `managedFields`.
@@ -118,7 +121,7 @@ struct Facts {
   bool frozen = false;               ///< A ScaledObject that someone has paused at whatever count its target has.
   bool pausedByKeda = false;         ///< A ScaledObject whose status says that KEDA has carried its pause out.
   bool revivedOverride = false;      ///< `rollout undo` brought one back, which is left out of `settings`.
-  bool finished = false;             ///< A Job or pod that has ended.
+  bool finished = false;             ///< A Job or pod that has ended, or a Namespace that is being deleted.
   bool terminating = false;          ///< A pod that is being deleted.
   bool losesData = false;            ///< With its pods.
   bool rollingOut = false;           ///< Pods of an earlier version still serve.

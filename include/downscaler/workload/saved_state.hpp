@@ -61,6 +61,7 @@ class SavedState {
   [[nodiscard]] std::optional<Applied> applied() const;
   void setApplied(const Applied& applied);
 
+  [[nodiscard]] const Tags& annotations() const { return tags_; }
   [[nodiscard]] bool empty() const { return tags_.empty(); }
   [[nodiscard]] bool hasOriginals() const;
   [[nodiscard]] bool hasOriginalsOf(const SavedState& other) const;

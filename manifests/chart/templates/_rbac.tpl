@@ -34,6 +34,8 @@ onlyDropped), the last for a Job that wakes only what those settings no longer i
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- /* A server-side apply is the one way to create that a rule can limit to a name. */}}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-status], verbs: [get, list, {{ ternary "patch, delete" "watch, create, patch" (not (empty .restores)) }}]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
 {{- /* To find the workloads that the API server calls. A Role cannot grant this. */}}
 {{- if not (or .restores (include "downscaler.setting" (list .settings "--namespace" "NAMESPACE"))) }}

@@ -44,6 +44,15 @@ constexpr auto commandTable = std::to_array<Command>({
      .groups = looking | group::files | group::time,
      .hiddenGroups = overrides,
      .run = runExplain},
+    {.name = "history",
+     .operands = "[KIND/NAME... | namespace/NAME]",
+     .summary = "Show when workloads slept and woke in the last 14 days, and why",
+     .examples = "  downscaler history -n shop\n"
+                 "  downscaler history deploy/web -n shop --since 12h\n"
+                 "  downscaler history -A --since 18:00 -o json",
+     .groups = group::selection | group::history | group::output | talking,
+     .hiddenGroups = overrides | group::adoption,
+     .run = runHistory},
     {.name = "wake",
      .operands = requestTargets,
      .summary = "Keep a namespace or workload up for a while",
@@ -52,7 +61,7 @@ constexpr auto commandTable = std::to_array<Command>({
                  "  downscaler wake namespace/shop --id ci-1234 --for 1h --wait\n"
                  "  downscaler wake namespace/shop --from '2027-01-09 08:00' --for 36h\n"
                  "  downscaler wake deploy/web -n shop --cancel",
-     .groups = looking | group::dryRun | group::length | group::request | group::waking | group::wait,
+     .groups = looking | group::dryRun | group::length | group::request | group::waking | group::wait | group::answer,
      .hiddenGroups = overrides,
      .run = runWake},
     {.name = "sleep",
@@ -60,7 +69,7 @@ constexpr auto commandTable = std::to_array<Command>({
      .summary = "Put a namespace or workload to sleep for a while",
      .examples = "  downscaler sleep namespace/shop --until '2027-01-11 08:00'\n"
                  "  downscaler sleep -n shop -l tier=batch --for 12h",
-     .groups = looking | group::dryRun | group::length | group::request | group::sleeping,
+     .groups = looking | group::dryRun | group::length | group::request | group::sleeping | group::answer,
      .hiddenGroups = overrides,
      .run = runSleep},
     {.name = "pause",
@@ -68,14 +77,14 @@ constexpr auto commandTable = std::to_array<Command>({
      .summary = "Stop all scaling, up and down, for a while or until you resume",
      .examples = "  downscaler pause -A --reason 'cluster upgrade'\n"
                  "  downscaler pause deploy/web -n shop --for 2h",
-     .groups = looking | group::dryRun | group::length,
+     .groups = looking | group::dryRun | group::length | group::answer,
      .hiddenGroups = overrides,
      .run = runPause},
     {.name = "resume",
      .operands = requestTargets,
      .summary = "End a pause",
      .examples = "  downscaler resume -A",
-     .groups = looking | group::dryRun,
+     .groups = looking | group::dryRun | group::answer,
      .hiddenGroups = overrides,
      .run = runResume},
     {.name = "lint",

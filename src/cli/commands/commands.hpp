@@ -13,6 +13,7 @@ int runPlan(const Arguments& arguments);
 int runRestore(const Arguments& arguments);
 int runStatus(const Arguments& arguments);
 int runExplain(const Arguments& arguments);
+int runHistory(const Arguments& arguments);
 int runLint(const Arguments& arguments);
 int runWake(const Arguments& arguments);
 int runSleep(const Arguments& arguments);

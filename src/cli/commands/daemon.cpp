@@ -64,6 +64,7 @@ int runDaemon(const Arguments& arguments) {
   const auto& filters = settings.config().filters;
   if (filters.ownNamespace == cluster.transport.access().ns || !variable(arguments.environment, "POD_NAME").empty())
     settings.options.ownPod = filters.ownPod;
+  if (!settings.options.dryRun) settings.options.status = statusOptionsOf(arguments, settings);
   if (elects) settings.options.lease = {.ns = cluster.transport.access().ns, .identity = kube::hostName()};
   controller::Controller controller(cluster.client, settings.kinds, settings.planner, settings.options);
   net::SystemSockets sockets(cluster.loop);

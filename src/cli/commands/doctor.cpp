@@ -10,7 +10,8 @@ namespace downscaler::cli {
 
 int runDoctor(const Arguments& arguments) {
   const auto output = outputOf(arguments, {"text", "json"});
-  Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
+  Inquiry inquiry(arguments, Inquiry::Breadth::Everything,
+                  arguments.find("at") == nullptr ? Inquiry::StatusUse::Additions : Inquiry::StatusUse::None);
   const auto result = surveyFor(arguments, inquiry);
   const auto& findings = result.diagnosis.findings;
   const auto errors =

@@ -6,6 +6,7 @@
 #include "downscaler/operations/json.hpp"
 #include "input/inquiry.hpp"
 #include "output/local_time.hpp"
+#include "output/overrides.hpp"
 #include "output/units.hpp"
 
 namespace downscaler::cli {
@@ -60,8 +61,8 @@ std::string drawWeek(const std::vector<TimelineEntry>& week, const std::vector<D
     }
   }
   const bool unknown = week.back().state == plan::State::Unknown;
-  return out + (unknown ? "\n  \u00b7 asleep  ? unknown\n"
-                        : "\n  \u2588 up  \u00b7 asleep  \u25b2 peak  \u2591 excluded  ! invalid\n");
+  return out + "\n  \u2588 up  \u00b7 asleep  \u25b2 peak  \u2591 excluded  ! invalid" +
+         (unknown ? "  ? unknown\n" : "\n");
 }
 
 std::string describeAutoscaler(const operations::AutoscalerStatus& autoscaler) {
@@ -141,14 +142,16 @@ int runExplain(const Arguments& arguments) {
   const auto output = outputOf(arguments, {"text", "json"});
   if (arguments.operands.empty() && arguments.find("selector") == nullptr)
     throw UsageError("name a workload or a namespace, like deploy/web or namespace/shop");
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace,
+                  isWhatIf(arguments) ? Inquiry::StatusUse::None : Inquiry::StatusUse::Decisions);
   auto& lookup = inquiry.lookup();
   inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, lookup, at); });
-  const auto answer = operations::explanationAt(lookup, inquiry.evidenceFor(operations::statusAt(lookup, {}, at).items),
-                                                at, lookup.choices());
-  if (answer.items.empty()) throw std::runtime_error("nothing was found");
-  inquiry.wipeProgress();
-  tell("Settings: " + answer.settingsFrom);
+  const auto units = operations::statusAt(lookup, {}, at).items;
+  if (units.empty()) throw std::runtime_error("nothing was found");
+  const auto evidence = inquiry.evidenceFor(units);
+  auto answer = operations::explanationAt(lookup, evidence, at, lookup.choices());
+  answer.overrides = operations::overridesReaching(lookup, lookup.choices(), at);
+  inquiry.tellOfSource(arguments, units, at);
   if (output == "json") {
     printJson(operations::toJson(answer));
     return exitCodeOf(answer.failed);
@@ -156,13 +159,15 @@ int runExplain(const Arguments& arguments) {
   const Terminal terminal(arguments.environment);
   if (lookup.selection().namesNamespaces()) {
     printByWeek(answer, terminal);
-    return exitCodeOf(answer.failed);
+  } else {
+    for (const auto& unit : answer.items) {
+      if (&unit != &answer.items.front()) print("\n");
+      printText(unit, at, terminal);
+      print(drawWeek(unit.week, daysFrom(at), terminal));
+    }
   }
-  for (const auto& unit : answer.items) {
-    if (&unit != &answer.items.front()) print("\n");
-    printText(unit, at, terminal);
-    print(drawWeek(unit.week, daysFrom(at), terminal));
-  }
+  if (!answer.overrides.empty()) print("\n");
+  for (const auto& placed : answer.overrides) print(describePlaced(placed, at) + "\n");
   return exitCodeOf(answer.failed);
 }
 

@@ -8,18 +8,17 @@
 #include <ranges>
 
 #include "commands/commands.hpp"
+#include "downscaler/operations/answer.hpp"
 #include "downscaler/operations/json.hpp"
-#include "downscaler/operations/outcome.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
 #include "output/local_time.hpp"
-#include "output/units.hpp"
+#include "output/overrides.hpp"
 
 namespace downscaler::cli {
 namespace {
 
 using operations::Annotated;
-using operations::Holdout;
 using operations::OverrideRequest;
 using policy::Action;
 
@@ -74,8 +73,7 @@ OverrideRequest overrideOf(const Arguments& arguments, Action action, std::optio
   if (!end && (arguments.isOn("wait") || !request.reason.empty()))
     throw UsageError("--wait and --reason do not go with --cancel");
   if (from && arguments.isOn("wait")) throw UsageError("--wait does not go with --from");
-  if (request.dryRun || !arguments.isOn("wait"))
-    arguments.warnOfIgnored(group::wait, request.dryRun ? "with --dry-run" : "without --wait");
+  if (request.dryRun) arguments.warnOfIgnored(group::wait | group::answer, "with --dry-run");
   return request;
 }
 
@@ -111,91 +109,10 @@ void confirm(const operations::Selection& selection, const OverrideRequest& requ
     throw std::runtime_error("nothing was written");
 }
 
-std::string labelOf(const Annotated& object, const OverrideRequest& request) {
-  return request.wholeCluster ? "the cluster" : text::printable(shortNameOf(object.key));
-}
-
-std::string describeEnd(const policy::Override& wake, Instant now) {
-  const auto end = wake.until == endOfTime ? "it is resumed" : formatMoment(wake.until, now);
-  return end + (wake.by.empty() ? "" : ", asked by " + text::printable(wake.by));
-}
-
-std::string describeWake(const policy::Override& wake, Instant now) {
-  return text::printable(fmt::format(
-      "{}{} until {}{}{}", wake.byHand ? "the annotation wake-until," : "the wake " + wake.id,
-      wake.from > now ? " from " + formatMoment(*wake.from, now) : "", formatMoment(wake.until, now),
-      wake.by.empty() ? "" : ", asked by " + wake.by, wake.reason.empty() ? "" : ": " + text::quote(wake.reason)));
-}
-
-/// The wakes that someone who cancels or sleeps has to know of.
-void printOtherWakes(const Annotated& object, const OverrideRequest& request, Instant now) {
-  for (const auto& wake : object.otherWakes) {
-    if (request.isCancel()) print(fmt::format("  It still has {}\n", describeWake(wake, now)));
-    if (request.isWake() && wake.isInForce(now) && wake.until > *request.until && !request.from)
-      print(fmt::format("  It stays awake after that, for {}\n", describeWake(wake, now)));
-    if (request.isSleep() && wake.from < *request.until)
-      print(fmt::format("  It gives way to {}\n", describeWake(wake, now)));
-  }
-}
-
-bool isKeptUp(const Annotated& object, Instant now) {
-  return std::ranges::any_of(object.otherWakes, [now](const policy::Override& wake) { return wake.isInForce(now); });
-}
-
-std::string stateAfterCancelling(const Annotated& object, const OverrideRequest& request, bool hasHoldouts,
-                                 Instant now) {
-  if (request.action == Action::Pause) return "no longer paused";
-  if (isKeptUp(object, now)) return "still kept awake";
-  return hasHoldouts ? "no longer overridden, but another wake is in force" : "back on its schedule";
-}
-
-std::string stateAskedFor(const OverrideRequest& request, Instant now) {
-  std::string state = "paused";
-  if (request.isWake()) state = request.from ? "booked from " + formatMoment(*request.from, now) : "awake";
-  if (request.isSleep()) state = "asleep";
-  return fmt::format("{} until {}{}", state,
-                     request.until == endOfTime ? "it is resumed" : formatMoment(*request.until, now),
-                     request.id.empty() ? "" : ", as the wake " + request.id);
-}
-
-std::string outcomeOf(const Annotated& object, const OverrideRequest& request, bool hasHoldouts, Instant now) {
-  if (object.wasUnread) {
-    return fmt::format("has no wake {} on its workloads. You may not read or change a wake on the Namespace itself",
-                       request.id);
-  }
-  if (object.lackedIt) return "has no wake " + request.id;
-  if (request.isCancel() && !request.id.empty())
-    return fmt::format(fmt::runtime(request.dryRun ? "would lose the wake {} (dry run)" : "no longer has the wake {}"),
-                       request.id);
-  if (request.isSleep() && isKeptUp(object, now)) return "is annotated, but stays awake for now";
-  if (object.inVain) return "is annotated, but nothing will follow it";
-  if (object.kept && !request.isWake())
-    return fmt::format("stays paused until {}; resume it first to shorten that", describeEnd(*object.kept, now));
-  if (object.kept) return fmt::format("stays awake until {}; --replace shortens that", describeEnd(*object.kept, now));
-  auto outcome = request.until ? stateAskedFor(request, now) : stateAfterCancelling(object, request, hasHoldouts, now);
-  for (const auto& wake : object.ended)
-    outcome += fmt::format("; this {} a wake until {}", request.until ? "shortens" : "ends", describeEnd(wake, now));
-  if (object.rulesUnknown) {
-    return fmt::format(
-        "is annotated to be {}, but it is not known whether the policy overrules that. Your rights do not show which "
-        "of its rules apply",
-        outcome);
-  }
-  return request.dryRun ? fmt::format("would be {} (dry run)", outcome) : "is " + outcome;
-}
-
-void warnOfHoldouts(const std::vector<Holdout>& holdouts, const operations::SettingsInForce& settings,
-                    const OverrideRequest& request) {
-  constexpr std::size_t mostNamed = 10;
-  for (const auto& holdout : holdouts | std::views::take(mostNamed)) {
-    const auto name = holdout.object.describe();
-    log::warning(request.until
-                     ? fmt::format("{} will not follow: {} (settings: {})", name, holdout.message, settings.origin)
-                     : fmt::format("{} is still held: {}", name, holdout.message));
-  }
-  if (holdouts.size() > mostNamed)
-    log::warning(fmt::format("the same goes for {} more; see `downscaler status`", holdouts.size() - mostNamed));
-  if (!request.until) return;
+void warnOfAbsentDaemon(const operations::SettingsInForce& settings, const OverrideRequest& request,
+                        const std::vector<Annotated>& objects) {
+  if (!request.until || std::ranges::count(objects, Annotated::Confirmation::Given, &Annotated::confirmation) > 0)
+    return;
   if (settings.dryRun) log::warning("the daemon runs with --dry-run, so it scales nothing");
   if (settings.state == survey::DaemonState::Stopped)
     log::warning("the daemon is scaled to zero, so nothing is scaled until it runs again");
@@ -203,26 +120,28 @@ void warnOfHoldouts(const std::vector<Holdout>& holdouts, const operations::Sett
     log::warning("no daemon was found, so this has an effect only if one runs elsewhere");
 }
 
-/// Reads the workloads again, and returns those that will not do what was asked.
-std::vector<Holdout> holdoutsOf(Inquiry& inquiry, const OverrideRequest& request, std::vector<Annotated>& objects) {
-  if (request.isCancel() && request.wholeCluster) return {};
-  auto& lookup = inquiry.lookup();
-  inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
-  if (request.isCancel()) return operations::findOtherWakes(lookup, objects, wallClock());
-  return operations::findHoldouts(lookup, request, wallClock(), objects);
+/// Returns whether the daemon has answered, or need not.
+bool tellOfSilence(const operations::Statuses& statuses, const std::vector<Annotated>& objects, Seconds timeout) {
+  const auto missing = std::ranges::find(objects, Annotated::Confirmation::Missing, &Annotated::confirmation);
+  if (missing != objects.end()) {
+    log::error(
+        fmt::format("No daemon has answered within {}. The request stays, and counts once one runs; `downscaler "
+                    "doctor` may tell why none does",
+                    formatDuration(timeout)));
+  }
+  const auto isHidden = [&](const Annotated& object) {
+    return object.error.empty() && object.key.type != "ConfigMap" && !object.key.ns.empty() &&
+           !statuses.mayRead(object.key.ns);
+  };
+  if (const auto hidden = std::ranges::find_if(objects, isHidden); hidden != objects.end())
+    tell(fmt::format("The daemon's answer cannot be shown: {}.", statuses.whyNoneIn(hidden->key.ns)));
+  return missing == objects.end();
 }
 
-void warnOfDependents(const operations::Lookup& lookup, const OverrideRequest& request) {
-  if (!request.isSleep() || request.wholeCluster) return;
-  for (const auto& key : operations::findSleepingDependencies(lookup, wallClock()))
-    log::warning(fmt::format("other workloads depend on {}, and will run without it while it sleeps", key.describe()));
-}
-
-void awaitReady(Inquiry& inquiry, Seconds timeout) {
+void awaitReady(Inquiry& inquiry, const std::vector<Annotated>& woken, net::TimePoint deadline, Seconds timeout) {
   auto& lookup = inquiry.lookup();
   auto& loop = lookup.source().client->loop();
-  const auto deadline = loop.now() + timeout;
-  auto readiness = operations::readinessOf(lookup, {}, loop.instant());
+  auto readiness = operations::readinessOf(lookup, woken, {}, loop.instant());
   if (readiness.units == 0 && lookup.incomplete())
     throw std::runtime_error("--wait needs the right to list the workloads");
   Progress progress;
@@ -231,73 +150,89 @@ void awaitReady(Inquiry& inquiry, Seconds timeout) {
     progress.show(fmt::format("{} of {} ready; waiting for {}", readiness.units - readiness.notReady.size(),
                               readiness.units, readiness.notReady.front().key.describe()));
     loop.runFor(net::Millis(200));  // A look at the cache costs no request.
-    readiness = operations::readinessOf(lookup, {}, loop.instant());
+    readiness = operations::readinessOf(lookup, woken, {}, loop.instant());
   }
 
   std::vector<std::string> parts;
   for (const auto& unit :
-       operations::readinessOf(lookup, inquiry.evidenceFor(readiness.notReady), loop.instant()).notReady) {
-    parts.push_back(fmt::format("{} ({})", unit.key.describe(), operations::whyNot(unit).text()));
+       operations::readinessOf(lookup, woken, inquiry.evidenceFor(readiness.notReady), loop.instant()).notReady) {
+    parts.push_back(
+        fmt::format("{} ({})", unit.key.describe(), withLocalTimes(operations::whyNot(unit).text(), loop.instant())));
   }
   if (!parts.empty())
     throw std::runtime_error(fmt::format("not ready after {}: {}", formatDuration(timeout), text::join(parts, "; ")));
 }
 
 /// Returns whether there are any.
-bool tellOfUnreadKinds(const operations::Lookup& lookup, const OverrideRequest& request, bool wentToWorkloads) {
+bool tellOfUnreadKinds(const operations::Lookup& lookup, bool wentToWorkloads) {
   const auto unread = lookup.unreadResources();
   if (unread.empty()) return false;
   const auto kinds = text::join({unread.begin(), unread.end()}, ", ");
   if (!wentToWorkloads) {
     log::error(fmt::format("cannot list {}, so it is not known whether those are ready", kinds));
   } else {
-    const auto* outcome = request.action == Action::Wake ? "woken" : "reached";
-    log::error(fmt::format("cannot list {}, so none of those was {}; ask someone who may patch them, or the Namespace",
-                           kinds, outcome));
+    log::error(fmt::format(
+        "cannot list {}, so none of those was reached; ask someone who may patch them, or the Namespace", kinds));
   }
   return true;
 }
 
-bool givesWayToAWake(const std::vector<Annotated>& objects, const std::vector<Holdout>& holdouts, Instant now) {
-  return std::ranges::any_of(holdouts, &Holdout::hasWake) ||
-         std::ranges::any_of(objects, [now](const Annotated& object) { return isKeptUp(object, now); });
+bool hasFailed(const std::vector<Annotated>& objects, const operations::DaemonAnswer& answer,
+               const OverrideRequest& request, Instant now) {
+  const auto fails = [&](const Annotated& object) {
+    return !object.error.empty() || object.limitedTo || (request.isSleep() && isKeptUp(object, now));
+  };
+  return std::ranges::any_of(objects, fails) || std::ranges::all_of(objects, &Annotated::inVain) ||
+         std::ranges::any_of(answer.holdouts, &Notice::isError);
+}
+
+void printResults(const std::vector<Annotated>& objects, const operations::DaemonAnswer& answer,
+                  const OverrideRequest& request, bool asJson, Instant now) {
+  if (std::ranges::any_of(objects, &Annotated::forItsNamespace))
+    tell("You may not patch the Namespace, so this goes to each of its workloads.");
+  for (const auto& object : objects) {
+    if (!object.error.empty()) log::error(fmt::format("cannot annotate {}: {}", shortNameOf(object.key), object.error));
+    if (object.error.empty() && !asJson) printOutcome(object, request, now);
+  }
+  if (asJson) printJson(operations::toJson(request, objects, answer));
+  warnOfHoldouts(answer, now);
 }
 
 int runOverride(const Arguments& arguments, const OverrideRequest& request, Instant now) {
   const auto output = outputOf(arguments, {"text", "json"});
-  const auto timeout = arguments.read("timeout", parseDuration).value_or(std::chrono::minutes(10));
+  const auto timeout = arguments.read("timeout", parseDuration).value_or(Seconds(arguments.isOn("wait") ? 600 : 10));
   const bool asks = needsConfirmation(arguments, request);
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace, Inquiry::Bare::Namespace);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace, Inquiry::StatusUse::Decisions, Inquiry::Bare::Namespace);
   auto& lookup = inquiry.lookup();
   checkSelection(lookup.selection(), request);
   if (asks) confirm(lookup.selection(), request, now);
 
   std::vector<Annotated> objects;
   inquiry.run([&](kube::Pipeline& steps) { operations::submit(steps, lookup, request, objects); });
-  const auto written = std::ranges::count(objects, "", &Annotated::error);
-  const bool looksAgain = written > 0 && !request.dryRun;
-  const auto holdouts = looksAgain ? holdoutsOf(inquiry, request, objects) : std::vector<Holdout>();
+  const auto deadline = lookup.source().client->loop().now() + timeout;
+  const bool listens =
+      std::ranges::count(objects, "", &Annotated::error) > 0 && !request.dryRun && timeout > Seconds(0);
+  operations::DaemonAnswer answer;
+  if (listens)
+    inquiry.run(
+        [&](kube::Pipeline& steps) { operations::awaitAnswer(steps, lookup, request, timeout, objects, answer); });
   inquiry.wipeProgress();
-  const bool wentToWorkloads = std::ranges::any_of(objects, &Annotated::forItsNamespace);
-  if (wentToWorkloads) tell("You may not patch the Namespace, so this goes to each of its workloads.");
-  for (const auto& object : objects) {
-    if (!object.error.empty()) log::error(fmt::format("cannot annotate {}: {}", shortNameOf(object.key), object.error));
-    if (!object.error.empty() || output == "json") continue;
-    print(fmt::format("{} {}\n", labelOf(object, request), outcomeOf(object, request, !holdouts.empty(), now)));
-    printOtherWakes(object, request, now);
-  }
-  if (output == "json") printJson(operations::toJson(request, objects));
-  if (looksAgain) {
-    warnOfHoldouts(holdouts, lookup.settings(), request);
-    warnOfDependents(lookup, request);
-  }
-  if (written < std::ssize(objects) || std::ranges::all_of(objects, &Annotated::inVain)) return exit_code::failed;
-  if (request.isSleep() && givesWayToAWake(objects, holdouts, now)) return exit_code::failed;
-  const bool waits = arguments.isOn("wait") && !request.dryRun;
-  const bool concernsEveryKind = !lookup.selection().namesWorkloads() && (waits || wentToWorkloads);
-  const bool missesKinds =
-      looksAgain && !request.isCancel() && concernsEveryKind && tellOfUnreadKinds(lookup, request, wentToWorkloads);
-  if (waits) awaitReady(inquiry, timeout);
+  printResults(objects, answer, request, output == "json", now);
+  if (listens) warnOfAbsentDaemon(lookup.settings(), request, objects);
+  if ((listens && !tellOfSilence(*lookup.source().statuses, objects, timeout)) ||
+      hasFailed(objects, answer, request, now))
+    return exit_code::failed;
+
+  const bool waits = listens && arguments.isOn("wait");
+  if (waits && !answer.holdouts.empty())
+    throw std::runtime_error(fmt::format("{} will not be ready", answer.holdouts.front().object.describe()));
+  if (waits) inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
+  // A wake on one workload reaches all of its namespace, but a sleep or a pause does not.
+  const bool reachesOnlyThose =
+      std::ranges::any_of(objects, &Annotated::forItsNamespace) && request.until && !request.isWake();
+  const bool missesKinds = !request.dryRun && !lookup.selection().namesWorkloads() && (waits || reachesOnlyThose) &&
+                           tellOfUnreadKinds(lookup, reachesOnlyThose);
+  if (waits) awaitReady(inquiry, objects, deadline, timeout);
   return exitCodeOf(missesKinds);
 }
 

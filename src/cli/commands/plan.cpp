@@ -43,7 +43,7 @@ void printDiff(const operations::Diff& diff, const Terminal& terminal) {
   for (const auto& [ns, workloads, first, before, after] : diff.changes) {
     if (changed.insert(ns).second) print(terminal.paint("namespace " + ns.str(), Colour::Bold) + "\n");
     std::vector<std::string> names;
-    std::ranges::transform(workloads | std::views::take(mostNamed), std::back_inserter(names), shortNameOf);
+    std::ranges::transform(workloads | std::views::take(mostNamed), std::back_inserter(names), workload::shortNameOf);
     if (workloads.size() > mostNamed) names.push_back(fmt::format("and {} more", workloads.size() - mostNamed));
     print(fmt::format("  {}: {:.4g} -> {:.4g} hours asleep, first on {}\n", text::printable(text::join(names, ", ")),
                       before.hoursAsleep, after.hoursAsleep, formatMoment(first, diff.at)));

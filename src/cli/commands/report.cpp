@@ -16,7 +16,7 @@ using operations::Report;
 void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
   const auto& survey = report.week.emplace(surveyFor(arguments, inquiry));
   for (const auto& [unit, settings] : inquiry.lookup().choices()) {
-    if (!settings->config().fewerRights || !unit.unread.lacksObjects) continue;
+    if (!settings->options.mirror.fewerRights || !unit.unread.lacksObjects) continue;
     throw std::runtime_error(
         fmt::format("there is no forecast for {}, since you may not read {}; ask for the role `view`",
                     unit.subject().key.describe(), unit.unread.what));

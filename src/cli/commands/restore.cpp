@@ -28,12 +28,14 @@ Restored restore(kube::Client& client, operations::Settings& settings, controlle
   settings.options.mirror.podForceUptime = false;
   settings.options.mirror.backends = false;
   settings.options.mirror.jobs = false;
+  settings.options.status = {.onlyReads = true};
 
   // A further pass catches the last write of a daemon that was just stopping, and shows up one that still runs.
   std::uint64_t writes = 0;
   for (int pass = 0; pass < mostPasses; ++pass) {
     const auto result = controller::runOnce(client, settings.kinds, settings.planner, settings.options, tries);
     writes += result.writes;
+    settings.options.status.reset();
     const bool failed = result.failed || result.interrupted;
     if (failed || result.writes == 0) return {failed ? Failed : Done, writes, result.stranded, result.unread};
 
@@ -107,11 +109,13 @@ int runRestore(const Arguments& arguments) {
   if (!arguments.text("leave-to").empty()) daemons = daemonsOf(arguments, cluster.client);
   operations::leaveTo(daemons, writer, settings);
   auto restored = restore(cluster.client, settings, triesOf(arguments));
-  bool slicesAreLeft = false;
+  bool anythingIsLeft = false;
   kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) {
-    operations::deleteSlices(steps, settings, daemons, writer, slicesAreLeft);
+    operations::deleteSlices(steps, settings, daemons, writer, anythingIsLeft);
+    // A status may have the only copy of a size.
+    if (restored.outcome == Done) operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft);
   });
-  if (slicesAreLeft) restored.outcome = Failed;
+  if (anythingIsLeft) restored.outcome = Failed;
   if (restored.outcome == KeepsGoingBackToSleep) {
     log::error("workloads keep going back to sleep; stop the daemon, then run this again");
   } else if (restored.outcome == Failed) {

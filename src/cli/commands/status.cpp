@@ -7,6 +7,7 @@
 #include "downscaler/support/yaml.hpp"
 #include "input/inquiry.hpp"
 #include "output/local_time.hpp"
+#include "output/overrides.hpp"
 #include "output/units.hpp"
 
 namespace downscaler::cli {
@@ -146,6 +147,13 @@ class Printer {
   std::vector<std::size_t> widths_;
 };
 
+void tellOfOverrides(const std::vector<plan::PlacedOverride>& all, Instant at) {
+  constexpr std::size_t mostListed = 25;
+  for (const auto& placed : all | std::views::take(mostListed)) tell(describePlaced(placed, at));
+  if (all.size() > mostListed)
+    tell(fmt::format("There are {} more, which -o json and `downscaler explain` list.", all.size() - mostListed));
+}
+
 void watch(Inquiry& inquiry, Printer& printer, const Status& first, plan::Evidence evidence) {
   constexpr Seconds longestQuiet{30};
   constexpr Seconds evidenceInterval{10};
@@ -165,6 +173,7 @@ void watch(Inquiry& inquiry, Printer& printer, const Status& first, plan::Eviden
       evidenceReadAt = loop.now();
     }
     latest = operations::statusAt(lookup, evidence, loop.instant());
+    latest.overrides = operations::overridesReaching(lookup, lookup.choices(), latest.at);
   }
 }
 
@@ -178,13 +187,14 @@ int runStatus(const Arguments& arguments) {
   const bool byNamespace =
       arguments.operands.size() == 1 && operations::Target{text::lower(arguments.operands.front())}.isNamespace();
   Printer printer(arguments, byNamespace);
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace,
+                  isWhatIf(arguments) ? Inquiry::StatusUse::None : Inquiry::StatusUse::Decisions);
   inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, inquiry.lookup(), at); });
   auto status = operations::statusAt(inquiry.lookup(), {}, at);
   const auto evidence = inquiry.evidenceFor(status.items);
   if (!evidence.empty()) status = operations::statusAt(inquiry.lookup(), evidence, at);
-  inquiry.wipeProgress();
-  tell("Settings: " + status.settingsFrom);
+  status.overrides = operations::overridesReaching(inquiry.lookup(), inquiry.lookup().choices(), at);
+  inquiry.tellOfSource(arguments, status.items, at);
   if (const auto unread = inquiry.lookup().unreadResources();
       !unread.empty() && !status.failed && !status.items.empty())
     tell("Not shown, since you may not list them: " + text::join({unread.begin(), unread.end()}, ", "));
@@ -192,8 +202,10 @@ int runStatus(const Arguments& arguments) {
     const bool everywhere = inquiry.lookup().selection().namespaces.empty();
     tell(everywhere || !status.items.empty() ? "Nothing was found." : "Nothing was found in this namespace; try -A.");
   }
-  if (const auto output = text::lower(arguments.text("output")); output != "json" && output != "yaml")
+  if (const auto output = text::lower(arguments.text("output")); output != "json" && output != "yaml") {
+    tellOfOverrides(status.overrides, at);
     logWarnings(status.items);
+  }
   if (watches) watch(inquiry, printer, status, evidence);
   return exitCodeOf(status.failed && !watches);
 }

@@ -57,6 +57,8 @@ int runUi(const Arguments& arguments) {
   options.namespaces = namespacesOf(arguments, source);
   auto ownFlags = arguments;
   ownFlags.flags.erase("bind-address");  // The daemon has one of that name.
+  options.daemon = chosenDaemonOf(arguments);
+  options.isWhatIf = isWhatIf(ownFlags);
   options.daemons = {
       [&](kube::Pipeline& steps, auto& found) { loadDaemons(steps, ownFlags, source, options.namespaces, found); },
       [&](const auto& found) { return settingsInForce(found, ownFlags, source, options.namespaces); }};

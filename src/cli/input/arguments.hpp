@@ -58,9 +58,8 @@ struct Arguments {
   std::map<std::string, Given, std::less<>> flags;
   Environment environment;
   std::string program = "downscaler";
-  std::string deployment;    ///< `NAMESPACE/NAME`, where these are an installed daemon's.
-  bool incomplete = false;   ///< A daemon may have settings that are not among these.
-  bool fewerRights = false;  ///< We may read less than that daemon.
+  std::string deployment;   ///< `NAMESPACE/NAME`, where these are an installed daemon's.
+  bool incomplete = false;  ///< A daemon may have settings that are not among these.
   /// Set where the flags are those that a daemon has published. Its files then come from there too.
   const controller::PublishedSettings* published = nullptr;
   std::string reply;  ///< The help or the version, if that is all that was asked for.

@@ -36,6 +36,8 @@ inline constexpr unsigned listing = 1U << 24U;
 inline constexpr unsigned diff = 1U << 25U;
 inline constexpr unsigned prices = 1U << 26U;
 inline constexpr unsigned portal = 1U << 27U;
+inline constexpr unsigned answer = 1U << 28U;
+inline constexpr unsigned history = 1U << 29U;
 inline constexpr unsigned policy = schedule | filter;
 inline constexpr unsigned daemon = dryRun | writing | running | serving | readiness;
 }  // namespace group

@@ -44,7 +44,6 @@ Adopted adopt(const Installed& daemon, Arguments arguments, const Arguments& typ
     if ((isSetting(flag.first) || flag.first == "at") && flag.second.wasTyped())
       arguments.flags[flag.first] = flag.second;
   }
-  arguments.fewerRights = typed.fewerRights;
   if (!daemon.deployment.empty()) arguments.deployment = fmt::format("{}/{}", daemon.ns, daemon.deployment);
   const auto reader = [&](std::string_view flag, const std::string& path) -> std::optional<std::string> {
     if (typed.find(flag) != nullptr) return readSettingsFile(path);
@@ -59,7 +58,10 @@ Adopted adopt(const Installed& daemon, Arguments arguments, const Arguments& typ
   Adopted adopted{settingsOf(arguments, plan::Goal::FollowSchedules, reader, lastGood), describe(daemon), dryRun};
   adopted.settings.options.mirror.controlNamespace = daemon.ns;
   adopted.settings.planner.setInstance(daemon.ns);
-  if (entry != nullptr) adopted.settings.wakeAhead = entry->wakeAhead;
+  if (entry != nullptr) {
+    adopted.settings.wakeAhead = entry->wakeAhead;
+    adopted.settings.nodeGroups = entry->nodeGroups;
+  }
   auto& rejected = adopted.settings.rejected;
   for (const auto& file : entry != nullptr ? entry->rejected : std::vector<controller::RejectedFile>()) {
     if (std::ranges::count(rejected, file.name, &controller::RejectedFile::name) == 0) rejected.push_back(file);
@@ -187,11 +189,9 @@ operations::SettingsInForce settingsInForce(const Arguments& arguments, const op
 operations::SettingsInForce settingsInForce(const Installations& found, const Arguments& arguments,
                                             const operations::Source& source, const Namespaces& namespaces) {
   operations::SettingsInForce result{.state = stateOf(found), .dryRun = true};
-  auto typed = arguments;
-  typed.fewerRights = !found.complete;
   std::vector<std::string> sources;
   for (const auto& daemon : found.daemons) {
-    auto adopted = adoptOrWarn(daemon, typed, found.fromFiles, result.unusable);
+    auto adopted = adoptOrWarn(daemon, arguments, found.fromFiles, result.unusable);
     if (!adopted) continue;
     const auto covers = [&](const std::string& ns) {
       return adopted->settings.config().filters.scopeOf(ns) != policy::Scope::Outside;
@@ -200,8 +200,12 @@ operations::SettingsInForce settingsInForce(const Installations& found, const Ar
     const bool lastResort =
         sources.empty() && &daemon == &found.daemons.back() && daemon.podSpec && result.unusable.empty();
     if (!namespaces.empty() && !lastResort && std::ranges::none_of(namespaces, covers)) continue;
+    // The warnings of a failed read say what the daemon would do without the right.
+    auto& mirror = adopted->settings.options.mirror;
+    mirror.quiet = mirror.fewerRights = !found.complete;
     result.daemons.push_back(std::move(adopted->settings));
     result.seesDeployments = daemon.podSpec.has_value();
+    result.lacksReadyPods = result.seesDeployments && !found.anyReady && !found.fromFiles;
     result.dryRun = result.dryRun && adopted->dryRun;
     if (std::ranges::count(sources, adopted->origin) == 0) sources.push_back(adopted->origin);
   }

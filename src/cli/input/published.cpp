@@ -51,6 +51,27 @@ controller::PublishedSettings publishedSettingsOf(const Arguments& arguments, co
   return published;
 }
 
+controller::StatusOptions statusOptionsOf(const Arguments& arguments, const operations::Settings& settings) {
+  controller::StatusOptions status{
+      .daemon = settings.options.mirror.controlNamespace,
+      .includeResources = arguments.text("include-resources"),
+      .kindsFile = settings.files.kinds ? controller::withoutComments(*settings.files.kinds) : ""};
+  if (text::items(status.includeResources).empty()) status.includeResources = "deployments";
+  // The name has to outlast a restart and a change of the flags, and yet differ between instances in one namespace.
+  if (std::string_view pod = settings.options.ownPod; !pod.empty()) {
+    constexpr std::size_t neverCutByKubernetes = 46;
+    for (int suffix = 0; suffix < 2; ++suffix) pod = pod.substr(0, pod.rfind('-'));
+    status.daemon += fmt::format(".{}", pod.substr(0, neverCutByKubernetes));
+  } else {
+    text::Fingerprint print;
+    print.add(status.includeResources);
+    print.add(arguments.text("matching-labels"));
+    print.add(arguments.text("exclude-deployments"));
+    status.daemon += fmt::format(".{:08x}", static_cast<std::uint32_t>(print.value()));
+  }
+  return status;
+}
+
 Arguments argumentsOf(const controller::PublishedSettings& entry) {
   Arguments arguments{.command = &allCommands().front(), .published = &entry};
   for (const auto& given : entry.flags) {

@@ -227,10 +227,9 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
   auto config = configOf(arguments, loader.loadCalendars());
   config.ruleSet = loader.loadPolicy(config);
   auto kinds = loader.loadKinds();
-  config.fewerRights = arguments.fewerRights;
-  config.incomplete = arguments.incomplete || loader.skippedAny();
 
   operations::Settings settings(plannerOf(std::move(config), goal), std::move(kinds));
+  if (arguments.incomplete || loader.skippedAny()) settings.known = operations::Settings::Known::Nothing;
   std::move(loader).describeIn(settings);
   settings.options = optionsOf(arguments);
   const auto daemon = daemonOptionsOf(arguments);
@@ -244,8 +243,8 @@ operations::Settings settingsOf(const Arguments& arguments, plan::Goal goal, con
 }
 
 void announce(const operations::Settings& settings, const Arguments& arguments) {
-  const auto& [kinds, options, planner, activator, calendars, wakeAhead, files, rejected] = settings;
-  const auto resolved = planner.resolver().resolve({});
+  const auto& kinds = settings.kinds;
+  const auto resolved = settings.planner.resolver().resolve({});
   const auto& policy = *resolved;
   std::vector<std::string> names;
   for (const auto& kind : kinds.rows()) {
@@ -253,7 +252,7 @@ void announce(const operations::Settings& settings, const Arguments& arguments) 
   }
   const auto& filters = settings.config().filters;
   const std::vector<std::string> namespaces(filters.namespaces.begin(), filters.namespaces.end());
-  log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, options.dryRun ? ", dry run" : "",
+  log::info(fmt::format("downscaler {}{}: {} in {}", DOWNSCALER_VERSION, settings.options.dryRun ? ", dry run" : "",
                         text::join(names, ", "), namespaces.empty() ? "all namespaces" : text::join(namespaces, ", ")));
   for (const auto& entry : policy.entries) log::info(entry.describe());
   if (const auto& ruleSet = settings.config().ruleSet)
@@ -266,7 +265,7 @@ void announce(const operations::Settings& settings, const Arguments& arguments) 
   }
 
   for (const auto& problem : policy.problems) log::notice(problem);
-  for (const auto& [file, warnings] : calendars) controller::logWarnings(file, warnings);
+  for (const auto& [file, warnings] : settings.calendars) controller::logWarnings(file, warnings);
   if (policy.usesPeriods() && !(policy.uptime.schedule->isAlways() && policy.downtime.schedule->isNever())) {
     log::warning(
         "a period is set, so the default uptime and downtime apply only where both periods are annotated \"never\"");

@@ -56,6 +56,26 @@ std::string formatMoment(Instant instant, Instant now) {
   return formatLocal(instant, std::chrono::abs(instant - now) < near ? "%a %d %b %H:%M %Z" : "%a %d %b %Y %H:%M %Z");
 }
 
+std::string withLocalTimes(std::string_view words, Instant now) {
+  constexpr std::string_view shape = "0000-00-00T00:00:00Z";
+  const auto fits = [](char letter, char wanted) {
+    return wanted == '0' ? letter >= '0' && letter <= '9' : letter == wanted;
+  };
+  std::string result;
+  for (auto found = std::ranges::search(words, shape, fits); !found.empty();
+       found = std::ranges::search(words, shape, fits)) {
+    const std::string_view time(found.begin(), found.end());
+    result.append(words.begin(), found.begin());
+    try {
+      result += formatMoment(parseTimestamp(time), now);
+    } catch (const InputError&) {
+      result += time;
+    }
+    words = {found.end(), words.end()};
+  }
+  return result.append(words);
+}
+
 Instant localTime(Instant day, int daysLater, Seconds sinceMidnight) {
   auto parts = partsOf(day, ::localtime_r);
   const std::chrono::hh_mm_ss time(sinceMidnight);

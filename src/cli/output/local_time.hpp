@@ -17,4 +17,7 @@ Instant localTime(Instant day, int daysLater, Seconds sinceMidnight);
 /// either. Throws InputError.
 Instant parseLocalTime(std::string_view text, Instant now);
 
+/// With each time like `2027-01-08T19:00:00Z` as `formatMoment` has it.
+std::string withLocalTimes(std::string_view words, Instant now);
+
 }  // namespace downscaler::cli

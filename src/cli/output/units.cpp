@@ -6,10 +6,6 @@
 
 namespace downscaler::cli {
 
-std::string shortNameOf(const workload::ObjectKey& key) {
-  return fmt::format("{}/{}", text::lower(key.kind()), key.name);
-}
-
 std::string describeState(const operations::UnitStatus& unit) {
   return fmt::format("{}{}", plan::nameOf(unit.state), unit.peak ? " (peak)" : "");
 }

@@ -7,8 +7,6 @@
 
 namespace downscaler::cli {
 
-/// Like `deployment/web`.
-std::string shortNameOf(const workload::ObjectKey& key);
 std::string describeState(const operations::UnitStatus& unit);
 Cell cellOf(plan::Phase phase);
 /// Like `1/3`, or `-` where that is not known.

@@ -168,6 +168,7 @@ void MorningRecorder::explain(const Symbol& ns, const plan::Evidence& evidence) 
   log::info(fmt::format("namespace {} was not ready at {}: {}", ns.view(), formatTimestamp(morning.dueAt),
                         morning.cause.view()));
   record(ns, morning);
+  for (const auto& view : views) hooks_.onLate(view.key, morning.cause.str());
 }
 
 std::map<Symbol, plan::Morning> MorningRecorder::late() const {

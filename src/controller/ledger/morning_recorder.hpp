@@ -19,6 +19,8 @@ class MorningRecorder {
     /// The views of a namespace's units that are not ready yet.
     std::function<std::vector<plan::WorkloadView>(const Symbol&, const plan::Evidence&)> unready;
     std::function<void(const Symbol&)> reconsider;
+    /// For each unit that is not ready in time, with the cause.
+    std::function<void(const workload::ObjectKey&, std::string)> onLate;
   };
   struct Listener {
     std::function<void(Seconds)> onReady = [](Seconds) {};

@@ -12,6 +12,18 @@ using net::Millis;
 
 Locator::Locator(const FeedContext& context, workload::Kind& kind, Need need, Listener listener)
     : context_(context), kind_(kind), listener_(std::move(listener)), need_(need), pause_(context.client.loop()) {
+  if (const auto& known = context.options.onlyThese) {
+    const auto resource = std::ranges::find_if(
+        *known, [&](const kube::Resource& one) { return one.group == kind.group && one.plural == kind.plural; });
+    if (resource != known->end()) {
+      pause_.after({}, [this, one = *resource] { found(one); });
+      return;
+    }
+    if (!context.options.alsoRead.contains(kind.plural)) {
+      pause_.after({}, [this] { listener_.onAbsent(true); });
+      return;
+    }
+  }
   if (kind.strategy != workload::Strategy::ReadOnly) {
     look();
     return;

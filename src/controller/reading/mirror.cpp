@@ -119,7 +119,7 @@ class Mirror::Impl {
 
   [[nodiscard]] bool areJobsUnread(const Symbol& ns) const {
     const auto coverage = jobs_ != nullptr ? jobs_->coverage(ns) : Coverage::Absent;
-    if (coverage == Coverage::Forbidden) return config_.fewerRights;
+    if (coverage == Coverage::Forbidden) return options_.fewerRights;
     return coverage != Coverage::Read && coverage != Coverage::Absent;
   }
 
@@ -178,7 +178,7 @@ class Mirror::Impl {
     const bool missesNamespaces = feeds_.front().has(Coverage::Stale) || fails(&poller_);
     // A 403 does not show that there are none: an API server that is starting may refuse a right that we have.
     const auto isRefused = [this](const Feed* feed) {
-      return !config_.fewerRights && !feed->kind().optional && feed->has(Coverage::Forbidden);
+      return !options_.fewerRights && !feed->kind().optional && feed->has(Coverage::Forbidden);
     };
     return missesNamespaces || std::ranges::any_of(included_, isRefused) || std::ranges::any_of(included_, fails) ||
            fails(&hpas_) || fails(cronJobs_);

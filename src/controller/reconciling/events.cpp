@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "downscaler/plan/view.hpp"
 #include "downscaler/support/json_writer.hpp"
 #include "downscaler/support/log.hpp"
 
@@ -21,11 +20,7 @@ std::string nameFor(const Events::Event& event, std::string_view uid, net::Loop&
   text::Fingerprint print;
   print.add(uid);
   print.add(event.message.view());
-  if (!event.code) {
-    print.add(std::to_string(loop.randomBelow(UINT64_MAX)));
-  } else if (plan::Evidence::isKnownOnlyToDaemon(*event.code)) {
-    print.add(std::to_string(event.time.time_since_epoch() / plan::Evidence::repeatInterval));
-  }
+  if (!event.code) print.add(std::to_string(loop.randomBelow(UINT64_MAX)));
   const auto name = std::string_view(event.object.name).substr(0, 200);
   return fmt::format("{}.{:016x}", name.substr(0, name.find_last_not_of(".-") + 1), print.value());
 }
@@ -44,20 +39,6 @@ void Events::add(Event event) {
   }
   const auto place = event.code ? queue_.begin() : queue_.end();
   queue_.insert(place, std::move(event));
-}
-
-void Events::keepAlive(std::uint64_t id, const Event& event) {
-  lasting_.emplace(id, event);
-  if (!repeatTimer_.pending()) repeatTimer_.after(plan::Evidence::repeatInterval, [this] { repeat(); });
-}
-
-void Events::repeat() {
-  if (lasting_.empty()) return;
-  repeatTimer_.after(plan::Evidence::repeatInterval, [this] { repeat(); });
-  // While earlier warnings are waiting, as on a standby, more would only pile up.
-  if (!queue_.empty() && queue_.front().code) return;
-  for (const auto& entry : lasting_) add(entry.second);
-  pump();
 }
 
 void Events::pump() {
@@ -86,11 +67,7 @@ void Events::post(const Event& event, std::string_view apiVersion, std::string_v
                                       {"namespace", ns},
                                       {"name", event.object.name},
                                       {"uid", uid}});
-  auto metadata = Node::object({{"name", nameFor(event, uid, client_.loop())}});
-  if (event.code)
-    metadata.set("annotations", Node::object({{plan::Evidence::codeKey, nameOf(*event.code)},
-                                              {plan::Evidence::fixKey, event.fix.view()}}));
-  const auto body = Node::object({{"metadata", metadata},
+  const auto body = Node::object({{"metadata", Node::object({{"name", nameFor(event, uid, client_.loop())}})},
                                   {"involvedObject", involved},
                                   {"type", event.code ? "Warning" : "Normal"},
                                   {"reason", event.reason},

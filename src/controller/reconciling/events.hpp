@@ -17,24 +17,19 @@ class Events {
     Symbol message;
     Instant time;              ///< Set by `add`.
     std::optional<Code> code;  ///< Set for a warning.
-    Symbol fix;
-    Symbol apiVersion;  ///< Set, with any `uid`, for an object that is not in the cache.
+    Symbol apiVersion;         ///< Set, with any `uid`, for an object that is not in the cache.
     Symbol uid;
   };
 
   Events(kube::Client& client, const Mirror& mirror, std::function<bool()> mayPost);
 
   void add(Event event);
-  /// Adds it now and again, until it is withdrawn, since readers ignore an old Event and the server deletes it.
-  void keepAlive(std::uint64_t id, const Event& event);
-  void withdraw(std::uint64_t id) { lasting_.erase(id); }
   /// Call when `mayPost` may have become true.
   void pump();
   [[nodiscard]] bool idle() const { return request_ == nullptr && queue_.empty(); }
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
 
  private:
-  void repeat();
   void post(const Event& event, std::string_view apiVersion, std::string_view uid);
   void posted(const Event& event, const kube::Response& response);
 
@@ -42,9 +37,7 @@ class Events {
   const Mirror& mirror_;
   std::function<bool()> mayPost_;
   kube::Retry timer_;
-  net::Timer repeatTimer_{client_.loop()};
   std::deque<Event> queue_;
-  std::map<std::uint64_t, Event> lasting_;
   std::map<Symbol, net::TimePoint> refusedUntil_;  // By namespace.
   net::Handle request_;
   bool warned_ = false;

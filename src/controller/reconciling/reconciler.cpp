@@ -57,7 +57,8 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
                .onConnection = [this](const Symbol& ns) { connectionChanged(ns); }}),
       mornings_(client, mirror_, options,
                 {.unready = std::bind_front(&Reconciler::unreadyIn, this),
-                 .reconsider = std::bind_front(&Reconciler::reconsiderIn, this)}),
+                 .reconsider = std::bind_front(&Reconciler::reconsiderIn, this),
+                 .onLate = std::bind_front(&Reconciler::tellStatusOfDelay, this)}),
       writer_(client, mirror_, [this] { pump(); }),
       events_(client, mirror_,
               [this] {
@@ -65,6 +66,23 @@ Reconciler::Reconciler(kube::Client& client, workload::Kinds& kinds, const plan:
               }),
       reporter_(options.events && !options.dryRun ? &events_ : nullptr) {
   mirror_.observe().awaitsQuery = options.activityQuery.has_value();
+  if (!options.status) return;
+  statuses_.emplace(
+      client, mirror_, planner, options,
+      StatusKeeper::Hooks{
+          .mayWork = [this] { return (synced_ || mirror_.synced()) && hooks_.leads(); },
+          .mayWrite = hooks_.leads,
+          .isQuiet = [this] { return queue_.empty() && writer_.underWay() == 0 && !passTimer_.pending(); },
+          .gather = std::bind_front(&Reconciler::gather, this),
+          .release = std::bind_front(&Reconciler::releaseCopied, this)});
+}
+
+void Reconciler::hurry() {
+  if (statuses_) statuses_->hurry();
+}
+
+bool Reconciler::busy() const {
+  return writer_.underWay() > 0 || !changed_.empty() || (statuses_ && synced_ && hooks_.leads() && !statuses_->idle());
 }
 
 void Reconciler::postEvent(Events::Event event) {
@@ -74,7 +92,8 @@ void Reconciler::postEvent(Events::Event event) {
 }
 
 bool Reconciler::idle() const {
-  return !passTimer_.pending() && queue_.idle() && writer_.underWay() == 0 && events_.idle();
+  return !passTimer_.pending() && queue_.idle() && writer_.underWay() == 0 && events_.idle() &&
+         (!statuses_ || !synced_ || statuses_->idle());
 }
 
 bool Reconciler::anyFailure() const {
@@ -160,6 +179,7 @@ void Reconciler::requestPass() {
 
 void Reconciler::changed(const Record* before, const Record* after) {
   const auto& record = after != nullptr ? *after : *before;
+  tellStatusOfChange(before, after);
   if (record.is(Role::Pod)) {
     if (record.settings.empty() && (before == nullptr || before->settings.empty())) return markAffected();
     const bool forces = mirror_.inventory().forcingPod() != nullptr;
@@ -233,6 +253,7 @@ Tracked* Reconciler::nextInSweep() {
   if (!sweptUpTo_) {
     if (!sweepWanted_) return nullptr;
     sweepWanted_ = false;
+    if (statuses_) statuses_->changedEverywhere();
   }
   const auto unit = sweptUpTo_ ? units_.upper_bound(*sweptUpTo_) : units_.begin();
   sweptUpTo_ = unit != units_.end() ? std::optional(unit->first) : std::nullopt;
@@ -326,8 +347,10 @@ std::optional<plan::Decision> Reconciler::decide(Tracked& tracked) {
   }
   nextSleeps_.erase(unit.key.ns);
   beginMorning(tracked, decision);
+  const auto planned = decision.warnings.size();
   checkDeadlines(tracker, unit, observe(tracked, unit), decision);
-  report(tracker, unit, decision);
+  report(tracker, unit, decision, planned);
+  tellStatusOfDecision(tracked, unit, decision);
 
   auto next = decision.validUntil;
   for (const auto deadline : {tracker.readyBy, tracker.goneBy}) {
@@ -344,7 +367,7 @@ void Reconciler::decideAgainAt(Tracked& tracked, Instant time) {
   if (time != endOfTime) edges_.insert(&tracked);
 }
 
-void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision) {
+void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, std::size_t planned) {
   const auto& subject = unit.subject();
   if (log::debugging())
     log::debug(fmt::format("{} is {}: {}", subject.key.describe(), plan::nameOf(decision.state), decision.reason));
@@ -355,6 +378,7 @@ void Reconciler::report(Tracker& tracker, const workload::Unit& unit, plan::Deci
 
   auto& history = tracker.openHistory();
   history.memory = decision.memory;
+  history.ownWarnings.assign(decision.warnings.begin() + static_cast<std::ptrdiff_t>(planned), decision.warnings.end());
   if (hooks_.mayWrite()) reporter_.warn(history.warnings, decision.warnings);
   tracker.closeHistoryIfEmpty();
 }
@@ -366,12 +390,14 @@ void Reconciler::forgetIfGone(const Symbol& ns) {
   mornings_.forget(ns);
   meter_.forgetTotal(ns);
   reporter_.forget(ns);
+  if (statuses_) statuses_->forget(ns);
 }
 
 void Reconciler::forget(Tracked& tracked) {
   if (tracked.second.changed) return;  // The next pass holds a pointer to it.
   if (tracked.second.history != nullptr) reporter_.warn(tracked.second.history->warnings, {});
   setRate(tracked, {});
+  setStarting(tracked, false);
   nextSleeps_.erase(tracked.first.ns);
   if (tracked.second.morning != 0) mornings_.ready(tracked.first, tracked.second.morning);
   if (sleepHook_ != nullptr) sleepHook_->forget(tracked.first);

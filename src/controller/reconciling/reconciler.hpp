@@ -6,6 +6,7 @@
 #include "downscaler/controller/sleep_hook.hpp"
 #include "downscaler/kube/work_queue.hpp"
 #include "downscaler/plan/planner.hpp"
+#include "status/status_keeper.hpp"
 #include "tracker.hpp"
 #include "writer.hpp"
 
@@ -24,6 +25,7 @@ class Reconciler {
   struct Hooks {
     /// False while another instance leads, or we are stopping.
     std::function<bool()> mayWrite;
+    std::function<bool()> leads;
     /// Seconds from a schedule edge to the write that it called for.
     std::function<void(double)> onLateness;
     net::Task onSynced;
@@ -32,6 +34,9 @@ class Reconciler {
   Reconciler(kube::Client& client, workload::Kinds& kinds, const plan::Planner& planner, const Options& options,
              Hooks hooks);
 
+  void beganToLead();
+  /// For a daemon that is stopping.
+  void hurry();
   void reconsiderAll();
   void reconsiderIn(const Symbol& ns);
   void reconsider(const workload::ObjectKey& unit);
@@ -43,7 +48,7 @@ class Reconciler {
   [[nodiscard]] SleepHook* sleepHook() const { return sleepHook_; }
 
   /// A write is under way, or a reply has yet to be acted on.
-  [[nodiscard]] bool busy() const { return writer_.underWay() > 0 || !changed_.empty(); }
+  [[nodiscard]] bool busy() const;
   [[nodiscard]] bool idle() const;
   [[nodiscard]] bool synced() const { return synced_; }
   [[nodiscard]] bool anyFailure() const;
@@ -96,7 +101,8 @@ class Reconciler {
   /// Unset if the unit cannot be decided yet, or is gone, which ends its tracker too.
   std::optional<plan::Decision> decide(Tracked& tracked);
   void decideAgainAt(Tracked& tracked, Instant time);
-  void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision);
+  /// The decision's first `planned` warnings are the planner's.
+  void report(Tracker& tracker, const workload::Unit& unit, plan::Decision& decision, std::size_t planned);
   void forget(Tracked& tracked);
   void forgetIfGone(const Symbol& ns);
   void statusChanged(const workload::Record& record);
@@ -106,10 +112,25 @@ class Reconciler {
   void setRate(Tracked& tracked, ResourceRate rate);
   void beginMorning(Tracked& tracked, const plan::Decision& decision);
   void followMorning(Tracked& tracked, const plan::Observation& seen);
+  /// With the warnings that only we know of. It changes nothing.
+  [[nodiscard]] plan::Decision decisionToTell(const Tracker& tracker, const workload::Unit& unit, Instant now) const;
   [[nodiscard]] std::vector<plan::WorkloadView> unreadyIn(const Symbol& ns, const plan::Evidence& evidence) const;
   /// Warns of pods that have not become ready, or have not gone, in time.
   void checkDeadlines(Tracker& tracker, const workload::Unit& unit, const plan::Observation& seen,
-                      plan::Decision& decision) const;
+                      plan::Decision& decision);
+
+  void tellStatusOfChange(const workload::Record* before, const workload::Record* after);
+  void tellStatusOfDecision(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision);
+  void tellStatusOfPods(Tracked& tracked, const plan::Observation& seen);
+  void tellStatusOfDelay(const workload::ObjectKey& unit, std::string cause);
+  void setStarting(Tracked& tracked, bool isStarting);
+  /// Whether its next patch has to wait until the status has its sizes.
+  bool awaitsCopy(Tracked& tracked, const plan::Decision& decision);
+  void releaseCopied(const Symbol& ns);
+  void inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited);
+  void inheritHistory(const Tracked& tracked, const plan::Decision& decision, bool asleep,
+                      const std::optional<PublishedStatus>& status);
+  bool gather(StatusUpdate::Progress& progress);
 
   [[nodiscard]] Lane laneOf(const Tracked& tracked, const plan::Decision& decision) const;
   /// The replicas that the decision counts against --wake-rate.
@@ -137,6 +158,8 @@ class Reconciler {
   net::Duration passTime_{};
   net::TimePoint nextWake_;
   Instant started_ = loop_.instant();
+  Instant leadsSince_ = started_;
+  std::map<Symbol, std::size_t> starting_;  // The units of each namespace.
   Stats stats_;
   bool synced_ = false;
   bool podForces_ = false;
@@ -150,6 +173,7 @@ class Reconciler {
   Writer writer_;
   Events events_;
   Reporter reporter_;
+  std::optional<StatusKeeper> statuses_;
 };
 
 }  // namespace downscaler::controller

@@ -48,6 +48,7 @@ plan::Observation Reconciler::observe(Tracked& tracked, const workload::Unit& un
   if (options_.mirror.watch && !options_.dryRun)
     setRate(tracked, mirror_.isUpToDate(unit) && isOurs() ? ResourceRate::of(unit, intent, seen) : ResourceRate());
   followMorning(tracked, seen);
+  tellStatusOfPods(tracked, seen);
   return seen;
 }
 
@@ -70,16 +71,21 @@ void Reconciler::followMorning(Tracked& tracked, const plan::Observation& seen) 
   }
 }
 
+plan::Decision Reconciler::decisionToTell(const Tracker& tracker, const workload::Unit& unit, Instant now) const {
+  auto decision = planner_.decide(unit, now, tracker.memory(), tracker.caughtUpAt);
+  if (tracker.history != nullptr)
+    std::ranges::copy(tracker.history->ownWarnings, std::back_inserter(decision.warnings));
+  return decision;
+}
+
 std::vector<plan::WorkloadView> Reconciler::unreadyIn(const Symbol& ns, const plan::Evidence& evidence) const {
   std::vector<plan::WorkloadView> views;
   const auto now = loop_.instant();
   for (auto tracked = units_.lower_bound({.ns = ns}); tracked != units_.end() && tracked->first.ns == ns; ++tracked) {
     const auto unit = mirror_.unit(tracked->first);
     if (tracked->second.morning == 0 || unit.empty()) continue;
-    auto known = evidence;
-    if (const auto& history = tracked->second.history; history != nullptr && history->writeError)
-      known.add(unit.subject().key, plan::Evidence::DaemonWarning{*history->writeError, now});
-    views.push_back(plan::viewOf(unit, planner_.decide(unit, now), planner_, known, now));
+    const auto decision = decisionToTell(tracked->second, unit, now);
+    views.push_back(plan::viewOf(unit, plan::verdictOf(unit, decision, planner_, now), evidence));
   }
   return views;
 }
@@ -106,7 +112,7 @@ void Reconciler::setRate(Tracked& tracked, ResourceRate rate) {
 }
 
 void Reconciler::checkDeadlines(Tracker& tracker, const workload::Unit& unit, const plan::Observation& seen,
-                                plan::Decision& decision) const {
+                                plan::Decision& decision) {
   const auto now = loop_.instant();
   const auto timeout = options_.readyTimeout;
   // Pods that have just been put down may still look ready, so readiness counts only when it changes or the time is up.
@@ -118,6 +124,10 @@ void Reconciler::checkDeadlines(Tracker& tracker, const workload::Unit& unit, co
           fmt::format("not ready {} after waking{}{}", formatDuration(timeout), failure.empty() ? "" : ": ", failure),
           "`downscaler explain` tells what is wrong with its pods"},
          unit.subject().key});
+    // A late morning has an entry of its own, with the cause.
+    const bool isNew = tracker.history == nullptr ||
+                       std::ranges::count(tracker.history->ownWarnings, Code::NotReady, &plan::Warning::code) == 0;
+    if (isNew && tracker.morning == 0) tellStatusOfDelay(unit.key, decision.warnings.back().message);
   }
 
   const bool ours = decision.relevant && decision.state != plan::State::Excluded && !options_.dryRun;

@@ -60,12 +60,18 @@ bool Reconciler::nothingToWriteNow() const {
 void Reconciler::pump() {
   // Only we know what admission took from our write, so we repair that even if we no longer lead.
   while (!nothingToWriteNow() && (!queue_.firstPriority().routine || hooks_.mayWrite()) && writer_.hasRoom()) {
+    const auto lane = queue_.firstPriority();
+    if (lane.group == Lane::Group::Wave && lane.purpose == plan::Purpose::Sleep && statuses_ &&
+        !statuses_->hasRoomForACopy())
+      break;
     auto& tracked = *queue_.pop();
     const auto decision = decide(tracked);
-    if (decision && !decision->patches.empty() && (decision->memory.altered || hooks_.mayWrite()))
+    if (decision && !decision->patches.empty() && (decision->memory.altered || hooks_.mayWrite()) &&
+        !awaitsCopy(tracked, *decision))
       send(tracked, *decision);
   }
   alarm_.set(edges_.empty() ? endOfTime : (*edges_.begin())->second.nextDecision);
+  if (statuses_) statuses_->pump();
   events_.pump();
 }
 
@@ -83,12 +89,17 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   // Admission may drop the saved state from any write, even one that only corrects a note.
   if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
+  const auto earlierScaling = tracker.mayHaveScaled;
+  if (!patch.changes.empty())
+    tracker.mayHaveScaled = patch.purpose == plan::Purpose::Sleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
-               [this, &tracked, isOnlyAttempt,
+               [this, &tracked, isOnlyAttempt, earlierScaling,
                 write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
-                 if (isOnlyAttempt && result.failure && surelyWroteNothing(result.failure->cause))
-                   plan::forgetAttempt(tracked.second.openHistory().memory);
+                 if (result.failure && surelyWroteNothing(result.failure->cause)) {
+                   tracked.second.mayHaveScaled = earlierScaling;
+                   if (isOnlyAttempt) plan::forgetAttempt(tracked.second.openHistory().memory);
+                 }
                  tracked.second.writing = false;
                  tracked.second.rereadFirst = result.rereadFirst;
                  if (const auto& altered = result.altered)

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "downscaler/plan/view.hpp"
 #include "downscaler/support/log.hpp"
 
 namespace downscaler::controller {
@@ -51,29 +50,24 @@ void Reporter::warn(Standing& standing, const std::vector<plan::Warning>& warnin
   Standing next;
   for (const auto& warning : warnings) {
     next.push_back(std::hash<std::string>{}(warning.describe()));
-    if (++unitsByWarning_[next.back()] == 1) announce(warning, next.back());
+    if (++unitsByWarning_[next.back()] == 1) announce(warning);
   }
   for (const auto print : std::exchange(standing, std::move(next))) {
-    if (--unitsByWarning_[print] > 0) continue;
-    unitsByWarning_.erase(print);
-    if (events_ != nullptr) events_->withdraw(print);
+    if (--unitsByWarning_[print] == 0) unitsByWarning_.erase(print);
   }
 }
 
-void Reporter::announce(const plan::Warning& warning, std::uint64_t print) {
+void Reporter::announce(const plan::Warning& warning) {
   auto fields = fieldsOf(warning.object);
   fields.insert(fields.end(), {{"code", nameOf(warning.code)}, {"fix", warning.fix}});
   log::warning(warning.describe(), fields);
   if (warning.code == Code::Stranded) ++stranded_;
   if (warning.code == Code::Fight) ++counters_[warning.object.ns].fights;
   if (events_ == nullptr || eventReasonOf(warning.code).empty()) return;
-  const Events::Event event{.object = warning.object,
-                            .reason = eventReasonOf(warning.code),
-                            .message = Symbol(warning.describe()),
-                            .code = warning.code,
-                            .fix = Symbol(warning.fix)};
-  events_->add(event);
-  if (plan::Evidence::isKnownOnlyToDaemon(warning.code)) events_->keepAlive(print, event);
+  events_->add({.object = warning.object,
+                .reason = eventReasonOf(warning.code),
+                .message = Symbol(warning.describe()),
+                .code = warning.code});
 }
 
 }  // namespace downscaler::controller

@@ -48,7 +48,7 @@ class Reporter {
   void forget(const Symbol& ns) { counters_.erase(ns); }
 
  private:
-  void announce(const plan::Warning& warning, std::uint64_t print);
+  void announce(const plan::Warning& warning);
 
   Events* events_;
   std::unordered_map<std::uint64_t, std::size_t> unitsByWarning_;

@@ -32,6 +32,15 @@ struct UnitHistory {
   plan::Memory memory;
   Reporter::Standing warnings;
   std::optional<Notice> writeError;
+  std::vector<plan::Warning> ownWarnings;  ///< Those that the planner does not know of.
+};
+
+/// What the history tells of when it changes.
+struct Marks {
+  bool asleep : 1 = false;
+  bool paused : 1 = false;
+  bool refused : 1 = false;
+  bool keptUp : 1 = false;
 };
 
 /// The controller's own state for one unit.
@@ -44,7 +53,9 @@ struct Tracker {
   Instant readyBy = endOfTime;       ///< After waking, until it is ready.
   Instant goneBy = endOfTime;        ///< After going down, until its pods have gone.
   std::uint32_t shownDryRun = 0;
-  std::int32_t wouldFree = 0;  ///< Replicas, in a dry run.
+  std::int32_t wouldFree = 0;     ///< Replicas, in a dry run.
+  std::uint32_t gist = 0;         ///< Of its latest decision.
+  std::uint32_t copiedSizes = 0;  ///< A print of those that the status was last given.
   ResourceRate rate;
   /// The repeat prints of its latest writes, since it last turned from sleeping to waking or back.
   std::array<std::uint32_t, 4> recentWrites{};
@@ -53,6 +64,11 @@ struct Tracker {
   std::uint8_t failures = 0;
   std::uint8_t writesInARow = 0;
   MorningRecorder::Serial morning = 0;  ///< From a scheduled wake until it is ready.
+  Marks marks;
+  plan::Intent::Due mayHaveScaled = plan::Intent::Due::Nothing;  ///< By a write that the history has yet to tell of.
+  bool hasTurned = false;   ///< Through us, from asleep to awake or back, an odd number of times since we lead.
+  bool isStarting = false;  ///< We have woken it, and it is not ready yet.
+  bool awaitsCopy = false;  ///< Of its sizes.
   bool changed = false;
   bool waits = false;    ///< For a neighbour.
   bool awaited = false;  ///< By a visitor, until it has been woken.
@@ -74,7 +90,8 @@ struct Tracker {
     return *history;
   }
   void closeHistoryIfEmpty() {
-    if (history->memory.empty() && history->warnings.empty() && !history->writeError) history.reset();
+    if (history->memory.empty() && history->warnings.empty() && !history->writeError && history->ownWarnings.empty())
+      history.reset();
   }
   [[nodiscard]] bool holdsBackAWake() const {
     return history != nullptr && std::ranges::any_of(history->memory.repeats, [](const plan::Memory::Repeat& repeat) {

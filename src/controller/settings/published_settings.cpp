@@ -21,13 +21,6 @@ constexpr std::size_t mostPlainFileBytes = std::size_t{64} << 10U;
 constexpr std::size_t mostFileBytes = 16 * mebibyte;
 constexpr std::size_t mostFileValues = 500'000;
 
-/// A comment may hold anything, so only the content is published.
-Node withoutComments(const std::string& content) {
-  std::vector<std::string> documents;
-  for (const auto& document : yaml::parseSettings(content, "")) documents.push_back(yaml::fromJson(document.json));
-  return text::join(documents, "---\n");
-}
-
 Node datesOf(const schedule::Calendar& calendar) {
   auto dates = Node::array();
   for (const auto& [first, last, name] : calendar)
@@ -85,6 +78,7 @@ Node withoutFiles(const PublishedSettings& settings) {
              Node::object({{"name", deployment->name}, {"uid", deployment->uid}, {"revision", deployment->revision}}));
   }
   for (const auto& [ns, length] : settings.wakeAhead) root.setAt({"wakeAheadSeconds", ns.str()}, length.count());
+  if (!settings.nodeGroups.empty()) root.set("nodeGroups", Node::arrayOf(settings.nodeGroups));
   return root.set("flags", flags)
       .set("activator", settings.hasActivator)
       .set("activityQuery", settings.hasActivityQuery)
@@ -106,6 +100,7 @@ PublishedSettings settingsIn(json::View root, const std::string& packedFiles) {
     settings.wakeAhead.emplace(ns,
                                std::clamp(Seconds(seconds.integer().value_or(0)), Seconds(0), plan::longestWakeAhead));
   });
+  for (const auto name : root["nodeGroups"].items()) settings.nodeGroups.insert(name.str());
   for (const auto flag : root["flags"].items())
     settings.flags.push_back({flag["name"].str(), flag["values"].texts(), flag["origin"].str()});
   for (const auto file : root["rejected"].items()) {
@@ -119,6 +114,12 @@ PublishedSettings settingsIn(json::View root, const std::string& packedFiles) {
 }
 
 }  // namespace
+
+std::string withoutComments(const std::string& content) {
+  std::vector<std::string> documents;
+  for (const auto& document : yaml::parseSettings(content, "")) documents.push_back(yaml::fromJson(document.json));
+  return text::join(documents, "---\n");
+}
 
 std::vector<std::string> SettingsFiles::names() const {
   std::vector<std::string> all;

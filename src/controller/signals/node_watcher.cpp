@@ -15,6 +15,7 @@ std::set<std::string> groupsOfNode(json::View metadata) {
   // A MachineSet has the name of its MachineDeployment and a suffix.
   const auto owner = metadata["annotations"]["cluster.x-k8s.io/owner-name"].str();
   names.insert({owner, owner.substr(0, owner.rfind('-'))});
+  names.erase("");
   return names;
 }
 
@@ -26,9 +27,10 @@ bool NodeWatcher::isNeeded(const Options& options, const workload::Kinds& kinds,
   return !options.ledgerNamespace.empty() && !options.dryRun && filters.namespaces.empty();
 }
 
-NodeWatcher::NodeWatcher(kube::Client& client, const Options& options, Reconciler& reconciler)
+NodeWatcher::NodeWatcher(kube::Client& client, const Options& options, Reconciler& reconciler, net::Task onOwnNode)
     : options_(options),
       reconciler_(reconciler),
+      onOwnNode_(std::move(onOwnNode)),
       addingUp_(client.loop()),
       nodes_(client, {.resource = {.plural = "nodes", .namespaced = false}, .pageSize = 25},
              {.decode = [this](json::View node) { return decode(node); },
@@ -65,6 +67,7 @@ void NodeWatcher::addUp() {
 void NodeWatcher::answered() {
   if (std::exchange(answered_, true) || options_.ownNode.empty()) return;
   reconciler_.mirror().observe().awaitsOwnNode = false;
+  onOwnNode_();
   for (const auto& [key, tracker] : reconciler_.units()) {
     if (const auto* kind = reconciler_.mirror().inventory().kinds().find(key.type);
         kind != nullptr && kind->isNodeGroup())

@@ -8,7 +8,7 @@ namespace downscaler::controller {
 /// Tells the meter what the nodes can allocate, and the planner which of them the daemon runs on.
 class NodeWatcher {
  public:
-  NodeWatcher(kube::Client& client, const Options& options, Reconciler& reconciler);
+  NodeWatcher(kube::Client& client, const Options& options, Reconciler& reconciler, net::Task onOwnNode);
 
   /// Whether the ledger or an included kind has a use for it.
   static bool isNeeded(const Options& options, const workload::Kinds& kinds, const policy::Filters& filters);
@@ -22,6 +22,7 @@ class NodeWatcher {
 
   const Options& options_;
   Reconciler& reconciler_;
+  net::Task onOwnNode_;
   bool answered_ = false;
   log::Once log_;
   net::Timer addingUp_;

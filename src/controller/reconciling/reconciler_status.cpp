@@ -1,0 +1,245 @@
+// What the units' statuses and histories are told.
+
+#include "downscaler/plan/replicas.hpp"
+#include "reconciler.hpp"
+
+namespace downscaler::controller {
+namespace {
+
+using Happening = HistoryEntry::Event;
+using StatusChange = StatusKeeper::Change;
+
+constexpr net::Millis longestGathering{3};
+constexpr std::string_view timeIsApproximate = " (the daemon restarted, so the time is approximate)";
+
+std::uint32_t printOfSizes(std::span<const plan::SizeCopy> copies) {
+  std::uint32_t sum = 0;
+  for (const auto& copy : copies) {
+    text::Fingerprint print;
+    print.add(copy.uid);
+    for (const auto& tag : copy.saved.annotations()) print.add(tag.value.view());
+    sum += static_cast<std::uint32_t>(print.value() >> 32U);
+  }
+  return sum;
+}
+
+const plan::Warning* refusedWriteIn(const std::vector<plan::Warning>& warnings) {
+  const auto found = std::ranges::find_if(warnings, [](const plan::Warning& warning) {
+    return warning.code == Code::WriteFailed || warning.code == Code::Admission;
+  });
+  return found != warnings.end() ? &*found : nullptr;
+}
+
+Marks marksOf(const plan::Intent& intent, const std::vector<plan::Warning>& warnings, bool asleep) {
+  return {.asleep = asleep,
+          .paused = intent.paused,
+          .refused = intent.refused || refusedWriteIn(warnings) != nullptr,
+          .keptUp = intent.awakeReason != plan::AwakeReason::None || intent.inGracePeriod};
+}
+
+HistoryEntry entryAbout(const workload::ObjectKey& unit, Happening event, std::string reason, Instant at) {
+  reason = text::replaceAll(SharedDecision::unnamed(plan::Verdict{{}, std::move(reason)}, unit).reason, "${workload}",
+                            "the workload");
+  return {.at = at,
+          .event = event,
+          .reason = Symbol(text::printable(text::prefix(reason, 500))),
+          .workloads = {Symbol(shortNameOf(unit))}};
+}
+
+/// With the decision's reason, or who asked and why.
+HistoryEntry entryFor(const workload::ObjectKey& unit, Happening event, const plan::Decision& decision, Instant at) {
+  const auto& asked = decision.activeOverride;
+  if (!asked) return entryAbout(unit, event, decision.reason, at);
+  auto reason =
+      asked->id.empty() || asked->isPersonal() ? fmt::format("a {}", nameOf(asked->action)) : "the wake " + asked->id;
+  if (!asked->reason.empty()) reason += ": " + asked->reason;
+  auto entry = entryAbout(unit, event, std::move(reason), at);
+  entry.by = Symbol(text::printable(asked->by));
+  return entry;
+}
+
+/// What has become of the intent. Sleeping and waking are told only once they are seen.
+History entriesBetween(Marks before, Marks after, const workload::ObjectKey& unit, const plan::Decision& decision,
+                       Instant now) {
+  History entries;
+  if (before.paused && !after.paused)
+    entries.push_back(entryAbout(unit, Happening::Resumed, "the pause has ended", now));
+  if (!before.paused && after.paused) entries.push_back(entryFor(unit, Happening::Paused, decision, now));
+  if (!before.keptUp && after.keptUp && !before.asleep && !after.asleep && !before.paused)
+    entries.push_back(entryFor(unit, Happening::KeptUp, decision, now));
+  if (!before.refused && after.refused) {
+    const auto* write = refusedWriteIn(decision.warnings);
+    const auto why = decision.obstacle ? decision.obstacle->text() : decision.reason;
+    entries.push_back(entryAbout(unit, Happening::Refused, write != nullptr ? write->text() : why, now));
+  }
+  return entries;
+}
+
+bool hasOtherOverrides(const workload::Record* before, const workload::Record* after) {
+  const auto overridesOn = [](const workload::Record* record) {
+    auto tags = record != nullptr ? record->settings : Tags();
+    std::erase_if(tags, [](const Tag& tag) {
+      const auto key = policy::keyOf(tag.key.view());
+      return !key || !policy::isOverride(*key);
+    });
+    return tags;
+  };
+  return overridesOn(before) != overridesOn(after);
+}
+
+}  // namespace
+
+void Reconciler::tellStatusOfChange(const workload::Record* before, const workload::Record* after) {
+  const auto& record = after != nullptr ? *after : *before;
+  if (!statuses_ || record.is(workload::Role::Pod)) return;
+  const auto ns = record.is(workload::Role::Control) ? Symbol() : record.key.ns;
+  if (hasOtherOverrides(before, after)) {
+    statuses_->changed(ns, synced_ ? StatusChange::Override : StatusChange::Decision, true);
+  } else if (before == nullptr || after == nullptr || before->labels != after->labels) {
+    statuses_->changed(ns, StatusChange::Decision, false);
+  } else if (before->settings != after->settings) {
+    // The times of activity are among them, and change all day.
+    const auto isSetting = [](const Tag& tag) {
+      const auto key = policy::keyOf(tag.key.view());
+      return key != policy::Key::LastActive && key != policy::Key::LastRequest;
+    };
+    const bool onlyTimes = std::ranges::equal(before->settings | std::views::filter(isSetting),
+                                              after->settings | std::views::filter(isSetting));
+    statuses_->changed(ns, onlyTimes ? StatusChange::Times : StatusChange::Decision, false);
+  }
+}
+
+void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
+  if (!statuses_) return;
+  auto& [key, tracker] = tracked;
+  const auto marks = marksOf(decision, decision.warnings, plan::isAsleep(unit));
+  const auto gist = gistOf(decision, marks.asleep);
+  statuses_->changed(key.ns, gist != tracker.gist ? StatusChange::Decision : StatusChange::Times,
+                     decision.isScheduled || marks.asleep);
+  tracker.gist = gist;
+
+  const auto before = std::exchange(tracker.marks, marks);
+  const auto now = loop_.instant();
+  // What only our view has caught up with, or another daemon has done, is not ours to tell.
+  if (marks.asleep != before.asleep &&
+      tracker.mayHaveScaled == (marks.asleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake)) {
+    statuses_->note(key.ns, entryFor(key, marks.asleep ? Happening::Slept : Happening::Woke, decision, now));
+    tracker.hasTurned = !tracker.hasTurned;
+    setStarting(tracked, !marks.asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
+  }
+  if (decision.patches.empty()) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
+  if (!statuses_->knows(key.ns) || !hooks_.mayWrite()) return;
+  for (auto& entry : entriesBetween(before, marks, key, decision, now)) statuses_->note(key.ns, std::move(entry));
+}
+
+void Reconciler::setStarting(Tracked& tracked, bool isStarting) {
+  if (tracked.second.isStarting == isStarting) return;
+  tracked.second.isStarting = isStarting;
+  auto& count = starting_[tracked.first.ns];
+  isStarting ? ++count : --count;
+  if (count > 0) return;
+  starting_.erase(tracked.first.ns);
+  statuses_->changed(tracked.first.ns, StatusChange::Decision, false);
+}
+
+void Reconciler::tellStatusOfPods(Tracked& tracked, const plan::Observation& seen) {
+  if (!tracked.second.isStarting || tracked.second.writing || seen.phase == plan::Phase::Waking) return;
+  if (seen.phase == plan::Phase::Paused && seen.lacksReadyPods()) return;
+  if (!seen.asleep && seen.readyReplicas > 0 && !seen.lacksReadyPods())
+    statuses_->note(tracked.first.ns,
+                    entryAbout(tracked.first, Happening::Ready, "all pods are ready", loop_.instant()), true);
+  setStarting(tracked, false);
+}
+
+void Reconciler::tellStatusOfDelay(const workload::ObjectKey& unit, std::string cause) {
+  if (statuses_ && hooks_.mayWrite())
+    statuses_->note(unit.ns, entryAbout(unit, Happening::Late, std::move(cause), loop_.instant()));
+}
+
+bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision) {
+  const auto& patch = decision.patches.front();
+  if (!statuses_ || patch.purpose != plan::Purpose::Sleep || patch.changes.empty() || decision.memory.altered)
+    return false;
+  const auto print = printOfSizes(plan::sizeCopiesOf(mirror_.unit(tracked.first), decision));
+  tracked.second.awaitsCopy = statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes);
+  return tracked.second.awaitsCopy;
+}
+
+void Reconciler::releaseCopied(const Symbol& ns) {
+  for (auto unit = units_.lower_bound({.ns = ns}); unit != units_.end() && unit->first.ns == ns; ++unit) {
+    if (std::exchange(unit->second.awaitsCopy, false)) markChanged(*unit);
+  }
+  requestPass();
+}
+
+void Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited) {
+  const bool isOurs = planner_.resolver().config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Outside;
+  for (const auto* record : unit.records()) {
+    const auto [first, last] = inherited.sizes.equal_range(std::string_view(record->uid.data()));
+    for (auto copy = first; copy != last && isOurs; ++copy) {
+      if (plan::recoverSize(tracked.second.openHistory().memory, unit, copy->second)) {
+        log::info(
+            fmt::format("the saved size of {} has vanished, so the copy in the status is used", unit.key.describe()));
+        markChanged(tracked);
+      }
+      tracked.second.closeHistoryIfEmpty();
+    }
+    inherited.sizes.erase(first, last);
+  }
+}
+
+void Reconciler::inheritHistory(const Tracked& tracked, const plan::Decision& decision, bool asleep,
+                                const std::optional<PublishedStatus>& status) {
+  const auto& key = tracked.first;
+  const auto* earlier = status ? status->find(key) : nullptr;
+  const bool wasFoundAsleep = asleep != tracked.second.hasTurned;
+  auto before = earlier != nullptr ? marksOf(earlier->verdict, earlier->verdict.warnings, earlier->asleep) : Marks();
+  // The earlier leader ended between a write and its entry.
+  if (earlier != nullptr && !earlier->asleep && wasFoundAsleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
+    statuses_->note(key.ns, entryAbout(key, Happening::Slept, earlier->verdict.reason + std::string(timeIsApproximate),
+                                       status->updated));
+  } else if (earlier != nullptr && earlier->asleep && !wasFoundAsleep && !asleep && decision.wantsUp) {
+    statuses_->note(key.ns,
+                    entryAbout(key, Happening::Woke, decision.reason + std::string(timeIsApproximate), leadsSince_));
+  }
+  before.asleep = before.asleep || wasFoundAsleep;
+  for (auto& entry :
+       entriesBetween(before, marksOf(decision, decision.warnings, asleep), key, decision, loop_.instant()))
+    statuses_->note(key.ns, std::move(entry));
+}
+
+bool Reconciler::gather(StatusUpdate::Progress& progress) {
+  const auto deadline = loop_.now() + longestGathering;
+  auto tracked = progress.upTo ? units_.upper_bound(*progress.upTo) : units_.lower_bound({.ns = progress.ns});
+  for (; tracked != units_.end() && tracked->first.ns == progress.ns; ++tracked) {
+    if (loop_.now() > deadline) return true;
+    auto& [key, tracker] = *tracked;
+    progress.upTo = key;
+    const auto unit = mirror_.unit(key);
+    if (unit.empty()) continue;
+    const bool isPending = mirror_.isPending(key);
+    progress.missesUnits = progress.missesUnits || isPending || unit.unread.lacksObjects;
+    if (isPending) continue;
+    if (!unit.unread.lacksObjects) inheritSizes(*tracked, unit, progress.inherited);
+
+    const auto now = loop_.instant();
+    const auto decision = decisionToTell(tracker, unit, now);
+    if (progress.inherited.isFirst) inheritHistory(*tracked, decision, plan::isAsleep(unit), progress.inherited.status);
+    const auto print = printOfSizes(progress.draft->add(unit, decision, now));
+    progress.hasNewSizes = progress.hasNewSizes || print != tracker.copiedSizes;
+    tracker.copiedSizes = print;
+  }
+  return false;
+}
+
+void Reconciler::beganToLead() {
+  leadsSince_ = loop_.instant();
+  for (auto& entry : units_) {
+    entry.second.hasTurned = false;
+    entry.second.copiedSizes = 0;
+  }
+  if (statuses_) statuses_->beganToLead();
+  reconsiderAll();
+}
+
+}  // namespace downscaler::controller

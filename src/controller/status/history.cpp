@@ -1,0 +1,109 @@
+#include "downscaler/controller/history.hpp"
+
+#include <ranges>
+
+namespace downscaler::controller {
+namespace {
+
+constexpr std::array<std::string_view, 8> eventNames{"slept",   "woke",    "ready",  "late",
+                                                     "kept-up", "refused", "paused", "resumed"};
+
+std::size_t namedInBoth(const HistoryEntry& one, const HistoryEntry& other) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      one.workloads, [&](const Symbol& name) { return std::ranges::count(other.workloads, name) > 0; }));
+}
+
+void join(HistoryEntry& entry, const HistoryEntry& other) {
+  const auto twice = namedInBoth(entry, other);
+  // Two daemons may tell of the same change, and then the workloads that they only count are the same too.
+  const auto size = twice > 0 ? std::max(entry.size(), other.size()) : entry.size() + other.size();
+  for (const auto& name : other.workloads) {
+    if (entry.workloads.size() < HistoryEntry::mostNamed && std::ranges::count(entry.workloads, name) == 0)
+      entry.workloads.push_back(name);
+  }
+  std::ranges::sort(entry.workloads);
+  entry.more = std::max(size, entry.workloads.size()) - entry.workloads.size();
+}
+
+HistoryEntry entryIn(json::View node) {
+  const auto symbolIn = [](json::View words) { return Symbol(text::printable(text::prefix(words.text(), 1000))); };
+  const auto* event = std::ranges::find(eventNames, node["event"].text());
+  if (event == eventNames.end()) throw InputError("the event is not known");
+  HistoryEntry entry{.at = parseTimestamp(node["at"].text()),
+                     .event = static_cast<HistoryEntry::Event>(event - eventNames.begin()),
+                     .reason = symbolIn(node["reason"]),
+                     .by = symbolIn(node["by"]),
+                     .more = static_cast<std::size_t>(
+                         std::clamp<std::int64_t>(node["moreWorkloads"].integer().value_or(0), 0, INT32_MAX))};
+  for (const auto name : node["workloads"].items()) {
+    if (entry.workloads.size() < HistoryEntry::mostNamed) entry.workloads.push_back(symbolIn(name));
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string_view nameOf(HistoryEntry::Event event) { return eventNames.at(static_cast<std::size_t>(event)); }
+
+json::Node HistoryEntry::toJson() const {
+  auto node = json::Node::object({{"at", formatTimestamp(at)},
+                                  {"event", nameOf(event)},
+                                  {"reason", reason.view()},
+                                  {"by", by.view()},
+                                  {"workloads", json::Node::arrayOf(workloads, std::mem_fn(&Symbol::view))}});
+  if (more > 0) node.set("moreWorkloads", more);
+  return node;
+}
+
+void addEntry(History& history, HistoryEntry entry) {
+  // Workloads that woke together become ready one by one, and their entry has the time of the last.
+  const bool isReady = entry.event == HistoryEntry::Event::Ready;
+  const Seconds together = std::chrono::minutes(isReady ? 60 : 2);
+  for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - together; ++other) {
+    const bool isAlike =
+        std::tie(other->event, other->reason, other->by) == std::tie(entry.event, entry.reason, entry.by);
+    if (isAlike && other->at <= entry.at + together) {
+      join(*other, entry);
+      if (!isReady || other->at >= entry.at) return;
+      other->at = entry.at;
+      return void(std::ranges::stable_sort(history, {}, &HistoryEntry::at));
+    }
+    if (other->at <= entry.at && namedInBoth(*other, entry) > 0) break;
+  }
+  const auto place = std::ranges::upper_bound(history, entry.at, {}, &HistoryEntry::at);
+  history.insert(place, std::move(entry));
+}
+
+std::string encodeHistory(const History& history, Instant now, std::size_t room) {
+  std::vector<json::Packed> latestFirst;
+  std::size_t bytes = json::PackedArray().dumpIn(newPart(), "entries").size();
+  for (const auto& entry : history | std::views::reverse) {
+    // Only an edit by hand is that far ahead, and it would never grow old.
+    if (entry.at > now + schedule::oneDay) continue;
+    json::Packed packed(entry.toJson());
+    bytes += packed.bytes() + 1;
+    if (entry.at < now - historyLength || latestFirst.size() == mostHistoryEntries || bytes > room) break;
+    latestFirst.push_back(std::move(packed));
+  }
+  json::PackedArray entries;
+  for (const auto& packed : latestFirst | std::views::reverse) entries.push(packed);
+  return entries.dumpIn(newPart(), "entries");
+}
+
+History historyIn(json::View configMap, std::string_view daemon) {
+  History history;
+  forEachPart(configMap, StatusPart::History, [&](std::string_view writer, json::View root) {
+    if (!daemon.empty() && writer != daemon) return;
+    for (const auto node : root["entries"].items()) {
+      try {
+        history.push_back(entryIn(node));
+      } catch (const InputError&) {
+        continue;  // One entry must not cost the others.
+      }
+    }
+  });
+  std::ranges::stable_sort(history, {}, &HistoryEntry::at);
+  return history;
+}
+
+}  // namespace downscaler::controller

@@ -1,0 +1,293 @@
+#include "status_keeper.hpp"
+
+#include <fmt/core.h>
+
+namespace downscaler::controller {
+namespace {
+
+constexpr Seconds longestWaitForACopy{2};
+constexpr Seconds longestWaitForAWave{30};
+constexpr Seconds betweenNewTimes = std::chrono::minutes(5);
+constexpr std::size_t mostAwaitedCopies = 4;
+/// Each may hold a whole history.
+constexpr std::size_t mostUpdatesAtOnce = 2;
+constexpr std::size_t mostNews = 16;
+/// A conflict, or a ConfigMap that has just gone, is tried again at once so many times.
+constexpr unsigned quickTries = 2;
+
+kube::Collection versionsOf(kube::Collection collection) {
+  collection.metadataOnly = true;
+  return collection;
+}
+
+}  // namespace
+
+StatusKeeper::StatusKeeper(kube::Client& client, const Mirror& mirror, const plan::Planner& planner,
+                           const Options& options, Hooks hooks)
+    : loop_(client.loop()),
+      hooks_(std::move(hooks)),
+      context_{client, mirror, planner, options, hooks_.mayWrite, hooks_.gather},
+      working_(loop_),
+      checking_(loop_),
+      versions_(client, planner.resolver().config().filters.namespaces, versionsOf(statusCollection()),
+                handlersFor(false), {.watch = options.mirror.watch, .longestWaitWhenForbidden = Seconds(60)}) {
+  if (options.mirror.controlNamespace.empty()) return;
+  clusterVersion_.emplace(
+      client, versionsOf(clusterStatusCollection(options.mirror.controlNamespace)), handlersFor(true),
+      kube::Reflector::Options{.watch = options.mirror.watch, .longestWaitWhenForbidden = Seconds(60)});
+}
+
+kube::Store<std::string>::Handlers StatusKeeper::handlersFor(bool ofCluster) {
+  const auto onFailure = [this, ofCluster](const kube::ReadFailure& failure) {
+    // The settings' own writer speaks of those.
+    if (!failure.forbidden() || ofCluster || context_.options.status->onlyReads || readLog_.hasSpoken()) return;
+    readLog_.notice({Code::MissingPermission, "missing permission to " + failure.what,
+                     failure.ofList ? "no status, history or second copy of the sizes is kept there"
+                                    : "they are listed again from time to time",
+                     Severity::Info});
+  };
+  return {.decode = [](json::View object) { return object["metadata"]["resourceVersion"].str(); },
+          .onChange = [this, ofCluster](const kube::ObjectName& name, const std::string*,
+                                        const std::string*) { watched(ofCluster ? Symbol() : name.ns); },
+          .onFailure = onFailure,
+          .onCoverage = [this] { changedEverywhere(); }};
+}
+
+kube::Coverage StatusKeeper::coverage(const Symbol& ns) const {
+  if (!ns.empty()) return versions_.coverage(ns);
+  return clusterVersion_ ? clusterVersion_->coverage() : Coverage::Forbidden;
+}
+
+const std::string* StatusKeeper::watchedVersion(const Symbol& ns) const {
+  if (!ns.empty()) return versions_.find({ns, Symbol(statusName)});
+  const std::string* version = nullptr;
+  if (clusterVersion_) clusterVersion_->forEachIn({}, [&](const auto&, const std::string& found) { version = &found; });
+  return version;
+}
+
+StatusKeeper::Place* StatusKeeper::placeOf(const Symbol& ns, bool makesOne) {
+  if (const auto found = places_.find(ns); found != places_.end()) return &found->second;
+  const bool isManaged =
+      ns.empty() || context_.planner.resolver().config().filters.scopeOf(ns.view()) == policy::Scope::Inside;
+  return makesOne && isManaged && !context_.options.status->onlyReads ? &places_[ns] : nullptr;
+}
+
+void StatusKeeper::enqueue(const Symbol& ns, Place& place, Queue queue, net::TimePoint time) {
+  if (place.due) {
+    // Only its own pause brings a failed one back.
+    if (place.failures > quickTries || *place.due <= std::pair(queue, time)) return;
+    dequeue(ns, place);
+  }
+  place.due = {queue, time};
+  queues_.at(static_cast<std::size_t>(queue)).emplace(time, ns);
+  pump();
+}
+
+void StatusKeeper::dequeue(const Symbol& ns, Place& place) {
+  if (place.due) queues_.at(static_cast<std::size_t>(place.due->first)).erase({place.due->second, ns});
+  place.due.reset();
+}
+
+void StatusKeeper::changed(const Symbol& ns, Change change, bool makesOne) {
+  auto* place = placeOf(ns, makesOne);
+  if (place == nullptr || context_.options.status->onlyReads) return;
+  const auto now = loop_.now();
+  const auto after = [&](net::Millis least, Seconds most) {
+    return std::clamp<net::TimePoint>(place->writes.nextTry(), now + least, now + most);
+  };
+  if (change == Change::Override) place->urgentUntil = now + Seconds(10);
+  if (change == Change::Times) {
+    auto time = std::max(place->updatedAt + betweenNewTimes, now + Seconds(1));
+    // A reader would take the change that it names for made.
+    if (const auto next = place->memory.nextChange) time = std::min(time, now + (*next - loop_.instant()));
+    if (time <= now + Seconds(1)) return enqueue(ns, *place, Queue::Usual, after(Seconds(1), Seconds(15)));
+    enqueue(ns, *place, Queue::Later, time);
+  } else if (now < place->urgentUntil) {
+    enqueue(ns, *place, Queue::Urgent, after(net::Millis(30), Seconds(2)));
+  } else {
+    enqueue(ns, *place, Queue::Usual, after(net::Millis(200), Seconds(15)));
+  }
+}
+
+void StatusKeeper::changedEverywhere() {
+  for (const auto& entry : places_) changed(entry.first, Change::Decision, false);
+  pump();
+}
+
+void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
+  auto* place = placeOf(ns, true);
+  if (place == nullptr || coverage(ns) == Coverage::Forbidden) return;
+  auto& memory = place->memory;
+  addEntry(memory.news, std::move(entry));
+  for (auto* entries : {&memory.sent, &memory.news}) {
+    if (entries->size() > mostNews && place->failures > 0) entries->erase(entries->begin(), entries->end() - mostNews);
+  }
+  changed(ns, canWait ? Change::Times : Change::Decision, true);
+}
+
+bool StatusKeeper::knows(const Symbol& ns) const {
+  const auto found = places_.find(ns);
+  return found != places_.end() && found->second.memory.isKnown;
+}
+
+bool StatusKeeper::holdsBack(const Symbol& ns, bool isGathered) {
+  auto* place = placeOf(ns, true);
+  if (place == nullptr || coverage(ns) == Coverage::Forbidden) return false;
+  if (!isGathered) enqueue(ns, *place, Queue::Urgent, loop_.now());
+  const auto update = updates_.find(ns);
+  const bool isOnItsWay = (update != updates_.end() && update->second.hasNewSizes()) || awaitedCopies_.contains(ns);
+  if (isTooSlow_ || place->failures > quickTries || (isGathered && !isOnItsWay)) return false;
+  if (auto& deadline = awaitedCopies_[ns]; deadline == nullptr) {
+    deadline = loop_.after(longestWaitForACopy, [this] {
+      isTooSlow_ = true;
+      while (!awaitedCopies_.empty()) release(Symbol(awaitedCopies_.begin()->first));
+    });
+  }
+  return true;
+}
+
+bool StatusKeeper::hasRoomForACopy() const { return awaitedCopies_.size() < mostAwaitedCopies; }
+
+void StatusKeeper::release(const Symbol& ns) {
+  if (awaitedCopies_.erase(ns) > 0) hooks_.release(ns);
+}
+
+void StatusKeeper::beganToLead() {
+  updates_.clear();
+  for (auto& [ns, place] : places_) place.memory = {.wasRemoved = place.memory.wasRemoved};
+  changedEverywhere();
+}
+
+void StatusKeeper::hurry() {
+  hurries_ = true;
+  pump();
+}
+
+void StatusKeeper::forget(const Symbol& ns) {
+  const auto found = places_.find(ns);
+  if (found == places_.end() || ns.empty()) return;
+  updates_.erase(ns);
+  dequeue(ns, found->second);
+  places_.erase(found);
+  failing_.erase(ns);
+  release(ns);
+  pump();
+}
+
+// Our own writes come back too, and perhaps before their replies.
+void StatusKeeper::watched(const Symbol& ns) {
+  if (watchedVersion(ns) == nullptr && !places_.contains(ns)) return;
+  if (const auto [place, isNew] = places_.try_emplace(ns); isNew)
+    return enqueue(ns, place->second, Queue::Usual, loop_.now());
+  toCheck_.insert(ns);
+  if (!checking_.pending()) checking_.after(Seconds(1), [this] { checkVersions(); });
+}
+
+void StatusKeeper::checkVersions() {
+  for (const auto& ns : std::exchange(toCheck_, {})) {
+    auto* place = placeOf(ns, false);
+    if (place == nullptr) continue;
+    if (updates_.contains(ns)) {
+      watched(ns);
+      continue;
+    }
+    const auto* version = watchedVersion(ns);
+    if ((version != nullptr ? *version : "") == place->memory.stored.version) continue;
+    place->memory.isVerified = false;
+    const auto time = std::max(place->writes.nextTry(), loop_.now());
+    enqueue(ns, *place, time == loop_.now() ? Queue::Usual : Queue::Later, time);
+  }
+}
+
+void StatusKeeper::pump() {
+  auto nextLook = net::TimePoint::max();
+  if (nextDue(nextLook)) nextLook = loop_.now();
+  if (nextLook == net::TimePoint::max() || (working_.pending() && workAt_ <= nextLook)) return;
+  workAt_ = nextLook;
+  working_.after(nextLook - loop_.now(), [this] { work(); });
+}
+
+std::optional<Symbol> StatusKeeper::nextDue(net::TimePoint& nextLook) const {
+  if (updates_.size() >= std::max(mostUpdatesAtOnce, awaitedCopies_.size()) || !hooks_.mayWork()) return std::nullopt;
+  for (const auto queue : {Queue::Urgent, Queue::Usual, Queue::Later}) {
+    const auto patience = queue == Queue::Urgent || hooks_.isQuiet() ? Seconds(0) : longestWaitForAWave;
+    for (const auto& [time, ns] : queues_.at(static_cast<std::size_t>(queue))) {
+      if (updates_.contains(ns)) continue;
+      if (coverage(ns) == Coverage::Pending) break;
+      if (time + patience <= loop_.now() || (hurries_ && queue != Queue::Later)) return ns;
+      nextLook = std::min(nextLook, time + patience);
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+// One at a time, so that the loop gets its turns.
+void StatusKeeper::work() {
+  auto nextLook = net::TimePoint::max();
+  if (const auto ns = nextDue(nextLook)) {
+    auto& place = places_.at(*ns);
+    dequeue(*ns, place);
+    const bool mayExist = watchedVersion(*ns) != nullptr || coverage(*ns) != Coverage::Read || place.failures > 0;
+    if (coverage(*ns) == Coverage::Forbidden) {
+      release(*ns);
+    } else {
+      updates_.try_emplace(*ns, context_, *ns, place.memory, mayExist).first->second.start([this, ns] { ended(*ns); });
+    }
+  }
+  pump();
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's goes with the update.
+void StatusKeeper::ended(Symbol ns) {
+  const auto update = updates_.extract(ns);
+  auto& place = places_.at(ns);
+  const auto now = place.updatedAt = loop_.now();
+  if (update.mapped().hasWritten()) place.writes.wrote(now);
+  if (const auto& failure = update.mapped().failure()) {
+    failed(ns, place, *failure);
+  } else {
+    place.failures = 0;
+    failing_.erase(ns);
+    isTooSlow_ = isTooSlow_ && !hooks_.isQuiet();
+    if (!place.memory.news.empty()) changed(ns, Change::Decision, false);
+    // Nothing may be decided again at the time that the status names.
+    if (const auto next = place.memory.nextChange)
+      enqueue(ns, place, Queue::Later, now + std::max(*next - loop_.instant(), Seconds(0)) + Seconds(5));
+    release(ns);
+  }
+  if (updates_.empty()) context_.client.releaseParser();
+  pump();
+}
+
+void StatusKeeper::failed(const Symbol& ns, Place& place, const kube::Response& response) {
+  place.memory.isVerified = false;
+  const bool isRace = response.status == net::status::conflict || response.status == net::status::notFound;
+  place.failures = isRace ? place.failures + 1 : std::max(place.failures, quickTries) + 1;
+  dequeue(ns, place);
+  if (place.failures <= quickTries) return enqueue(ns, place, Queue::Urgent, loop_.now());
+  release(ns);
+  if (context_.options.status->onlyReads) return;
+  const bool lasts = response.status == net::status::forbidden || response.status == net::status::unprocessable;
+  const auto pause = loop_.backoff(place.failures - quickTries, Seconds(1), Seconds(lasts ? 600 : 20));
+  enqueue(ns, place, Queue::Later, loop_.now() + std::max<net::Millis>(response.retryAfter, pause));
+  // A Namespace that is being deleted may refuse it before we have heard of that.
+  if (place.failures - quickTries < (lasts ? 2U : 5U) || response.status == 0) return;
+  if (failing_.empty()) {
+    log::notice({Code::WriteFailed,
+                 fmt::format("cannot write the status of {}: {}", ns.empty() ? "the cluster" : "namespace " + ns.str(),
+                             response.describe()),
+                 "scaling goes on, but wherever this happens there is no status, history or second copy of the sizes"});
+  }
+  failing_.insert(ns);
+}
+
+bool StatusKeeper::idle() const {
+  const auto& namespaces = context_.planner.resolver().config().filters.namespaces;
+  const bool isListed =
+      std::ranges::none_of(namespaces.empty() ? Namespaces{"any"} : namespaces,
+                           [this](const auto& ns) { return coverage(Symbol(ns)) == Coverage::Pending; });
+  return isListed && updates_.empty() && queues_[0].empty() && queues_[1].empty();
+}
+
+}  // namespace downscaler::controller

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "downscaler/kube/pipeline.hpp"
+#include "status_draft.hpp"
+#include "stored_status.hpp"
+
+namespace downscaler::controller {
+
+/// What a daemon keeps of one namespace's status from one update to the next.
+struct StatusMemory {
+  StoredStatus stored;
+  bool isVerified = false;    ///< Nobody else has written since we read or wrote `stored`.
+  bool isKnown = false;       ///< What an earlier leader left there has been taken over.
+  bool carriesSizes = false;  ///< It has copies for objects that we cannot read now.
+  bool wasRemoved = false;    ///< By us, as it is outside our scope. If it comes back, it is another daemon's.
+  History news;
+  History sent;  ///< News whose write may or may not have landed.
+  std::uint64_t sentPrint = 0;
+  std::optional<Instant> nextChange;
+};
+
+/// What an earlier leader has left, for the units to be held against.
+struct Inheritance {
+  std::multimap<std::string, plan::SizeCopy, std::less<>> sizes;  ///< By UID.
+  std::optional<PublishedStatus> status;
+  bool isFirst = false;  ///< Else only the sizes count.
+};
+
+/// Brings one namespace's status up to date: it reads that if it must, gathers it anew, and writes what differs.
+class StatusUpdate {
+ public:
+  /// How far the gathering has come.
+  struct Progress {
+    Symbol ns;
+    std::optional<StatusDraft> draft;
+    Inheritance inherited;
+    std::optional<workload::ObjectKey> upTo;
+    bool hasNewSizes = false;
+    bool missesUnits = false;  ///< Some could not be decided yet.
+  };
+
+  struct Context {
+    kube::Client& client;
+    const Mirror& mirror;
+    const plan::Planner& planner;
+    const Options& options;
+    std::function<bool()> mayWrite;
+    /// Adds further units for a moment, and removes their inherited sizes. Returns whether there are more.
+    std::function<bool(Progress&)> gather;
+  };
+
+  /// `mayExist` is false where a list has shown that there is none.
+  StatusUpdate(const Context& context, const Symbol& ns, StatusMemory& memory, bool mayExist);
+
+  /// `done` may destroy it.
+  void start(net::Task done);
+
+  [[nodiscard]] bool hasNewSizes() const { return progress_.hasNewSizes; }
+  [[nodiscard]] bool hasWritten() const { return hasWritten_; }
+  [[nodiscard]] const std::optional<kube::Response>& failure() const { return failure_; }
+
+ private:
+  void read(const kube::Response& response);
+  void gatherInTurns();
+  void carrySizes();
+  [[nodiscard]] std::optional<StatusTexts> textsToStore();
+  [[nodiscard]] std::optional<std::string> historyToStore(std::size_t room);
+  void write();
+
+  const Context& context_;
+  StatusMemory& memory_;
+  kube::Collection place_;
+  Progress progress_;
+  std::optional<History> history_;  // Set if it has been read.
+  std::optional<kube::Response> failure_;
+  bool hasWritten_ = false;
+  kube::Pipeline steps_;
+};
+
+}  // namespace downscaler::controller

@@ -1,0 +1,56 @@
+#include "downscaler/operations/preview.hpp"
+
+#include "downscaler/operations/answer.hpp"
+
+namespace downscaler::operations {
+namespace {
+
+/// The object as the write would leave it.
+workload::Record annotated(const workload::Record& record, const OverrideRequest& request,
+                           const std::optional<plan::OptOutLimit>& limit, bool forItsNamespace, Instant now,
+                           Preview& preview) {
+  auto replacing = request;
+  replacing.replaces = true;
+  for (auto& wake : request.id.empty() ? editFor(replacing, record, limit, forItsNamespace, now).ended
+                                       : std::vector<policy::Override>()) {
+    if (request.isWake() && wake.id == policy::personalWakeId(request.requester)) {
+      preview.ownLongerWake = std::move(wake);
+    } else if (std::ranges::count(preview.longerWakes, wake.id, &policy::Override::id) == 0) {
+      preview.longerWakes.push_back(std::move(wake));
+    }
+  }
+  auto edit = editFor(request, record, limit, forItsNamespace, now);
+  if (edit.longStretch) preview.longStretch = std::move(edit.longStretch);
+  return withChanges(record, edit.changes);
+}
+
+}  // namespace
+
+Preview previewOf(const Lookup& lookup, const Symbol& ns, const OverrideRequest& request, bool onWorkloads,
+                  Instant now) {
+  Preview preview;
+  const auto limit = lookup.limitIn(ns);
+  std::optional<workload::Record> itsNamespace;
+  if (const auto* record = lookup.findNamespace(ns); record != nullptr && !onWorkloads)
+    itsNamespace = annotated(*record, request, limit, false, now, preview);
+  for (auto choice : lookup.choices(ns)) {
+    auto& unit = choice.unit;
+    std::optional<workload::Record> workload;
+    if (itsNamespace) {
+      unit.ns = &*itsNamespace;
+    } else if (onWorkloads && unit.workload != nullptr) {
+      unit.workload = &workload.emplace(annotated(*unit.workload, request, limit, true, now, preview));
+    } else {
+      continue;
+    }
+    const auto view = plan::viewOf(unit, choice.computed(request.from.value_or(now)).verdict);
+    if (!view.relevant || (view.state == plan::State::Excluded && !view.asleep)) continue;
+    if (view.asleep && view.wantsUp) ++preview.waking;
+    if (view.due == plan::Intent::Due::Sleep) ++preview.sleeping;
+    if (request.until && choice.hidden().empty() && !follows(request.action, view))
+      preview.holdouts.push_back({{.message = view.reason}, view.key});
+  }
+  return preview;
+}
+
+}  // namespace downscaler::operations

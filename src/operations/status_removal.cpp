@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "downscaler/controller/published_status.hpp"
+#include "downscaler/operations/restore.hpp"
+#include "downscaler/support/log.hpp"
+
+namespace downscaler::operations {
+namespace {
+
+/// Deletes the ConfigMap, unless it has keys of other daemons than that in `writer`. Unset if it has no others.
+std::optional<kube::Request> removalOf(json::View configMap, const std::string& path, std::string_view writer) {
+  auto patch = json::Node::object();
+  std::size_t keys = 0;
+  std::size_t removed = 0;
+  for (const auto part : controller::statusParts) {
+    configMap["data"].forEachMember([&](std::string_view key, json::View /*value*/) {
+      const auto daemon = controller::daemonIn(key, part);
+      if (daemon.empty()) return;
+      ++keys;
+      if (!writer.empty() && daemon.substr(0, daemon.find('.')) != writer) return;
+      ++removed;
+      patch.setAt({"data", std::string(key)}, {});
+    });
+  }
+  if (removed == keys) return kube::Request{.method = "DELETE", .path = path};
+  if (removed == 0) return std::nullopt;
+  return kube::Request{
+      .method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = patch.dump()};
+}
+
+}  // namespace
+
+void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::list<Settings>& daemons,
+                    const std::string& writer, bool& failed) {
+  const auto& filters = settings.config().filters;
+  auto& removals = steps.keep<std::map<std::string, kube::Request>>();
+  const auto consider = [&](json::View configMap) {
+    const auto ns = configMap["metadata"]["namespace"].str();
+    const auto keepsIt = [&](const Settings& daemon) {
+      return daemon.config().filters.scopeOf(ns) != policy::Scope::Outside;
+    };
+    if (!keepsIt(settings) || std::ranges::any_of(daemons, keepsIt)) return;
+    const auto path = controller::statusCollection().resource.path(ns, controller::statusName);
+    if (auto removal = removalOf(configMap, path, writer)) removals.insert_or_assign(ns, std::move(*removal));
+  };
+  const auto onGiveUp = [&failed](const kube::Response& response) {
+    // Whoever has no right to them cannot have kept any.
+    if (response.status == net::status::forbidden) return;
+    log::error("cannot list the daemon's statuses: " + response.describe());
+    failed = true;
+  };
+  std::vector<kube::Listing> listings;
+  for (const auto& ns : filters.namespaces.empty() ? Namespaces{""} : filters.namespaces) {
+    listings.push_back({controller::statusCollection(), consider, onGiveUp});
+    listings.back().collection.ns = ns;
+  }
+  steps.list(std::move(listings));
+  steps.then([&] {
+    if (settings.options.dryRun && !removals.empty())
+      return log::info("dry run: would remove the status of " + text::counted(removals.size(), "namespace"));
+    for (const auto& [name, removal] : removals) {
+      steps.fetch(removal, [&failed, ns = name](const kube::Response& response) {
+        if (response.ok() || response.status == net::status::notFound) return;
+        // A team may restore its workloads with no right to delete it.
+        failed = failed || response.status != net::status::forbidden;
+        log::warning(fmt::format("cannot remove ConfigMap {}/{}: {}", ns, controller::statusName, response.describe()));
+      });
+    }
+  });
+}
+
+}  // namespace downscaler::operations
