@@ -49,6 +49,7 @@ rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-status], verbs: [get, list, watch, create, patch]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
   - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
@@ -86,18 +87,6 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: downscaler-readers
-  namespace: "downscaler"
-  labels:
-    app.kubernetes.io/name: downscaler
-    app.kubernetes.io/instance: downscaler
-    app.kubernetes.io/component: downscaler
-rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [downscaler-settings, downscaler-control], verbs: [get, list, watch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: downscaler-control
@@ -108,18 +97,6 @@ metadata:
     app.kubernetes.io/component: downscaler
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: downscaler-control}
 subjects: [{kind: ServiceAccount, name: downscaler, namespace: "downscaler"}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: downscaler-readers
-  namespace: "downscaler"
-  labels:
-    app.kubernetes.io/name: downscaler
-    app.kubernetes.io/instance: downscaler
-    app.kubernetes.io/component: downscaler
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: downscaler-readers}
-subjects: [{"apiGroup":"rbac.authorization.k8s.io","kind":"Group","name":"system:authenticated"}]
 ---
 apiVersion: apps/v1
 kind: Deployment
