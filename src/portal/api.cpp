@@ -143,13 +143,16 @@ class Api::Call final : public net::Pending {
   net::Handle stream_;
 };
 
-Api::Account::Account(kube::Client& client, const Identity& identity)
-    : viewer(client, identity), reads(readsASecond, readsAtOnce), writes(writesASecond, writesAtOnce) {}
+Api::Account::Account(kube::Client& client, const Identity& identity, std::string name)
+    : viewer(client, identity, std::move(name)),
+      reads(readsASecond, readsAtOnce),
+      writes(writesASecond, writesAtOnce) {}
 
 Api::Api(kube::Client& client, const Options& options, const ClusterWatcher& cluster, NamespaceList& list)
     : client_(client),
       cluster_(cluster),
       list_(list),
+      ownName_(options.ownName),
       savings_(client.loop(), cluster, list, options.prices),
       tidying_(client.loop()) {
   if (options.authenticator.token.empty()) roleBindings_.emplace(client, options.namespaces);
@@ -170,7 +173,8 @@ void Api::tidy() {
 Api::Account& Api::accountOf(const Identity& identity) {
   if (accounts_.size() >= mostUsers && !accounts_.contains(identity))
     throw Refusal(status::unavailable, fmt::format("the limit is {} users in a minute", mostUsers));
-  return accounts_.try_emplace(identity, client_, identity).first->second;
+  return accounts_.try_emplace(identity, client_, identity, identity.user.empty() ? ownName_ : identity.user)
+      .first->second;
 }
 
 net::Handle Api::handle(const Identity& identity, std::string_view route, const net::HttpRequest& request,
@@ -248,7 +252,7 @@ void Api::stream(Call& call, const net::HttpRequest& request) {
 
 void Api::preview(Call& call, const net::HttpRequest& request) {
   auto asked = previewAskedFor(request.body, client_.loop().instant());
-  asked.request.requester = call.viewer().identity().user;
+  asked.request.requester = call.viewer().name();
   std::vector<Symbol> names;
   std::ranges::transform(asked.namespaces, std::back_inserter(names), namespaceNamed);
   call.afterReview(names, freshEnough, Urgency::Likely, [this, &call, names, asked] {
@@ -319,7 +323,7 @@ void Api::history(Call& call, const Symbol& ns) {
 
 void Api::write(Call& call, const Symbol& ns, Action action, const net::HttpRequest& request) {
   auto asked = overrideOf(action, request.body, client_.loop().instant());
-  asked.requester = call.viewer().identity().user;
+  asked.requester = call.viewer().name();
   call.afterReview({ns}, {}, Urgency::Awaited, [this, &call, ns, action, asked] {
     const auto allowed = permitted(action, asked, rightsToSee(call, ns), ns);
     call.replyAfter(

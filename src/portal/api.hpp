@@ -20,7 +20,7 @@ class Api {
  private:
   class Call;
   struct Account {
-    Account(kube::Client& client, const Identity& identity);
+    Account(kube::Client& client, const Identity& identity, std::string name);
 
     Viewer viewer;
     kube::TokenBucket reads;
@@ -48,6 +48,7 @@ class Api {
   kube::Client& client_;
   const ClusterWatcher& cluster_;
   NamespaceList& list_;
+  std::string ownName_;
   Savings savings_;
   std::optional<RoleBindings> roleBindings_;  // Behind a proxy.
   std::map<Identity, Account> accounts_;

@@ -103,7 +103,8 @@ operations::OverrideRequest overrideOf(Action action, std::string_view body, Ins
   const auto object = parser.parse(text::trim(body).empty() ? "{}" : body);
   if (!object.isObject()) throw InputError(R"(send an object, like {"for": "2h", "reason": ""})");
   object.forEachMember([](std::string_view key, json::View) {
-    const std::vector<std::string> known{"for", "until", "reason", "id", "from", "replace", "keepLonger", "ends"};
+    const std::vector<std::string> known{"for",     "until",      "reason", "id",   "from",
+                                         "replace", "keepLonger", "ends",   "shown"};
     if (std::ranges::count(known, key) == 0)
       throw InputError(text::quote(key) + " is not known", "there are " + text::join(known, ", "));
   });
@@ -117,8 +118,9 @@ operations::OverrideRequest overrideOf(Action action, std::string_view body, Ins
   if (object["ends"].exists() && !object["ends"].isArray())
     throw InputError(R"("ends" must be a list of the ids of wakes)");
   const bool replaces = object["replace"].boolean() == true;
+  const auto shown = object["shown"].exists() ? std::optional(object["shown"].texts()) : std::nullopt;
   if (action == Action::Cancel)
-    return {.id = id, .ends = object["ends"].texts(), .replaces = replaces, .cancelsBoth = true};
+    return {.id = id, .ends = object["ends"].texts(), .shown = shown, .replaces = replaces, .cancelsBoth = true};
 
   const auto start = object["from"].exists() ? std::max(parseTimestamp(object["from"].scalar()), now) : now;
   if (object["from"].exists() && id.empty()) id = operations::madeUpId(std::random_device()());
@@ -130,6 +132,7 @@ operations::OverrideRequest overrideOf(Action action, std::string_view body, Ins
                                       .from = start > now ? std::optional(start) : std::nullopt,
                                       .reason = std::string(text::trim(object["reason"].text())),
                                       .ends = object["ends"].texts(),
+                                      .shown = shown,
                                       .replaces = replaces,
                                       .keepsLonger = object["keepLonger"].boolean() == true};
   if (request.reason.size() > operations::longestReason)

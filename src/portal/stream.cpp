@@ -17,6 +17,7 @@ json::Node conditionFor(const Viewer& viewer, const NamespaceList& list) {
   const auto& [user, groups] = viewer.identity();
   return list.condition()
       .set("user", user)
+      .set("ownWake", policy::personalWakeId(viewer.name()))
       .set("groups", json::Node::arrayOf(groups))
       .set("rightsKnown", !viewer.unanswered());
 }

@@ -24,7 +24,8 @@ class Viewer {
   /// Each has a queue of its own, so that a write never waits for a list.
   enum class Urgency : std::uint8_t { Awaited, Likely, Rest };
 
-  Viewer(kube::Client& client, Identity identity) : client_(client), identity_(std::move(identity)) {}
+  Viewer(kube::Client& client, Identity identity, std::string name)
+      : client_(client), identity_(std::move(identity)), name_(std::move(name)) {}
 
   /// Asks where the answer is older than `mostAge`.
   void ask(const std::vector<Symbol>& namespaces, Seconds mostAge, Urgency urgency);
@@ -52,6 +53,8 @@ class Viewer {
   void forgetUnless(const std::function<bool(const Symbol&)>& exists);
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
+  /// That their requests carry. On a laptop the identity has none.
+  [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
   using Questions = std::uint8_t;  // A bit for each.
@@ -98,6 +101,7 @@ class Viewer {
 
   kube::Client& client_;
   Identity identity_;
+  std::string name_;
   std::map<Symbol, Answer> answers_;
   std::array<Queue, 3> queues_;
   std::list<std::weak_ptr<Review>> reviews_;

@@ -1,6 +1,6 @@
 /**
  * @typedef {{day: string, hour: number, zone: string}} Hour
- * @typedef {{share: number, words: string}} HeatValue The share is in percent.
+ * @typedef {{share: number, words: string, isUnknown?: boolean}} HeatValue The share is in percent.
  */
 
 /**
@@ -77,6 +77,7 @@ function makeHeatMap(place, hours) {
       const {day, hour, zone} = hours[index];
       const label = `${day} ${hour}:00${changes.length ? ` ${zone}` : ""}: ${values[index].words}`;
       cell.style.setProperty("--share", `${values[index].share}%`);
+      cell.classList.toggle("unknown", Boolean(values[index].isUnknown));
       cell.setAttribute("title", label);
     });
     choose(chosen);

@@ -19,6 +19,7 @@ struct Options {
   controller::Namespaces namespaces;  ///< Empty for all.
   std::string daemon;                 ///< The namespace of the one that was chosen; empty for any.
   bool isWhatIf = false;              ///< Then it does not show the daemon's own decisions.
+  std::string ownName;                ///< On a laptop: whom the API server takes us for.
   std::string ownNamespace;
   operations::Prices prices;
   Daemons daemons;

@@ -41,16 +41,18 @@
  * @property {boolean} settingsKnown
  * @property {string} settingsError
  * @property {string} user
+ * @property {string} ownWake The id of the viewer's own.
  * @property {string[]} groups
  * @property {boolean} rightsKnown
  * @property {boolean} checking Whether more namespaces may follow, once the viewer's rights there are known.
  */
 
 class Refused extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {boolean} isPortals Or else a proxy has answered. */
+  constructor(status, message, isPortals) {
     super(message);
     this.status = status;
+    this.isPortals = isPortals;
   }
 }
 
@@ -82,17 +84,24 @@ async function callApi(route, {body, signal, headers} = {}) {
   // A proxy sends those whose session has ended to its sign-in page.
   const status = response.type === "opaqueredirect" ? 401 : response.status;
   const usual = status === 401 ? "your session has ended" : `the server answered ${status}`;
-  throw new Refused(status, (await response.json().catch(() => null))?.error ?? usual);
+  const words = (await response.json().catch(() => null))?.error;
+  throw new Refused(status, words ?? usual, Boolean(words));
 }
 
 /** @param {unknown} error */
-const wordsOf = (error) => (error instanceof Refused ? error.message : "the portal did not answer");
+const wordsOf = (error) => (error instanceof Refused ? inLocalTime(error.message) : "the portal did not answer");
 
 /**
  * Whether a request for any other namespace would fail too.
  * @param {unknown} error
  */
-const isGeneral = (error) => !(error instanceof Refused) || error.status === 401 || error.status === 503;
+const isGeneral = (error) => !(error instanceof Refused) || error.status === 401 || error.status >= 503 || (error.status === 502 && isStale());
+
+/**
+ * Whether only the reply may have been lost.
+ * @param {unknown} error
+ */
+const mayHaveBeenSaved = (error) => !(error instanceof Refused) || (error.status >= 500 && !(error.isPortals && error.status === 503));
 
 /**
  * What went wrong with a write, and what to do about it.

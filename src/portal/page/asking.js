@@ -9,7 +9,7 @@ class Question {
   dialog = /** @type {HTMLDialogElement} */ (find("dialog"));
   form = /** @type {HTMLFormElement} */ (find("dialog form"));
   reason = /** @type {HTMLInputElement} */ (find("#why input"));
-  shorten = /** @type {HTMLInputElement} */ (find("#shorten input"));
+  also = /** @type {HTMLInputElement} */ (find("#also input"));
   confirm = /** @type {HTMLButtonElement} */ (find("#confirm"));
   sending = false;
   previews = 0;
@@ -17,6 +17,8 @@ class Question {
   previewed = [];
   /** A distant end that the viewer has been warned of. */
   warnedOf = "";
+  /** Of a booking: the same in each namespace, so that it can be ended in all, and at each try, so that it is made once. */
+  bookingId = `booking-${crypto.getRandomValues(new Uint32Array(1))[0].toString(16).padStart(8, "0").slice(0, 6)}`;
 
   /**
    * @param {ActionName} action
@@ -29,10 +31,13 @@ class Question {
     this.action = action;
     this.namespaces = namespaces;
     this.leftOut = leftOut;
+    /** The others that the wake to end was booked with. */
+    this.bookedWith = wake ? namespacesBookedWith(wake, namespaces[0]) : [];
     const subject = namespaces.length > 1 ? counted(namespaces.length, "namespace") : namespaces[0].name;
     const [title, verb] = {
       wake: namespaces.every(({state}) => state === "up") ? [`Keep ${subject} awake`, "Keep awake"] : [`Wake ${subject}`, "Wake"],
       extend: [`Keep ${subject} awake for longer`, "Extend"],
+      shorten: [`Shorten your wake of ${subject}`, "Shorten"],
       book: [`Book ${subject} ahead`, "Book"],
       end: [`End ${wake && !isNamed(wake.id) ? nameOfWake(wake) : `“${wake?.id}”`} on ${subject}?`, "End it"],
       sleep: [`Put ${subject} to sleep?`, "Put to sleep"],
@@ -48,7 +53,7 @@ class Question {
   open() {
     Question.shown = this;
     const {action, limit} = this;
-    if (action === "extend") this.reason.value = this.namespaces[0].request?.reason ?? "";
+    if (action === "extend" || action === "shorten") this.reason.value = (ownWakeIn(this.namespaces[0]) ?? this.namespaces[0].request)?.reason ?? "";
     find("#question").textContent = this.title;
     find("#consequence").textContent = "Working out what this does…";
     find("#limit").textContent = limit < Infinity ? `The cluster's policy allows at most ${lengthOf(limit)} ${action === "book" ? "at a stretch" : "ahead"}.` : "";
@@ -57,7 +62,7 @@ class Question {
     find("#booking").hidden = action !== "book";
     find("#lengths").hidden = find("#why").hidden || action === "book";
     find("#own-end").hidden ||= find("#lengths").hidden;
-    find("#shorten").hidden = true;
+    this.offerAlso(this.bookedWith.length ? `Also end it in ${namesOf(this.bookedWith)}, where it was booked with this one.` : "");
     Object.assign(this.confirm, {textContent: this.verb, disabled: true});
 
     const opener = document.activeElement?.getAttribute("data-key") ?? "";
@@ -71,7 +76,7 @@ class Question {
       Question.shown = null;
       this.dialog.close();
     };
-    this.form.onchange = ({target}) => target !== this.reason && target !== this.shorten && this.showConsequence();
+    this.form.onchange = ({target}) => target !== this.reason && this.showConsequence();
     this.form.onsubmit = (event) => {
       event.preventDefault();
       this.submit().catch((/** @type {Error} */ objection) => this.object(objection.message));
@@ -87,10 +92,29 @@ class Question {
     find("#objection").replaceChildren(...words);
   }
 
-  /** As the API takes it. Throws an objection. */
+  /** @param {string} words For the box that widens the request; empty hides it. */
+  offerAlso(words) {
+    find("#also").hidden = !words;
+    find("#also span").textContent = words;
+  }
+
+  /** Those that it is for, as the dialog stands. */
+  chosen() {
+    return this.also.checked ? [...this.namespaces, ...this.bookedWith] : this.namespaces;
+  }
+
+  /**
+   * As the API takes it. Throws an objection.
+   * @returns {{for?: string, until?: string, id?: string, keepLonger?: boolean}}
+   */
   end() {
     if (routeOf(this.action) === "cancel") return this.wake ? {id: this.wake.id} : {};
-    return this.action === "sleep" ? this.chosenEnd() : {...this.chosenEnd(), keepLonger: true};
+    if (this.action === "book") return {...this.chosenEnd(), id: this.bookingId};
+    const end = this.chosenEnd();
+    if (this.action === "shorten" && !(timeOf(end) < Date.parse(ownWakeIn(this.namespaces[0])?.until ?? ""))) {
+      throw new Objection("Your wake does not last beyond that. Choose an earlier time.");
+    }
+    return this.action === "sleep" || this.action === "shorten" ? end : {...end, keepLonger: true};
   }
 
   /** Whether it ends everyone's wakes without being told to. */
@@ -98,32 +122,46 @@ class Question {
     return this.action === "sleep" || this.action === "cancel";
   }
 
+  /** @param {Preview[]} previews @param {{for?: string, until?: string}} end */
+  describe(previews, end) {
+    const {action, wake} = this;
+    const objection = objectionTo(previews, this.limit);
+    if (objection) throw new Objection(objection);
+    if (routeOf(action) === "wake") {
+      const longer = action === "book" ? [] : previews.filter(({longerWakes}) => longerWakes.length);
+      this.offerAlso(longer.length ? `Also end ${longerWakesInWords(longer)}.` : "");
+    }
+    const isOneWake = routeOf(action) === "wake" && action !== "book" && previews.length === 1;
+    const first = wake ? `${wakeInWords(wake)}. ` : isOneWake ? endInWords(action, previews[0], timestampOf(timeOf(end)), this.also.checked) : "";
+    const names = previews.length > 1 ? `${namesOf(previews)}: ` : "";
+    find("#consequence").replaceChildren(...prose(`${names}${first}${consequenceOf(action, previews)} ${this.leftOut}`));
+  }
+
   async showConsequence() {
     const turn = ++this.previews;
     const isLatest = () => Question.shown === this && turn === this.previews && !this.sending;
+    this.confirm.disabled = true;
     try {
-      const previews = await previewsOf(this.action, this.namespaces, {...this.end(), replace: this.endsWakes()});
+      const end = this.end();
+      const previews = await previewsOf(this.action, this.chosen(), {...end, replace: this.endsWakes()});
       if (!isLatest()) return;
       this.previewed = previews;
-      const names = this.namespaces.length > 1 ? `${namesOf(this.namespaces)}: ` : "";
-      const ended = this.wake ? `${wakeInWords(this.wake)}. ` : this.action === "extend" ? `It will be awake ${until(this.chosenEnd().until ?? "")}. ` : "";
-      find("#consequence").replaceChildren(...prose(`${names}${ended}${consequenceOf(this.action, previews)} ${this.leftOut}`));
-      const longer = routeOf(this.action) === "wake" ? previews.filter(({longerWakes}) => longerWakes.length) : [];
-      find("#shorten").hidden = !longer.length;
-      find("#shorten span").textContent = longer.length ? `Also shorten ${longerWakesInWords(longer)}. Otherwise a longer wake stays as it is.` : "";
-      this.shorten.checked = false;
+      this.describe(previews, end);
       this.object();
     } catch (error) {
       if (!isLatest()) return;
+      find("#consequence").textContent = "";
       // What is still being typed gets its objection when it is confirmed.
+      if (error instanceof Objection) this.object(error.message);
       if (error instanceof Refused || error instanceof TypeError) this.object(...adviceOn(error));
     }
     this.confirm.disabled = false;
   }
 
   async submit() {
-    /** @type {{until?: string, id?: string}} */
     const end = this.end();
+    const objection = objectionTo(this.previewed, this.limit);
+    if (objection) throw new Objection(objection);
     const size = new Blob([this.reason.value.trim()]).size;
     if (size > longestReason) throw new Error(`The reason takes ${size} bytes, and the limit is ${longestReason}. Most letters take one.`);
     const days = Math.round((Date.parse(end.until ?? "") - serverNow()) / 86_400_000);
@@ -132,9 +170,14 @@ class Question {
       throw new Error(`That is ${counted(days, "day")} away, on ${moment(this.warnedOf)}. If you mean that, press “${this.verb}” again.`);
     }
     const body = routeOf(this.action) === "cancel" ? end : {...end, reason: this.reason.value};
-    const ending = this.endsWakes() || this.shorten.checked ? this.previewed : [];
+    const endsOthers = this.endsWakes() || (this.also.checked && !this.wake);
     /** @param {string} name */
-    const bodyFor = (name) => ({...body, ends: ending.find((one) => one.name === name)?.longerWakes.map(({id}) => id) ?? []});
+    const bodyFor = (name) => {
+      const preview = this.previewed.find((one) => one.name === name);
+      return {...body, ends: (endsOthers && preview?.longerWakes.map(({id}) => id)) || [], shown: preview?.withdraws};
+    };
+    this.namespaces = this.chosen();
+    if (this.also.checked) this.bookedWith = [];
     const total = this.namespaces.length;
     this.sending = this.confirm.disabled = true;
     // Not to Cancel, which a second Enter would press.
@@ -144,8 +187,14 @@ class Question {
       return Question.shown === this;
     });
     this.sending = false;
-    draw([]);
     this.finish(results);
+    // It may have become ready while the daemon's answer was on its way.
+    draw(results.flatMap(({name}) => live.namespaces.get(name ?? "") ?? []));
+  }
+
+  async showObjection() {
+    const objection = objectionTo(await previewsOf(this.action, this.namespaces, this.end()).catch(() => []), this.limit);
+    if (objection && Question.shown === this) this.object(objection);
   }
 
   /** @param {Result[]} results */
@@ -156,11 +205,22 @@ class Question {
     if (isShown && last.sort === "failed" && (total === 1 || isGeneral(last.error))) {
       this.namespaces = this.namespaces.slice(results.length - 1);
       Object.assign(this.confirm, {textContent: this.verb, disabled: false}).focus();
-      return this.object(results.length > 1 ? `${summaryOf(this.action, results, total)} ` : "Nothing was saved. ", ...adviceOn(last.error));
+      const fate = mayHaveBeenSaved(last.error) ? `It may have been saved${total > 1 ? ` in ${last.name}` : ""}, and trying again does no harm. ` : "";
+      const summary = results.length > 1 ? `${summaryOf(this.action, results, total)} ` : fate ? "" : "Nothing was saved. ";
+      this.object(summary, fate, ...adviceOn(last.error));
+      // Someone has booked beside it since the preview.
+      return last.error instanceof Refused && last.error.status === 422 ? this.showObjection() : undefined;
     }
     if (isShown) this.dialog.close();
-    toast(total > 1 ? summaryOf(this.action, results, total) : last.words, results.some(({sort}) => sort === "failed" || sort === "in vain"));
+    toast(total > 1 ? summaryOf(this.action, results, total) : last.words, results.some(({sort}) => sort !== "done" && sort !== "kept"));
   }
+}
+
+/** @param {Wake} wake @param {Namespace} beside */
+function namespacesBookedWith(wake, beside) {
+  /** @param {Wake} other */
+  const isTheSame = (other) => other.id === wake.id && other.by === wake.by && other.from === wake.from && other.scope === "namespace";
+  return [...live.namespaces.values()].filter((ns) => ns.name !== beside.name && isNamed(wake.id) && mayDo("end", ns) && ns.wakes.some(isTheSame));
 }
 
 /** @param {ActionName} action @param {string[]} names */

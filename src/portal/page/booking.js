@@ -14,9 +14,9 @@ function offerBooking(limit) {
   return () => {
     const [start, finish] = [from, end].map(({value}) => new Date(value).getTime());
     if (!start || !finish) throw new Error("Complete both dates and times.");
-    if (start <= serverNow()) throw new Error("Choose a start in the future.");
-    if (finish <= start) throw new Error("Choose an end after the start.");
-    if (finish - start > limit * 1000) throw new Error(`That is longer than ${lengthOf(limit)}.`);
+    if (start <= serverNow()) throw new Objection("Choose a start in the future.");
+    if (finish <= start) throw new Objection("Choose an end after the start.");
+    if (finish - start > limit * 1000) throw new Objection(`That is longer than ${lengthOf(limit)}. The latest end is ${moment(start + 1000 * limit)}.`);
     return {from: timestampOf(start), until: timestampOf(finish)};
   };
 }

@@ -2,6 +2,12 @@
 
 const hourLong = 3_600_000;
 
+/** To a choice that is complete, and so is shown at once. */
+class Objection extends Error {}
+
+/** @param {{for?: string, until?: string}} end As the API takes it. */
+const timeOf = (end) => (end.until ? Date.parse(end.until) : serverNow() + 1000 * parseInt(end.for ?? ""));
+
 /** @param {number} time */
 const timestampOf = (time) => new Date(time).toISOString().replace(/\.\d+/, "");
 /**
@@ -25,6 +31,10 @@ function lengthsFor(action, namespaces) {
     return {lengths: [...hours.map((count) => ({label: `+ ${lengthOf(count * 3600)}`, end: end + count * hourLong})), own], usual: 1};
   }
   const lengths = hours.map((count) => ({label: lengthOf(count * 3600), seconds: count * 3600}));
+  if (action === "shorten") {
+    const left = (Date.parse(ownWakeIn(first)?.until ?? "") - serverNow()) / 1000;
+    return {lengths: [...[{label: lengthOf(900), seconds: 900}, ...lengths].filter(({seconds}) => seconds < left - 60), own], usual: 0};
+  }
   const [change] = namespaces.flatMap(({nextChange}) => (nextChange ? [Date.parse(nextChange)] : [])).sort((a, b) => a - b);
   if (action === "wake" && change && namespaces.every(({state}) => state === "up")) {
     // A wake that ends before its schedule does would change nothing.
@@ -84,8 +94,8 @@ function offerLengths({lengths, usual}, limit) {
   return () => {
     if (picked.seconds) return {for: `${picked.seconds}s`};
     const end = picked.end ?? ownEnd.get();
-    if (!(end > serverNow())) throw new Error("Choose a time in the future.");
-    if (!fits({label: "", end})) throw new Error(`That is more than ${lengthOf(limit)} ahead.`);
+    if (!(end > serverNow())) throw new Objection("Choose a time in the future.");
+    if (!fits({label: "", end})) throw new Objection(`That is more than ${lengthOf(limit)} ahead. The latest end is ${moment(serverNow() + 1000 * limit)}.`);
     return {until: timestampOf(end)};
   };
 }

@@ -24,7 +24,8 @@
  * @property {{from: string, until: string, state: string, asleep: boolean}[]} week
  */
 
-const explained = {name: "", due: false, busy: false, week: ""};
+/** The namespace whose page is shown. */
+const explained = {name: ""};
 /** @type {Set<string>} The workloads whose settings are unfolded. */
 const unfolded = new Set();
 
@@ -66,56 +67,39 @@ function workloadItem(workload) {
   ]);
 }
 
-/** @param {Workload[]} workloads @param {number} start */
-function drawWeek(workloads, start) {
-  const phases = workloads.flatMap(({week}) => week).map((phase) => ({...phase, from: Date.parse(phase.from), until: Date.parse(phase.until)}));
-  const sleeps = phases.filter(({asleep}) => asleep);
-  const first = start - new Date(start).getMinutes() * 60_000 - start % 60_000;
-  const begins = Array.from({length: 168}, (_, index) => first + index * hourLong);
-  const values = begins.map((begin) => {
-    const [from, end] = [Math.max(begin, start), begin + hourLong];
-    const asleep = sleeps.reduce((sum, sleep) => sum + Math.max(Math.min(sleep.until, end) - Math.max(sleep.from, from), 0), 0);
-    const share = Math.round((100 * asleep) / (end - from) / (workloads.length || 1));
-    return {share, words: `${share}% of the workloads asleep`};
-  });
-  const edges = [...new Set(phases.map(({from}) => from))].filter((time) => time > start).sort((a, b) => a - b);
-  /** @param {number} time */
-  const sleepersAt = (time) => sleeps.filter(({from, until: end}) => from <= time && time < end).length;
-  const changes = edges.filter((time) => sleepersAt(time) !== sleepersAt(time - 1)).slice(0, 4).map((time) => {
-    const count = sleepersAt(time) - sleepersAt(time - 1);
-    return `${sentence(moment(time)).slice(0, -1)}: ${counted(Math.abs(count), "workload")} to ${count > 0 ? "sleep" : "wake"}`;
-  });
-  if (phases.some(({state}) => state === "unknown")) changes.push("The rest is not known without the daemon's settings.");
-  redraw(find("#changes"), changes.map((words) => element("li", [words])));
-
-  const week = JSON.stringify([first, values]);
-  if (explained.week === week) return;
-  explained.week = week;
-  const zoneFormat = new Intl.DateTimeFormat("en", {timeZoneName: "short"});
-  makeHeatMap(find("#week"), begins.map((begin) => new Date(begin)).map((date) => ({
-    day: `${weekdayFormat.format(date)} ${date.getDate()}`, hour: date.getHours(), zone: zoneFormat.format(date).split(" ").pop() ?? "",
-  })))(values);
-}
-
-/** Fetches the workloads, at most twice a second however fast they change. */
-async function explain() {
-  explained.due = true;
-  if (explained.busy) return;
-  for (explained.busy = true; explained.due && explained.name; await pause(500)) {
-    const {name} = Object.assign(explained, {due: false});
-    try {
-      /** @type {{at: string, items: Workload[]}} */
-      const {at, items} = await (await callApi(`namespaces/${encodeURIComponent(name)}`)).json();
-      if (name !== explained.name) continue;
-      redraw(find("#workloads"), items.length ? items.map(workloadItem) : [element("li", ["None of a kind that the daemon scales."])]);
-      drawWeek(items, Date.parse(at));
-    } catch (error) {
-      // The banner tells of an outage, and what was shown is still the best that is known.
-      if (!explained.week) redraw(find("#workloads"), [element("li", [sentence(wordsOf(error))], {class: "failure"})]);
+/**
+ * Gives a function that fetches something of the shown namespace, however often it is called, at that pace at most.
+ * @param {string} route After the namespace's own.
+ * @param {number} milliseconds
+ * @param {string} list Where a failure is told.
+ * @param {(answer: any, ns: Namespace) => void} show
+ */
+function fetcherOf(route, milliseconds, list, show) {
+  let [isDue, isBusy] = [false, false];
+  return async () => {
+    isDue = true;
+    if (isBusy) return;
+    for (isBusy = true; isDue && explained.name; await pause(milliseconds)) {
+      const {name} = explained;
+      isDue = false;
+      try {
+        const answer = await (await callApi(`namespaces/${encodeURIComponent(name)}${route}`)).json();
+        const ns = live.namespaces.get(name);
+        if (ns && name === explained.name) show(answer, ns);
+      } catch (error) {
+        // The banner tells of an outage, and what was shown is still the best that is known.
+        if (!find(list).children.length) redraw(find(list), [element("li", [sentence(wordsOf(error))], {class: "failure"})]);
+      }
     }
-  }
-  explained.busy = false;
+    isBusy = false;
+  };
 }
+
+const fetchWorkloads = fetcherOf("", 500, "#workloads", (/** @type {{at: string, items: Workload[]}} */ {at, items}) => {
+  redraw(find("#workloads"), items.length ? items.map(workloadItem) : [element("li", ["None of a kind that the daemon scales."])]);
+  drawComingWeek(items, Date.parse(at));
+});
+const fetchHistory = fetcherOf("/history", 1500, "#entries", ({items}, ns) => drawPastWeek(items, ns));
 
 /** @param {string} name @param {boolean} changed */
 function drawNamespace(name, changed) {
@@ -124,11 +108,12 @@ function drawNamespace(name, changed) {
   if (!ns) return redraw(find("#summary"), [element("p", [whyNothingIsShown("There is no such namespace, or you may not see it.")])]);
   redraw(find("#summary"), [labelsOf(ns, 20), element("div", [statusOf(ns, true), buttonsFor(ns, true)], {class: "card"})]);
   if (explained.name !== name) {
-    for (const id of ["#workloads", "#week", "#changes"]) find(id).replaceChildren();
-    Object.assign(explained, {name, week: ""});
+    for (const id of ["#workloads", "#week", "#changes", "#past", "#entries", "#earlier ul"]) find(id).replaceChildren();
+    explained.name = name;
     unfolded.clear();
   } else if (!changed) {
     return;
   }
-  explain();
+  fetchWorkloads();
+  fetchHistory();
 }

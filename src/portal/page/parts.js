@@ -42,7 +42,7 @@ function toast(text, failed = false) {
   note.append(button("×", () => note.remove(), {"aria-label": "Close this message"}));
   const place = find("#toasts");
   place.append(note);
-  if (place.children.length > 2) (place.querySelector("p:not(.failed)") ?? place.firstElementChild)?.remove();
+  place.scrollTop = place.scrollHeight;
   if (!failed) setTimeout(() => note.remove(), 8000);
 }
 

@@ -2,6 +2,12 @@
 const canSleep = (ns) => ns.state !== "excluded" && ns.phase !== "paused";
 
 /**
+ * The viewer's, if it is in force on the whole namespace.
+ * @param {Namespace} ns
+ */
+const ownWakeIn = (ns) => ns.wakes.find(({id, scope}) => id === live.cluster?.ownWake && (scope === "namespace" || (scope === "workloads" && !live.cluster?.user)));
+
+/**
  * The actions that would do something there, whoever may ask for them.
  * @param {Namespace} ns
  * @returns {ActionName[]}
@@ -14,6 +20,7 @@ function actionsIn(ns) {
   /** @type {(ActionName | false)[]} */
   const actions = [
     canSleep(ns) && (canExtend ? "extend" : "wake"),
+    canSleep(ns) && Boolean(ownWakeIn(ns)) && "shorten",
     canSleep(ns) && "book",
     canSleep(ns) && ns.phase !== "asleep" && own?.action !== "sleep" && "sleep",
     // The portal's own account can take back only what is on the Namespace.
@@ -41,7 +48,7 @@ function missingRightIn(ns) {
 /** @param {Namespace} ns @param {boolean} whole For its own page. */
 function buttonsFor(ns, whole) {
   const asleep = ns.phase !== "awake" && ns.phase !== "waking";
-  const labels = {wake: asleep ? "Wake" : "Keep awake", extend: "Extend", book: "Book ahead", sleep: "Sleep now", cancel: "Back to schedule", end: "End"};
+  const labels = {wake: asleep ? "Wake" : "Keep awake", extend: "Extend", shorten: "Shorten", book: "Book ahead", sleep: "Sleep now", cancel: "Back to schedule", end: "End"};
   const buttons = actionsIn(ns).filter((action) => mayDo(action, ns) && (whole || action !== "book")).map((action) => button(labels[action], () => ask(action, [ns.name]), {
     "aria-label": `${labels[action]}: ${ns.name}`, "data-key": `${ns.name} ${action}`,
     "class": action === "wake" && asleep ? "primary" : "", ...(isStale() ? {disabled: ""} : {}),

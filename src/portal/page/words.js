@@ -20,9 +20,12 @@ const nameOf = ({kind, name}) => `${kind} ${name}`;
 function moment(time) {
   const date = new Date(time);
   const days = Math.round((new Date(time).setHours(0, 0, 0, 0) - new Date().setHours(0, 0, 0, 0)) / 86_400_000);
-  const day = days === 0 ? "" : days === 1 ? "tomorrow " : `${(days > 0 && days < 7 ? weekdayFormat : dateFormat).format(date)} `;
+  const day = ["yesterday ", "", "tomorrow "][days + 1] ?? `${(days > 0 && days < 7 ? weekdayFormat : dateFormat).format(date)} `;
   return day + clockFormat.format(date);
 }
+
+/** @param {string} text The server's, whose times are in UTC. */
+const inLocalTime = (text) => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (time) => (Date.parse(time) ? moment(time) : time));
 
 /** @param {string} end */
 const until = (end) => (end === "forever" ? "until it is resumed" : `until ${moment(end)}`);
