@@ -6,6 +6,7 @@
 #include "episodes.hpp"
 #include "office.hpp"
 #include "people.hpp"
+#include "status_judge.hpp"
 #include "storm.hpp"
 #include "visits.hpp"
 #include "week.hpp"
@@ -112,6 +113,7 @@ class Nights {
     auto& unit = unitOf(after);
     if (settled_) throw Violation(unit.name, after.id + " was written when there was nothing to do");
     if (storm_) storm_->notePatch();
+    statusJudge_.patched(unit, before, after);
     judgeLeadership(simulation_);
     judgeTiming(world_, unit, before, after, chrono::floor<Seconds>(chance_.trueTime()));
     unit.leftUp = unit.leftUp || (altered && dropsState_);
@@ -141,8 +143,8 @@ class Nights {
     const auto chosen = chooseWeather();
     weather(berlinTime(day_, 20), chosen, [&] {
       chance_.spawn(chosen.calm ? lead : Seconds(0), [this] { people_.actAtDusk(stormLength / 2); });
-      dropsState_ = chosen.attended && chance_.oneIn(6);
-      if (dropsState_) admit([](const Stored&, Object& object) { dropSavedState(object); });
+      dropsState_ = chance_.oneIn(6);
+      if (dropsState_) admit(chosen.attended, [](const Stored&, Object& object) { dropSavedState(object); });
     });
     if (overtime) {
       awaitTheEndOf(*overtime, berlinTime(day_, 20));
@@ -255,6 +257,7 @@ class Nights {
       settled_ = false;
       calm_ = true;
       chance_.setSkew(skew);
+      world_.clockError = Seconds(3600);
       judgedAt_ = evening + skew;
       world_.mayBeDownUntil = evening + chrono::minutes(10);
       settle();
@@ -312,13 +315,13 @@ class Nights {
   void dawn() {
     const auto chosen = chooseWeather();
     weather(berlinTime(day_, 8), chosen, [&] {
-      if (chosen.attended && chance_.oneIn(6)) {
-        admit([](const Stored& before, Object& object) {
+      if (chance_.oneIn(6)) {
+        admit(chosen.attended, [](const Stored& before, Object& object) {
           if (before.object.number(field::replicas) == 0) object.set(field::replicas, "0", {Symbol("downscaler")});
         });
       } else if (!world_.forcedUp && chosen.calm && chance_.oneIn(4)) {
         killAll();
-        people_.actUnseen();
+        chance_.oneIn(2) ? people_.actUnseen() : people_.loseStateUnseen();
       }
     });
     if (!std::exchange(world_.forcedUp, false)) return;
@@ -331,13 +334,21 @@ class Nights {
     settle();
   }
 
-  /// For one unit in eight, until the storm is over.
-  void admit(std::function<void(const Stored&, Object&)> webhook) {
+  /// For one unit in eight, until the storm is over. Where a daemon may be killed, only the status can keep a size.
+  void admit(bool attended, std::function<void(const Stored&, Object&)> webhook) {
     simulation_.tell("a webhook is installed");
-    simulation_.server.admit = [this, webhook = std::move(webhook), share = chance_.randomBelow(8)](
+    simulation_.server.admit = [this, attended, webhook = std::move(webhook), share = chance_.randomBelow(8)](
                                    const Stored& before, Object& object) {
-      if (indexByName_.at(unitOf(before).name) % 8 == share) webhook(before, object);
+      const auto& unit = unitOf(before);
+      if (indexByName_.at(unit.name) % 8 == share && (attended || hasCopyOfSize(simulation_, unit, before.id)))
+        webhook(before, object);
     };
+  }
+
+  /// What has happened there until the storm is over may then be missing from the history.
+  void spoilAStatus() {
+    spoilt_ = std::array{"shop", "lab", "team"}.at(chance_.randomBelow(3));
+    chance_.spawn(chance_.upTo(stormLength), [this, ns = spoilt_] { people_.spoilStatus(ns); });
   }
 
   /// Runs up to an edge, through whatever happens around it, and on until all has settled.
@@ -353,7 +364,10 @@ class Nights {
     if (!chosen.calm) storm_.emplace(simulation_, world_.instances, stormLength, chosen.attended);
     if (chance_.oneIn(40)) chance_.spawn(lead - Seconds(1), [this] { people_.churn(Seconds(3)); });
     begin();
-    if (chosen.calm && changesHours && simulation_.daemon() != nullptr) {
+    if (chosen.attended && simulation_.daemon() != nullptr && chance_.oneIn(6)) spoilAStatus();
+    if (chosen.calm && changesHours && spoilt_.empty() && !simulation_.server.admit && chance_.oneIn(8)) {
+      restartDuringTheWave();
+    } else if (chosen.calm && changesHours && simulation_.daemon() != nullptr) {
       chance_.runFor(lead - Millis(1));
       requireRight("before its time");
       requirePromptWrites(edge);
@@ -361,6 +375,8 @@ class Nights {
     chance_.runFor(edge - lead + stormLength - chance_.trueTime());
     storm_.reset();
     simulation_.server.admit = nullptr;
+    if (!chosen.attended) statusJudge_.forget();
+    if (!spoilt_.empty()) statusJudge_.forget(std::exchange(spoilt_, ""));
     judgedAt_ = edge;
     simulation_.tell("== the faults stop");
     startAll();
@@ -368,6 +384,14 @@ class Nights {
     if (std::exchange(dropsState_, false)) chance_.runFor(longestBackOff);
     settle();
     if (chance_.oneIn(25)) restoreEtcd(snapshot, intent);
+  }
+
+  /// The next daemon has to add to the history what this one had no time for.
+  void restartDuringTheWave() {
+    chance_.spawn(lead + chance_.upTo(Millis(400)), [this] {
+      killAll();
+      startAll();
+    });
   }
 
   /// With no fault and no rate limit, a workload that waits for nothing changes at once.
@@ -431,6 +455,7 @@ class Nights {
     simulation_.restoreEtcd(snapshot, Seconds(10) + chance_.upTo(Seconds(30)),
                             chance_.oneIn(2) ? 0 : chance_.randomBelow(2000));
     accountant_.recount();
+    statusJudge_.forget();
     settle();
   }
 
@@ -450,10 +475,11 @@ class Nights {
     std::optional<net::TimePoint> rightSince;
     for (;; chance_.runFor(step)) {
       judgeLeadership(simulation_);
-      const auto wrong = firstWrong(simulation_, world_, judgedAt_);
+      auto wrong = firstWrong(simulation_, world_, judgedAt_);
       rightSince = wrong ? std::nullopt : std::optional(rightSince.value_or(chance_.now()));
       const bool still =
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
+      if (!wrong && still) wrong = statusJudge_.firstWrong(judgedAt_);
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
       if (chance_.now() < began + timeToSettle(began)) continue;
       throw Violation(wrong.value_or(
@@ -461,6 +487,7 @@ class Nights {
     }
     outcome_.longestSettling = std::max(outcome_.longestSettling, *rightSince - began);
     if (simulation_.scalingsLogged > scalings_) throw Violation("", "the log tells of a scaling that did not happen");
+    statusJudge_.judgeTruth();
     judgeWork();
     settled_ = true;
     simulation_.tell("== all is right");
@@ -511,6 +538,7 @@ class Nights {
   World world_;
   People people_{simulation_, world_};
   Accountant accountant_{simulation_};
+  StatusJudge statusJudge_{simulation_, world_};
   std::map<std::string, std::size_t> indexByName_;
   std::optional<Storm> storm_;
   Instant judgedAt_ = berlinTime(day_, 15);  // The latest edge that the units must have followed.
@@ -518,6 +546,7 @@ class Nights {
   bool calm_ = true;
   bool settled_ = false;
   bool dropsState_ = false;
+  std::string spoilt_;  // The namespace whose status a team spoils in this storm.
   std::size_t watches_ = 0;
   std::uint64_t scalings_ = 0;
   std::uint64_t evaluationsJudged_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "judge.hpp"
+#include "status_judge.hpp"
 
 namespace downscaler::simulator {
 namespace {
@@ -160,19 +161,39 @@ void People::changeAloneAtNight(Unit& unit, bool attended, bool calm) {
   if (deed == 1) deploy(unit, chance_.between(3, 9));
   if (deed == 2) deploy(unit, std::nullopt);
   if (deed == 3 && !unit.hpa) changeNightSize(unit);
-  if (deed == 4 && attended) {
-    simulation_.tell(fmt::format("someone runs rollout undo on {}", unit.name));
-    unit.disturbed = true;
-    simulation_.store.change(unit.id(), [this](Object& object) {
-      dropSavedState(object);
-      object.set(field::image, fmt::format(R"("{}")", ++releases_), {Symbol("kubectl")});
-    });
-  }
+  if (deed == 4 && (attended || hasCopyOfSize(simulation_, unit, unit.id()))) undoRollout(unit);
   if (deed == 5 && !unit.hpa && unit.night <= 1 && unit.peak == 0) {
     unit.hpa = {2, 10};
     simulation_.neighbours.setLoad(unit.id(), unit.load = unit.size);
     applyHpa(simulation_, unit);
   }
+}
+
+void People::undoRollout(Unit& unit) {
+  simulation_.tell(fmt::format("someone runs rollout undo on {}", unit.name));
+  unit.disturbed = true;
+  simulation_.store.change(unit.id(), [this](Object& object) {
+    dropSavedState(object);
+    object.set(field::image, fmt::format(R"("{}")", ++releases_), {Symbol("kubectl")});
+  });
+}
+
+void People::deleteScaledObject(Unit& unit) {
+  simulation_.tell(fmt::format("someone deletes the ScaledObject of {}", unit.name));
+  unit.keda.reset();
+  simulation_.neighbours.setLoad(unit.id(), unit.load = std::nullopt);
+  simulation_.store.erase(unit.scaledObjectId());
+}
+
+void People::spoilStatus(const std::string& ns) {
+  const auto id = statusIdOf(ns);
+  const auto* part = std::array{"status", "sizes", "history"}.at(chance_.randomBelow(3));
+  const auto* content =
+      std::array{R"("{\"statusFormat\":1,\"decisions\":[{}],\"entries\":7}")", R"("{\"statusF")", "null"}.at(
+          chance_.randomBelow(3));
+  simulation_.tell("a team spoils " + id);
+  if (simulation_.store.find(id) == nullptr || chance_.oneIn(3)) return simulation_.store.erase(id);
+  simulation_.apply(id, fmt::format(R"({{"data":{{"{}.downscaler.json":{}}}}})", part, content));
 }
 
 void People::changeHpaAtNight(Unit& unit, bool attended) {
@@ -184,7 +205,7 @@ void People::changeHpaAtNight(Unit& unit, bool attended) {
     unit.hpa = {chance_.between(2, 9), chance_.between(9, 12)};
     applyHpa(simulation_, unit);
   }
-  if (deed < 3 || !attended || unit.peak > 0) return;
+  if (deed < 3 || !(attended || hasCopyOfSize(simulation_, unit, unit.id())) || unit.peak > 0) return;
   unit.hpa.reset();
   unit.lostItsHpa = true;
   if (deed == 3) return simulation_.store.erase(unit.hpaId());
@@ -193,10 +214,24 @@ void People::changeHpaAtNight(Unit& unit, bool attended) {
 
 void People::changeUnderKedaAtNight(Unit& unit, bool calm) {
   if (!calm || !chance_.oneIn(3)) return chance_.oneIn(2) ? deploy(unit, unit.size) : scaleByHand(unit, unit.size);
-  simulation_.tell(fmt::format("someone deletes the ScaledObject of {}", unit.name));
-  unit.keda.reset();
-  simulation_.neighbours.setLoad(unit.id(), unit.load = std::nullopt);
-  simulation_.store.erase(unit.scaledObjectId());
+  deleteScaledObject(unit);
+}
+
+void People::loseStateUnseen() {
+  for (auto& unit : world_.units) {
+    if (!unit.keepsOfficeHours() || unit.leftUp || !hasCopyOfSize(simulation_, unit, unit.id()) || !chance_.oneIn(4))
+      continue;
+    if (unit.keda && !unit.keepsMax && !unit.cap && !unit.keda->pause) {
+      deleteScaledObject(unit);
+    } else if (isOrdinary(unit) && !unit.lostItsHpa && hasSavedState(simulation_.object(unit.id()))) {
+      undoRollout(unit);
+    } else if (isOrdinary(unit) && unit.hpa && unit.load && unit.hpa->min > 0 && unit.peak == 0) {
+      simulation_.tell(fmt::format("someone deletes the HPA of {}", unit.name));
+      unit.hpa.reset();
+      unit.lostItsHpa = true;
+      simulation_.store.erase(unit.hpaId());
+    }
+  }
 }
 
 void People::actUnseen() {

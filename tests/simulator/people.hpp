@@ -13,7 +13,8 @@ class People {
   void workByDay();
   /// The rest happen at random within `span`.
   void actAtDusk(Millis span);
-  /// `attended` says that no daemon ends meanwhile, which a few repairs need. `calm` says that there is no fault.
+  /// `attended` says that no daemon ends meanwhile, which a repair needs where the status has no copy of the size.
+  /// `calm` says that there is no fault.
   void actAtNight(Millis span, bool attended, bool calm);
   /// At once: requests for some units, and deploys of others. Returns them.
   std::vector<Unit*> visitAtNight();
@@ -25,6 +26,10 @@ class People {
   void visit(const Unit& unit);
   /// At once, while no daemon runs until the morning.
   void actUnseen();
+  /// The same, in ways that take saved state away.
+  void loseStateUnseen();
+  /// Edits, garbles or deletes it.
+  void spoilStatus(const std::string& ns);
   /// Edits an annotation that is none of our business, 80 times a second.
   void churn(Millis span);
 
@@ -33,6 +38,8 @@ class People {
   void scaleByHand(Unit& unit, std::int64_t replicas);
   void deploy(Unit& unit, std::optional<std::int64_t> replicas);
   void changeAloneAtNight(Unit& unit, bool attended, bool calm);
+  void undoRollout(Unit& unit);
+  void deleteScaledObject(Unit& unit);
   void changeHpaAtNight(Unit& unit, bool attended);
   void changeUnderKedaAtNight(Unit& unit, bool calm);
   void changeNightSize(Unit& unit);

@@ -28,6 +28,10 @@ class Builder {
     // The ledger leaves out the hours that the clock skips, and renewing a Lease through all of them would take long.
     if (!flags.options.lease && chance_.oneIn(12)) flags.options.ledgerNamespace = "downscaler";
     if (chance_.oneIn(2)) flags.published = {.scope = "all"};
+    if (chance_.oneIn(8)) {
+      world_.overQuota = "lab";
+      simulation_.server.isOverQuota = [](std::string_view ns) { return ns == "lab"; };
+    }
     hasKeda_ = !chance_.oneIn(4);
     if (hasKeda_) simulation_.apply("customresourcedefinitions//scaledobjects.keda.sh", "{}");
     const bool byFlag = chance_.oneIn(2);

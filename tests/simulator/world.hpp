@@ -95,8 +95,10 @@ struct World {
   bool forcedUp = false;  ///< By a pod, or by a rule.
   bool hasPolicy = false;
   bool shopIsIdle = false;
-  std::string sharedDependency;  ///< As the policy names it; empty without one.
-  Instant mayBeDownUntil;        ///< Until then a daemon may still believe in an idleness or a `sleep`.
+  std::string sharedDependency;          ///< As the policy names it; empty without one.
+  std::optional<std::string> overQuota;  ///< A namespace that has no room for a status.
+  Seconds clockError{};                  ///< The most that the clock has been set wrong, outside a storm.
+  Instant mayBeDownUntil;                ///< Until then a daemon may still believe in an idleness or a `sleep`.
 
   /// Of a unit that waits.
   [[nodiscard]] const Unit& dependencyOf(const Unit& unit) const;
