@@ -62,8 +62,8 @@ class Awaiting {
     if (!isUnattended)
       waitUntil(std::min(timeout, shortWait), [this](const Annotated& object) { return !mayGetAStatus(object); });
     steps_.then([=, this] {
-      if (!isNamed() && std::ranges::none_of(objects_, lacksStatus)) return;
-      loadForOverride(steps_, lookup_, request_);
+      const bool anyLacksStatus = std::ranges::any_of(objects_, lacksStatus);
+      if (anyLacksStatus || (isNamed() && !lookup_.isLoaded())) loadForOverride(steps_, lookup_, request_);
       steps_.then([this] {
         for (const auto& choice : lookup_.choices()) {
           for (const auto* record : choice.unit.records()) unitsByObject_.emplace(record->key, choice.unit.key);
@@ -244,10 +244,13 @@ class Awaiting {
     const auto statuses = answering(object);
     if (!statuses.empty() || isOfAKindLeftOut(object)) {
       object.confirmation = Confirmation::Given;
-    } else if (const auto unchanged = statusesOf(object).empty() ? unchangedOf(object) : std::vector<WorkloadView>();
-               !statusesOf(object).empty() || !unchanged.empty()) {
+    } else if (!statusesOf(object).empty()) {
       object.confirmation = Confirmation::Missing;
-      for (const auto& unit : unchanged) addHoldout(unit, unit.asleep ? "it is still asleep" : "it still runs", true);
+      return;
+    } else if (const auto unchanged = unchangedOf(object); !unchanged.empty()) {
+      object.confirmation = Confirmation::Unchanged;
+      for (const auto& unit : unchanged)
+        answer_.remarks.push_back({{.message = unit.asleep ? "it is still asleep" : "it still runs"}, unit.key});
       return;
     }
     for (const auto* status : statuses) {

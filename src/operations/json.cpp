@@ -231,7 +231,8 @@ Node toJson(const Preview& preview) {
   auto node = Node::object({{"waking", preview.waking},
                             {"sleeping", preview.sleeping},
                             {"holdouts", firstFewAsJson(preview.holdouts)},
-                            {"longerWakes", overridesAsJson(preview.longerWakes)}});
+                            {"longerWakes", overridesAsJson(preview.longerWakes)},
+                            {"withdraws", Node::arrayOf(preview.withdraws)}});
   if (preview.ownLongerWake) node.set("ownLongerWake", toJson(*preview.ownLongerWake));
   if (const auto& stretch = preview.longStretch) {
     node.set("longStretch", Node::object({{"from", formatTimestamp(stretch->from)},

@@ -50,8 +50,9 @@ class Submission {
  private:
   /// Adds a step that needs the Lookup to be loaded.
   void withUnits(net::Task step) {
-    if (!loaded_) loadForOverride(steps_, lookup_, request_);
-    loaded_ = true;
+    steps_.then([this] {
+      if (!lookup_.isLoaded()) loadForOverride(steps_, lookup_, request_);
+    });
     steps_.then(std::move(step));
   }
 
@@ -257,7 +258,6 @@ class Submission {
   std::vector<Annotated>& results_;
   kube::Client& client_ = *lookup_.source().client;
   Instant now_ = client_.loop().instant();
-  bool loaded_ = false;
   std::vector<Object> objects_;
   Annotated result_;  // For the object that is being written.
   std::map<const workload::Kind*, kube::Resource> resources_;

@@ -41,7 +41,7 @@ class Editor {
     for (const auto& other : before_) {
       if (!withdraws(other)) continue;
       result_.withdrawsAnything = true;
-      other.isWake() ? end(other) : set(other.annotation(), "");
+      withdraw(other);
     }
     withdrawTheUnreadable();
     tidy();
@@ -66,7 +66,7 @@ class Editor {
     own_.until = request_.until.value_or(now_);
     for (const auto& other : before_) {
       if (!other.reachesNamespace || !withdraws(other) || (other.isWake() && !request_.mayEndWake)) continue;
-      other.isWake() ? end(other) : set(other.annotation(), "");
+      withdraw(other);
     }
     return std::move(result_);
   }
@@ -107,6 +107,7 @@ class Editor {
 
   [[nodiscard]] bool withdraws(const Override& other) const {
     if (request_.until && other.annotation() == own_.annotation()) return false;
+    if (request_.shown && std::ranges::count(*request_.shown, markOf(other)) == 0) return false;
     if (request_.action == Action::Pause || other.action == Action::Pause) return request_.action == other.action;
     const bool isUnnamed = request_.id.empty();
     if (other.action == Action::Sleep) {
@@ -118,6 +119,11 @@ class Editor {
     if (isToEnd(other)) return true;
     if (request_.isWake() || (request_.isCancel() && request_.action == Action::Sleep)) return false;
     return isUnnamed ? other.byHand || other.id == personalId() : other.id == request_.id;
+  }
+
+  void withdraw(const Override& other) {
+    result_.withdrawn.push_back(markOf(other));
+    other.isWake() ? end(other) : set(other.annotation(), "");
   }
 
   /// A wake that has begun stays, since it is activity, and a part of its stretch.
@@ -244,6 +250,10 @@ std::vector<Override> wakesOn(const workload::Record& record, Instant now) {
   std::erase_if(wakes, [now](const Override& one) { return !one.isWake() || one.until <= now; });
   std::ranges::stable_sort(wakes, {}, &Override::from);
   return wakes;
+}
+
+std::string markOf(const Override& asked) {
+  return fmt::format("{} {}", asked.annotation().substr(policy::keyPrefix.size()), policy::formatEnd(asked.until));
 }
 
 std::string madeUpId(std::uint64_t random) { return fmt::format("booking-{:06x}", random % (1U << 24U)); }

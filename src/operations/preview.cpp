@@ -5,14 +5,18 @@
 namespace downscaler::operations {
 namespace {
 
+OverrideRequest replacing(OverrideRequest request) {
+  request.replaces = request.id.empty();
+  return request;
+}
+
 /// The object as the write would leave it.
 workload::Record annotated(const workload::Record& record, const OverrideRequest& request,
                            const std::optional<plan::OptOutLimit>& limit, bool forItsNamespace, Instant now,
                            Preview& preview) {
-  auto replacing = request;
-  replacing.replaces = true;
-  for (auto& wake : request.id.empty() ? editFor(replacing, record, limit, forItsNamespace, now).ended
-                                       : std::vector<policy::Override>()) {
+  auto widest = editFor(replacing(request), record, limit, forItsNamespace, now);
+  preview.withdraws.insert(widest.withdrawn.begin(), widest.withdrawn.end());
+  for (auto& wake : request.id.empty() ? std::move(widest.ended) : std::vector<policy::Override>()) {
     if (request.isWake() && wake.id == policy::personalWakeId(request.requester)) {
       preview.ownLongerWake = std::move(wake);
     } else if (std::ranges::count(preview.longerWakes, wake.id, &policy::Override::id) == 0) {
@@ -38,6 +42,8 @@ Preview previewOf(const Lookup& lookup, const Symbol& ns, const OverrideRequest&
     std::optional<workload::Record> workload;
     if (itsNamespace) {
       unit.ns = &*itsNamespace;
+      const auto copies = withdrawCopies(replacing(request), unit.subject(), now).withdrawn;
+      preview.withdraws.insert(copies.begin(), copies.end());
     } else if (onWorkloads && unit.workload != nullptr) {
       unit.workload = &workload.emplace(annotated(*unit.workload, request, limit, true, now, preview));
     } else {

@@ -92,10 +92,13 @@ std::string fixIfAsleep(const workload::Unit& dependency, const Assessment& asse
 void waitForDependencies(const Assessment& assessment, const Graph::Node& node, Decision& decision) {
   const auto& unit = *assessment.unit;
   const auto now = assessment.observedAt;
+  const auto isMarked = [now](const workload::Record* record) { return waitingSince(*record, now).has_value(); };
   for (const auto& edge : node.dependencies) {
     const auto dependency = unit.inventory->unit(*edge.node->key);
-    const bool waits =
-        !dependency.empty() && (!isReady(dependency) || presentDemandOf(*edge.node, assessment).isToBeWoken);
+    // A command that reads one namespace goes by the daemon's mark for what lies elsewhere.
+    const bool isUnseen = dependency.key.ns != unit.key.ns && unit.inventory->observations().seesOnlySomeNamespaces;
+    const bool waits = dependency.empty() ? isUnseen && std::ranges::any_of(unit.records(), isMarked)
+                                          : !isReady(dependency) || presentDemandOf(*edge.node, assessment).isToBeWoken;
     if (!waits || edge.node->isInCycleWith(node)) continue;
     waitFor(shortName(dependency.key, unit.key.ns) + " to be ready", assessment.policy->wakeAfterTimeout, unit, now,
             decision);

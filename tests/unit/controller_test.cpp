@@ -176,7 +176,7 @@ TEST_F(Controlling, AChangeThatIsSeenDuringARefusedWriteIsNotBlamedOnAdmission) 
   sim.loop.runUntil([&] { return requestsWith("PATCH /apis/apps") > 1; });
   sim.store.change(web, dropSavedState);
   pass(Seconds(60));
-  EXPECT_EQ(replicas(), 0);
+  EXPECT_EQ(sim.object(web).number(field::original), 3);
   EXPECT_THAT(sim.story, Not(Contains(HasSubstr("admission"))));
 }
 
@@ -202,12 +202,12 @@ TEST_F(Controlling, ADroppedStateIsNoticedEvenIfTheReplyIsLost) {
     dropSavedState(object);
     spoil("nothing", {});
   };
-  spoil("PATCH", {Fault::Kind::ReplyLost});
+  spoil("PATCH /apis", {Fault::Kind::ReplyLost});
   downtime("always");
   sim.start();
   pass(std::chrono::hours(1));
   EXPECT_EQ(replicas(), 3);
-  EXPECT_EQ(requestsWith("PATCH"), 2);
+  EXPECT_EQ(requestsWith("PATCH /apis"), 2);
   EXPECT_THAT(sim.story,
               AllOf(Contains(HasSubstr("admission dropped")).Times(1), Not(Contains(HasSubstr("scale down")))));
 }
@@ -245,7 +245,7 @@ TEST_F(Controlling, ATargetThatKedaHasStoppedUnseenIsRaisedWhenAdmissionDropsOur
 TEST_F(Controlling, TheSizeSurvivesAdmissionOfANoteWhoseReplyIsLost) {
   fallAsleep();
   sim.server.admit = [](const Stored&, Object& object) { dropSavedState(object); };
-  spoil("PATCH", {Fault::Kind::ReplyLost});
+  spoil("PATCH /apis", {Fault::Kind::ReplyLost});
   downtime("Mon-Sun 00:00-24:00 UTC");
   pass(Seconds(5));
   ASSERT_EQ(sim.object(web).get(field::original), "");
@@ -315,7 +315,7 @@ TEST_F(Controlling, AMorningThatAdmissionCapsIsRetriedWithBackOff) {
   downtime("never");
   pass(std::chrono::minutes(10));
   EXPECT_EQ(sim.object(web).number(field::original), 3);
-  EXPECT_THAT(requestsWith("PATCH"), AllOf(testing::Gt(20), testing::Lt(50)));
+  EXPECT_THAT(requestsWith("PATCH /apis"), AllOf(testing::Gt(20), testing::Lt(50)));
   sim.server.admit = nullptr;
   pass(Seconds(31));
   EXPECT_EQ(replicas(), 3);
@@ -407,7 +407,8 @@ TEST_F(Controlling, OurEntriesAreDroppedOnlyAfterTheWave) {
   fallAsleep();
   std::string order;
   sim.network.rule = [&](const net::Request& request) {
-    if (request.method == "PATCH") order += request.body.find("/managedFields") != std::string::npos ? 'd' : 'w';
+    if (request.method == "PATCH" && request.path.starts_with("/apis"))
+      order += request.body.find("/managedFields") != std::string::npos ? 'd' : 'w';
     return Fault{};
   };
   downtime("never");
@@ -423,7 +424,7 @@ TEST_F(Controlling, TwoDaemonsThatWordTheirReasonsDifferentlyStopCorrectingEachO
   }
   pass(std::chrono::hours(1));
   EXPECT_EQ(replicas(), 0);
-  EXPECT_LT(requestsWith("PATCH"), 12);
+  EXPECT_LT(requestsWith("PATCH /apis"), 12);
 }
 
 TEST_F(Controlling, WarningsAboutAPodOrTheControlConfigMapBecomeEvents) {
@@ -465,7 +466,7 @@ class Undone : public Controlling {
   }
 
   void expectAFightOfAtMost(int writes) {
-    EXPECT_THAT(requestsWith("PATCH"), AllOf(testing::Ge(3), testing::Le(writes)));
+    EXPECT_THAT(requestsWith("PATCH /apis"), AllOf(testing::Ge(3), testing::Le(writes)));
     EXPECT_THAT(sim.story, Contains(HasSubstr("something keeps undoing the write")).Times(1));
   }
 };

@@ -60,6 +60,7 @@ class Lookup {
 
   /// Adds the steps that read it afresh, which throw InputError or ClusterError. `adjust` may change what is read.
   void load(kube::Pipeline& steps, const std::function<void(Settings&)>& adjust = nullptr);
+  [[nodiscard]] bool isLoaded() const { return !snapshots_.empty(); }
   /// Keeps what was read up to date, while the loop runs.
   void follow();
   /// In one namespace, or in all. They last until the loop runs again, as does what `find` returns.

@@ -15,6 +15,8 @@ struct OverrideRequest {
   std::string reason;
   std::string requester;          ///< Empty for whoever the API server takes us for.
   std::vector<std::string> ends;  ///< The ids of other people's wakes that it is meant to end.
+  /// If set, it ends no override but these, which a preview has shown. See `markOf`.
+  std::optional<std::vector<std::string>> shown;
   bool wholeCluster = false;
   bool replaces = false;     ///< It ends everyone's wake that has no name.
   bool keepsLonger = false;  ///< It does not shorten the requester's own wake.
@@ -41,6 +43,7 @@ struct Edit {
   std::optional<policy::Override> kept;      ///< The requester's longer wake, or another's longer pause, which stays.
   std::vector<policy::Override> ended;       ///< The wakes that it ends or shortens, the longest first.
   std::vector<policy::Override> otherWakes;  ///< Those that then have not ended, by their start.
+  std::vector<std::string> withdrawn;        ///< The mark of each override that it ends.
   bool withdrawsAnything = false;
   std::optional<LongStretch> longStretch;
   std::optional<InputError> refusal;  ///< The object has no room for it, or it would make a stretch too long.
@@ -53,6 +56,9 @@ Edit editFor(const OverrideRequest& request, const workload::Record& present,
 /// the request would end on the Namespace.
 Edit withdrawCopies(const OverrideRequest& request, const workload::Record& present, Instant now);
 
+/// Tells an override from an earlier or later one under the same annotation.
+std::string markOf(const policy::Override& asked);
+
 /// The object as those changes leave it.
 workload::Record withChanges(workload::Record record, const Tags& changes);
 /// Those that have not ended, by their start.
@@ -64,7 +70,8 @@ struct Annotated : Edit {
   enum class Confirmation : std::uint8_t {
     None,  ///< There is no status to read, or we did not wait.
     Given,
-    Missing
+    Missing,
+    Unchanged,  ///< There is no status, and a workload that should change has not.
   };
 
   /// What holds a workload after a cancel or a `resume`.

@@ -12,6 +12,7 @@ struct Preview {
   /// Other people's that have no name, and last beyond a wake or into a sleep.
   std::vector<policy::Override> longerWakes;
   std::optional<policy::Override> ownLongerWake;  ///< The same of the requester's.
+  std::set<std::string> withdraws;                ///< The marks of all that it may end.
   std::optional<LongStretch> longStretch;
 };
 

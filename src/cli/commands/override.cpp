@@ -122,12 +122,16 @@ void warnOfAbsentDaemon(const operations::SettingsInForce& settings, const Overr
 
 /// Returns whether the daemon has answered, or need not.
 bool tellOfSilence(const operations::Statuses& statuses, const std::vector<Annotated>& objects, Seconds timeout) {
-  const auto missing = std::ranges::find(objects, Annotated::Confirmation::Missing, &Annotated::confirmation);
-  if (missing != objects.end()) {
+  const auto anyIs = [&](Annotated::Confirmation confirmation) {
+    return std::ranges::count(objects, confirmation, &Annotated::confirmation) > 0;
+  };
+  const bool isMissing = anyIs(Annotated::Confirmation::Missing);
+  const bool isUnchanged = anyIs(Annotated::Confirmation::Unchanged);
+  if (isMissing || isUnchanged) {
     log::error(
-        fmt::format("No daemon has answered within {}. The request stays, and counts once one runs; `downscaler "
-                    "doctor` may tell why none does",
-                    formatDuration(timeout)));
+        fmt::format("No daemon has answered within {}, so none may be running{}. The request stays in force, and "
+                    "`downscaler doctor` may tell more",
+                    formatDuration(timeout), isMissing ? "" : ", or something overrules the request"));
   }
   const auto isHidden = [&](const Annotated& object) {
     return object.error.empty() && object.key.type != "ConfigMap" && !object.key.ns.empty() &&
@@ -135,7 +139,7 @@ bool tellOfSilence(const operations::Statuses& statuses, const std::vector<Annot
   };
   if (const auto hidden = std::ranges::find_if(objects, isHidden); hidden != objects.end())
     tell(fmt::format("The daemon's answer cannot be shown: {}.", statuses.whyNoneIn(hidden->key.ns)));
-  return missing == objects.end();
+  return !isMissing && !isUnchanged;
 }
 
 void awaitReady(Inquiry& inquiry, const std::vector<Annotated>& woken, net::TimePoint deadline, Seconds timeout) {
@@ -226,7 +230,8 @@ int runOverride(const Arguments& arguments, const OverrideRequest& request, Inst
   const bool waits = listens && arguments.isOn("wait");
   if (waits && !answer.holdouts.empty())
     throw std::runtime_error(fmt::format("{} will not be ready", answer.holdouts.front().object.describe()));
-  if (waits) inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
+  if (waits && !lookup.isLoaded())
+    inquiry.run([&](kube::Pipeline& steps) { operations::loadForOverride(steps, lookup, request); });
   // A wake on one workload reaches all of its namespace, but a sleep or a pause does not.
   const bool reachesOnlyThose =
       std::ranges::any_of(objects, &Annotated::forItsNamespace) && request.until && !request.isWake();

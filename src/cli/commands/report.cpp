@@ -14,9 +14,15 @@ namespace {
 using operations::Report;
 
 void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
+  if (!inquiry.lookup().settings().complete() && !isWhatIf(arguments)) {
+    throw std::runtime_error(
+        "there is no forecast, since you may not read the daemon's settings; ask to be added to the chart's "
+        "rbac.settingsReaders, or give the hours with --default-uptime");
+  }
   const auto& survey = report.week.emplace(surveyFor(arguments, inquiry));
   for (const auto& [unit, settings] : inquiry.lookup().choices()) {
-    if (!settings->options.mirror.fewerRights || !unit.unread.lacksObjects) continue;
+    if (!settings->options.mirror.fewerRights || !inquiry.lookup().settings().complete() || !unit.unread.lacksObjects)
+      continue;
     throw std::runtime_error(
         fmt::format("there is no forecast for {}, since you may not read {}; ask for the role `view`",
                     unit.subject().key.describe(), unit.unread.what));

@@ -2,6 +2,7 @@
 
 #include "commands/commands.hpp"
 #include "downscaler/net/secret.hpp"
+#include "downscaler/operations/names.hpp"
 #include "downscaler/portal/portal.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
@@ -57,6 +58,8 @@ int runUi(const Arguments& arguments) {
   options.namespaces = namespacesOf(arguments, source);
   auto ownFlags = arguments;
   ownFlags.flags.erase("bind-address");  // The daemon has one of that name.
+  if (!options.authenticator.token.empty())
+    kube::runToEnd(source.client, [&](kube::Pipeline& steps) { operations::loadOwnName(steps, options.ownName); });
   options.daemon = chosenDaemonOf(arguments);
   options.isWhatIf = isWhatIf(ownFlags);
   options.daemons = {

@@ -217,7 +217,8 @@ operations::SettingsInForce settingsInForce(const Installations& found, const Ar
     own.incomplete = !found.complete || !result.unusable.empty();
     result.state = own.incomplete ? survey::DaemonState::Unknown : survey::DaemonState::Absent;
     result.dryRun = false;
-    result.daemons.push_back(withoutDaemon(settingsOf(own), source));
+    auto& mirror = result.daemons.emplace_back(withoutDaemon(settingsOf(own), source)).options.mirror;
+    mirror.quiet = mirror.fewerRights = own.incomplete;
     std::string why =
         found.complete ? " (no daemon was found)" : " (no daemon was found in the namespaces that you may read)";
     if (!result.unusable.empty()) why = " (the daemon's settings cannot be used)";

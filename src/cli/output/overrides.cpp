@@ -68,6 +68,7 @@ std::string exceptionOf(const Annotated& object, const OverrideRequest& request,
     return fmt::format(fmt::runtime(request.dryRun ? "would lose the wake {} (dry run)" : "no longer has the wake {}"),
                        request.id);
   if (object.confirmation == Annotated::Confirmation::Missing) return "is annotated, but no daemon has answered";
+  if (object.confirmation == Annotated::Confirmation::Unchanged) return "is annotated, but has not changed";
   if (request.isSleep() && isKeptUp(object, now)) return "is annotated, but stays awake for now";
   if (object.inVain) return "is annotated, but nothing will follow it";
   if (!object.kept) return "";
@@ -122,7 +123,7 @@ void warnOfHoldouts(const operations::DaemonAnswer& answer, Instant now) {
   constexpr std::size_t mostNamed = 10;
   for (const auto& holdout : answer.holdouts | std::views::take(mostNamed))
     log::warning(
-        fmt::format("{} does not follow: {}", holdout.object.describe(), withLocalTimes(holdout.message, now)));
+        fmt::format("{} will not follow: {}", holdout.object.describe(), withLocalTimes(holdout.message, now)));
   if (answer.holdouts.size() > mostNamed)
     log::warning(fmt::format("the same goes for {} more; see `downscaler status`", answer.holdouts.size() - mostNamed));
   for (const auto& remark : answer.remarks | std::views::take(mostNamed))

@@ -123,12 +123,13 @@ class Reconciler {
   void tellStatusOfDecision(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision);
   void tellStatusOfPods(Tracked& tracked, const plan::Observation& seen);
   void tellStatusOfDelay(const workload::ObjectKey& unit, std::string cause);
+  void noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision);
   void setStarting(Tracked& tracked, bool isStarting);
   /// Whether its next patch has to wait until the status has its sizes.
-  bool awaitsCopy(Tracked& tracked, const plan::Decision& decision);
+  bool awaitsCopy(Tracked& tracked, const plan::Decision& decision, Lane lane);
   void releaseCopied(const Symbol& ns);
   void inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited);
-  void inheritHistory(const Tracked& tracked, const plan::Decision& decision, bool asleep,
+  void inheritHistory(const Tracker& tracker, const workload::Unit& unit, const plan::Decision& decision,
                       const std::optional<PublishedStatus>& status);
   bool gather(StatusUpdate::Progress& progress);
 

@@ -118,18 +118,27 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
                      decision.isScheduled || marks.asleep);
   tracker.gist = gist;
 
-  const auto before = std::exchange(tracker.marks, marks);
+  const auto before = tracker.marks;
   const auto now = loop_.instant();
-  // What only our view has caught up with, or another daemon has done, is not ours to tell.
-  if (marks.asleep != before.asleep &&
-      tracker.mayHaveScaled == (marks.asleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake)) {
-    statuses_->note(key.ns, entryFor(key, marks.asleep ? Happening::Slept : Happening::Woke, decision, now));
-    tracker.hasTurned = !tracker.hasTurned;
-    setStarting(tracked, !marks.asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
-  }
+  noteTurn(tracked, unit, decision);
+  tracker.marks = marks;
   if (decision.patches.empty()) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
   if (!statuses_->knows(key.ns) || !hooks_.mayWrite()) return;
-  for (auto& entry : entriesBetween(before, marks, key, decision, now)) statuses_->note(key.ns, std::move(entry));
+  for (auto& entry : entriesBetween(before, marks, unit.subject().key, decision, now))
+    statuses_->note(key.ns, std::move(entry));
+}
+
+void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
+  auto& tracker = tracked.second;
+  const bool asleep = plan::isAsleep(unit);
+  if (asleep == tracker.marks.asleep) return;
+  tracker.marks.asleep = asleep;
+  // What only our view has caught up with, or another daemon has done, is not ours to tell.
+  if (tracker.mayHaveScaled != (asleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake)) return;
+  statuses_->note(unit.key.ns,
+                  entryFor(unit.subject().key, asleep ? Happening::Slept : Happening::Woke, decision, loop_.instant()));
+  tracker.hasTurned = !tracker.hasTurned;
+  setStarting(tracked, !asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
 }
 
 void Reconciler::setStarting(Tracked& tracked, bool isStarting) {
@@ -156,18 +165,21 @@ void Reconciler::tellStatusOfDelay(const workload::ObjectKey& unit, std::string 
     statuses_->note(unit.ns, entryAbout(unit, Happening::Late, std::move(cause), loop_.instant()));
 }
 
-bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision) {
+bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision, Lane lane) {
   const auto& patch = decision.patches.front();
   if (!statuses_ || patch.purpose != plan::Purpose::Sleep || patch.changes.empty() || decision.memory.altered)
     return false;
   const auto print = printOfSizes(plan::sizeCopiesOf(mirror_.unit(tracked.first), decision));
-  tracked.second.awaitsCopy = statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes);
-  return tracked.second.awaitsCopy;
+  if (!statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes)) return false;
+  lane.isFirstTurn = false;
+  tracked.second.awaitsCopy = lane;
+  return true;
 }
 
 void Reconciler::releaseCopied(const Symbol& ns) {
   for (auto unit = units_.lower_bound({.ns = ns}); unit != units_.end() && unit->first.ns == ns; ++unit) {
-    if (std::exchange(unit->second.awaitsCopy, false)) markChanged(*unit);
+    const auto lane = std::exchange(unit->second.awaitsCopy, std::nullopt);
+    if (lane && !unit->second.writing) queue_.put(&*unit, std::min(*lane, queue_.priorityOf(&*unit).value_or(*lane)));
   }
   requestPass();
 }
@@ -188,17 +200,19 @@ void Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
   }
 }
 
-void Reconciler::inheritHistory(const Tracked& tracked, const plan::Decision& decision, bool asleep,
+void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& unit, const plan::Decision& decision,
                                 const std::optional<PublishedStatus>& status) {
-  const auto& key = tracked.first;
-  const auto* earlier = status ? status->find(key) : nullptr;
-  const bool wasFoundAsleep = asleep != tracked.second.hasTurned;
+  const auto& key = unit.subject().key;
+  const auto* earlier = status ? status->find(unit.key) : nullptr;
+  const bool asleep = plan::isAsleep(unit);
+  const bool wasFoundAsleep = asleep != tracker.hasTurned;
   auto before = earlier != nullptr ? marksOf(earlier->verdict, earlier->verdict.warnings, earlier->asleep) : Marks();
   // The earlier leader ended between a write and its entry.
   if (earlier != nullptr && !earlier->asleep && wasFoundAsleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
     statuses_->note(key.ns, entryAbout(key, Happening::Slept, earlier->verdict.reason + std::string(timeIsApproximate),
                                        status->updated));
-  } else if (earlier != nullptr && earlier->asleep && !wasFoundAsleep && !asleep && decision.wantsUp) {
+  } else if (earlier != nullptr && earlier->asleep && !wasFoundAsleep && !asleep && decision.wantsUp &&
+             decision.due == plan::Intent::Due::Nothing && unit.unread.what.empty()) {
     statuses_->note(key.ns,
                     entryAbout(key, Happening::Woke, decision.reason + std::string(timeIsApproximate), leadsSince_));
   }
@@ -224,7 +238,9 @@ bool Reconciler::gather(StatusUpdate::Progress& progress) {
 
     const auto now = loop_.instant();
     const auto decision = decisionToTell(tracker, unit, now);
-    if (progress.inherited.isFirst) inheritHistory(*tracked, decision, plan::isAsleep(unit), progress.inherited.status);
+    noteTurn(*tracked, unit, decision);
+    if (progress.inherited.isFirst && !unit.unread.lacksObjects)
+      inheritHistory(tracker, unit, decision, progress.inherited.status);
     const auto print = printOfSizes(progress.draft->add(unit, decision, now));
     progress.hasNewSizes = progress.hasNewSizes || print != tracker.copiedSizes;
     tracker.copiedSizes = print;

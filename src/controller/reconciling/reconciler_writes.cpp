@@ -61,13 +61,13 @@ void Reconciler::pump() {
   // Only we know what admission took from our write, so we repair that even if we no longer lead.
   while (!nothingToWriteNow() && (!queue_.firstPriority().routine || hooks_.mayWrite()) && writer_.hasRoom()) {
     const auto lane = queue_.firstPriority();
-    if (lane.group == Lane::Group::Wave && lane.purpose == plan::Purpose::Sleep && statuses_ &&
-        !statuses_->hasRoomForACopy())
-      break;
+    const bool mayNeedACopy =
+        lane.group == Lane::Group::Wave && lane.purpose == plan::Purpose::Sleep && lane.isFirstTurn;
+    if (mayNeedACopy && statuses_ && !statuses_->hasRoomForACopy()) break;
     auto& tracked = *queue_.pop();
     const auto decision = decide(tracked);
     if (decision && !decision->patches.empty() && (decision->memory.altered || hooks_.mayWrite()) &&
-        !awaitsCopy(tracked, *decision))
+        !awaitsCopy(tracked, *decision, lane))
       send(tracked, *decision);
   }
   alarm_.set(edges_.empty() ? endOfTime : (*edges_.begin())->second.nextDecision);

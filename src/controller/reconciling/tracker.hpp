@@ -23,6 +23,7 @@ struct Lane {
   bool paced = false;   ///< By --wake-rate, which must not hold up the rest.
   Group group = Group::Single;
   plan::Purpose purpose = plan::Purpose::Wake;
+  bool isFirstTurn = true;  ///< False once it has waited for the copy of its sizes.
   auto operator<=>(const Lane&) const = default;
 };
 
@@ -66,9 +67,9 @@ struct Tracker {
   MorningRecorder::Serial morning = 0;  ///< From a scheduled wake until it is ready.
   Marks marks;
   plan::Intent::Due mayHaveScaled = plan::Intent::Due::Nothing;  ///< By a write that the history has yet to tell of.
-  bool hasTurned = false;   ///< Through us, from asleep to awake or back, an odd number of times since we lead.
-  bool isStarting = false;  ///< We have woken it, and it is not ready yet.
-  bool awaitsCopy = false;  ///< Of its sizes.
+  bool hasTurned = false;          ///< Through us, from asleep to awake or back, an odd number of times since we lead.
+  bool isStarting = false;         ///< We have woken it, and it is not ready yet.
+  std::optional<Lane> awaitsCopy;  ///< Of its sizes. It goes back to that lane.
   bool changed = false;
   bool waits = false;    ///< For a neighbour.
   bool awaited = false;  ///< By a visitor, until it has been woken.

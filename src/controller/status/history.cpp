@@ -15,14 +15,30 @@ std::size_t namedInBoth(const HistoryEntry& one, const HistoryEntry& other) {
 
 void join(HistoryEntry& entry, const HistoryEntry& other) {
   const auto twice = namedInBoth(entry, other);
-  // Two daemons may tell of the same change, and then the workloads that they only count are the same too.
-  const auto size = twice > 0 ? std::max(entry.size(), other.size()) : entry.size() + other.size();
+  const auto size = entry.size() + other.size() - twice;
   for (const auto& name : other.workloads) {
     if (entry.workloads.size() < HistoryEntry::mostNamed && std::ranges::count(entry.workloads, name) == 0)
       entry.workloads.push_back(name);
   }
   std::ranges::sort(entry.workloads);
   entry.more = std::max(size, entry.workloads.size()) - entry.workloads.size();
+}
+
+bool isATurn(HistoryEntry::Event event) {
+  return event == HistoryEntry::Event::Slept || event == HistoryEntry::Event::Woke;
+}
+
+/// A second daemon, or one whose view has gone back, may tell of the same sleep or wake again.
+void dropWhatIsTold(const History& history, HistoryEntry& entry) {
+  constexpr Seconds sameTurn = std::chrono::minutes(10);
+  const auto isTold = [&](const Symbol& name) {
+    for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
+      if (isATurn(other->event) && std::ranges::count(other->workloads, name) > 0) return other->event == entry.event;
+    }
+    return false;
+  };
+  // Those that it only counts are then likely the same too.
+  if (std::erase_if(entry.workloads, isTold) > 0) entry.more = 0;
 }
 
 HistoryEntry entryIn(json::View node) {
@@ -56,6 +72,8 @@ json::Node HistoryEntry::toJson() const {
 }
 
 void addEntry(History& history, HistoryEntry entry) {
+  if (isATurn(entry.event)) dropWhatIsTold(history, entry);
+  if (entry.workloads.empty()) return;
   // Workloads that woke together become ready one by one, and their entry has the time of the last.
   const bool isReady = entry.event == HistoryEntry::Event::Ready;
   const Seconds together = std::chrono::minutes(isReady ? 60 : 2);

@@ -34,8 +34,8 @@ std::uint32_t gistOf(const plan::Decision& decision, bool asleep) {
   return gist;
 }
 
-StatusDraft::StatusDraft(const Mirror& mirror, const plan::Planner& planner, const StatusOptions& options,
-                         const Symbol& ns, Instant now)
+StatusDraft::StatusDraft(const Mirror& mirror, const plan::Planner& planner, SharedDetails& weeks,
+                         const StatusOptions& options, const Symbol& ns, Instant now)
     : status{.daemon = options.daemon,
              .kinds = {options.includeResources, options.kindsFile},
              .limit = planner.limitOf({.key = {.ns = ns}, .ns = mirror.inventory().findNamespace(ns)}),
@@ -44,7 +44,8 @@ StatusDraft::StatusDraft(const Mirror& mirror, const plan::Planner& planner, con
           status.overrides,
           [&](const plan::PlacedOverride& placed) { return ns.empty() || placed.level != policy::Level::Cluster; })),
       mirror_(mirror),
-      planner_(planner) {}
+      planner_(planner),
+      weeks_(weeks) {}
 
 std::span<const plan::SizeCopy> StatusDraft::add(const workload::Unit& unit, const plan::Decision& decision,
                                                  Instant now) {
@@ -63,9 +64,9 @@ std::span<const plan::SizeCopy> StatusDraft::add(const workload::Unit& unit, con
       static_cast<const plan::Intent&>(decision), decision.reason, {}, {}, decision.obstacle, decision.warnings};
   text::Fingerprint print;
   forEachWordOf(SharedDecision::unnamed(told, unit.key), asleep, [&](std::string_view words) { print.add(words); });
-  const auto [place, isNew] =
-      placesByPrint_.try_emplace(print.value() ^ planner_.printOfFuture(unit, now), status.decisions.size());
-  if (isNew) status.decisions.push_back(shared(unit, decision, now));
+  const auto future = planner_.printOfFuture(unit, now);
+  const auto [place, isNew] = placesByPrint_.try_emplace(print.value() ^ future, status.decisions.size());
+  if (isNew) status.decisions.push_back(shared(unit, decision, future, now));
   status.units.emplace_hint(status.units.end(), unit.key, place->second);
 
   const auto earlier = sizes.size();
@@ -73,17 +74,29 @@ std::span<const plan::SizeCopy> StatusDraft::add(const workload::Unit& unit, con
   return std::span(sizes).subspan(earlier);
 }
 
-SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decision& decision, Instant now) const {
+SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decision& decision, std::uint64_t future,
+                                   Instant now) const {
   // More would not fit, and neither would more stretches.
   constexpr std::size_t mostWithDetails = 300;
   constexpr std::size_t mostStretches = 400;
+  constexpr std::size_t mostKept = 128;
+  constexpr std::size_t usualStretches = 48;
   SharedDecision one{SharedDecision::unnamed(plan::verdictOf(unit, decision, planner_, now), unit.key),
                      plan::isAsleep(unit)};
   if (status.decisions.size() >= mostWithDetails) return one;
   // It is written again at its next change, and until then a reader must find a whole week.
   const auto until = one.verdict.nextChange.value_or(now) + schedule::oneWeek;
+  text::Fingerprint print;
+  print.add(fmt::format("{} {} {} {}", future, formatTimestamp(one.verdict.nextChange.value_or(Instant())),
+                        decision.state == plan::State::Hold && one.asleep, one.verdict.reason));
+  if (const auto known = weeks_.find(print.value()); known != weeks_.end()) {
+    one.details = known->second;
+    return one;
+  }
   one.details = SharedDecision::unnamed(plan::detailsOf(unit, planner_, now, until, mostStretches), unit.key);
   if (auto& last = one.details->week.back(); !one.verdict.nextChange && last.end == until) last.end = endOfTime;
+  if (weeks_.size() == mostKept) weeks_.clear();
+  if (one.details->week.size() <= usualStretches) weeks_.emplace(print.value(), *one.details);
   return one;
 }
 

@@ -11,7 +11,6 @@ constexpr Seconds betweenNewTimes = std::chrono::minutes(5);
 constexpr std::size_t mostAwaitedCopies = 4;
 /// Each may hold a whole history.
 constexpr std::size_t mostUpdatesAtOnce = 2;
-constexpr std::size_t mostNews = 16;
 /// A conflict, or a ConfigMap that has just gone, is tried again at once so many times.
 constexpr unsigned quickTries = 2;
 
@@ -26,7 +25,7 @@ StatusKeeper::StatusKeeper(kube::Client& client, const Mirror& mirror, const pla
                            const Options& options, Hooks hooks)
     : loop_(client.loop()),
       hooks_(std::move(hooks)),
-      context_{client, mirror, planner, options, hooks_.mayWrite, hooks_.gather},
+      context_{client, mirror, planner, options, weeks_, hooks_.mayWrite, hooks_.gather},
       working_(loop_),
       checking_(loop_),
       versions_(client, planner.resolver().config().filters.namespaces, versionsOf(statusCollection()),
@@ -75,7 +74,10 @@ StatusKeeper::Place* StatusKeeper::placeOf(const Symbol& ns, bool makesOne) {
 void StatusKeeper::enqueue(const Symbol& ns, Place& place, Queue queue, net::TimePoint time) {
   if (place.due) {
     // Only its own pause brings a failed one back.
-    if (place.failures > quickTries || *place.due <= std::pair(queue, time)) return;
+    if (place.failures > quickTries) return;
+    queue = std::min(queue, place.due->first);
+    time = std::min(time, place.due->second);
+    if (*place.due == std::pair(queue, time)) return;
     dequeue(ns, place);
   }
   place.due = {queue, time};
@@ -92,24 +94,24 @@ void StatusKeeper::changed(const Symbol& ns, Change change, bool makesOne) {
   auto* place = placeOf(ns, makesOne);
   if (place == nullptr || context_.options.status->onlyReads) return;
   const auto now = loop_.now();
-  const auto after = [&](net::Millis least, Seconds most) {
-    return std::clamp<net::TimePoint>(place->writes.nextTry(), now + least, now + most);
-  };
+  const auto after = [&](net::Millis least) { return std::max<net::TimePoint>(place->writes.nextTry(), now + least); };
   if (change == Change::Override) place->urgentUntil = now + Seconds(10);
   if (change == Change::Times) {
     auto time = std::max(place->updatedAt + betweenNewTimes, now + Seconds(1));
     // A reader would take the change that it names for made.
     if (const auto next = place->memory.nextChange) time = std::min(time, now + (*next - loop_.instant()));
-    if (time <= now + Seconds(1)) return enqueue(ns, *place, Queue::Usual, after(Seconds(1), Seconds(15)));
+    if (time <= now + Seconds(1)) return enqueue(ns, *place, Queue::Usual, after(Seconds(1)));
     enqueue(ns, *place, Queue::Later, time);
   } else if (now < place->urgentUntil) {
-    enqueue(ns, *place, Queue::Urgent, after(net::Millis(30), Seconds(2)));
+    const auto atTheLatest = std::max<net::TimePoint>(place->updatedAt + Seconds(1), now + net::Millis(30));
+    enqueue(ns, *place, Queue::Urgent, std::min(after(net::Millis(30)), atTheLatest));
   } else {
-    enqueue(ns, *place, Queue::Usual, after(net::Millis(200), Seconds(15)));
+    enqueue(ns, *place, Queue::Usual, after(net::Millis(200)));
   }
 }
 
 void StatusKeeper::changedEverywhere() {
+  weeks_.clear();
   for (const auto& entry : places_) changed(entry.first, Change::Decision, false);
   pump();
 }
@@ -119,8 +121,10 @@ void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
   if (place == nullptr || coverage(ns) == Coverage::Forbidden) return;
   auto& memory = place->memory;
   addEntry(memory.news, std::move(entry));
+  // Where a status cannot be written for good, its news must not pile up.
+  const std::ptrdiff_t most = place->failures > 10 ? 10 : mostHistoryEntries;
   for (auto* entries : {&memory.sent, &memory.news}) {
-    if (entries->size() > mostNews && place->failures > 0) entries->erase(entries->begin(), entries->end() - mostNews);
+    if (std::ssize(*entries) > most) entries->erase(entries->begin(), entries->end() - most);
   }
   changed(ns, canWait ? Change::Times : Change::Decision, true);
 }
@@ -194,8 +198,10 @@ void StatusKeeper::checkVersions() {
     const auto* version = watchedVersion(ns);
     if ((version != nullptr ? *version : "") == place->memory.stored.version) continue;
     place->memory.isVerified = false;
-    const auto time = std::max(place->writes.nextTry(), loop_.now());
-    enqueue(ns, *place, time == loop_.now() ? Queue::Usual : Queue::Later, time);
+    place->wasEdited = true;
+    const auto now = loop_.now();
+    const auto time = std::max(place->repairs.nextTry(), now);
+    enqueue(ns, *place, time == now ? Queue::Usual : Queue::Later, time);
   }
 }
 
@@ -244,10 +250,12 @@ void StatusKeeper::ended(Symbol ns) {
   auto& place = places_.at(ns);
   const auto now = place.updatedAt = loop_.now();
   if (update.mapped().hasWritten()) place.writes.wrote(now);
+  if (update.mapped().hasWritten() && place.wasEdited) place.repairs.wrote(now);
   if (const auto& failure = update.mapped().failure()) {
     failed(ns, place, *failure);
   } else {
     place.failures = 0;
+    place.wasEdited = false;
     failing_.erase(ns);
     isTooSlow_ = isTooSlow_ && !hooks_.isQuiet();
     if (!place.memory.news.empty()) changed(ns, Change::Decision, false);

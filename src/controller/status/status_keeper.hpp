@@ -59,12 +59,14 @@ class StatusKeeper {
 
   struct Place {
     StatusMemory memory;
-    /// Chains of dependencies, busy pipelines and tools that undo our writes all slow it down.
-    Rewrites<net::TimePoint> writes{{6, net::Millis(500), std::chrono::minutes(10), std::chrono::minutes(1)}};
+    /// A chain of dependencies, or a busy pipeline, would otherwise cause a write for each step.
+    Rewrites<net::TimePoint> writes{{6, net::Millis(500), Seconds(15), Seconds(30)}};
+    Rewrites<net::TimePoint> repairs{{3, Seconds(1), std::chrono::minutes(10), std::chrono::minutes(5)}};
     net::TimePoint updatedAt;
     net::TimePoint urgentUntil;
     std::optional<std::pair<Queue, net::TimePoint>> due;
     unsigned failures = 0;
+    bool wasEdited = false;  ///< By someone else, since our last update.
   };
 
   [[nodiscard]] kube::Store<std::string>::Handlers handlersFor(bool ofCluster);
@@ -84,6 +86,7 @@ class StatusKeeper {
 
   net::Loop& loop_;
   Hooks hooks_;
+  SharedDetails weeks_;
   StatusUpdate::Context context_;
   std::map<Symbol, Place> places_;
   std::array<std::set<std::pair<net::TimePoint, Symbol>>, 3> queues_;

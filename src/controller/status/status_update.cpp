@@ -17,7 +17,7 @@ StatusUpdate::StatusUpdate(const Context& context, const Symbol& ns, StatusMemor
   }
   steps_.then([this] {
     if (failure_) return;
-    progress_.draft.emplace(context_.mirror, context_.planner, *context_.options.status, progress_.ns,
+    progress_.draft.emplace(context_.mirror, context_.planner, context_.weeks, *context_.options.status, progress_.ns,
                             context_.client.loop().instant());
     gatherInTurns();
     steps_.then([this] { write(); });
@@ -111,8 +111,9 @@ void StatusUpdate::write() {
   if (!texts || texts->bytes() == 0) memory_.news = memory_.sent = {};
   if (!texts || !context_.mayWrite()) return;
   const auto room = stored.room() - std::min(stored.room(), texts->bytes());
-  if (!history_ && stored.historyBytes > room) {
-    failure_ = kube::Response{.status = net::status::conflict};  // The history has to be read, and make room.
+  // A decision is stored together with its news, so that a later leader can tell what is missing.
+  if (!history_ && !stored.version.empty() && (stored.historyBytes > room || !memory_.news.empty())) {
+    failure_ = kube::Response{.status = net::status::conflict};  // It is tried again, with a read.
     return;
   }
   const auto history = texts->bytes() > 0 ? historyToStore(room) : std::nullopt;

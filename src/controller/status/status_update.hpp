@@ -44,6 +44,7 @@ class StatusUpdate {
     const Mirror& mirror;
     const plan::Planner& planner;
     const Options& options;
+    SharedDetails& weeks;
     std::function<bool()> mayWrite;
     /// Adds further units for a moment, and removes their inherited sizes. Returns whether there are more.
     std::function<bool(Progress&)> gather;
