@@ -15,7 +15,10 @@ class Index {
   void catchUp(const workload::Inventory& inventory, const policy::Resolver& resolver,
                const SharedDependencies& shared);
   /// For a change of the settings.
-  void forgetAll() { inventory_ = nullptr; }
+  void forgetAll() {
+    inventory_ = nullptr;
+    ++settingsRevision;
+  }
   Affected takeAffected();
 
   /// With all that its neighbours add. It lasts until the next `catchUp`.
@@ -28,6 +31,8 @@ class Index {
   std::optional<Hold> holdOfDependents(const Assessment& assessment, schedule::Moment& moment);
 
   Outlooks outlooks;
+  std::uint64_t settingsRevision = 0;
+  std::uint64_t editsRevision = 0;  ///< Scaling is no edit.
   std::uint64_t evaluations = 0;
 
  private:

@@ -50,7 +50,7 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
 
 std::size_t Planner::printOfFuture(const workload::Unit& unit, Instant now) const {
   const auto assessment = indexOf(*unit.inventory).assess(unit, now);
-  auto print = printOf(assessment);
+  auto print = printOf(assessment, Neighbours::HoweverScaled);
   const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
   const auto addSource = [&](const policy::Source& source) {
     const bool isItsOwn = source.kind == unit.key.kind() && source.name == unit.key.name;
@@ -59,6 +59,7 @@ std::size_t Planner::printOfFuture(const workload::Unit& unit, Instant now) cons
   for (const auto& entry : assessment.policy->entries) addSource(entry.source);
   for (const auto& granted : assessment.overrides) addSource(granted.asked->source());
   if (!assessment.ownWakes.empty()) add(unit.key.name);
+  add(assessment.index->settingsRevision);
 
   // A refusal shows only in the steps of a night or a peak.
   schedule::Moment moment(now);

@@ -79,6 +79,9 @@ void StatusJudge::patched(const Unit& unit, const Stored& before, const Stored& 
   const bool scales = std::ranges::any_of(
       std::array{field::replicas, field::min, field::max, field::suspend, field::floor, field::ceiling, field::pause},
       changed);
+  // An HPA that has been pointed elsewhere sleeps and wakes by itself.
+  if (after.id == unit.hpaId() && !unit.hpa && scales)
+    return chronicle.writes.push_back({now, isOfTheNight(after.object)});
   if (scales || asleep != wasAsleep) chronicle.writes.push_back({now, asleep});
   if (asleep != wasAsleep) chronicle.turn = scales ? std::optional(chronicle.writes.back()) : std::nullopt;
 }

@@ -37,6 +37,11 @@ Marks marksOf(const plan::Intent& intent, const std::vector<plan::Warning>& warn
           .keptUp = intent.awakeReason != plan::AwakeReason::None || intent.inGracePeriod};
 }
 
+/// An autoscaler stands for its target only if that does not exist.
+const workload::ObjectKey& nameInHistory(const workload::Unit& unit) {
+  return unit.unread.lacksObjects ? unit.key : unit.subject().key;
+}
+
 HistoryEntry entryAbout(const workload::ObjectKey& unit, Happening event, std::string reason, Instant at) {
   reason = text::replaceAll(SharedDecision::unnamed(plan::Verdict{{}, std::move(reason)}, unit).reason, "${workload}",
                             "the workload");
@@ -122,9 +127,10 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
   const auto now = loop_.instant();
   noteTurn(tracked, unit, decision);
   tracker.marks = marks;
-  if (decision.patches.empty()) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
+  // A write whose reply was lost shows only once the object can be read again.
+  if (decision.patches.empty() && unit.unread.what.empty()) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
   if (!statuses_->knows(key.ns) || !hooks_.mayWrite()) return;
-  for (auto& entry : entriesBetween(before, marks, unit.subject().key, decision, now))
+  for (auto& entry : entriesBetween(before, marks, nameInHistory(unit), decision, now))
     statuses_->note(key.ns, std::move(entry));
 }
 
@@ -135,8 +141,8 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   tracker.marks.asleep = asleep;
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
   if (tracker.mayHaveScaled != (asleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake)) return;
-  statuses_->note(unit.key.ns,
-                  entryFor(unit.subject().key, asleep ? Happening::Slept : Happening::Woke, decision, loop_.instant()));
+  statuses_->note(unit.key.ns, entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision,
+                                        loop_.instant()));
   tracker.hasTurned = !tracker.hasTurned;
   setStarting(tracked, !asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
 }
@@ -184,11 +190,13 @@ void Reconciler::releaseCopied(const Symbol& ns) {
   requestPass();
 }
 
-void Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited) {
+bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited) {
   const bool isOurs = planner_.resolver().config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Outside;
+  bool heldState = false;
   for (const auto* record : unit.records()) {
     const auto [first, last] = inherited.sizes.equal_range(std::string_view(record->uid.data()));
     for (auto copy = first; copy != last && isOurs; ++copy) {
+      heldState = heldState || !copy->second.orphaned;
       if (plan::recoverSize(tracked.second.openHistory().memory, unit, copy->second)) {
         log::info(
             fmt::format("the saved size of {} has vanished, so the copy in the status is used", unit.key.describe()));
@@ -198,11 +206,12 @@ void Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
     }
     inherited.sizes.erase(first, last);
   }
+  return heldState;
 }
 
 void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& unit, const plan::Decision& decision,
-                                const std::optional<PublishedStatus>& status) {
-  const auto& key = unit.subject().key;
+                                const std::optional<PublishedStatus>& status, bool heldState) {
+  const auto& key = nameInHistory(unit);
   const auto* earlier = status ? status->find(unit.key) : nullptr;
   const bool asleep = plan::isAsleep(unit);
   const bool wasFoundAsleep = asleep != tracker.hasTurned;
@@ -211,7 +220,7 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
   if (earlier != nullptr && !earlier->asleep && wasFoundAsleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
     statuses_->note(key.ns, entryAbout(key, Happening::Slept, earlier->verdict.reason + std::string(timeIsApproximate),
                                        status->updated));
-  } else if (earlier != nullptr && earlier->asleep && !wasFoundAsleep && !asleep && decision.wantsUp &&
+  } else if (earlier != nullptr && earlier->asleep && heldState && !wasFoundAsleep && !asleep && decision.wantsUp &&
              decision.due == plan::Intent::Due::Nothing && unit.unread.what.empty()) {
     statuses_->note(key.ns,
                     entryAbout(key, Happening::Woke, decision.reason + std::string(timeIsApproximate), leadsSince_));
@@ -234,13 +243,13 @@ bool Reconciler::gather(StatusUpdate::Progress& progress) {
     const bool isPending = mirror_.isPending(key);
     progress.missesUnits = progress.missesUnits || isPending || unit.unread.lacksObjects;
     if (isPending) continue;
-    if (!unit.unread.lacksObjects) inheritSizes(*tracked, unit, progress.inherited);
+    const bool heldState = !unit.unread.lacksObjects && inheritSizes(*tracked, unit, progress.inherited);
 
     const auto now = loop_.instant();
     const auto decision = decisionToTell(tracker, unit, now);
     noteTurn(*tracked, unit, decision);
     if (progress.inherited.isFirst && !unit.unread.lacksObjects)
-      inheritHistory(tracker, unit, decision, progress.inherited.status);
+      inheritHistory(tracker, unit, decision, progress.inherited.status, heldState);
     const auto print = printOfSizes(progress.draft->add(unit, decision, now));
     progress.hasNewSizes = progress.hasNewSizes || print != tracker.copiedSizes;
     tracker.copiedSizes = print;

@@ -37,8 +37,7 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
     }
     return false;
   };
-  // Those that it only counts are then likely the same too.
-  if (std::erase_if(entry.workloads, isTold) > 0) entry.more = 0;
+  std::erase_if(entry.workloads, isTold);
 }
 
 HistoryEntry entryIn(json::View node) {

@@ -79,7 +79,7 @@ SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decis
   // More would not fit, and neither would more stretches.
   constexpr std::size_t mostWithDetails = 300;
   constexpr std::size_t mostStretches = 400;
-  constexpr std::size_t mostKept = 128;
+  constexpr std::size_t mostKept = 256;
   constexpr std::size_t usualStretches = 48;
   SharedDecision one{SharedDecision::unnamed(plan::verdictOf(unit, decision, planner_, now), unit.key),
                      plan::isAsleep(unit)};

@@ -8,7 +8,7 @@ namespace downscaler::controller {
 /// Differs where a decision does in more than the times and counts that it names.
 std::uint32_t gistOf(const plan::Decision& decision, bool asleep);
 
-/// Those that were worked out lately, by a print of all that they follow from but the calendars.
+/// Those that were worked out lately, by a print of all that they follow from.
 using SharedDetails = std::map<std::uint64_t, plan::Details>;
 
 /// One namespace's status, gathered unit by unit. The coming week is worked out once for all that share it.

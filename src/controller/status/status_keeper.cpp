@@ -8,6 +8,7 @@ namespace {
 constexpr Seconds longestWaitForACopy{2};
 constexpr Seconds longestWaitForAWave{30};
 constexpr Seconds betweenNewTimes = std::chrono::minutes(5);
+constexpr Seconds longestStepOfAClock = std::chrono::minutes(10);
 constexpr std::size_t mostAwaitedCopies = 4;
 /// Each may hold a whole history.
 constexpr std::size_t mostUpdatesAtOnce = 2;
@@ -111,7 +112,6 @@ void StatusKeeper::changed(const Symbol& ns, Change change, bool makesOne) {
 }
 
 void StatusKeeper::changedEverywhere() {
-  weeks_.clear();
   for (const auto& entry : places_) changed(entry.first, Change::Decision, false);
   pump();
 }
@@ -120,6 +120,11 @@ void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
   auto* place = placeOf(ns, true);
   if (place == nullptr || coverage(ns) == Coverage::Forbidden) return;
   auto& memory = place->memory;
+  // A clock that is set back must not change the order of what happened.
+  if (entry.at == loop_.instant()) {
+    if (entry.at < latestNews_ && latestNews_ < entry.at + longestStepOfAClock) entry.at = latestNews_;
+    latestNews_ = entry.at;
+  }
   addEntry(memory.news, std::move(entry));
   // Where a status cannot be written for good, its news must not pile up.
   const std::ptrdiff_t most = place->failures > 10 ? 10 : mostHistoryEntries;
@@ -158,7 +163,13 @@ void StatusKeeper::release(const Symbol& ns) {
 
 void StatusKeeper::beganToLead() {
   updates_.clear();
-  for (auto& [ns, place] : places_) place.memory = {.wasRemoved = place.memory.wasRemoved};
+  for (auto& entry : places_) {
+    auto& memory = entry.second.memory;
+    memory = {.wasRemoved = memory.wasRemoved,
+              .news = std::move(memory.news),
+              .sent = std::move(memory.sent),
+              .sentPrint = memory.sentPrint};
+  }
   changedEverywhere();
 }
 

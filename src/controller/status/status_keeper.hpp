@@ -97,6 +97,7 @@ class StatusKeeper {
   bool isTooSlow_ = false;  // To be waited for in this wave.
   bool hurries_ = false;
   log::Once readLog_;
+  Instant latestNews_;
   net::TimePoint workAt_;
   net::Timer working_;
   net::Timer checking_;
