@@ -128,7 +128,8 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
   noteTurn(tracked, unit, decision);
   tracker.marks = marks;
   // A write whose reply was lost shows only once the object can be read again.
-  if (decision.patches.empty() && unit.unread.what.empty()) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
+  if (decision.patches.empty() && unit.unread.what.empty() && !decision.memory.attempt)
+    tracker.mayHaveScaled = plan::Intent::Due::Nothing;
   if (!statuses_->knows(key.ns) || !hooks_.mayWrite()) return;
   for (auto& entry : entriesBetween(before, marks, nameInHistory(unit), decision, now))
     statuses_->note(key.ns, std::move(entry));

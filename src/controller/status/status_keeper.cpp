@@ -118,7 +118,7 @@ void StatusKeeper::changedEverywhere() {
 
 void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
   auto* place = placeOf(ns, true);
-  if (place == nullptr || coverage(ns) == Coverage::Forbidden) return;
+  if (place == nullptr) return;
   auto& memory = place->memory;
   // A clock that is set back must not change the order of what happened.
   if (entry.at == loop_.instant()) {
@@ -127,7 +127,7 @@ void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
   }
   addEntry(memory.news, std::move(entry));
   // Where a status cannot be written for good, its news must not pile up.
-  const std::ptrdiff_t most = place->failures > 10 ? 10 : mostHistoryEntries;
+  const std::ptrdiff_t most = place->failures > 10 || coverage(ns) == Coverage::Forbidden ? 10 : mostHistoryEntries;
   for (auto* entries : {&memory.sent, &memory.news}) {
     if (std::ssize(*entries) > most) entries->erase(entries->begin(), entries->end() - most);
   }
