@@ -14,8 +14,6 @@ void Index::catchUp(const workload::Inventory& inventory, const policy::Resolver
                     const SharedDependencies& shared) {
   auto changes = inventory.takeChanges(id_);
   shared_ = &shared;
-  if (changes.everything || changes.surroundings || !changes.namespaces.empty() || !changes.edited.empty())
-    ++editsRevision;
   if (changes.everything || inventory_ != &inventory || resolver_ != &resolver) {
     inventory_ = &inventory;
     resolver_ = &resolver;

@@ -32,7 +32,6 @@ class Index {
 
   Outlooks outlooks;
   std::uint64_t settingsRevision = 0;
-  std::uint64_t editsRevision = 0;  ///< Scaling is no edit.
   std::uint64_t evaluations = 0;
 
  private:

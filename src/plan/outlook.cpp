@@ -28,7 +28,7 @@ bool beginsAt(const KnownStretches& known, Instant now) {
 
 }  // namespace
 
-std::size_t printOf(const Assessment& assessment, Neighbours neighbours) {
+std::size_t printOf(const Assessment& assessment) {
   std::size_t print = assessment.policy->fingerprint;
   const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
   const auto seconds = [](Instant instant) { return instant.time_since_epoch().count(); };
@@ -52,12 +52,17 @@ std::size_t printOf(const Assessment& assessment, Neighbours neighbours) {
   for (const auto& granted : assessment.overrides)
     add(seconds(granted.from), seconds(granted.until), granted.asked->from.has_value());
   for (const auto& wake : assessment.ownWakes) add(seconds(wake.at), seconds(wake.until));
-  const bool asTheyAre = neighbours == Neighbours::AsTheyAre;
+  return print;
+}
+
+std::size_t printOfNeighbours(const Assessment& assessment) {
+  const auto& unit = *assessment.unit;
+  std::size_t print = 0;
+  const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
   if (const auto revision = assessment.activity->revision(); revision != 0)
-    add(asTheyAre ? revision : assessment.index->editsRevision, unit.key.ns.view(), isAsleep(unit),
-        unit.key.type.view());
+    add(revision, isAsleep(unit), unit.key.type.view());
   if (const auto* node = assessment.index->nodeOf(unit.key); node != nullptr && !node->dependents.empty())
-    add(asTheyAre ? node->revision : assessment.index->editsRevision, unit.key.describe());
+    add(node->revision);
   return print;
 }
 
@@ -65,7 +70,7 @@ Outlook::Outlook(const Assessment& assessment) : assessment_(assessment) {
   constexpr std::size_t mostKept = 4096;
   auto& all = assessment.index->outlooks;
   if (all.size() >= mostKept) all.clear();
-  auto& known = all[printOf(assessment, Neighbours::AsTheyAre)];
+  auto& known = all[printOf(assessment) ^ printOfNeighbours(assessment)];
   if (known == nullptr || !beginsAt(*known, assessment.observedAt)) {
     schedule::Moment moment(assessment.observedAt);
     known = std::make_shared<KnownStretches>(KnownStretches{{{moment.now(), looksAt(assessment, moment)}}});

@@ -33,11 +33,10 @@ struct KnownStretches {
 
 using Outlooks = std::unordered_map<std::size_t, std::shared_ptr<KnownStretches>>;
 
-/// The way in which the neighbours are scaled now bears on a unit's next change, and not on those after it.
-enum class Neighbours : std::uint8_t { AsTheyAre, HoweverScaled };
-
-/// Of all that the rules go by.
-std::size_t printOf(const Assessment& assessment, Neighbours neighbours);
+/// The two together are of all that the rules go by.
+std::size_t printOf(const Assessment& assessment);
+/// 0 if they do not count.
+std::size_t printOfNeighbours(const Assessment& assessment);
 
 /// A unit's future, from the time of its assessment on. It is searched only as far as it is asked for.
 class Outlook {

@@ -48,9 +48,9 @@ void measure(TimelineEntry& entry, const Assessment& assessment, DesiredState de
 
 }  // namespace
 
-std::size_t Planner::printOfFuture(const workload::Unit& unit, Instant now) const {
+PrintOfFuture Planner::printOfFuture(const workload::Unit& unit, Instant now) const {
   const auto assessment = indexOf(*unit.inventory).assess(unit, now);
-  auto print = printOf(assessment, Neighbours::HoweverScaled);
+  auto print = printOf(assessment);
   const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
   const auto addSource = [&](const policy::Source& source) {
     const bool isItsOwn = source.kind == unit.key.kind() && source.name == unit.key.name;
@@ -72,7 +72,7 @@ std::size_t Planner::printOfFuture(const workload::Unit& unit, Instant now) cons
   Decision decision{{.state = State::Down}};
   Steps(assessment, night, decision).take();
   if (decision.obstacle) add(decision.obstacle->message);
-  return print;
+  return {print, printOfNeighbours(assessment)};
 }
 
 std::optional<Instant> Planner::nextChange(const workload::Unit& unit, const Decision& present, Instant now) const {

@@ -47,6 +47,7 @@ Simulation::Simulation(std::uint64_t seed, Instant start) : loop(seed, start) {
   log::configure(log::Format::Text, false);
   log::redirect([this](std::string_view severity, std::string_view message) {
     if (message.starts_with("scale ")) ++scalingsLogged;
+    if (message.starts_with("no longer leading")) ++leadsLost;
     if (keepsStory_) tell(fmt::format("{}: {}", severity, message));
   });
 }

@@ -54,6 +54,12 @@ struct Affected {
   std::set<workload::ObjectKey> ifWaiting;
 };
 
+/// Equal for units whose settings and timelines differ only in the name of the workload that they come from.
+struct PrintOfFuture {
+  std::size_t own = 0;
+  std::size_t ofNeighbours = 0;  ///< 0 if they do not count. It changes whenever one of them does.
+};
+
 /// Decides what becomes of a unit. It does no I/O and is told the time.
 class Planner {
  public:
@@ -91,8 +97,7 @@ class Planner {
   /// It ends before `until` where it would have more entries than that.
   [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until,
                                                     std::size_t mostEntries = SIZE_MAX) const;
-  /// Equal for units whose settings and timelines differ only in the name of the workload that they come from.
-  [[nodiscard]] std::size_t printOfFuture(const workload::Unit& unit, Instant now) const;
+  [[nodiscard]] PrintOfFuture printOfFuture(const workload::Unit& unit, Instant now) const;
   /// The next instant at which the state differs, or a peak begins or ends.
   [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, const Decision& present,
                                                   Instant now) const;

@@ -117,7 +117,7 @@ void Reconciler::tellStatusOfChange(const workload::Record* before, const worklo
 void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
   if (!statuses_) return;
   auto& [key, tracker] = tracked;
-  const auto marks = marksOf(decision, decision.warnings, plan::isAsleep(unit));
+  auto marks = marksOf(decision, decision.warnings, plan::isAsleep(unit));
   const auto gist = gistOf(decision, marks.asleep);
   statuses_->changed(key.ns, gist != tracker.gist ? StatusChange::Decision : StatusChange::Times,
                      decision.isScheduled || marks.asleep);
@@ -126,6 +126,7 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
   const auto before = tracker.marks;
   const auto now = loop_.instant();
   noteTurn(tracked, unit, decision);
+  marks.asleep = tracker.marks.asleep;
   tracker.marks = marks;
   // A write whose reply was lost shows only once the object can be read again.
   if (decision.patches.empty() && unit.unread.what.empty() && !decision.memory.attempt)
@@ -138,7 +139,8 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
 void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
   auto& tracker = tracked.second;
   const bool asleep = plan::isAsleep(unit);
-  if (asleep == tracker.marks.asleep) return;
+  // With a part of it missing, it only seems to have changed.
+  if (asleep == tracker.marks.asleep || unit.unread.lacksObjects) return;
   tracker.marks.asleep = asleep;
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
   if (tracker.mayHaveScaled != (asleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake)) return;

@@ -65,7 +65,8 @@ std::span<const plan::SizeCopy> StatusDraft::add(const workload::Unit& unit, con
   text::Fingerprint print;
   forEachWordOf(SharedDecision::unnamed(told, unit.key), asleep, [&](std::string_view words) { print.add(words); });
   const auto future = planner_.printOfFuture(unit, now);
-  const auto [place, isNew] = placesByPrint_.try_emplace(print.value() ^ future, status.decisions.size());
+  const auto [place, isNew] =
+      placesByPrint_.try_emplace(print.value() ^ future.own ^ future.ofNeighbours, status.decisions.size());
   if (isNew) status.decisions.push_back(shared(unit, decision, future, now));
   status.units.emplace_hint(status.units.end(), unit.key, place->second);
 
@@ -74,8 +75,8 @@ std::span<const plan::SizeCopy> StatusDraft::add(const workload::Unit& unit, con
   return std::span(sizes).subspan(earlier);
 }
 
-SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decision& decision, std::uint64_t future,
-                                   Instant now) const {
+SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decision& decision,
+                                   plan::PrintOfFuture future, Instant now) {
   // More would not fit, and neither would more stretches.
   constexpr std::size_t mostWithDetails = 300;
   constexpr std::size_t mostStretches = 400;
@@ -85,18 +86,23 @@ SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decis
                      plan::isAsleep(unit)};
   if (status.decisions.size() >= mostWithDetails) return one;
   // It is written again at its next change, and until then a reader must find a whole week.
-  const auto until = one.verdict.nextChange.value_or(now) + schedule::oneWeek;
-  text::Fingerprint print;
-  print.add(fmt::format("{} {} {} {}", future, formatTimestamp(one.verdict.nextChange.value_or(Instant())),
-                        decision.state == plan::State::Hold && one.asleep, one.verdict.reason));
-  if (const auto known = weeks_.find(print.value()); known != weeks_.end()) {
-    one.details = known->second;
-    return one;
+  const auto until = one.verdict.nextChange.value_or(now) + schedule::oneWeek + (2 * longestLagOfAWeek);
+  const auto present = std::hash<std::string>{}(
+      fmt::format("{} {} {} {}", future.ofNeighbours, formatTimestamp(one.verdict.nextChange.value_or(Instant())),
+                  decision.state == plan::State::Hold && one.asleep, one.verdict.reason));
+  const auto key = future.own ^ (future.ofNeighbours != 0 ? std::hash<std::string>{}(unit.key.describe()) : present);
+  if (const auto found = weeks_.find(key); found != weeks_.end()) {
+    const auto& known = found->second;
+    if (known.present == present || (known.since <= now && now < known.since + longestLagOfAWeek)) {
+      lags = lags || known.present != present;
+      one.details = known.details;
+      return one;
+    }
   }
   one.details = SharedDecision::unnamed(plan::detailsOf(unit, planner_, now, until, mostStretches), unit.key);
   if (auto& last = one.details->week.back(); !one.verdict.nextChange && last.end == until) last.end = endOfTime;
   if (weeks_.size() == mostKept) weeks_.clear();
-  if (one.details->week.size() <= usualStretches) weeks_.emplace(print.value(), *one.details);
+  if (one.details->week.size() <= usualStretches) weeks_[key] = {*one.details, present, now};
   return one;
 }
 

@@ -8,8 +8,17 @@ namespace downscaler::controller {
 /// Differs where a decision does in more than the times and counts that it names.
 std::uint32_t gistOf(const plan::Decision& decision, bool asleep);
 
-/// Those that were worked out lately, by a print of all that they follow from.
-using SharedDetails = std::map<std::uint64_t, plan::Details>;
+struct KnownDetails {
+  plan::Details details;
+  std::size_t present = 0;  ///< A print of the decision and the neighbours at that time.
+  Instant since;
+};
+
+/// Those that were worked out lately. Units whose neighbours do not count share them.
+using SharedDetails = std::map<std::uint64_t, KnownDetails>;
+
+/// Each step of a wave changes a unit's neighbours, and hardly ever its week. So that may lag behind them so long.
+constexpr Seconds longestLagOfAWeek{30};
 
 /// One namespace's status, gathered unit by unit. The coming week is worked out once for all that share it.
 class StatusDraft {
@@ -23,10 +32,11 @@ class StatusDraft {
   PublishedStatus status;
   std::vector<plan::SizeCopy> sizes;
   bool isWanted = false;  ///< Something has a schedule, an override or saved state.
+  bool lags = false;      ///< A week may be out of date.
 
  private:
-  [[nodiscard]] SharedDecision shared(const workload::Unit& unit, const plan::Decision& decision, std::uint64_t future,
-                                      Instant now) const;
+  [[nodiscard]] SharedDecision shared(const workload::Unit& unit, const plan::Decision& decision,
+                                      plan::PrintOfFuture future, Instant now);
 
   const Mirror& mirror_;
   const plan::Planner& planner_;

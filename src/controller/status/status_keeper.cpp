@@ -270,6 +270,7 @@ void StatusKeeper::ended(Symbol ns) {
     failing_.erase(ns);
     isTooSlow_ = isTooSlow_ && !hooks_.isQuiet();
     if (!place.memory.news.empty()) changed(ns, Change::Decision, false);
+    if (std::exchange(place.memory.lags, false)) enqueue(ns, place, Queue::Later, now + longestLagOfAWeek);
     // Nothing may be decided again at the time that the status names.
     if (const auto next = place.memory.nextChange)
       enqueue(ns, place, Queue::Later, now + std::max(*next - loop_.instant(), Seconds(0)) + Seconds(5));

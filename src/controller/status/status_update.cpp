@@ -87,6 +87,7 @@ std::optional<StatusTexts> StatusUpdate::textsToStore() {
     return memory_.wasRemoved ? std::nullopt : std::optional(StatusTexts());
   if (!draft.isWanted && memory_.stored.print == 0) return std::nullopt;
   memory_.nextChange = draft.status.nextChange();
+  memory_.lags = draft.lags;
   draft.status.updated = context_.client.loop().instant();
   return encodeStatus(draft.status, draft.sizes, memory_.stored.room(), !ns.empty());
 }

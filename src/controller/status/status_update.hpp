@@ -12,6 +12,7 @@ struct StatusMemory {
   bool isVerified = false;    ///< Nobody else has written since we read or wrote `stored`.
   bool isKnown = false;       ///< What an earlier leader left there has been taken over.
   bool carriesSizes = false;  ///< It has copies for objects that we cannot read now.
+  bool lags = false;          ///< As the draft did.
   bool wasRemoved = false;    ///< By us, as it is outside our scope. If it comes back, it is another daemon's.
   History news;
   History sent;  ///< News whose write may or may not have landed.
