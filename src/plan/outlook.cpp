@@ -49,8 +49,11 @@ std::size_t printOf(const Assessment& assessment) {
   add(assessment.whatIsUnread().empty(), unit.unread.lacksObjects, unit.unread.lacksSchedule, unit.unread.jobs);
   add(assessment.graceEnd > assessment.observedAt ? seconds(assessment.graceEnd) : 0);
   add(assessment.lead.length.count(), seconds(assessment.lead.wokenUpTo), runsAtNight(assessment));
-  for (const auto& granted : assessment.overrides)
-    add(seconds(granted.from), seconds(granted.until), granted.asked->from.has_value());
+  for (const auto& granted : assessment.overrides) {
+    // One whose beginning is not known counts from the present.
+    const auto from = granted.from == assessment.observedAt ? 0 : seconds(granted.from);
+    add(from, seconds(granted.until), granted.asked->from.has_value());
+  }
   for (const auto& wake : assessment.ownWakes) add(seconds(wake.at), seconds(wake.until));
   return print;
 }

@@ -376,7 +376,6 @@ class Nights {
     storm_.reset();
     simulation_.server.admit = nullptr;
     if (!chosen.attended) statusJudge_.forget();
-    endedAbruptly_ = !chosen.attended && !calm_;
     if (!spoilt_.empty()) statusJudge_.forget(std::exchange(spoilt_, ""));
     judgedAt_ = edge;
     simulation_.tell("== the faults stop");
@@ -480,8 +479,8 @@ class Nights {
       rightSince = wrong ? std::nullopt : std::optional(rightSince.value_or(chance_.now()));
       const bool still =
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
-      // A leader that is cut off takes the entries of its last moments with it.
-      if (endedAbruptly_ || simulation_.leadsLost > leadsLost_) statusJudge_.forget();
+      // A leader that is killed or cut off may take the entries of its last moments with it.
+      if (simulation_.abruptEnds > abruptEnds_) statusJudge_.forget();
       if (!wrong && still) wrong = statusJudge_.firstWrong(judgedAt_);
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
       if (chance_.now() < began + timeToSettle(began)) continue;
@@ -490,8 +489,7 @@ class Nights {
     }
     outcome_.longestSettling = std::max(outcome_.longestSettling, *rightSince - began);
     if (simulation_.scalingsLogged > scalings_) throw Violation("", "the log tells of a scaling that did not happen");
-    endedAbruptly_ = false;
-    leadsLost_ = simulation_.leadsLost;
+    abruptEnds_ = simulation_.abruptEnds;
     statusJudge_.judgeTruth();
     judgeWork();
     settled_ = true;
@@ -555,8 +553,7 @@ class Nights {
   std::size_t watches_ = 0;
   std::uint64_t scalings_ = 0;
   std::uint64_t evaluationsJudged_ = 0;
-  std::size_t leadsLost_ = 0;
-  bool endedAbruptly_ = false;
+  std::size_t abruptEnds_ = 0;
   net::TimePoint lastPatch_;
 };
 

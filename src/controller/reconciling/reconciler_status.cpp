@@ -141,9 +141,11 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   const bool asleep = plan::isAsleep(unit);
   // With a part of it missing, it only seems to have changed.
   if (asleep == tracker.marks.asleep || unit.unread.lacksObjects) return;
+  if (tracker.writing) return;  // The reply will show whose doing it is.
   tracker.marks.asleep = asleep;
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
-  if (tracker.mayHaveScaled != (asleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake)) return;
+  using Due = plan::Intent::Due;
+  if (std::exchange(tracker.mayHaveScaled, Due::Nothing) != (asleep ? Due::Sleep : Due::Wake)) return;
   statuses_->note(unit.key.ns, entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision,
                                         loop_.instant()));
   tracker.hasTurned = !tracker.hasTurned;

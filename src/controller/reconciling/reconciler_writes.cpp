@@ -90,7 +90,7 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
   const auto earlierScaling = tracker.mayHaveScaled;
-  if (!patch.changes.empty())
+  if (!patch.changes.empty() && tracker.marks.asleep != (patch.purpose == plan::Purpose::Sleep))
     tracker.mayHaveScaled = patch.purpose == plan::Purpose::Sleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
