@@ -76,7 +76,7 @@ void Simulation::start(std::size_t instance) {
 void Simulation::kill(std::size_t instance) {
   if (daemons_.at(instance) != nullptr) tell(fmt::format("daemon {} ends", instance));
   if (daemons_.at(instance) != nullptr) pastEvaluations_ += daemons_.at(instance)->planner.evaluations();
-  if (daemons_.at(instance) != nullptr && exits_.at(instance) == nullptr) ++abruptEnds;
+  if (daemons_.at(instance) != nullptr && (exits_.at(instance) == nullptr || isStormy)) ++abruptEnds;
   exits_.at(instance).reset();
   daemons_.at(instance).reset();
 }

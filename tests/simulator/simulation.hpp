@@ -80,7 +80,8 @@ class Simulation {
   std::vector<std::string> story;
   std::optional<net::TimePoint> definitionsRefusedAt;  ///< By the latest 403.
   std::uint64_t scalingsLogged = 0;
-  std::size_t abruptEnds = 0;  ///< Of daemons that were killed, or lost the lead.
+  std::size_t abruptEnds = 0;  ///< Of daemons that were killed, lost the lead, or had to leave in a storm.
+  bool isStormy = false;
 
  private:
   json::Parser parser_;

@@ -139,8 +139,8 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
 void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
   auto& tracker = tracked.second;
   const bool asleep = plan::isAsleep(unit);
-  // With a part of it missing, it only seems to have changed.
-  if (asleep == tracker.marks.asleep || unit.unread.lacksObjects) return;
+  // With a part of it missing, it may only seem to be awake.
+  if (asleep == tracker.marks.asleep || (!asleep && unit.unread.lacksObjects)) return;
   if (tracker.writing) return;  // The reply will show whose doing it is.
   tracker.marks.asleep = asleep;
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
@@ -148,7 +148,7 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   if (std::exchange(tracker.mayHaveScaled, Due::Nothing) != (asleep ? Due::Sleep : Due::Wake)) return;
   statuses_->note(unit.key.ns, entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision,
                                         loop_.instant()));
-  tracker.hasTurned = !tracker.hasTurned;
+  tracker.hasTurned = true;
   setStarting(tracked, !asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
 }
 
@@ -181,7 +181,10 @@ bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision, La
   if (!statuses_ || patch.purpose != plan::Purpose::Sleep || patch.changes.empty() || decision.memory.altered)
     return false;
   const auto print = printOfSizes(plan::sizeCopiesOf(mirror_.unit(tracked.first), decision));
-  if (!statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes)) return false;
+  // An update that has ended may have missed it, but one that keeps missing it must not hold it for good.
+  auto& waits = tracked.second.waitsForCopy;
+  if (waits == 3 || !statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes)) return false;
+  waits += tracked.second.awaitsCopy ? 0 : 1;
   lane.isFirstTurn = false;
   tracked.second.awaitsCopy = lane;
   return true;
@@ -219,18 +222,18 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
   const auto& key = nameInHistory(unit);
   const auto* earlier = status ? status->find(unit.key) : nullptr;
   const bool asleep = plan::isAsleep(unit);
-  const bool wasFoundAsleep = asleep != tracker.hasTurned;
   auto before = earlier != nullptr ? marksOf(earlier->verdict, earlier->verdict.warnings, earlier->asleep) : Marks();
   // The earlier leader ended between a write and its entry.
-  if (earlier != nullptr && !earlier->asleep && wasFoundAsleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
+  const bool hasChanged = earlier != nullptr && earlier->asleep != asleep && !tracker.hasTurned && !tracker.writing;
+  if (hasChanged && asleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
     statuses_->note(key.ns, entryAbout(key, Happening::Slept, earlier->verdict.reason + std::string(timeIsApproximate),
                                        status->updated));
-  } else if (earlier != nullptr && earlier->asleep && heldState && !wasFoundAsleep && !asleep && decision.wantsUp &&
-             decision.due == plan::Intent::Due::Nothing && unit.unread.what.empty()) {
+  } else if (hasChanged && !asleep && heldState && decision.wantsUp && decision.due == plan::Intent::Due::Nothing &&
+             unit.unread.what.empty()) {
     statuses_->note(key.ns,
                     entryAbout(key, Happening::Woke, decision.reason + std::string(timeIsApproximate), leadsSince_));
   }
-  before.asleep = before.asleep || wasFoundAsleep;
+  before.asleep = before.asleep || asleep || tracker.hasTurned;
   for (auto& entry :
        entriesBetween(before, marksOf(decision, decision.warnings, asleep), key, decision, loop_.instant()))
     statuses_->note(key.ns, std::move(entry));

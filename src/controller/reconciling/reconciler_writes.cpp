@@ -90,16 +90,18 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
   const auto earlierScaling = tracker.mayHaveScaled;
+  const bool isRewound = memory != nullptr && memory->rewound;
   if (!patch.changes.empty() && tracker.marks.asleep != (patch.purpose == plan::Purpose::Sleep))
     tracker.mayHaveScaled = patch.purpose == plan::Purpose::Sleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
+  tracker.waitsForCopy = 0;
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
-               [this, &tracked, isOnlyAttempt, earlierScaling,
+               [this, &tracked, isOnlyAttempt, earlierScaling, isRewound,
                 write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
-                 if (result.failure && surelyWroteNothing(result.failure->cause)) {
-                   tracked.second.mayHaveScaled = earlierScaling;
-                   if (isOnlyAttempt) plan::forgetAttempt(tracked.second.openHistory().memory);
-                 }
+                 const bool wroteNothing = result.failure && surelyWroteNothing(result.failure->cause);
+                 // A view that has gone back may catch up with an earlier write.
+                 if (wroteNothing || (result.failure && isRewound)) tracked.second.mayHaveScaled = earlierScaling;
+                 if (wroteNothing && isOnlyAttempt) plan::forgetAttempt(tracked.second.openHistory().memory);
                  tracked.second.writing = false;
                  tracked.second.rereadFirst = result.rereadFirst;
                  if (const auto& altered = result.altered)

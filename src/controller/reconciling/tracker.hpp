@@ -67,8 +67,9 @@ struct Tracker {
   MorningRecorder::Serial morning = 0;  ///< From a scheduled wake until it is ready.
   Marks marks;
   plan::Intent::Due mayHaveScaled = plan::Intent::Due::Nothing;  ///< By a write that the history has yet to tell of.
-  bool hasTurned = false;          ///< Through us, from asleep to awake or back, an odd number of times since we lead.
-  bool isStarting = false;         ///< We have woken it, and it is not ready yet.
+  bool hasTurned = false;   ///< Through us, from asleep to awake or back, since we lead.
+  bool isStarting = false;  ///< We have woken it, and it is not ready yet.
+  std::uint8_t waitsForCopy = 0;
   std::optional<Lane> awaitsCopy;  ///< Of its sizes. It goes back to that lane.
   bool changed = false;
   bool waits = false;    ///< For a neighbour.

@@ -131,7 +131,8 @@ void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
   for (auto* entries : {&memory.sent, &memory.news}) {
     if (std::ssize(*entries) > most) entries->erase(entries->begin(), entries->end() - most);
   }
-  changed(ns, canWait ? Change::Times : Change::Decision, true);
+  // An update that is under way takes it along, or is followed by another.
+  if (!updates_.contains(ns)) changed(ns, canWait ? Change::Times : Change::Decision, true);
 }
 
 bool StatusKeeper::knows(const Symbol& ns) const {
@@ -245,11 +246,13 @@ void StatusKeeper::work() {
   if (const auto ns = nextDue(nextLook)) {
     auto& place = places_.at(*ns);
     dequeue(*ns, place);
-    const bool mayExist = watchedVersion(*ns) != nullptr || coverage(*ns) != Coverage::Read || place.failures > 0;
+    using Exists = StatusUpdate::Exists;
+    const bool isAbsent = coverage(*ns) == Coverage::Read && place.failures == 0;
+    const auto exists = watchedVersion(*ns) != nullptr ? Exists::Yes : isAbsent ? Exists::No : Exists::Perhaps;
     if (coverage(*ns) == Coverage::Forbidden) {
       release(*ns);
     } else {
-      updates_.try_emplace(*ns, context_, *ns, place.memory, mayExist).first->second.start([this, ns] { ended(*ns); });
+      updates_.try_emplace(*ns, context_, *ns, place.memory, exists).first->second.start([this, ns] { ended(*ns); });
     }
   }
   pump();

@@ -2,15 +2,16 @@
 
 namespace downscaler::controller {
 
-StatusUpdate::StatusUpdate(const Context& context, const Symbol& ns, StatusMemory& memory, bool mayExist)
+StatusUpdate::StatusUpdate(const Context& context, const Symbol& ns, StatusMemory& memory, Exists exists)
     : context_(context),
       memory_(memory),
+      exists_(exists),
       place_(ns.empty() ? clusterStatusCollection(context.options.mirror.controlNamespace) : statusCollection()),
       progress_{.ns = ns},
       steps_(&context.client) {
   if (!ns.empty()) place_.ns = ns.str();
   const bool hasNews = !memory.news.empty() || !memory.sent.empty();
-  if (!mayExist && memory.stored.version.empty()) {
+  if (exists == Exists::No && memory.stored.version.empty()) {
     progress_.inherited.isFirst = !memory.isKnown;
   } else if (!memory.isVerified || hasNews || memory.carriesSizes) {
     steps_.fetch({.path = pathOfOnly(place_)}, std::bind_front(&StatusUpdate::read, this));
@@ -33,8 +34,8 @@ void StatusUpdate::start(net::Task done) {
 
 void StatusUpdate::read(const kube::Response& response) {
   const auto configMap = context_.client.bodyOf(response);
-  // One 404 proves nothing, but then the write that would make it fails.
-  if (!configMap["metadata"].isObject() && response.status != net::status::notFound) {
+  // One 404 proves nothing.
+  if (!configMap["metadata"].isObject() && (response.status != net::status::notFound || exists_ == Exists::Yes)) {
     failure_ = response.ok() ? kube::unreadable("it is not the ConfigMap") : response;
     return;
   }
@@ -72,7 +73,7 @@ void StatusUpdate::carrySizes() {
     if (progress_.missesUnits || std::ranges::count(unread, copy.type, &workload::Kind::type) > 0)
       sizes.push_back(copy);
   }
-  memory_.carriesSizes = sizes.size() > own;
+  memory_.carriesSizes = sizes.size() > own || (memory_.carriesSizes && !memory_.isVerified);
 }
 
 std::optional<StatusTexts> StatusUpdate::textsToStore() {

@@ -51,8 +51,10 @@ class StatusUpdate {
     std::function<bool(Progress&)> gather;
   };
 
-  /// `mayExist` is false where a list has shown that there is none.
-  StatusUpdate(const Context& context, const Symbol& ns, StatusMemory& memory, bool mayExist);
+  /// By the watch.
+  enum class Exists : std::uint8_t { No, Perhaps, Yes };
+
+  StatusUpdate(const Context& context, const Symbol& ns, StatusMemory& memory, Exists exists);
 
   /// `done` may destroy it.
   void start(net::Task done);
@@ -71,6 +73,7 @@ class StatusUpdate {
 
   const Context& context_;
   StatusMemory& memory_;
+  Exists exists_;
   kube::Collection place_;
   Progress progress_;
   std::optional<History> history_;  // Set if it has been read.
