@@ -480,7 +480,7 @@ class Nights {
       const bool still =
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
       // A leader that is killed or cut off may take the entries of its last moments with it.
-      if (simulation_.abruptEnds > abruptEnds_) statusJudge_.forget();
+      if (simulation_.ends.abrupt > 0 || (!calm_ && simulation_.ends.asked > 0)) statusJudge_.forget();
       if (!wrong && still) wrong = statusJudge_.firstWrong(judgedAt_);
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
       if (chance_.now() < began + timeToSettle(began)) continue;
@@ -489,7 +489,7 @@ class Nights {
     }
     outcome_.longestSettling = std::max(outcome_.longestSettling, *rightSince - began);
     if (simulation_.scalingsLogged > scalings_) throw Violation("", "the log tells of a scaling that did not happen");
-    abruptEnds_ = simulation_.abruptEnds;
+    simulation_.ends = {};
     statusJudge_.judgeTruth();
     judgeWork();
     settled_ = true;
@@ -553,7 +553,6 @@ class Nights {
   std::size_t watches_ = 0;
   std::uint64_t scalings_ = 0;
   std::uint64_t evaluationsJudged_ = 0;
-  std::size_t abruptEnds_ = 0;
   net::TimePoint lastPatch_;
 };
 

@@ -47,7 +47,7 @@ Simulation::Simulation(std::uint64_t seed, Instant start) : loop(seed, start) {
   log::configure(log::Format::Text, false);
   log::redirect([this](std::string_view severity, std::string_view message) {
     if (message.starts_with("scale ")) ++scalingsLogged;
-    if (message.starts_with("no longer leading")) ++abruptEnds;
+    if (message.starts_with("no longer leading")) ++ends.abrupt;
     if (keepsStory_) tell(fmt::format("{}: {}", severity, message));
   });
 }
@@ -76,7 +76,7 @@ void Simulation::start(std::size_t instance) {
 void Simulation::kill(std::size_t instance) {
   if (daemons_.at(instance) != nullptr) tell(fmt::format("daemon {} ends", instance));
   if (daemons_.at(instance) != nullptr) pastEvaluations_ += daemons_.at(instance)->planner.evaluations();
-  if (daemons_.at(instance) != nullptr && (exits_.at(instance) == nullptr || isStormy)) ++abruptEnds;
+  if (daemons_.at(instance) != nullptr) ++(exits_.at(instance) == nullptr ? ends.abrupt : ends.asked);
   exits_.at(instance).reset();
   daemons_.at(instance).reset();
 }

@@ -80,8 +80,10 @@ class Simulation {
   std::vector<std::string> story;
   std::optional<net::TimePoint> definitionsRefusedAt;  ///< By the latest 403.
   std::uint64_t scalingsLogged = 0;
-  std::size_t abruptEnds = 0;  ///< Of daemons that were killed, lost the lead, or had to leave in a storm.
-  bool isStormy = false;
+  struct Ends {
+    std::size_t abrupt = 0;  ///< Daemons that were killed, or lost the lead.
+    std::size_t asked = 0;   ///< By SIGTERM.
+  } ends;
 
  private:
   json::Parser parser_;

@@ -184,7 +184,7 @@ bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision, La
   // An update that has ended may have missed it, but one that keeps missing it must not hold it for good.
   auto& waits = tracked.second.waitsForCopy;
   if (waits == 3 || !statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes)) return false;
-  waits += tracked.second.awaitsCopy ? 0 : 1;
+  if (!tracked.second.awaitsCopy) ++waits;
   lane.isFirstTurn = false;
   tracked.second.awaitsCopy = lane;
   return true;
