@@ -80,6 +80,12 @@ std::optional<Memory::Orphaned> sizeOfTarget(const Record& autoscaler, const wor
   return Memory::Orphaned{.count = *count, .mayBeAtZero = !isHpa};
 }
 
+bool isAutoscalersDoing(const workload::Writer& writer) {
+  const auto manager = writer.manager.view();
+  if (manager.empty() || manager == workload::ownManager || manager.starts_with("keda")) return true;
+  return writer.route == workload::Route::Scale && !manager.starts_with("kubectl");
+}
+
 bool rememberVanished(Memory& memory, const Record& record, const workload::SavedState& saved) {
   const auto applied = saved.applied();
   if (!applied || record.saved.hasOriginals() || memory.altered) return false;
@@ -88,8 +94,7 @@ bool rememberVanished(Memory& memory, const Record& record, const workload::Save
     const auto& [value, writer] = record.fieldAt(slot);
     if (value != applied->values.at(slot)) return false;
     // A field that we left as it was has its owner's manager, and one that we have disowned has none.
-    isLowered =
-        isLowered || writer.manager == workload::ownManager || (writer.manager.empty() && !workload::isAbsent(value));
+    isLowered = isLowered || (isAutoscalersDoing(writer) && !(writer.manager.empty() && workload::isAbsent(value)));
   }
   if (!isLowered) return false;
   if (!record.kind->isAutoscaler()) {

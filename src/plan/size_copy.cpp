@@ -17,13 +17,6 @@ std::optional<workload::SavedState> essenceOf(workload::SavedState saved) {
   return saved;
 }
 
-/// A person who has written the count has parked the workload, or given it a new size.
-bool isAutoscalersDoing(const workload::Writer& writer) {
-  const auto manager = writer.manager.view();
-  if (manager.empty() || manager == workload::ownManager || manager.starts_with("keda")) return true;
-  return writer.route == workload::Route::Scale && !manager.starts_with("kubectl");
-}
-
 bool recoverOrphan(Memory& memory, const workload::Unit& unit, const Memory::Orphaned& orphaned) {
   const auto& target = *unit.workload;
   if (!std::ranges::all_of(unit.autoscalers, &workload::Record::managedByKeda) || target.hasOriginals() ||

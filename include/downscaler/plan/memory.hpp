@@ -75,6 +75,9 @@ void remember(Memory& memory, const workload::Record& before, const workload::Re
 /// What the state that is saved on an autoscaler says of its target's size by day.
 std::optional<Memory::Orphaned> sizeOfTarget(const workload::Record& autoscaler, const workload::SavedState& saved);
 
+/// Or ours. A person who has written the count has parked the workload, or given it a new size.
+bool isAutoscalersDoing(const workload::Writer& writer);
+
 /// Notes that state if the object has none, though it still holds the values that we set. Returns whether that is so.
 bool rememberVanished(Memory& memory, const workload::Record& record, const workload::SavedState& saved);
 

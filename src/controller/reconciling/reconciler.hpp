@@ -128,10 +128,10 @@ class Reconciler {
   /// Whether its next patch has to wait until the status has its sizes.
   bool awaitsCopy(Tracked& tracked, const plan::Decision& decision, Lane lane);
   void releaseCopied(const Symbol& ns);
-  /// Returns whether one of the unit's present objects had saved state then.
+  /// Returns whether one of the unit's objects has left the size that it then slept at.
   bool inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited);
   void inheritHistory(const Tracker& tracker, const workload::Unit& unit, const plan::Decision& decision,
-                      const std::optional<PublishedStatus>& status, bool heldState);
+                      const std::optional<PublishedStatus>& status, bool wasRaised);
   bool gather(StatusUpdate::Progress& progress);
 
   [[nodiscard]] Lane laneOf(const Tracked& tracked, const plan::Decision& decision) const;

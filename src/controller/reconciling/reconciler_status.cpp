@@ -146,8 +146,9 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
   using Due = plan::Intent::Due;
   if (std::exchange(tracker.mayHaveScaled, Due::Nothing) != (asleep ? Due::Sleep : Due::Wake)) return;
-  statuses_->note(unit.key.ns, entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision,
-                                        loop_.instant()));
+  auto entry = entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision, loop_.instant());
+  entry.isDoubtful = tracker.failures > 0;
+  statuses_->note(unit.key.ns, std::move(entry));
   tracker.hasTurned = true;
   setStarting(tracked, !asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
 }
@@ -200,11 +201,12 @@ void Reconciler::releaseCopied(const Symbol& ns) {
 
 bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inheritance& inherited) {
   const bool isOurs = planner_.resolver().config().filters.scopeOf(unit.key.ns.view()) != policy::Scope::Outside;
-  bool heldState = false;
+  bool wasRaised = false;
   for (const auto* record : unit.records()) {
     const auto [first, last] = inherited.sizes.equal_range(std::string_view(record->uid.data()));
     for (auto copy = first; copy != last && isOurs; ++copy) {
-      heldState = heldState || !copy->second.orphaned;
+      const auto applied = copy->second.saved.applied();
+      wasRaised = wasRaised || (applied && applied->values != record->values());
       if (plan::recoverSize(tracked.second.openHistory().memory, unit, copy->second)) {
         log::info(
             fmt::format("the saved size of {} has vanished, so the copy in the status is used", unit.key.describe()));
@@ -214,11 +216,11 @@ bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
     }
     inherited.sizes.erase(first, last);
   }
-  return heldState;
+  return wasRaised;
 }
 
 void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& unit, const plan::Decision& decision,
-                                const std::optional<PublishedStatus>& status, bool heldState) {
+                                const std::optional<PublishedStatus>& status, bool wasRaised) {
   const auto& key = nameInHistory(unit);
   const auto* earlier = status ? status->find(unit.key) : nullptr;
   const bool asleep = plan::isAsleep(unit);
@@ -228,7 +230,7 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
   if (hasChanged && asleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
     statuses_->note(key.ns, entryAbout(key, Happening::Slept, earlier->verdict.reason + std::string(timeIsApproximate),
                                        status->updated));
-  } else if (hasChanged && !asleep && heldState && decision.wantsUp && decision.due == plan::Intent::Due::Nothing &&
+  } else if (hasChanged && !asleep && wasRaised && decision.wantsUp && decision.due == plan::Intent::Due::Nothing &&
              unit.unread.what.empty()) {
     statuses_->note(key.ns,
                     entryAbout(key, Happening::Woke, decision.reason + std::string(timeIsApproximate), leadsSince_));
@@ -251,13 +253,13 @@ bool Reconciler::gather(StatusUpdate::Progress& progress) {
     const bool isPending = mirror_.isPending(key);
     progress.missesUnits = progress.missesUnits || isPending || unit.unread.lacksObjects;
     if (isPending) continue;
-    const bool heldState = !unit.unread.lacksObjects && inheritSizes(*tracked, unit, progress.inherited);
+    const bool wasRaised = !unit.unread.lacksObjects && inheritSizes(*tracked, unit, progress.inherited);
 
     const auto now = loop_.instant();
     const auto decision = decisionToTell(tracker, unit, now);
     noteTurn(*tracked, unit, decision);
     if (progress.inherited.isFirst && !unit.unread.lacksObjects)
-      inheritHistory(tracker, unit, decision, progress.inherited.status, heldState);
+      inheritHistory(tracker, unit, decision, progress.inherited.status, wasRaised);
     const auto print = printOfSizes(progress.draft->add(unit, decision, now));
     progress.hasNewSizes = progress.hasNewSizes || print != tracker.copiedSizes;
     tracker.copiedSizes = print;

@@ -31,11 +31,15 @@ bool isATurn(HistoryEntry::Event event) {
 /// A second daemon, or one whose view has gone back, may tell of the same sleep or wake again.
 void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   constexpr Seconds sameTurn = std::chrono::minutes(10);
+  const auto since = entry.at - (entry.isDoubtful ? historyLength : sameTurn);
   const auto isTold = [&](const Symbol& name) {
-    for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
-      if (isATurn(other->event) && std::ranges::count(other->workloads, name) > 0) return other->event == entry.event;
+    bool isToldLater = false;
+    for (auto other = history.rbegin(); other != history.rend() && other->at >= since; ++other) {
+      if (!isATurn(other->event) || std::ranges::count(other->workloads, name) == 0) continue;
+      if (other->at <= entry.at) return isToldLater || other->event == entry.event;
+      isToldLater = other->event == entry.event;
     }
-    return false;
+    return isToldLater;
   };
   std::erase_if(entry.workloads, isTold);
 }
@@ -77,8 +81,8 @@ void addEntry(History& history, HistoryEntry entry) {
   const bool isReady = entry.event == HistoryEntry::Event::Ready;
   const Seconds together = std::chrono::minutes(isReady ? 60 : 2);
   for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - together; ++other) {
-    const bool isAlike =
-        std::tie(other->event, other->reason, other->by) == std::tie(entry.event, entry.reason, entry.by);
+    const bool isAlike = std::tie(other->event, other->reason, other->by, other->isDoubtful) ==
+                         std::tie(entry.event, entry.reason, entry.by, entry.isDoubtful);
     if (isAlike && other->at <= entry.at + together) {
       join(*other, entry);
       if (!isReady || other->at >= entry.at) return;

@@ -165,6 +165,7 @@ void StatusKeeper::release(const Symbol& ns) {
 void StatusKeeper::beganToLead() {
   updates_.clear();
   for (auto& entry : places_) {
+    entry.second.failures = 0;
     auto& memory = entry.second.memory;
     memory = {.wasRemoved = memory.wasRemoved,
               .news = std::move(memory.news),
