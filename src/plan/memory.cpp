@@ -98,6 +98,8 @@ bool rememberVanished(Memory& memory, const Record& record, const workload::Save
   }
   if (!isLowered) return false;
   if (!record.kind->isAutoscaler()) {
+    if (record.kind->strategy == workload::Strategy::Count && saved.count(workload::state::original) == record.count())
+      return false;
     memory.undone = saved;
   } else {
     memory.altered =
@@ -118,7 +120,9 @@ void rememberAlteration(Memory& memory, const Attempt& attempt, const Record& re
       Memory::Altered{{result.key, std::move(saved)}, effect, attempt.purpose, Attempt::Snapshot::of(result)};
 }
 
-void forgetAttempt(Memory& memory) {
+void forgetAttempt(Memory& memory, bool wasANote) {
+  // Then someone else has removed the saved state.
+  if (wasANote && memory.altered) memory.undone = memory.altered->saved;
   memory.attempt.reset();
   memory.altered.reset();
 }

@@ -76,7 +76,8 @@ std::vector<PlacedOverride> overridesIn(const workload::Inventory& inventory, co
   std::map<std::tuple<policy::Level, std::string, std::string, std::string>, std::size_t> places;
   const auto addThoseOn = [&](const workload::Record& record) {
     if (record.is(workload::Role::Pod) || record.managedByKeda) return;
-    for (auto& asked : policy::readOverrides(record.settings, {.level = levelOf(record)})) {
+    const policy::Source source{.level = levelOf(record), .kind = record.key.kind(), .name = record.key.name};
+    for (auto& asked : policy::readOverrides(record.settings, source)) {
       if (asked.until <= now) continue;
       const auto [place, added] =
           places.try_emplace({asked.level, asked.annotation(), asked.value(), asked.by}, all.size());

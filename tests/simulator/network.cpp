@@ -43,7 +43,7 @@ class Network::Call final : public net::Pending {
 net::Handle Network::send(const net::Request& request, Done done) {
   const auto exchange = std::make_shared<Exchange>(Exchange{.request = request, .done = std::move(done)});
   const auto fault = rule ? rule(request) : Fault{};
-  const auto delay = fault.kind == Kind::RequestLate ? loop_.upTo(Seconds(20)) : latency();
+  const auto delay = fault.kind == Kind::RequestLate ? fault.delay.value_or(loop_.upTo(Seconds(20))) : latency();
   if (fault.kind == Kind::ReplyLate) exchange->lag = loop_.upTo(request.timeout - Seconds(1));
   if (fault.kind == Kind::RequestLost || fault.kind == Kind::ReplyLost || delay >= request.timeout)
     timeOut(exchange, request.timeout);

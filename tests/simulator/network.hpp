@@ -20,6 +20,7 @@ struct Fault {
   };
   Kind kind = Kind::None;
   int status = 0;
+  std::optional<Duration> delay;  ///< Of a late request, unless that is left to chance.
 
   [[nodiscard]] std::string describe() const;
 };

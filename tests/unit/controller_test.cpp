@@ -171,7 +171,7 @@ TEST_F(Controlling, OneStaleListDoesNotHideAnHpa) {
 
 TEST_F(Controlling, AChangeThatIsSeenDuringARefusedWriteIsNotBlamedOnAdmission) {
   fallAsleep();
-  spoil("PATCH /apis/apps", {Fault::Kind::RequestLate});
+  spoil("PATCH /apis/apps", {.kind = Fault::Kind::RequestLate, .delay = Seconds(3)});
   downtime("until 2027-02-01T00:00:00Z");
   sim.loop.runUntil([&] { return requestsWith("PATCH /apis/apps") > 1; });
   sim.store.change(web, dropSavedState);

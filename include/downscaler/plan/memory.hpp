@@ -82,7 +82,8 @@ bool isAutoscalersDoing(const workload::Writer& writer);
 bool rememberVanished(Memory& memory, const workload::Record& record, const workload::SavedState& saved);
 
 /// The server has refused the only write whose outcome was open, so nothing that was seen meanwhile came of it.
-void forgetAttempt(Memory& memory);
+/// `wasANote` says that it only corrected the note on a sleeping workload.
+void forgetAttempt(Memory& memory, bool wasANote);
 
 /// Notes what admission made of a write.
 void rememberAlteration(Memory& memory, const Attempt& attempt, const workload::Record& result);

@@ -206,7 +206,8 @@ bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
     const auto [first, last] = inherited.sizes.equal_range(std::string_view(record->uid.data()));
     for (auto copy = first; copy != last && isOurs; ++copy) {
       const auto applied = copy->second.saved.applied();
-      wasRaised = wasRaised || (applied && applied->values != record->values());
+      for (std::size_t slot = 0; applied && slot < record->kind->slots(); ++slot)
+        wasRaised = wasRaised || applied->values.at(slot) != record->fieldAt(slot).value;
       if (plan::recoverSize(tracked.second.openHistory().memory, unit, copy->second)) {
         log::info(
             fmt::format("the saved size of {} has vanished, so the copy in the status is used", unit.key.describe()));

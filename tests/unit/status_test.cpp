@@ -1,0 +1,226 @@
+// The ConfigMap downscaler-status: its format, its history, and how the daemon keeps it.
+#include <fmt/core.h>
+
+#include "downscaler/controller/history.hpp"
+#include "downscaler/controller/published_status.hpp"
+#include "helpers.hpp"
+#include "judge.hpp"
+#include "status_judge.hpp"
+
+namespace downscaler::simulator {
+namespace {
+
+using controller::History;
+using controller::HistoryEntry;
+using controller::PublishedStatus;
+using Told = HistoryEntry::Event;
+using testing::Contains;
+using testing::IsEmpty;
+
+const Instant evening = at("2027-01-08T19:00:00Z");
+
+HistoryEntry entryOf(Told event, const std::string& name, Instant time, const std::string& reason = "its hours") {
+  return {.at = time, .event = event, .reason = Symbol(reason), .workloads = {Symbol("deployment/" + name)}};
+}
+
+History stored(const History& history, Instant now, std::size_t room = controller::mostStatusBytes) {
+  const auto encoded = controller::encodeHistory(history, now, room);
+  EXPECT_LE(encoded.size(), room);
+  auto configMap = json::Node::object();
+  configMap.setAt({"data", "history.downscaler.json"}, encoded);
+  return controller::historyIn(json::Parser().parse(configMap.dump()));
+}
+
+TEST(StatusFormat, FormatOneIsReadWhole) {
+  json::Parser parser;
+  const auto configMap = parser.parse(readSettingsFile(TEST_DATA "/status-1.json"));
+  const auto all = PublishedStatus::readAll(configMap, Symbol("shop"));
+  ASSERT_EQ(all.size(), 1);
+  const auto& status = all.front();
+  EXPECT_EQ(status.daemonsNamespace(), "downscaler");
+  const auto* web = status.find({Symbol("shop"), Symbol("Deployment.apps"), "web"});
+  ASSERT_NE(web, nullptr);
+  EXPECT_TRUE(web->asleep);
+  EXPECT_EQ(web->verdict.state, plan::State::Down);
+  EXPECT_EQ(web->verdict.nextChange, at("2027-01-11T08:00:00Z"));
+  EXPECT_EQ(web->details.value().week.at(1).end, at("2027-01-11T19:00:00Z"));
+  EXPECT_THAT(web->details->settings, Contains(testing::Field(&plan::Details::Setting::key, "uptime")));
+  ASSERT_EQ(status.overrides.size(), 1);
+  EXPECT_EQ(status.overrides.front().by, "on-call@example.com");
+  EXPECT_EQ(controller::sizesIn(configMap).at(0).saved.count(workload::state::original), 3);
+  const auto history = controller::historyIn(configMap);
+  ASSERT_FALSE(history.empty());
+  EXPECT_EQ(history.back().event, Told::Slept);
+  EXPECT_EQ(history.back().at, evening);
+
+  // What is read is written again as it was.
+  const auto key = controller::keyOf(controller::StatusPart::Decisions, status.daemon);
+  EXPECT_EQ(status.encode(controller::mostStatusBytes), configMap["data"][key].text());
+}
+
+TEST(StatusFormat, WhatIsGarbledOrOfAnotherFormatIsNoStatus) {
+  for (const auto* text : {"", "{", "[]", R"({"statusFormat": 2, "updated": "2027-01-08T19:00:00Z"})",
+                           R"({"statusFormat": 1, "updated": "soon", "decisions": 7})"}) {
+    auto configMap = json::Node::object();
+    for (const auto part : controller::statusParts) configMap.setAt({"data", controller::keyOf(part, "a")}, text);
+    json::Parser parser;
+    const auto view = parser.parse(configMap.dump());
+    EXPECT_THAT(PublishedStatus::readAll(view, Symbol("shop")), IsEmpty()) << text;
+    EXPECT_THAT(controller::historyIn(view), IsEmpty()) << text;
+    EXPECT_THAT(controller::sizesIn(view), IsEmpty()) << text;
+  }
+}
+
+TEST(HistoryEntries, OneNamesTwentyWorkloadsAndCountsTheRest) {
+  History history;
+  for (int number = 0; number < 33; ++number)
+    addEntry(history, entryOf(Told::Slept, fmt::format("app-{}", number), evening + Seconds(number)));
+  addEntry(history, entryOf(Told::Slept, "other", evening + Seconds(40), "a sleep"));
+  ASSERT_EQ(history.size(), 2);
+  EXPECT_EQ(history.front().workloads.size(), 20);
+  EXPECT_EQ(history.front().more, 13);
+  EXPECT_EQ(stored(history, evening), history);
+}
+
+TEST(HistoryEntries, TheSameTurnIsToldOnceAndAnotherTurnAgain) {
+  History history;
+  for (const auto& [event, seconds] :
+       {std::pair(Told::Slept, 0), {Told::Woke, 30}, {Told::Slept, 0}, {Told::Woke, 200}, {Told::Slept, 60}})
+    addEntry(history, entryOf(event, "web", evening + Seconds(seconds)));
+  const auto eventIs = [](Told event) { return testing::Field(&HistoryEntry::event, event); };
+  EXPECT_THAT(history, ElementsAre(eventIs(Told::Slept), eventIs(Told::Woke), eventIs(Told::Slept)));
+}
+
+TEST(HistoryEntries, TheOldestGoFirst) {
+  History history;
+  for (int number = 0; number < 700; ++number)
+    history.push_back(entryOf(Told::Late, "web", evening + std::chrono::minutes(10 * number)));
+  const auto last = history.back().at;
+  EXPECT_EQ(stored(history, last), History(history.end() - 500, history.end()));
+  EXPECT_EQ(stored(history, last + (14 * schedule::oneDay)), History{history.back()});
+  const auto few = stored(history, last, 1000);
+  ASSERT_FALSE(few.empty());
+  EXPECT_EQ(few, History(history.end() - std::ssize(few), history.end()));
+}
+
+class KeepingAStatus : public testing::Test {
+ protected:
+  KeepingAStatus() {
+    sim.keepStory();
+    sim.apply("namespaces//shop", "{}");
+    annotate(sim, "namespaces//shop", "uptime", "Mon-Fri 08:00-19:00 UTC");
+    sim.apply(web, R"({"spec": {"replicas": 3}})");
+    sim.network.rule = [this](const net::Request& request) {
+      const bool isOfStatus = request.path.find("/downscaler-status") != std::string::npos;
+      if (request.method == "PATCH") writes += isOfStatus ? 's' : 'w';
+      return isOfStatus && request.method == "PATCH" ? faultOfStatus : Fault{};
+    };
+  }
+
+  void passUntil(const char* time) { sim.loop.runFor(at(time) - sim.loop.instant()); }
+  void fallAsleep() {
+    sim.start();
+    passUntil("2027-01-08T19:01:00Z");
+    ASSERT_EQ(replicas(), 0);
+  }
+  [[nodiscard]] std::optional<std::int64_t> replicas() const { return sim.object(web).number(field::replicas); }
+  [[nodiscard]] json::View configMap() { return parser.parse(sim.store.find(statusIdOf("shop"))->json); }
+  [[nodiscard]] std::vector<std::string> events() {
+    std::vector<std::string> lines;
+    for (const auto& entry : controller::historyIn(configMap()))
+      lines.push_back(
+          fmt::format("{} {} {}", formatTimestamp(entry.at).substr(8, 8), nameOf(entry.event), entry.size()));
+    return lines;
+  }
+
+  const Id web = "deployments/shop/web";
+  Simulation sim{1, at("2027-01-08T18:50:00Z")};
+  json::Parser parser;
+  std::string writes;
+  Fault faultOfStatus;
+};
+
+TEST_F(KeepingAStatus, AWaveCostsAtMostThreeWritesAndANightNone) {
+  for (int number = 0; number < 99; ++number)
+    sim.apply(fmt::format("deployments/shop/app-{}", number), R"({"spec": {"replicas": 2}})");
+  sim.start();
+  passUntil("2027-01-08T18:59:00Z");
+  EXPECT_EQ(std::exchange(writes, ""), "s");
+  passUntil("2027-01-08T19:10:00Z");
+  EXPECT_EQ(std::exchange(writes, ""), "s" + std::string(100, 'w') + "s");
+  passUntil("2027-01-09T07:00:00Z");
+  EXPECT_EQ(writes, "");
+  passUntil("2027-01-11T09:00:00Z");
+  EXPECT_LE(std::ranges::count(writes, 's'), 3);
+  EXPECT_THAT(events(), ElementsAre("08T19:00 slept 100", "11T08:00 woke 100", "11T08:00 ready 100"));
+  EXPECT_THAT(controller::sizesIn(configMap()), IsEmpty());
+}
+
+TEST_F(KeepingAStatus, AQuotaCostsOneWarningAndNoScaling) {
+  faultOfStatus = {Fault::Kind::Refused, 403};
+  fallAsleep();
+  passUntil("2027-01-09T19:00:00Z");
+  EXPECT_THAT(sim.story, Contains(HasSubstr("cannot write the status")).Times(1));
+}
+
+TEST_F(KeepingAStatus, ASleepWaitsTwoSecondsAtMostForItsCopy) {
+  sim.start();
+  passUntil("2027-01-08T18:59:00Z");
+  faultOfStatus = {Fault::Kind::RequestLost};
+  passUntil("2027-01-08T19:00:01Z");
+  EXPECT_EQ(replicas(), 3);
+  passUntil("2027-01-08T19:00:03Z");
+  EXPECT_EQ(replicas(), 0);
+}
+
+TEST_F(KeepingAStatus, OneThatATeamDeletesOrGarblesIsWrittenAgain) {
+  fallAsleep();
+  sim.store.erase(statusIdOf("shop"));
+  sim.loop.runFor(Seconds(10));
+  EXPECT_EQ(controller::sizesIn(configMap()).size(), 1);
+  sim.apply(statusIdOf("shop"), R"({"data": {"status.downscaler.json": "{"}})");
+  sim.loop.runFor(Seconds(10));
+  EXPECT_EQ(PublishedStatus::readAll(configMap(), Symbol("shop")).size(), 1);
+}
+
+TEST_F(KeepingAStatus, ASizeThatVanishesWithNoDaemonComesBack) {
+  fallAsleep();
+  sim.kill();
+  sim.store.change(web, dropSavedState);
+  passUntil("2027-01-11T08:30:00Z");
+  sim.start();
+  sim.loop.runFor(Seconds(10));
+  EXPECT_EQ(replicas(), 3);
+}
+
+TEST_F(KeepingAStatus, AWorkloadThatItsOwnerHasParkedStaysParked) {
+  fallAsleep();
+  sim.kill();
+  sim.store.change(web, dropSavedState);
+  passUntil("2027-01-11T08:30:00Z");
+  for (const auto* size : {"2", "0"}) sim.apply(web, fmt::format(R"({{"spec": {{"replicas": {}}}}})", size));
+  sim.start();
+  sim.loop.runFor(Seconds(60));
+  EXPECT_EQ(replicas(), 0);
+  EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1"));
+}
+
+TEST_F(KeepingAStatus, TheNextDaemonTellsOfWhatAKilledOneDidLast) {
+  sim.start();
+  sim.loop.runUntil([&] { return replicas() == 0; });
+  sim.kill();
+  passUntil("2027-01-08T21:00:00Z");
+  sim.start();
+  sim.loop.runFor(Seconds(10));
+  EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1"));
+}
+
+TEST_F(KeepingAStatus, ANamespaceWithNoScheduleGetsNone) {
+  annotate(sim, "namespaces//shop", "uptime", std::nullopt);
+  sim.start();
+  sim.loop.runFor(std::chrono::hours(1));
+  EXPECT_EQ(writes, "");
+}
+
+}  // namespace
+}  // namespace downscaler::simulator
