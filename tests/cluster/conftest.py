@@ -6,11 +6,13 @@ import threading
 import pytest
 
 import objects
+from browser import chromium
 from daemon import Daemon, free_port, stop_all
 from installation import Installation
 from metrics_api import MetricsApi
 from monitoring import Servers
 from plane import ROOT, Plane
+from portal_page import Page
 from proxy import Proxy
 from space import Space
 
@@ -27,6 +29,21 @@ def installed():
     """In place of `plane`: one with the chart, a daemon and a portal."""
     with Installation() as installation:
         yield installation.start()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        started.execute_cdp_cmd("Network.enable", {})
+        yield started
+
+
+@pytest.fixture
+def page(browser, installed):
+    browser.set_window_size(1200, 1400)
+    yield Page(browser, installed.portal)
+    browser.get("about:blank")
+    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 
 @pytest.fixture(scope="module")

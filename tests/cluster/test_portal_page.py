@@ -1,110 +1,25 @@
 """The portal's page in a real browser, with a running daemon."""
 
 import base64
-import calendar
 import json
 import subprocess
 import time
 import urllib.parse
 
 import pytest
-from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
 
-from browser import chromium
 from dump import changed
 from installation import ADMIN, STRANGER, TESTER, VIEWER, Portal, stopping
 from issuer import Issuer
 from objects import deployment, hpa, resource, statefulset
 from plane import timestamp, wait_for
+from portal_page import HOSTILE, crowd, end_of, row
 from proxy import Proxy, delaying, refusal
 from relay import Relay
 from reports import ledger
 from space import eventually
-
-HOSTILE = '<img src=x onerror="document.title=1">'
-
-
-class Page:
-    def __init__(self, browser, portal):
-        self.browser, self.portal = browser, portal
-
-    def open(self, who, query="", url=None):
-        self.browser.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": who})
-        self.browser.get((url or self.portal.url) + query)
-        return self.says("#link", "Live")
-
-    def text(self, selector):
-        return self.browser.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.innerText).join('|')", selector)
-
-    def says(self, selector, words):
-        eventually(lambda: words if words in self.text(selector) else self.text(selector), words)
-        return self
-
-    def find(self, selector):
-        return wait_for(lambda: self.browser.find_elements(By.CSS_SELECTOR, selector), selector, 20)[0]
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def focused(self):
-        return self.browser.switch_to.active_element.accessible_name
-
-    def act(self, space, action):
-        button = f"main > :not([hidden]) [data-key='{space.name} {action}']"
-        # A row that changes is drawn anew, which may happen between finding its button and pressing it.
-        patient = WebDriverWait(self.browser, 20, ignored_exceptions=[StaleElementReferenceException])
-        patient.until(lambda _: self.find(button).click() or True)
-
-    def submit(self):
-        wait_for(self.find("#confirm").is_enabled, "the preview")
-        self.find("#confirm").click()
-        return self
-
-    def pick(self, label):
-        self.browser.find_element(By.XPATH, f"//fieldset/label[span='{label}']/input").click()
-
-    def end_in(self, hours):
-        self.pick("Until…")
-        self.browser.execute_script("""const time = document.querySelector("[type=time]");
-            document.querySelector("[type=date]").value = "";
-            time.value = new Date(Date.now() + arguments[0] * 36e5).toTimeString().slice(0, 5);
-            time.dispatchEvent(new Event("change", {bubbles: true}))""", hours)
-        return self
-
-    def choose_all(self, action):
-        self.find("#choose-all").click()
-        self.find(f"[data-key='all {action}']").click()
-        return self
-
-    def confirm(self):
-        self.submit()
-        eventually(lambda: self.find("dialog").is_displayed(), False)
-
-
-def row(space):
-    return f"#rows [data-name={space.name}]"
-
-
-def end_of(space):
-    return calendar.timegm(time.strptime(space.wakes()[0]["until"], "%Y-%m-%dT%H:%M:%SZ"))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        started.execute_cdp_cmd("Network.enable", {})
-        yield started
-
-
-@pytest.fixture
-def page(browser, installed):
-    browser.set_window_size(1200, 1400)
-    yield Page(browser, installed.portal)
-    browser.get("about:blank")
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 
 def test_a_tester_wakes_extends_and_goes_back_by_keyboard(installed, page):
@@ -181,11 +96,6 @@ def test_several_go_to_sleep_once_that_is_confirmed(installed, page):
     assert page.says("h1", "Namespaces").find("#search").get_attribute("value") == "team=many" and not page.text(row(other))
 
 
-def crowd(installed, count, team, **labels):
-    spaces = [installed.team(deployment(replicas=1), team=team, **labels) for _ in range(count)]
-    return sorted(spaces, key=lambda space: space.name)
-
-
 def test_cancel_stops_a_bulk_action_and_says_how_many_were_done(installed, page):
     spaces, proxy = crowd(installed, 6, "halted"), Proxy(installed.plane)
     proxy.rule = delaying("PATCH ", 1)
@@ -196,19 +106,6 @@ def test_cancel_stops_a_bulk_action_and_says_how_many_were_done(installed, page)
         page.says("#toasts", "Stopped. The request is on 2 of 6 namespaces. Not tried: 4.")
         assert page.text("#question") == f"Wake {spaces[-1].name}" and page.find("dialog").is_displayed()
     assert [bool(space.wakes()) for space in spaces] == [True] * 2 + [False] * 4
-
-
-def test_a_longer_wake_is_shortened_only_if_that_is_confirmed(installed, page):
-    one, two = crowd(installed, 2, "longer")
-    for space, who in [(one, ADMIN), (two, TESTER)]:
-        installed.portal.call(f"namespaces/{space.name}/wake", who, {"for": "20h", "reason": "release"})
-    page.open(ADMIN, "?q=team+in+(longer,none)").says(row(two), "release").choose_all("wake").end_in(hours=2)
-    page.says("#shorten", "Also shorten the wakes of").confirm()
-    page.says("#toasts", "on 1 of 2 namespaces. Already awake for longer, and left as they are: 1.")
-    assert end_of(one) > time.time() + 19 * 3600 and one.wakes()[0]["reason"] == "release"
-    page.choose_all("wake").end_in(hours=2).says("#shorten", "Also shorten").find("#shorten input").click()
-    page.confirm()
-    assert max(end_of(one), end_of(two)) < time.time() + 3 * 3600
 
 
 def test_each_failed_row_keeps_its_error_and_messages_cover_no_button(installed, page):

@@ -340,8 +340,10 @@ class Nights {
     simulation_.server.admit = [this, attended, webhook = std::move(webhook), share = chance_.randomBelow(8)](
                                    const Stored& before, Object& object) {
       const auto& unit = unitOf(before);
-      if (indexByName_.at(unit.name) % 8 == share && (attended || hasCopyOfSize(simulation_, unit, before.id)))
-        webhook(before, object);
+      // Of two daemons with no election, the one that has not seen the loss drops the copy.
+      const bool hasOneWriter = world_.instances == 1 || simulation_.flags.options.lease;
+      const bool isSafe = attended || (hasOneWriter && hasCopyOfSize(simulation_, unit, before.id));
+      if (indexByName_.at(unit.name) % 8 == share && isSafe) webhook(before, object);
     };
   }
 
@@ -481,6 +483,7 @@ class Nights {
           chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
       // A leader that is killed or cut off may take the entries of its last moments with it.
       if (simulation_.ends.abrupt > 0 || (!calm_ && simulation_.ends.asked > 0)) statusJudge_.forget();
+      statusJudge_.forgetUnanswered();
       if (!wrong && still) wrong = statusJudge_.firstWrong(judgedAt_);
       if (!wrong && still && simulation_.network.healthyWatches() == watches_) break;
       if (chance_.now() < began + timeToSettle(began)) continue;
@@ -490,6 +493,7 @@ class Nights {
     outcome_.longestSettling = std::max(outcome_.longestSettling, *rightSince - began);
     if (simulation_.scalingsLogged > scalings_) throw Violation("", "the log tells of a scaling that did not happen");
     simulation_.ends = {};
+    simulation_.unanswered.clear();
     statusJudge_.judgeTruth();
     judgeWork();
     settled_ = true;

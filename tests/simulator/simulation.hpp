@@ -80,6 +80,7 @@ class Simulation {
   std::vector<std::string> story;
   std::optional<net::TimePoint> definitionsRefusedAt;  ///< By the latest 403.
   std::uint64_t scalingsLogged = 0;
+  std::set<std::string> unanswered;  ///< The names of objects whose patch may have had no reply.
   struct Ends {
     std::size_t abrupt = 0;  ///< Daemons that were killed, or lost the lead.
     std::size_t asked = 0;   ///< By SIGTERM.

@@ -92,6 +92,10 @@ void StatusJudge::forget(const std::string& ns) {
   }
 }
 
+void StatusJudge::forgetUnanswered() {
+  for (const auto& name : simulation_.unanswered) chronicles_[name].turn.reset();
+}
+
 void StatusJudge::judgeTruth() const {
   std::set<std::string> namespaces;
   for (const auto& unit : world_.units) namespaces.insert(unit.ns);

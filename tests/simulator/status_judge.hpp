@@ -15,6 +15,8 @@ class StatusJudge {
   void patched(const Unit& unit, const Stored& before, const Stored& after);
   /// What happened in that namespace until now may be missing from its history. An empty one stands for all.
   void forget(const std::string& ns = "");
+  /// So may a write that the daemon has had no reply to.
+  void forgetUnanswered();
 
   /// Throws Violation if a history tells of something that did not happen, or tells of it twice.
   void judgeTruth() const;

@@ -53,6 +53,10 @@ void Storm::spoilRequests() {
       fault.status = net::status::serverError;
     if (fault.status == net::status::forbidden && request.path.find("/customresourcedefinitions") != std::string::npos)
       simulation_.definitionsRefusedAt = chance_.now();
+    if (request.method == "PATCH" && fault.kind != Fault::Kind::None && fault.kind != Fault::Kind::Refused) {
+      const auto path = request.path.substr(0, request.path.find('?'));
+      simulation_.unanswered.insert(path.substr(path.rfind('/') + 1));
+    }
     if (fault.kind != Fault::Kind::None && simulation_.keepsStory() && !request.path.ends_with("/events"))
       simulation_.tell(fmt::format("fault: {} {}: {}", request.method, request.path, fault.describe()));
     return fault;

@@ -215,6 +215,14 @@ TEST_F(KeepingAStatus, TheNextDaemonTellsOfWhatAKilledOneDidLast) {
   EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1"));
 }
 
+TEST_F(KeepingAStatus, ASleepWhoseReplyIsLostIsToldOnce) {
+  sim.network.rule = [](const net::Request& request) {
+    return request.path.find("/deployments/web") != std::string::npos ? Fault{Fault::Kind::ReplyLost} : Fault{};
+  };
+  fallAsleep();
+  EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1"));
+}
+
 TEST_F(KeepingAStatus, ANamespaceWithNoScheduleGetsNone) {
   annotate(sim, "namespaces//shop", "uptime", std::nullopt);
   sim.start();

@@ -123,6 +123,7 @@ class Reconciler {
   void tellStatusOfDecision(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision);
   void tellStatusOfPods(Tracked& tracked, const plan::Observation& seen);
   void tellStatusOfDelay(const workload::ObjectKey& unit, std::string cause);
+  void tellStatusOfWrite(Tracker& tracker, const Write& write, bool isConfirmed);
   void noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision);
   void setStarting(Tracked& tracked, bool isStarting);
   /// Whether its next patch has to wait until the status has its sizes.
@@ -161,6 +162,7 @@ class Reconciler {
   net::TimePoint nextWake_;
   Instant started_ = loop_.instant();
   Instant leadsSince_ = started_;
+  net::TimePoint mayHaveGoneBackAt_ = loop_.now();
   std::map<Symbol, std::size_t> starting_;  // The units of each namespace.
   Stats stats_;
   bool synced_ = false;

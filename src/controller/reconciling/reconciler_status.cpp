@@ -10,6 +10,8 @@ using Happening = HistoryEntry::Event;
 using StatusChange = StatusKeeper::Change;
 
 constexpr net::Millis longestGathering{3};
+/// A watch ends within that time, and so does a view that a stale list has left.
+constexpr Seconds longestStaleness = std::chrono::minutes(3);
 constexpr std::string_view timeIsApproximate = " (the daemon restarted, so the time is approximate)";
 
 std::uint32_t printOfSizes(std::span<const plan::SizeCopy> copies) {
@@ -129,11 +131,19 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
   marks.asleep = tracker.marks.asleep;
   tracker.marks = marks;
   // A write whose reply was lost shows only once the object can be read again.
-  if (decision.patches.empty() && unit.unread.what.empty() && !decision.memory.attempt)
-    tracker.mayHaveScaled = plan::Intent::Due::Nothing;
+  const bool isOpen = !unit.unread.what.empty() || (tracker.failures > 0 && decision.memory.attempt);
+  if (decision.patches.empty() && !isOpen && !tracker.writing) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
   if (!statuses_->knows(key.ns) || !hooks_.mayWrite()) return;
   for (auto& entry : entriesBetween(before, marks, nameInHistory(unit), decision, now))
     statuses_->note(key.ns, std::move(entry));
+}
+
+void Reconciler::tellStatusOfWrite(Tracker& tracker, const Write& write, bool isConfirmed) {
+  const bool lowers = write.purpose == plan::Purpose::Sleep;
+  if (!write.scales || tracker.marks.asleep == lowers) return;
+  // With no reply, we go by what we see next. After a list, that may only be our view catching up.
+  if (isConfirmed || loop_.now() > mayHaveGoneBackAt_ + longestStaleness)
+    tracker.mayHaveScaled = lowers ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
 }
 
 void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
@@ -227,14 +237,16 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
   const bool asleep = plan::isAsleep(unit);
   auto before = earlier != nullptr ? marksOf(earlier->verdict, earlier->verdict.warnings, earlier->asleep) : Marks();
   // The earlier leader ended between a write and its entry.
-  const bool hasChanged = earlier != nullptr && earlier->asleep != asleep && !tracker.hasTurned && !tracker.writing;
-  if (hasChanged && asleep && earlier->verdict.due == plan::Intent::Due::Sleep) {
-    statuses_->note(key.ns, entryAbout(key, Happening::Slept, earlier->verdict.reason + std::string(timeIsApproximate),
-                                       status->updated));
-  } else if (hasChanged && !asleep && wasRaised && decision.wantsUp && decision.due == plan::Intent::Due::Nothing &&
-             unit.unread.what.empty()) {
-    statuses_->note(key.ns,
-                    entryAbout(key, Happening::Woke, decision.reason + std::string(timeIsApproximate), leadsSince_));
+  const auto noteLate = [&](Happening event, const std::string& reason, Instant at) {
+    auto entry = entryAbout(key, event, reason + std::string(timeIsApproximate), at);
+    entry.isDoubtful = true;
+    statuses_->note(key.ns, std::move(entry));
+  };
+  using Due = plan::Intent::Due;
+  if (earlier != nullptr && earlier->asleep != asleep && !tracker.hasTurned && !tracker.writing) {
+    if (asleep && earlier->verdict.due == Due::Sleep) noteLate(Happening::Slept, earlier->verdict.reason, status->updated);
+    if (!asleep && wasRaised && decision.wantsUp && decision.due == Due::Nothing && unit.unread.what.empty())
+      noteLate(Happening::Woke, decision.reason, leadsSince_);
   }
   before.asleep = before.asleep || asleep || tracker.hasTurned;
   for (auto& entry :

@@ -89,20 +89,15 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   // Admission may drop the saved state from any write, even one that only corrects a note.
   if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
-  const auto earlierScaling = tracker.mayHaveScaled;
   const bool isANote =
       patch.changes.empty() && patch.object->saved.hasOriginals() && !patch.object->kind->isAutoscaler();
-  const bool isRewound = memory != nullptr && memory->rewound;
-  if (!patch.changes.empty() && tracker.marks.asleep != (patch.purpose == plan::Purpose::Sleep))
-    tracker.mayHaveScaled = patch.purpose == plan::Purpose::Sleep ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
   tracker.waitsForCopy = 0;
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
-               [this, &tracked, isOnlyAttempt, earlierScaling, isRewound, isANote,
+               [this, &tracked, isOnlyAttempt, isANote,
                 write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
                  const bool wroteNothing = result.failure && surelyWroteNothing(result.failure->cause);
-                 // A view that has gone back may catch up with an earlier write.
-                 if (wroteNothing || (result.failure && isRewound)) tracked.second.mayHaveScaled = earlierScaling;
+if (!wroteNothing) tellStatusOfWrite(tracked.second, write, !result.failure);
                  if (wroteNothing && isOnlyAttempt) plan::forgetAttempt(tracked.second.openHistory().memory, isANote);
                  tracked.second.writing = false;
                  tracked.second.rereadFirst = result.rereadFirst;

@@ -31,13 +31,15 @@ bool isATurn(HistoryEntry::Event event) {
 /// A second daemon, or one whose view has gone back, may tell of the same sleep or wake again.
 void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   constexpr Seconds sameTurn = std::chrono::minutes(10);
-  const auto since = entry.at - (entry.isDoubtful ? historyLength : sameTurn);
   const auto isTold = [&](const Symbol& name) {
     bool isToldLater = false;
-    for (auto other = history.rbegin(); other != history.rend() && other->at >= since; ++other) {
-      if (!isATurn(other->event) || std::ranges::count(other->workloads, name) == 0) continue;
-      if (other->at <= entry.at) return isToldLater || other->event == entry.event;
-      isToldLater = other->event == entry.event;
+    for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
+      if (other->at > entry.at + sameTurn || !isATurn(other->event) || std::ranges::count(other->workloads, name) == 0)
+        continue;
+      const bool isSame = other->event == entry.event;
+      if (entry.isDoubtful && isSame) return true;
+      if (!entry.isDoubtful && other->at <= entry.at) return isToldLater || isSame;
+      isToldLater = isSame;
     }
     return isToldLater;
   };
