@@ -115,15 +115,26 @@ std::string plainPunctuation(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  const auto isControl = [](unsigned char letter) { return letter < 0x20 || letter == 0x7f; };
+  // In UTF-8: the controls of ASCII, those from U+0080 on, and those that change the direction of the text.
+  const auto controlAt = [](std::string_view rest) -> std::size_t {
+    const auto has = [rest](std::size_t index, unsigned least, unsigned most) {
+      const unsigned letter = index < rest.size() ? static_cast<unsigned char>(rest[index]) : 0;
+      return least <= letter && letter <= most;
+    };
+    if (has(0, 0, 0x1f) || has(0, 0x7f, 0x7f)) return 1;
+    if (has(0, 0xc2, 0xc2) && has(1, 0x80, 0x9f)) return 2;
+    if (!has(0, 0xe2, 0xe2)) return 0;
+    return (has(1, 0x80, 0x80) && has(2, 0xaa, 0xae)) || (has(1, 0x81, 0x81) && has(2, 0xa6, 0xa9)) ? 3 : 0;
+  };
   std::string result;
-  while (true) {
-    const auto* control = std::ranges::find_if(text, isControl);
-    result.append(text.begin(), control);
-    if (control == text.end()) return result;
-    result += fmt::format("\\x{:02x}", static_cast<unsigned char>(*control));
-    text = {control + 1, text.end()};
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const auto control = text.substr(0, controlAt(text));
+    for (const auto byte : control) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    if (control.empty()) result += text.front();
+    text.remove_prefix(std::max<std::size_t>(control.size(), 1));
   }
+  return result;
 }
 
 std::string_view prefix(std::string_view text, std::size_t bytes) {

@@ -114,6 +114,8 @@ std::string formatTimestamp(Instant instant) {
 }
 
 std::string formatDuration(Seconds duration) {
+  if (const auto days = chrono::floor<chrono::days>(duration); days == duration && days.count() > 1)
+    return fmt::format("{}d", days.count());
   const chrono::hh_mm_ss parts(duration);
   std::string result;
   if (parts.hours().count() > 0) result += fmt::format("{}h", parts.hours().count());

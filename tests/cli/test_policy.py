@@ -134,7 +134,7 @@ def test_the_forms_of_status():
     assert lines(on(CLUSTER, "status", "namespaces", "-l", "env!=prod,env")) == [
         "NAMESPACE STATE ASLEEP NEXT CHANGE PHASE REASON",
         f"a down 1/2 Mon 11 Jan 08:00 UTC falling-asleep outside uptime {OFFICE}, from rule env=dev; still running: "
-        "Deployment web: the daemon has not put it down yet; if this lasts, look at the daemon's log",
+        "Deployment web: the daemon has not put it down yet; if this lasts, run `downscaler doctor`",
         "b up 0/1 - awake no schedule is set"]
 
 

@@ -67,7 +67,7 @@ def test_a_request_wakes_it_and_then_we_are_out_of_the_path(ns, shop, activate):
     shop.fall_asleep()
     ours = [entry["objectRef"]["resource"] for entry in ns.plane.audit()
             if entry["verb"] in ("create", "patch") and entry["objectRef"].get("namespace") == ns.name]
-    assert ours[:2] == ["endpointslices", "deployments"]
+    assert [resource for resource in ours if resource != "configmaps"][:2] == ["endpointslices", "deployments"]
     assert shop.slice()["metadata"]["ownerReferences"][0]["uid"] == shop.service.get()["metadata"]["uid"]
 
     body = os.urandom(20 << 20)
@@ -651,3 +651,13 @@ def test_a_pod_that_a_network_policy_refuses_wakes_nothing_and_is_not_passed_on(
     wait_for(lambda: shop.probe(direct=True))
     assert until_closed(shop.connect(sends=probe, source=stranger)).endswith(b"asleep\n")
     elsewhere.empty()
+
+
+def test_no_command_says_that_a_running_activator_is_off(ns, activate, shop, admin, account):
+    activate()
+    shop.fall_asleep()
+    team = account({"deployments statefulsets configmaps": "get list watch"})
+    wait_for(lambda: "the status of the daemon" in admin("status", kubeconfig=team).stderr)
+    for done in [admin("status", kubeconfig=team), admin("explain", "deploy/web", "-n", ns.name),
+                 admin("status", "-n", ns.name, f"--at={timestamp(60)}")]:
+        assert "web" in done.stdout and "activator" not in done.stdout + done.stderr

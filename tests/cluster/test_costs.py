@@ -148,7 +148,7 @@ def test_a_wait_for_another_namespace_is_named_and_a_sleep_there_warns(ns, plane
     eventually(lambda: web.annotation("downscaler/waiting-since") is not None, True)
     assert f"waiting for {data.name}/deployment/pg to be ready" in admin("status", "-n", ns.name, rules).stdout
     assert "stranded" not in admin("doctor", "-n", ns.name, rules).stdout
-    assert "other workloads depend on" in admin("sleep", f"ns/{data.name}", "--for=1h", rules).stderr
+    assert "a workload in another namespace wakes after it" in admin("sleep", f"ns/{data.name}", "--for=1h", rules).stderr
     data.empty()
 
 

@@ -99,7 +99,7 @@ def test_it_only_reads_and_says_what_rights_it_lacks(ns, plane, doctor, account)
     assert [finding["name"] for finding in doctor("-A")["findings"] if finding["check"] == "node-pinned"] == ["a"]
     limited = account({"deployments horizontalpodautoscalers namespaces pods": "get list"}, wide=True)
     assert "node-pinned: missing permission to list nodes" in doctor("-A", kubeconfig=limited)["notChecked"]
-    assert objects.run("report", env={"KUBECONFIG": str(limited)}).returncode == 0
+    assert objects.run("report", "--default-uptime=Mon-Fri 08:00-18:00 UTC", env={"KUBECONFIG": str(limited)}).returncode == 0
     assert {entry["verb"] for entry in plane.audit() if ns.name in entry["user"]["username"]} <= {"get", "list"}
 
 

@@ -70,7 +70,7 @@ def test_a_role_can_clean_up_twice_and_a_cancel_names_the_wakes_of_the_other_lev
     later = ns.create(deployment("later", downtime="always"))
     ns.stays(later.replicas, 3, seconds=1)
     done = admin("wake", target, "--cancel")
-    assert "back on its schedule" not in done.stdout and "is still held: the wake ci" in done.stderr
+    assert "back on its schedule" not in done.stdout and "It still has the wake ci" in done.stdout
     admin("wake", target, "--id=ci", "--cancel", **role)
     assert "has no wake ci on its workloads" in admin("wake", target, "--id=ci", "--cancel", **role).stdout
     eventually(web.replicas, 0)

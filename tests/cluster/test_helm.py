@@ -40,9 +40,10 @@ def test_the_schema_refuses_wrong_values(helm):
 
 
 def granted(objects, role, verb):
-    """The resources on which the Roles and ClusterRoles of that name allow the verb."""
+    """The resources on which the Roles and ClusterRoles of that name allow the verb, apart from the status."""
     return {resource for item in objects if item["metadata"]["name"] == role
-            for rule in item.get("rules", []) if verb in rule["verbs"] for resource in rule["resources"]}
+            for rule in item.get("rules", []) if verb in rule["verbs"] and rule.get("resourceNames") != ["downscaler-status"]
+            for resource in rule["resources"]}
 
 
 @pytest.mark.parametrize("values", [

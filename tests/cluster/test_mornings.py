@@ -33,7 +33,7 @@ def test_a_wake_up_expires_by_itself_and_needs_only_the_right_to_patch(ns, start
     daemon = start()
     eventually(web.replicas, 0)
     done = cli("wake", "deploy/web", "--for=5s", kubeconfig=account({"deployments": "patch"}))
-    assert done.stdout.startswith("deployment/web is awake until") and done.stderr == ""
+    assert done.stdout.startswith("deployment/web is to be awake until") and "not confirmed" in done.stdout
     daemon.says("0 -> 3", "a wake until")
     eventually(web.replicas, 0)
     assert web.annotation("downscaler/force-uptime") == "false"

@@ -61,8 +61,9 @@ def test_lists_come_in_pages(ns, cli, proxy):
 def test_idle_and_status_churn_cost_no_request_and_no_decision(ns, start, proxy):
     web = ns.create(deployment(replicas=0, uptime=f"until {timestamp(3600)}"))
     daemon = start("--interval=1", kubeconfig=proxy.kubeconfig, serve=True)
-    # With pods, HPAs, CronJobs, namespaces, nodes, definitions, two kinds of webhook, APIServices, and two ConfigMaps.
-    eventually(lambda: sum("watch=true" in head for head in proxy.heads), 12)
+    # With pods, HPAs, CronJobs, namespaces, nodes, definitions, two kinds of webhook, APIServices, and four of ConfigMaps.
+    eventually(lambda: sum("watch=true" in head for head in proxy.heads), 14)
+    wait_for(lambda: any(head.startswith("PATCH") and "downscaler-status" in head for head in proxy.heads))
     wait_for(lambda: any(head.startswith("PATCH") and "downscaler-settings" in head for head in proxy.heads))
     wait_for(lambda: any("downscaler-ledger-" in head for head in proxy.heads))
     before = len(proxy.heads), daemon.metric("decisions_total")

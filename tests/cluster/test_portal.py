@@ -280,7 +280,7 @@ def test_no_answer_is_no_and_a_lost_cluster_is_told(installed):
             proxy.rule = lambda link, head: fault(link) if "subjectaccessreviews" in head else None
             reply = portal.call("namespaces", newcomer(ADMIN, f"unlucky-{number}"))
             assert (reply["items"], reply["cluster"]["rightsKnown"]) == ([], False)
-            assert "could not be checked" in portal.call(f"namespaces/{team.name}/wake", ADMIN, TWO_HOURS, status=403)["error"]
+            assert "could not be checked" in portal.call(f"namespaces/{team.name}/wake", ADMIN, TWO_HOURS, status=503)["error"]
         proxy.rule = lambda link, head: None
         portal.shows(team.name, phase="asleep")
 
@@ -349,7 +349,8 @@ def test_admission_limits_the_account_to_requests(installed):
 def test_on_a_laptop_it_takes_a_token_and_acts_with_one_role(installed):
     team, plane = installed.team(deployment(), statefulset()), installed.plane
     for words in ["serviceaccount dev", "role dev --verb=get,list,watch,patch --resource=deployments,statefulsets",
-                  f"rolebinding dev --role=dev --serviceaccount={team.name}:dev"]:
+                  "role status --verb=get,list,watch --resource=configmaps --resource-name=downscaler-status",
+                  *(f"rolebinding {role} --role={role} --serviceaccount={team.name}:dev" for role in ["dev", "status"])]:
         installed.kubectl(f"-n {team.name} create {words}")
     kubeconfig = plane.write_kubeconfig({"token": plane.token_of(team.name, "dev")}, namespace=team.name)
     with stopping(Portal(kubeconfig, "ui", "--debug")) as portal, stopping(Portal(plane.kubeconfig, "ui")) as second:

@@ -83,7 +83,7 @@ def test_commands_go_by_what_is_published_and_in_a_dry_run_by_the_pod_spec(ns, r
     wait_for(lambda: release.settings.get().get("data"))
     daemon.kill()
     release.edit("policy.yaml", "rules: []")
-    done = release.ask("status")
+    done = release.ask("status", f"--at={timestamp(60)}")
     assert "from rule dev" in done.stdout and "(as published)" in done.stderr
 
     def give(flag):
@@ -91,11 +91,11 @@ def test_commands_go_by_what_is_published_and_in_a_dry_run_by_the_pod_spec(ns, r
         ns.plane.run("kubectl", *words, json.dumps([{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": flag}]))
 
     give("--dry-run")
-    wait_for(lambda: "a dry run" in release.ask("status").stderr)
-    assert "is awake" not in release.ask("wake", "--for=1h", code=1).stdout
-    release.ask("wake", "--cancel")
+    wait_for(lambda: "a dry run" in release.ask("status", f"--at={timestamp(60)}").stderr)
+    assert "is awake" not in release.ask("wake", "--for=1h", "--timeout=1s", code=1).stdout
+    release.ask("wake", "--cancel", "--timeout=0")
     give("--of-a-later-release")
-    assert "from rule dev" in release.ask("status").stdout
+    assert "from rule dev" in release.ask("status", f"--at={timestamp(60)}").stdout
 
 
 def test_a_typo_at_night_and_a_moved_pod_do_not_cost_the_morning(ns, release):
@@ -163,7 +163,8 @@ def test_what_is_published_who_reads_it_and_when_it_goes(ns, plane, release):
     assert (entry["format"], entry["deployment"]["name"], entry["deployment"]["revision"]) == (1, "night-downscaler", "1")
     assert {flag["name"]: flag["values"] for flag in entry["flags"]}["default-uptime"] == ["Mon-Sun 00:00-24:00 UTC"]
     assert entry["activityQuery"] and not [word for word in ["sesame", "http", "wiki"] if word in json.dumps(entry)]
-    assert [may_read(name) for name in ["downscaler-settings", "downscaler-control", "night-downscaler-files"]] == [True, True, False]
+    names = ["downscaler-settings", "downscaler-control", "night-downscaler-files"]
+    assert [may_read(name) for name in names] == [False] * 3
 
     daemon.stop()
     version = release.settings.get()["metadata"]["resourceVersion"]
@@ -171,8 +172,8 @@ def test_what_is_published_who_reads_it_and_when_it_goes(ns, plane, release):
     daemon.says("synced; watching")
     ns.stays(lambda: release.settings.get()["metadata"]["resourceVersion"], version, seconds=1)
 
-    release.install(rbac={"settingsReaders": []})
-    eventually(lambda: may_read("downscaler-settings"), False)
+    release.install(rbac={"settingsReaders": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "Group", "name": "system:authenticated"}]})
+    eventually(lambda: [may_read(name) for name in names], [True, True, False])
     assert release.entries() == [entry]
     daemon.stop()
     plane.run("helm", "uninstall", "night", "-n", ns.name)

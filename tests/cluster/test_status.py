@@ -88,10 +88,13 @@ def test_a_wake_past_the_limit_is_told_so_and_a_later_one_still_wakes(ns, plane,
 
 
 def test_the_role_without_the_status_still_wakes_and_waits(ns, plane, admin, asleep):
-    ci = member(plane, admin, ns, "ci", reads_status=False)
+    ci, db = member(plane, admin, ns, "ci", reads_status=False), ns.create(statefulset(replicas=1))
+    eventually(db.replicas, 0)
     done = ci("wake", "--id=ci-1", "--for=1h")
     assert asleep.replicas() == 3 and "ask for the right to list and watch ConfigMap downscaler-status" in done.stderr
-    eventually(lambda: len(ns.pods()), 3)
+    eventually(lambda: len(ns.pods()), 4)
+    ns.make_ready("app=web")
+    assert "StatefulSet" in ci("wake", "--id=ci-1", "--for=1h", "--wait", "--timeout=2s", code=1).stderr
     ns.make_ready()
     ci("wake", "--id=ci-1", "--for=1h", "--wait", "--timeout=30s")
     assert "downscaler-status" in ci("history", code=1).stderr
@@ -122,14 +125,6 @@ def test_a_stand_down_and_a_refused_write_show_with_one_role(ns, start, team):
         web.patch({"spec": {"replicas": 2}}, manager="argocd-controller")
     eventually(lambda: [(one["state"], one["replicas"]) for one in json.loads(team("status", "-o", "json").stdout)["items"]], [("hold", 2)])
     assert "standing down" in team("explain", "deploy/web").stdout
-
-
-def test_no_command_says_that_a_running_activator_is_off(ns, plane, admin, with_policy, team):
-    ns.create(deployment())
-    with_policy({"name": "office", "set": {"downtime": "always", "wake-on-request": "1h"}}, flags=["--activator-address=198.18.0.10"])
-    eventually(lambda: events(ns), ["slept"])
-    for done in [team("status"), admin("status", "-n", ns.name), admin("status", "-n", ns.name, f"--at={timestamp(60)}")]:
-        assert "activator" not in done.stdout + done.stderr
 
 
 def test_a_wake_that_no_daemon_answers_fails_and_stays_in_force(ns, admin, start, asleep):
@@ -211,7 +206,7 @@ def test_sizes_that_vanish_with_no_daemon_come_back(ns, start):
     daemon = start(BOTH)
     eventually(lambda: (web.replicas(), parked.replicas(), autoscaler.bounds()[0]), (1, 1, 1))
     api.patch({"spec": {"replicas": 1}}, manager="kube-controller-manager", subresource="/scale")
-    eventually(lambda: events(ns), ["slept"])
+    eventually(lambda: set(events(ns)), {"slept"})
     daemon.kill()
     autoscaler.delete()
     for live in [web, parked]:

@@ -22,7 +22,7 @@ CONTROL = "/api/v1/namespaces/downscaler/configmaps/downscaler-control"
 @pytest.fixture
 def team_config(account):
     """Much what the role `edit` gives."""
-    return account({"deployments statefulsets cronjobs horizontalpodautoscalers services pods": "get list watch patch"})
+    return account({"deployments statefulsets cronjobs horizontalpodautoscalers services pods configmaps": "get list watch patch"})
 
 
 @pytest.fixture
@@ -71,7 +71,8 @@ def test_rules_follow_labels_and_the_file(ns, plane, start, tmp_path):
     eventually(lambda: (web.replicas(), web.state()), (3, {}))
 
 
-def test_one_role_sees_what_the_daemon_wrote_and_no_guess(ns, asleep, team):
+def test_without_the_status_one_role_sees_what_the_daemon_wrote_and_no_guess(ns, asleep, admin, account):
+    team = functools.partial(admin, kubeconfig=account({"deployments statefulsets": "get list watch patch"}))
     web, _ = asleep
     ns.create(deployment("awake", exclude="true"))
     web.daemon.stop()
@@ -140,7 +141,7 @@ def test_what_one_role_asks_of_a_namespace_ranks_as_if_it_were_written_there(ns,
     web, db = asleep
     whole = f"namespace/{ns.name}"
     admin("wake", whole, "--id=ci", "--for=1h")
-    team("sleep", whole, "--for=1h")
+    assert "the wake ci" in team("sleep", whole, "--for=1h", code=1).stderr
     eventually(lambda: (web.replicas(), db.replicas()), (3, 2))
     admin("wake", whole, "--id=ci", "--cancel")
 
@@ -182,7 +183,7 @@ def test_restore_ignores_a_pause_and_namespaces_go_by_label(ns, plane, admin):
     other, web = Space(plane), ns.create(deployment(replicas=0, original_replicas=3))
     for space in [ns, other]:
         label(space, team=ns.name)
-    assert admin("pause", "namespace", "-l", f"team={ns.name}", "--for=1h").stdout.count("is paused until") == 2
+    assert admin("pause", "namespace", "-l", f"team={ns.name}", "--for=1h").stdout.count("is to be paused until") == 2
     assert "for ever" in admin("pause", "deploy/web", "-n", ns.name, code=2).stderr
     admin("restore", "-n", ns.name)
     assert (web.replicas(), other.annotation("downscaler/pause") is None) == (3, False)

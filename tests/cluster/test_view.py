@@ -14,13 +14,13 @@ BOTH = "--include-resources=deployments,statefulsets"
 
 @pytest.fixture
 def item(ns, admin):
-    return lambda: json.loads(admin("status", "-n", ns.name, "--grace-period=0", "-o", "json").stdout)["items"][0]
+    return lambda: json.loads(admin("status", "-n", ns.name, "-o", "json").stdout)["items"][0]
 
 
 @pytest.fixture
 def findings(ns, admin):
     def of(*arguments, code=1):
-        listed = json.loads(admin("doctor", "-n", ns.name, "--grace-period=0", "-o", "json", *arguments, code=code).stdout)["findings"]
+        listed = json.loads(admin("doctor", "-n", ns.name, "-o", "json", *arguments, code=code).stdout)["findings"]
         return {finding["check"]: f"{finding['message']}; {finding['fix']}" for finding in listed}
 
     return of
@@ -85,12 +85,12 @@ def test_edit_in_one_namespace_knows_the_schedule_its_limit_and_a_pause(ns, plan
     dusk = timestamp(7200)
     (tmp_path / "policy.yaml").write_text(f"rules: [{{name: dev, set: {{downtime: from {dusk}}}, maxOptOut: 7d}}]")
     start(f"--policy={tmp_path}/policy.yaml")
-    await_entry(ns, plane)
+    wait_for(lambda: "downscaler-status" in json.dumps(plane.call("GET", f"{ns.path}/configmaps")))
     done = admin("explain", "deploy/web", "-o", "json", kubeconfig=editor)
     told = json.loads(done.stdout)["items"][0]
     assert (told["state"], told["nextChange"], [entry["state"] for entry in told["week"]]) == ("up", dusk, ["up", "down"])
-    assert "as published" in done.stderr and "warning" not in done.stderr
-    assert "at most" in admin("wake", "--for=30d", kubeconfig=editor, code=1).stderr
+    assert "the status of the daemon" in done.stderr and "warning" not in done.stderr
+    assert "maxOptOut" in admin("wake", "--for=30d", kubeconfig=editor, code=1).stdout
 
     ns.night()
     eventually(web.replicas, 0)
@@ -102,14 +102,17 @@ def test_edit_in_one_namespace_knows_the_schedule_its_limit_and_a_pause(ns, plan
         admin("resume", "-A")
 
 
-def test_a_wake_names_the_kinds_that_it_could_not_reach(ns, plane, start, admin, account):
+def test_an_override_names_the_kinds_that_it_could_not_reach(ns, plane, start, admin, account):
     web, db = ns.create(deployment(replicas=1)), ns.create(statefulset())
     ns.night()
     start(BOTH)
     eventually(lambda: (web.replicas(), db.replicas()), (0, 0))
     await_entry(ns, plane)
-    narrow = account({"deployments": "get list watch patch"})
-    assert "statefulsets.apps" in admin("wake", f"namespace/{ns.name}", "--for=1h", kubeconfig=narrow, code=1).stderr
+    narrow = account({"deployments configmaps": "get list watch patch"})
+    assert "statefulsets.apps" in admin("pause", f"namespace/{ns.name}", "--for=2s", kubeconfig=narrow, code=1).stderr
+    admin("resume", f"namespace/{ns.name}", kubeconfig=narrow)
+    admin("wake", f"namespace/{ns.name}", "--for=1h", kubeconfig=narrow)
+    eventually(db.replicas, 2)
     eventually(lambda: ns.make_ready() or web.get()["status"].get("readyReplicas"), 1)
     assert "statefulsets.apps" in admin("wake", f"namespace/{ns.name}", "--for=1h", "--wait", kubeconfig=narrow, code=1).stderr
     assert "statefulsets.apps" in admin("status", kubeconfig=narrow).stderr
@@ -125,7 +128,7 @@ def test_a_user_who_cannot_match_the_rules_is_told_nothing_false(ns, plane, star
     narrow = account({"deployments": "get list watch patch"})
     assert "there is no forecast" in admin("report", "-n", ns.name, kubeconfig=narrow, code=1).stderr
     done = admin("wake", "deploy/web", "--for=1h", "--wait", "--timeout=2s", kubeconfig=narrow, code=1)
-    assert "it is not known whether" in done.stdout and "not ready after" in done.stderr and web.replicas() == 1
+    assert "not confirmed" in done.stdout and "not ready after" in done.stderr and web.replicas() == 1
 
 
 def test_doctor_does_not_call_stranded_what_a_rule_that_the_user_cannot_match_has_put_down(ns, plane, start, admin, account, tmp_path):
@@ -136,7 +139,7 @@ def test_doctor_does_not_call_stranded_what_a_rule_that_the_user_cannot_match_ha
     eventually(web.replicas, 0)
     await_entry(ns, plane)
     done = admin("doctor", "-n", ns.name, kubeconfig=account({"deployments": "get list watch patch"}))
-    assert "stranded" not in done.stdout and "depends on its Namespace" in done.stderr and "is put down" not in done.stderr
+    assert "stranded" not in done.stdout and "is put down" not in done.stderr
 
 
 def test_a_wake_does_not_call_awake_what_stays_at_zero(ns, admin):

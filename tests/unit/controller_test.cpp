@@ -460,15 +460,19 @@ class Undone : public Controlling {
  protected:
   void undoWith(std::function<void(Object&)> undo) {
     sim.server.onOurPatch = [this, undo = std::move(undo)](const Stored&, const Stored& after, bool) {
+      ++landed;
       if (after.id == web) sim.loop.spawn(Millis(50), [this, undo] { sim.store.change(web, undo); });
     };
     requests.clear();
   }
 
   void expectAFightOfAtMost(int writes) {
-    EXPECT_THAT(requestsWith("PATCH /apis"), AllOf(testing::Ge(3), testing::Le(writes)));
+    EXPECT_THAT(landed, AllOf(testing::Ge(3), testing::Le(writes)));
+    EXPECT_LE(requestsWith("PATCH /apis"), landed + 2) << "Only a write that crosses an undo may conflict.";
     EXPECT_THAT(sim.story, Contains(HasSubstr("something keeps undoing the write")).Times(1));
   }
+
+  int landed = 0;
 };
 
 TEST_F(Undone, TheTimeOfARequestIsWrittenOnlyAFewTimes) {

@@ -22,6 +22,7 @@ TEST(Time, ReadsDurationsOfBothPeers) {
 
 TEST(Text, KeepsSomeonesValueOnOneLine) {
   EXPECT_EQ(text::printable("a\nb\x1b[2J").find_first_of("\n\x1b"), std::string::npos);
+  EXPECT_EQ(text::printable("é\u009b“\u2069"), R"(é\xc2\x9b“\xe2\x81\xa9)");
   EXPECT_LT(text::quote(std::string(100'000, 'x')).size(), 300);
 }
 
