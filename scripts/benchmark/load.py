@@ -1,6 +1,8 @@
 """The objects of the benchmark."""
 
-from plane import Json
+import json
+
+from plane import Json, timestamp
 
 NAMESPACES, WORKLOADS, HPAS, PODS, NODES, RULES = 700, 10_000, 3_000, 30_000, 60, 200
 CRON_JOBS, WATCHED_NODES = 2000, 1000
@@ -21,6 +23,14 @@ def policy(changed: bool) -> Json:
                          | {"selector": f"tier in (backend,t{team})"} for team in range(1, RULES)]
     first = {"name": "one", "namespaces": namespace_of(1), "set": {"downtime": "always" if changed else "never"}}
     return {"schedules": {"open": {"uptime": "Mon-Sun 00:00-24:00 Europe/Berlin"}}, "rules": [first, *rules]}
+
+
+def history(entries: int) -> str:
+    """Of the last ten days, with ten workloads in each entry."""
+    names = [f"deployment/{name_of(number)}" for number in range(0, WORKLOADS, NAMESPACES)][:10]
+    return json.dumps({"statusFormat": 1, "entries": [
+        {"at": timestamp(1728 * (index - entries) - 7200), "event": "late", "reason": "its image cannot be pulled", "by": "",
+         "workloads": names} for index in range(entries)]}, separators=(",", ":"))
 
 
 def name_of(number: int) -> str:

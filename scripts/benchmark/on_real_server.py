@@ -166,6 +166,39 @@ def status_of_one_namespace(plane: Plane) -> None:
          f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms, {ours / theirs:.2f} x")
 
 
+def wake_of_one_namespace(plane: Plane) -> None:
+    with Daemon(plane.kubeconfig, *NIGHT, "--downtime-replicas=1"):
+        time.sleep(10)
+        cost = run(plane.kubeconfig, "wake", f"namespace/{namespace_of(1)}", "--for=1h", "--debug")
+        requests = len(re.findall(r"[A-Z]+ /api\S+", cost.log))
+        show("`wake` on a Namespace, until the daemon's answer", f"{cost.seconds * 1000:.0f} ms, {requests} requests")
+
+
+def long_histories(plane: Plane) -> None:
+    """A dusk with an empty history in each namespace, and one with a full one."""
+    def status_path(number: int) -> str:
+        return f"/api/v1/namespaces/{namespace_of(number)}/configmaps/downscaler-status"
+
+    def dusk(history: str) -> None:
+        key = next(key for key in plane.call("GET", status_path(0))["data"] if key.startswith("history"))
+        for_each(range(NAMESPACES), lambda number: plane.send("PATCH", status_path(number), {"data": {key: history}}, MERGE_PATCH))
+        before = floor_time(plane)
+        edge, evening = soon(8)
+        with Daemon(plane.kubeconfig, f"--default-downtime=from {evening}") as daemon:
+            await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
+            wait_for(lambda: '"slept"' in plane.call("GET", status_path(NAMESPACES - 1))["data"][key][-2000:], "the histories", 120)
+            wave, cost = max(daemon.times_of("scale down")) - edge, f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB"
+        after = floor_time(plane)
+        show(f"The daemon's sleeping wave, with histories of {len(history) // 1024} KiB",
+             f"{wave:.1f} s; {2 * wave / (before + after):.2f} x its floors of {before:.1f} and {after:.1f} s; {cost}")
+        run(plane.kubeconfig, "--once")
+
+    dusk(load.history(0))
+    dusk(load.history(500))
+    show("`history -n NAME`", str(run(plane.kubeconfig, "history", "-n", namespace_of(1))))
+    show("`history -A --since 1h`", str(run(plane.kubeconfig, "history", "-A", "--since=1h")))
+
+
 def policy_reload(plane: Plane) -> None:
     path = plane.folder / "policy.yaml"
     path.write_text(json.dumps(load.policy(changed=False)))
@@ -219,6 +252,7 @@ def measure(plane: Plane) -> None:
     fill(plane)
     morning(plane, single_passes(plane))
     idle(plane)
+    long_histories(plane)
     failover(plane)
     short_period(plane)
     policy_reload(plane)
@@ -227,4 +261,5 @@ def measure(plane: Plane) -> None:
     with_hpas_and_pods(plane)
     show("`doctor` on that cluster, with 60 nodes", str(run(plane.kubeconfig, "doctor", *NIGHT, code=1)))
     show("`report --html` on it", str(run(plane.kubeconfig, "report", "--html=-", *NIGHT)))
+    wake_of_one_namespace(plane)
     status_of_one_namespace(plane)

@@ -79,10 +79,10 @@ void printText(const operations::Explanation& unit, Instant at, const Terminal& 
   };
   print(terminal.paint(unit.key.describe(), Colour::Bold) + "\n");
   line("State:", describeState(unit), colourOf(unit.state));
-  line("Because:", unit.reason);
+  line("Because:", withLocalTimes(unit.reason, at));
   line("Phase:", cellOf(unit.phase).text, cellOf(unit.phase).colour);
   if (const auto& obstacle = unit.obstacle) {
-    line("Cause:", obstacle->message, obstacle->isError() ? Colour::Red : Colour::None);
+    line("Cause:", withLocalTimes(obstacle->message, at), obstacle->isError() ? Colour::Red : Colour::None);
     if (!obstacle->fix.empty()) line("Fix:", obstacle->fix);
   }
   if (unit.readyReplicas) line("Ready:", describeReadiness(unit));
@@ -95,7 +95,7 @@ void printText(const operations::Explanation& unit, Instant at, const Terminal& 
   if (!unit.stillToDo.empty()) line("Still to do:", unit.stillToDo);
   const auto* none = unit.week.back().state == plan::State::Unknown ? "unknown" : "none";
   line("Next change:", unit.nextChange ? formatMoment(*unit.nextChange, at) : none);
-  for (const auto& warning : unit.warnings) line("Warning:", warning.describe(), Colour::Yellow);
+  for (const auto& warning : unit.warnings) line("Warning:", withLocalTimes(warning.describe(), at), Colour::Yellow);
   std::vector<std::vector<Cell>> rows;
   rows.reserve(unit.settings.size());
   for (const auto& [key, value, source, isDefault] : unit.settings) {
@@ -119,7 +119,7 @@ void printByWeek(const operations::Answer<operations::Explanation>& answer, cons
                              {describeState(unit), colourOf(unit.state)},
                              {unit.nextChange ? formatMoment(*unit.nextChange, answer.at) : "-"},
                              cellOf(unit.phase),
-                             {describeReason(unit)}});
+                             {withLocalTimes(describeReason(unit), at)}});
   }
   for (auto& [week, rows] : groups) {
     if (&week != &groups.front().first) print("\n");

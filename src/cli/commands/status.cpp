@@ -92,7 +92,7 @@ class Printer {
             {fmt::format("{}/{}", ns.asleep, ns.workloads)},
             changeOf(ns.nextChange, at),
             cellOf(ns.phase),
-            {describeReason(ns)}};
+            {withLocalTimes(describeReason(ns), at)}};
   }
 
   [[nodiscard]] Row rowOf(const UnitStatus& unit, Instant at) const {
@@ -115,7 +115,7 @@ class Printer {
       for (const auto& warning : unit.warnings) codes.emplace_back(nameOf(warning.code));
       row.insert(row.end(), {{orDash(autoscalers)}, {orDash(codes)}});
     }
-    row.insert(row.end(), {cellOf(unit.phase), {describeReadiness(unit)}, {describeReason(unit)}});
+    row.insert(row.end(), {cellOf(unit.phase), {describeReadiness(unit)}, {withLocalTimes(describeReason(unit), at)}});
     return row;
   }
 

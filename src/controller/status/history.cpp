@@ -8,6 +8,8 @@ namespace {
 constexpr std::array<std::string_view, 8> eventNames{"slept",   "woke",    "ready",  "late",
                                                      "kept-up", "refused", "paused", "resumed"};
 
+constexpr Seconds sameChange = std::chrono::minutes(2);
+
 std::size_t namedInBoth(const HistoryEntry& one, const HistoryEntry& other) {
   return static_cast<std::size_t>(std::ranges::count_if(
       one.workloads, [&](const Symbol& name) { return std::ranges::count(other.workloads, name) > 0; }));
@@ -32,16 +34,15 @@ bool isATurn(HistoryEntry::Event event) {
 void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   constexpr Seconds sameTurn = std::chrono::minutes(10);
   const auto isTold = [&](const Symbol& name) {
-    bool isToldLater = false;
+    bool isLatest = true;
     for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
-      if (other->at > entry.at + sameTurn || !isATurn(other->event) || std::ranges::count(other->workloads, name) == 0)
-        continue;
-      const bool isSame = other->event == entry.event;
-      if (entry.isDoubtful && isSame) return true;
-      if (!entry.isDoubtful && other->at <= entry.at) return isToldLater || isSame;
-      isToldLater = isSame;
+      if (!isATurn(other->event) || std::ranges::count(other->workloads, name) == 0) continue;
+      const auto within = isLatest || entry.isDoubtful ? sameTurn : sameChange;
+      if (other->event == entry.event && std::chrono::abs(other->at - entry.at) <= within) return true;
+      if (other->at <= entry.at && !entry.isDoubtful) break;
+      isLatest = false;
     }
-    return isToldLater;
+    return false;
   };
   std::erase_if(entry.workloads, isTold);
 }
@@ -81,7 +82,7 @@ void addEntry(History& history, HistoryEntry entry) {
   if (entry.workloads.empty()) return;
   // Workloads that woke together become ready one by one, and their entry has the time of the last.
   const bool isReady = entry.event == HistoryEntry::Event::Ready;
-  const Seconds together = std::chrono::minutes(isReady ? 60 : 2);
+  const Seconds together = isReady ? std::chrono::hours(1) : sameChange;
   for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - together; ++other) {
     const bool isAlike = std::tie(other->event, other->reason, other->by, other->isDoubtful) ==
                          std::tie(entry.event, entry.reason, entry.by, entry.isDoubtful);

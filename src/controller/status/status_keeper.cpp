@@ -211,7 +211,6 @@ void StatusKeeper::checkVersions() {
     const auto* version = watchedVersion(ns);
     if ((version != nullptr ? *version : "") == place->memory.stored.version) continue;
     place->memory.isVerified = false;
-    place->wasEdited = true;
     const auto now = loop_.now();
     const auto time = std::max(place->repairs.nextTry(), now);
     enqueue(ns, *place, time == now ? Queue::Usual : Queue::Later, time);
@@ -265,12 +264,11 @@ void StatusKeeper::ended(Symbol ns) {
   auto& place = places_.at(ns);
   const auto now = place.updatedAt = loop_.now();
   if (update.mapped().hasWritten()) place.writes.wrote(now);
-  if (update.mapped().hasWritten() && place.wasEdited) place.repairs.wrote(now);
+  if (update.mapped().hasRepaired()) place.repairs.wrote(now);
   if (const auto& failure = update.mapped().failure()) {
     failed(ns, place, *failure);
   } else {
     place.failures = 0;
-    place.wasEdited = false;
     failing_.erase(ns);
     isTooSlow_ = isTooSlow_ && !hooks_.isQuiet();
     if (!place.memory.news.empty()) changed(ns, Change::Decision, false);

@@ -66,7 +66,6 @@ class StatusKeeper {
     net::TimePoint urgentUntil;
     std::optional<std::pair<Queue, net::TimePoint>> due;
     unsigned failures = 0;
-    bool wasEdited = false;  ///< By someone else, since our last update.
   };
 
   [[nodiscard]] kube::Store<std::string>::Handlers handlersFor(bool ofCluster);

@@ -132,6 +132,8 @@ void StatusUpdate::write() {
                    failure_ = response.ok() ? kube::unreadable("it is not the ConfigMap") : response;
                    return;
                  }
+                 hasRepaired_ = std::exchange(memory_.writtenPrint, after.print) == after.print &&
+                                memory_.stored.print != after.print;
                  memory_.stored = after;
                  memory_.stored.version = version;
                  memory_.isVerified = memory_.isKnown = hasWritten_ = true;

@@ -17,6 +17,7 @@ struct StatusMemory {
   History news;
   History sent;  ///< News whose write may or may not have landed.
   std::uint64_t sentPrint = 0;
+  std::uint64_t writtenPrint = 0;  ///< Of all but the history, as we last wrote it.
   std::optional<Instant> nextChange;
 };
 
@@ -61,6 +62,8 @@ class StatusUpdate {
 
   [[nodiscard]] bool hasNewSizes() const { return progress_.hasNewSizes; }
   [[nodiscard]] bool hasWritten() const { return hasWritten_; }
+  /// It has put back what someone else had changed.
+  [[nodiscard]] bool hasRepaired() const { return hasRepaired_; }
   [[nodiscard]] const std::optional<kube::Response>& failure() const { return failure_; }
 
  private:
@@ -79,6 +82,7 @@ class StatusUpdate {
   std::optional<History> history_;  // Set if it has been read.
   std::optional<kube::Response> failure_;
   bool hasWritten_ = false;
+  bool hasRepaired_ = false;
   kube::Pipeline steps_;
 };
 

@@ -60,7 +60,7 @@ function workloadItem(workload) {
     element("div", [element("h3", [name, " ", element("small", [kind])]), element("p", [badge, " ", size])], {class: "heading"}),
     ...(obstacle ? [noticeOf(obstacle.cause, obstacle.fix, obstacle.failed ? "failure" : "obstacle")] : []),
     ...workload.autoscalers.map((autoscaler) => element("p", [autoscalerInWords(autoscaler)])),
-    element("p", [element("b", [`${plan}${nextChange ? ` ${until(nextChange)}` : ""}: `]), ...prose(workload.reason)]),
+    element("p", [element("b", [`${plan}${nextChange ? ` ${until(nextChange)}` : ""}: `]), ...prose(inLocalTime(workload.reason))]),
     ...(workload.wakeAheadSeconds ? [element("p", [`It wakes ${timeToReady(workload.wakeAheadSeconds)} ahead.`])] : []),
     ...warnings.map(({message, fix}) => noticeOf(message, fix, "caution")),
     settings,

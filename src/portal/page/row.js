@@ -71,7 +71,7 @@ function causesIn(ns, most) {
       .map((cause) => ({...cause, reason: `still runs: ${cause.reason}`}));
   const holdouts = ns.holdouts.map((cause) => ({...cause, reason: `does not follow the request: ${cause.reason}`}));
   return [...notReady, ...running, ...holdouts, ...ns.stopped].slice(0, most).map((cause) => element("p",
-      [element("b", [nameOf(cause)]), " ", ...prose(cause.reason), ...(cause.fix ? prose(`; ${cause.fix}`) : [])],
+      [element("b", [nameOf(cause)]), " ", ...prose(inLocalTime(cause.reason)), ...(cause.fix ? prose(`; ${cause.fix}`) : [])],
       {class: cause.failed ? "failure" : "note"}));
 }
 
@@ -116,7 +116,7 @@ function statusOf(ns, whole) {
     ...(ns.phase === "waking" ? [element("progress", [], {"max": ns.meantToBeUp, "value": ns.ready, "aria-label": "Workloads ready"})] : []),
     ...(ns.request ? [element("p", [requestInWords(ns.request)], {class: "note"})] : []),
     ...wakesIn(ns, whole ? Infinity : 2),
-    ...((whole || ns.state === "hold") && !ns.request ? [element("p", prose(sentence(ns.reason)), {class: "note"})] : []),
+    ...((whole || ns.state === "hold") && !ns.request ? [element("p", prose(sentence(inLocalTime(ns.reason))), {class: "note"})] : []),
     ...causesIn(ns, whole ? 10 : 1),
     ...failureIn(ns),
     ...(links.length && (whole || ns.phase !== "asleep") ? [element("p", links, {class: "links"})] : []),
