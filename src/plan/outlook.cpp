@@ -39,14 +39,12 @@ std::size_t printOf(const Assessment& assessment) {
       if (spans.key == policy::Key::ExcludeUntil) add(seconds(spans.schedule->absolute.front().end));
     }
   };
-  const auto& unit = *assessment.unit;
   for (const auto& entry : assessment.policy->entries) add(entry.source.level);
   if (assessment.workload) addMember(*assessment.workload);
   std::ranges::for_each(assessment.autoscalers, addMember);
   add(assessment.workload.has_value(), assessment.relevant, assessment.invalid.empty(), assessment.restoresExcluded());
   add(assessment.forcingPod != nullptr, assessment.peer != nullptr, assessment.matchedRules.lock,
       assessment.matchedRules.limit);
-  add(assessment.whatIsUnread().empty(), unit.unread.lacksObjects, unit.unread.lacksSchedule, unit.unread.jobs);
   add(assessment.graceEnd > assessment.observedAt ? seconds(assessment.graceEnd) : 0);
   add(assessment.lead.length.count(), seconds(assessment.lead.wokenUpTo), runsAtNight(assessment));
   for (const auto& granted : assessment.overrides) {
@@ -58,10 +56,13 @@ std::size_t printOf(const Assessment& assessment) {
   return print;
 }
 
-std::size_t printOfNeighbours(const Assessment& assessment) {
+std::size_t printOfSurroundings(const Assessment& assessment) {
   const auto& unit = *assessment.unit;
   std::size_t print = 0;
   const auto add = [&print](const auto&... values) { (boost::hash_combine(print, values), ...); };
+  const std::array lacks{!assessment.whatIsUnread().empty(), unit.unread.lacksObjects, unit.unread.lacksSchedule,
+                         unit.unread.jobs};
+  if (std::ranges::count(lacks, true) > 0) add(lacks);
   if (const auto revision = assessment.activity->revision(); revision != 0)
     add(revision, isAsleep(unit), unit.key.type.view());
   if (const auto* node = assessment.index->nodeOf(unit.key); node != nullptr && !node->dependents.empty())
@@ -73,7 +74,7 @@ Outlook::Outlook(const Assessment& assessment) : assessment_(assessment) {
   constexpr std::size_t mostKept = 4096;
   auto& all = assessment.index->outlooks;
   if (all.size() >= mostKept) all.clear();
-  auto& known = all[printOf(assessment) ^ printOfNeighbours(assessment)];
+  auto& known = all[printOf(assessment) ^ printOfSurroundings(assessment)];
   if (known == nullptr || !beginsAt(*known, assessment.observedAt)) {
     schedule::Moment moment(assessment.observedAt);
     known = std::make_shared<KnownStretches>(KnownStretches{{{moment.now(), looksAt(assessment, moment)}}});

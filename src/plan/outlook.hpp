@@ -35,8 +35,8 @@ using Outlooks = std::unordered_map<std::size_t, std::shared_ptr<KnownStretches>
 
 /// The two together are of all that the rules go by.
 std::size_t printOf(const Assessment& assessment);
-/// 0 if they do not count.
-std::size_t printOfNeighbours(const Assessment& assessment);
+/// Of its neighbours, and of what cannot be read; 0 if neither counts.
+std::size_t printOfSurroundings(const Assessment& assessment);
 
 /// A unit's future, from the time of its assessment on. It is searched only as far as it is asked for.
 class Outlook {

@@ -71,8 +71,9 @@ PrintOfFuture Planner::printOfFuture(const workload::Unit& unit, Instant now) co
   night.outcome = outcome::Down{cause::LatestPeriod{}};
   Decision decision{{.state = State::Down}};
   Steps(assessment, night, decision).take();
-  if (decision.obstacle) add(decision.obstacle->message);
-  return {print, printOfNeighbours(assessment)};
+  auto surroundings = printOfSurroundings(assessment);
+  if (decision.obstacle) boost::hash_combine(surroundings != 0 ? surroundings : print, decision.obstacle->message);
+  return {print, surroundings};
 }
 
 std::optional<Instant> Planner::nextChange(const workload::Unit& unit, const Decision& present, Instant now) const {

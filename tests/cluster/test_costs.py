@@ -248,13 +248,20 @@ def test_a_cycle_across_namespaces_is_named_and_holds_nothing_up(ns, plane, star
     other.empty()
 
 
-def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped):
+def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, admin, cluster_scoped):
     plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "ours", "labels": {"karpenter.sh/nodepool": "system"}}})
     system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always") for name in ["system", "gpus"])
     daemon = start(EXAMPLE, env={"NODE_NAME": "ours"})
     eventually(gpus.spec, {"limits": {"cpu": "0"}})
     daemon.says("WARNING", "system", "daemon")
     assert system.spec() == {"limits": {"cpu": "100"}}
+
+    def states(*flags):
+        return {item["name"]: item["state"] for item in json.loads(admin("status", "-A", "-o", "json", *flags).stdout)["items"]
+                if item["kind"] == "NodePool"}
+
+    eventually(states, {"system": "hold", "gpus": "down"})
+    eventually(lambda: states(f"--at={timestamp(60)}"), {"system": "hold", "gpus": "down"})
     gpus.annotate(downtime="never")
     eventually(gpus.spec, {"limits": {"cpu": "100"}})
     plane.call("DELETE", "/api/v1/nodes/ours")

@@ -136,6 +136,13 @@ def test_a_wake_that_no_daemon_answers_fails_and_stays_in_force(ns, admin, start
     eventually(asleep.replicas, 3)
 
 
+def test_doctor_blames_a_daemon_whose_pod_is_pending_and_not_the_team(ns, admin):
+    ns.create(deployment(replicas=0, original_replicas=3, asleep_until=timestamp(-3600)))
+    [finding] = [one for one in json.loads(admin("doctor", "-n", ns.name, "-o", "json", code=1).stdout)["findings"]
+                 if one["check"] == "stranded"]
+    assert (finding["namespace"], finding["name"]) == ("downscaler", "downscaler") and "Pending" in finding["fix"]
+
+
 def test_a_status_whose_next_change_is_long_past_says_that_the_daemon_has_not_acted(ns, start, team):
     ns.create(deployment())
     dawn, past = timestamp(7200), timestamp(-600)

@@ -31,7 +31,12 @@ def test_install_sleep_and_uninstall(release, apps, roles_only):
     eventually(lambda: len(apps.events("ScaleDown")), 1)
     assert "WARNING" not in release.log()
 
+    def statuses():
+        return apps.plane.run("kubectl", "-n", apps.name, "get", "configmaps", "--field-selector=metadata.name=downscaler-status", "-o=yaml")
+
+    eventually(lambda: '"event":"slept"' in statuses(), True)
     release.uninstall()
+    assert "slept" not in statuses()
     assert (web.replicas(), web.state(), release.leftovers()) == (2, {}, [])
     eventually(lambda: answer_of(front), "1", PATIENCE)
     eventually(release.pods, [], PATIENCE)

@@ -57,7 +57,7 @@ struct Affected {
 /// Equal for units whose settings and timelines differ only in the name of the workload that they come from.
 struct PrintOfFuture {
   std::size_t own = 0;
-  std::size_t ofNeighbours = 0;  ///< 0 if they do not count. It changes whenever one of them does.
+  std::size_t ofSurroundings = 0;  ///< Its neighbours, and what cannot be read. 0 if neither counts.
 };
 
 /// Decides what becomes of a unit. It does no I/O and is told the time.

@@ -119,7 +119,7 @@ void printByWeek(const operations::Answer<operations::Explanation>& answer, cons
                              {describeState(unit), colourOf(unit.state)},
                              {unit.nextChange ? formatMoment(*unit.nextChange, answer.at) : "-"},
                              cellOf(unit.phase),
-                             {withLocalTimes(describeReason(unit), at)}});
+                             {withLocalTimes(describeReason(unit), answer.at)}});
   }
   for (auto& [week, rows] : groups) {
     if (&week != &groups.front().first) print("\n");

@@ -66,7 +66,7 @@ std::span<const plan::SizeCopy> StatusDraft::add(const workload::Unit& unit, con
   forEachWordOf(SharedDecision::unnamed(told, unit.key), asleep, [&](std::string_view words) { print.add(words); });
   const auto future = planner_.printOfFuture(unit, now);
   const auto [place, isNew] =
-      placesByPrint_.try_emplace(print.value() ^ future.own ^ future.ofNeighbours, status.decisions.size());
+      placesByPrint_.try_emplace(print.value() ^ future.own ^ future.ofSurroundings, status.decisions.size());
   if (isNew) status.decisions.push_back(shared(unit, decision, future, now));
   status.units.emplace_hint(status.units.end(), unit.key, place->second);
 
@@ -88,11 +88,12 @@ SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decis
   // It is written again at its next change, and until then a reader must find a whole week.
   const auto until = one.verdict.nextChange.value_or(now) + schedule::oneWeek + (2 * longestLagOfAWeek);
   const auto present = std::hash<std::string>{}(
-      fmt::format("{} {} {} {}", future.ofNeighbours, formatTimestamp(one.verdict.nextChange.value_or(Instant())),
+      fmt::format("{} {} {} {}", future.ofSurroundings, formatTimestamp(one.verdict.nextChange.value_or(Instant())),
                   decision.state == plan::State::Hold && one.asleep, one.verdict.reason));
-  const auto key = future.own ^ (future.ofNeighbours != 0 ? std::hash<std::string>{}(unit.key.describe()) : present);
+  const auto key = future.own ^ (future.ofSurroundings != 0 ? std::hash<std::string>{}(unit.key.describe()) : present);
   if (const auto found = weeks_.find(key); found != weeks_.end()) {
-    const auto& known = found->second;
+    auto& known = found->second;
+    known.isInUse = true;
     if (known.present == present || (known.since <= now && now < known.since + longestLagOfAWeek)) {
       lags = lags || known.present != present;
       one.details = known.details;
@@ -101,7 +102,10 @@ SharedDecision StatusDraft::shared(const workload::Unit& unit, const plan::Decis
   }
   one.details = SharedDecision::unnamed(plan::detailsOf(unit, planner_, now, until, mostStretches), unit.key);
   if (auto& last = one.details->week.back(); !one.verdict.nextChange && last.end == until) last.end = endOfTime;
-  if (weeks_.size() == mostKept) weeks_.clear();
+  while (weeks_.size() >= mostKept) {
+    std::erase_if(weeks_, [](const auto& entry) { return !entry.second.isInUse; });
+    for (auto& entry : weeks_) entry.second.isInUse = false;
+  }
   if (one.details->week.size() <= usualStretches) weeks_[key] = {*one.details, present, now};
   return one;
 }

@@ -10,14 +10,15 @@ std::uint32_t gistOf(const plan::Decision& decision, bool asleep);
 
 struct KnownDetails {
   plan::Details details;
-  std::size_t present = 0;  ///< A print of the decision and the neighbours at that time.
+  std::size_t present = 0;  ///< A print of the decision and the surroundings at that time.
   Instant since;
+  bool isInUse = false;  ///< It has been asked for since room was last made.
 };
 
-/// Those that were worked out lately. Units whose neighbours do not count share them.
+/// Those that were worked out lately. Units whose surroundings do not count share them.
 using SharedDetails = std::map<std::uint64_t, KnownDetails>;
 
-/// Each step of a wave changes a unit's neighbours, and hardly ever its week. So that may lag behind them so long.
+/// Each step of a wave or an outage changes a unit's surroundings. Its week may lag behind them for so long.
 constexpr Seconds longestLagOfAWeek{30};
 
 /// One namespace's status, gathered unit by unit. The coming week is worked out once for all that share it.
