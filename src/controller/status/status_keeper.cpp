@@ -29,6 +29,7 @@ StatusKeeper::StatusKeeper(kube::Client& client, const Mirror& mirror, const pla
       context_{client, mirror, planner, options, weeks_, hooks_.mayWrite, hooks_.gather},
       working_(loop_),
       checking_(loop_),
+      sweeping_(loop_),
       versions_(client, planner.resolver().config().filters.namespaces, versionsOf(statusCollection()),
                 handlersFor(false), {.watch = options.mirror.watch, .longestWaitWhenForbidden = Seconds(60)}) {
   if (options.mirror.controlNamespace.empty()) return;
@@ -112,6 +113,12 @@ void StatusKeeper::changed(const Symbol& ns, Change change, bool makesOne) {
 }
 
 void StatusKeeper::changedEverywhere() {
+  // In an outage, each read that fails or recovers is such a change.
+  if (sweeps_.areAFight() && loop_.now() < sweeps_.nextTry()) {
+    sweeping_.after(sweeps_.nextTry() - loop_.now(), [this] { changedEverywhere(); });
+    return pump();
+  }
+  sweeps_.wrote(loop_.now());
   for (const auto& entry : places_) changed(entry.first, Change::Decision, false);
   pump();
 }
@@ -164,6 +171,7 @@ void StatusKeeper::release(const Symbol& ns) {
 
 void StatusKeeper::beganToLead() {
   updates_.clear();
+  sweeps_.reset();
   for (auto& entry : places_) {
     entry.second.failures = 0;
     auto& memory = entry.second.memory;

@@ -100,6 +100,8 @@ class StatusKeeper {
   net::TimePoint workAt_;
   net::Timer working_;
   net::Timer checking_;
+  net::Timer sweeping_;
+  Rewrites<net::TimePoint> sweeps_{{3, Seconds(2), Seconds(20), Seconds(10)}};
   kube::Stores<std::string> versions_;
   std::optional<kube::Store<std::string>> clusterVersion_;
 };
