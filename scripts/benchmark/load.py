@@ -26,11 +26,14 @@ def policy(changed: bool) -> Json:
 
 
 def history(entries: int) -> str:
-    """Of the last ten days, with ten workloads in each entry."""
-    names = [f"deployment/{name_of(number)}" for number in range(0, WORKLOADS, NAMESPACES)][:10]
-    return json.dumps({"statusFormat": 1, "entries": [
-        {"at": timestamp(1728 * (index - entries) - 7200), "event": "late", "reason": "its image cannot be pulled", "by": "",
-         "workloads": names} for index in range(entries)]}, separators=(",", ":"))
+    """Of the last ten days. Its entries have 20 different reasons, and name 20 different groups of workloads."""
+    names = [f"deployment/{name_of(number)}" for number in range(0, WORKLOADS, NAMESPACES)]
+    kinds = range(min(entries, 20))
+    return json.dumps({
+        "statusFormat": 1, "texts": [f"pod {name_of(kind)}-6fcfdffb8d-779r2: Unschedulable: Insufficient cpu" for kind in kinds],
+        "groups": [(names * 2)[kind % 10:][:10 + kind // 10] for kind in kinds],
+        "entries": [{"at": timestamp(1728 * (index - entries) - 7200), "event": "late", "reason": index % 20, "group": index % 20}
+                    for index in range(entries)]}, separators=(",", ":"))
 
 
 def name_of(number: int) -> str:

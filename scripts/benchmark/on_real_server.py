@@ -183,13 +183,13 @@ def long_histories(plane: Plane) -> None:
         key = next(key for key in plane.call("GET", status_path(0))["data"] if key.startswith("history"))
         for_each(range(NAMESPACES), lambda number: plane.send("PATCH", status_path(number), {"data": {key: history}}, MERGE_PATCH))
         before = floor_time(plane)
-        edge, evening = soon(8)
+        edge, evening = soon(15)
         with Daemon(plane.kubeconfig, f"--default-downtime=from {evening}") as daemon:
             await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
             wait_for(lambda: '"slept"' in plane.call("GET", status_path(NAMESPACES - 1))["data"][key][-2000:], "the histories", 120)
             wave, cost = max(daemon.times_of("scale down")) - edge, f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB"
         after = floor_time(plane)
-        show(f"The daemon's sleeping wave, with histories of {len(history) // 1024} KiB",
+        show(f"The daemon's sleeping wave, with histories of {history.count('event')} entries",
              f"{wave:.1f} s; {2 * wave / (before + after):.2f} x its floors of {before:.1f} and {after:.1f} s; {cost}")
         run(plane.kubeconfig, "--once")
 

@@ -30,6 +30,16 @@ class Part {
 
 std::string_view withoutKind(json::View workload) { return workload.text().substr(workload.text().find('/') + 1); }
 
+std::vector<std::string_view> namesIn(json::View entry, json::View groups) {
+  std::vector<std::string_view> names;
+  std::int64_t place = 0;
+  for (const auto group : groups.items()) {
+    if (place++ == entry["group"].integer())
+      std::ranges::transform(group.items(), std::back_inserter(names), withoutKind);
+  }
+  return names;
+}
+
 bool isOfTheNight(const Object& object) {
   if (object.get(field::original).empty() && object.get(field::originalMax).empty() &&
       object.get(field::originalFloor).empty() &&
@@ -109,8 +119,8 @@ void StatusJudge::judgeTruth() const {
       const auto event = entry["event"].text();
       if (event != "slept" && event != "woke") continue;
       const auto at = parseTimestamp(entry["at"].text());
-      for (const auto workload : entry["workloads"].items()) {
-        const std::string name(withoutKind(workload));
+      for (const auto workload : namesIn(entry, history["groups"])) {
+        const std::string name(workload);
         const auto found = chronicles_.find(name);
         const auto writes = found != chronicles_.end() ? std::span(found->second.writes) : std::span<const Happening>();
         const auto isAlike = [&](const Happening& one) { return one.slept == (event == "slept"); };
@@ -148,7 +158,7 @@ std::string StatusJudge::wrongDecision(const Unit& unit, json::View decisions, I
   return isClean && hasCopyOfSize(simulation_, unit, unit.id()) ? "the status still has a copy of its size" : "";
 }
 
-std::string StatusJudge::missingEntry(const Unit& unit, json::View entries) const {
+std::string StatusJudge::missingEntry(const Unit& unit, json::View entries, json::View groups) const {
   const auto chronicle = chronicles_.find(unit.name);
   if (chronicle == chronicles_.end() || !chronicle->second.turn || unit.leftUp) return "";
   const auto [at, slept] = *chronicle->second.turn;
@@ -156,8 +166,7 @@ std::string StatusJudge::missingEntry(const Unit& unit, json::View entries) cons
   const auto tellsOfIt = [&, when = at](json::View entry) {
     return entry["event"].text() == event &&
            std::chrono::abs(parseTimestamp(entry["at"].text()) - when) <= slackOfAnEntry + world_.clockError &&
-           (entry["moreWorkloads"].exists() ||
-            std::ranges::count(entry["workloads"].items(), unit.name, withoutKind) > 0);
+           (entry["more"].exists() || std::ranges::count(namesIn(entry, groups), unit.name) > 0);
   };
   if (std::ranges::any_of(entries.items(), tellsOfIt)) return "";
   return fmt::format("the history does not say that it {} at {}", event, formatTimestamp(at));
@@ -175,7 +184,7 @@ std::optional<Violation> StatusJudge::firstWrong(Instant time) const {
             .first->second;
     if (unit.trait == Unit::Trait::Essential && !status["decisions"].exists()) continue;
     auto wrong = wrongDecision(unit, status["decisions"], time);
-    if (wrong.empty()) wrong = missingEntry(unit, history["entries"]);
+    if (wrong.empty()) wrong = missingEntry(unit, history["entries"], history["groups"]);
     if (!wrong.empty()) return Violation(unit.name, wrong);
   }
   return std::nullopt;

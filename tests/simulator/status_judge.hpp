@@ -35,7 +35,7 @@ class StatusJudge {
 
   [[nodiscard]] bool isAsleep(const Unit& unit, const Stored* inPlaceOfPresent = nullptr) const;
   [[nodiscard]] std::string wrongDecision(const Unit& unit, json::View decisions, Instant time) const;
-  [[nodiscard]] std::string missingEntry(const Unit& unit, json::View entries) const;
+  [[nodiscard]] std::string missingEntry(const Unit& unit, json::View entries, json::View groups) const;
 
   Simulation& simulation_;
   const World& world_;

@@ -52,6 +52,8 @@ TEST(StatusFormat, FormatOneIsReadWhole) {
   ASSERT_FALSE(history.empty());
   EXPECT_EQ(history.back().event, Told::Slept);
   EXPECT_EQ(history.back().at, evening);
+  EXPECT_EQ(controller::encodeHistory(history, evening, controller::mostStatusBytes),
+            configMap["data"]["history.downscaler.json"].text());
 
   // What is read is written again as it was.
   const auto key = controller::keyOf(controller::StatusPart::Decisions, status.daemon);

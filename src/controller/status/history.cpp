@@ -47,20 +47,58 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   std::erase_if(entry.workloads, isTold);
 }
 
-HistoryEntry entryIn(json::View node) {
-  const auto symbolIn = [](json::View words) { return Symbol(text::printable(text::prefix(words.text(), 1000))); };
-  const auto* event = std::ranges::find(eventNames, node["event"].text());
-  if (event == eventNames.end()) throw InputError("the event is not known");
-  HistoryEntry entry{.at = parseTimestamp(node["at"].text()),
-                     .event = static_cast<HistoryEntry::Event>(event - eventNames.begin()),
-                     .reason = symbolIn(node["reason"]),
-                     .by = symbolIn(node["by"]),
-                     .more = static_cast<std::size_t>(
-                         std::clamp<std::int64_t>(node["moreWorkloads"].integer().value_or(0), 0, INT32_MAX))};
-  for (const auto name : node["workloads"].items()) {
-    if (entry.workloads.size() < HistoryEntry::mostNamed) entry.workloads.push_back(symbolIn(name));
+/// The same reasons and workloads come each night, so each is stored once. The API server then has little to rewrite.
+template <typename Value>
+class Table {
+ public:
+  /// Adds the room that a new one takes to `bytes`.
+  std::size_t placeOf(const Value& value, const std::function<json::Node()>& asJson, std::size_t& bytes) {
+    const auto [place, isNew] = places_.try_emplace(value, nodes_.size());
+    if (isNew) bytes += nodes_.emplace_back(asJson()).dump().size() + 1;
+    return place->second;
   }
-  return entry;
+  [[nodiscard]] std::size_t size() const { return nodes_.size(); }
+  [[nodiscard]] json::Node first(std::size_t count) const {
+    return json::Node::arrayOf(std::span(nodes_).first(count), std::identity());
+  }
+
+ private:
+  std::map<Value, std::size_t> places_;
+  std::vector<json::Node> nodes_;
+};
+
+void addEntriesIn(json::View root, History& history) {
+  const auto symbolIn = [](json::View words) { return Symbol(text::printable(text::prefix(words.text(), 1000))); };
+  std::vector<Symbol> texts;
+  for (const auto words : root["texts"].items()) texts.push_back(symbolIn(words));
+  std::vector<std::vector<Symbol>> groups;
+  for (const auto names : root["groups"].items()) {
+    auto& group = groups.emplace_back();
+    for (const auto name : names.items()) {
+      if (group.size() < HistoryEntry::mostNamed) group.push_back(symbolIn(name));
+    }
+  }
+  const auto pick = [](const auto& table, json::View place) {
+    const auto index = static_cast<std::size_t>(place.integer().value_or(-1));
+    if (index >= table.size()) throw InputError("it names what is not there");
+    return table[index];
+  };
+  std::size_t count = 0;
+  for (const auto node : root["entries"].items()) {
+    const auto* event = std::ranges::find(eventNames, node["event"].text());
+    if (event == eventNames.end() || ++count > 2 * mostHistoryEntries) continue;
+    try {
+      history.push_back({.at = parseTimestamp(node["at"].text()),
+                         .event = static_cast<HistoryEntry::Event>(event - eventNames.begin()),
+                         .reason = pick(texts, node["reason"]),
+                         .by = node["by"].exists() ? pick(texts, node["by"]) : Symbol(),
+                         .workloads = pick(groups, node["group"]),
+                         .more = static_cast<std::size_t>(
+                             std::clamp<std::int64_t>(node["more"].integer().value_or(0), 0, INT32_MAX))});
+    } catch (const InputError&) {
+      continue;  // One entry must not cost the others.
+    }
+  }
 }
 
 }  // namespace
@@ -99,32 +137,43 @@ void addEntry(History& history, HistoryEntry entry) {
 }
 
 std::string encodeHistory(const History& history, Instant now, std::size_t room) {
+  using json::Node;
+  Table<Symbol> texts;
+  Table<std::vector<Symbol>> groups;
+  const auto frame = [&](std::size_t textCount, std::size_t groupCount) {
+    return newPart().set("texts", texts.first(textCount)).set("groups", groups.first(groupCount));
+  };
+  std::size_t bytes = json::PackedArray().dumpIn(frame(0, 0), "entries").size();
+  const auto placeOfText = [&](const Symbol& words) {
+    return texts.placeOf(words, [&] { return Node(words.view()); }, bytes);
+  };
   std::vector<json::Packed> latestFirst;
-  std::size_t bytes = json::PackedArray().dumpIn(newPart(), "entries").size();
+  std::pair<std::size_t, std::size_t> used;
   for (const auto& entry : history | std::views::reverse) {
     // Only an edit by hand is that far ahead, and it would never grow old.
     if (entry.at > now + schedule::oneDay) continue;
-    json::Packed packed(entry.toJson());
+    const auto namesAsJson = [&] { return Node::arrayOf(entry.workloads, std::mem_fn(&Symbol::view)); };
+    auto node = Node::object({{"at", formatTimestamp(entry.at)},
+                              {"event", nameOf(entry.event)},
+                              {"reason", placeOfText(entry.reason)},
+                              {"group", groups.placeOf(entry.workloads, namesAsJson, bytes)}});
+    if (!entry.by.empty()) node.set("by", placeOfText(entry.by));
+    if (entry.more > 0) node.set("more", entry.more);
+    json::Packed packed(node);
     bytes += packed.bytes() + 1;
     if (entry.at < now - historyLength || latestFirst.size() == mostHistoryEntries || bytes > room) break;
     latestFirst.push_back(std::move(packed));
+    used = {texts.size(), groups.size()};
   }
   json::PackedArray entries;
   for (const auto& packed : latestFirst | std::views::reverse) entries.push(packed);
-  return entries.dumpIn(newPart(), "entries");
+  return entries.dumpIn(frame(used.first, used.second), "entries");
 }
 
 History historyIn(json::View configMap, std::string_view daemon) {
   History history;
   forEachPart(configMap, StatusPart::History, [&](std::string_view writer, json::View root) {
-    if (!daemon.empty() && writer != daemon) return;
-    for (const auto node : root["entries"].items()) {
-      try {
-        history.push_back(entryIn(node));
-      } catch (const InputError&) {
-        continue;  // One entry must not cost the others.
-      }
-    }
+    if (daemon.empty() || writer == daemon) addEntriesIn(root, history);
   });
   std::ranges::stable_sort(history, {}, &HistoryEntry::at);
   return history;
