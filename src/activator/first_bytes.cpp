@@ -58,7 +58,7 @@ bool isForm(const net::RequestHead& head) {
 
 Sort byHead(const net::RequestHead& head, std::string_view body) {
   if (!head.field(clickHeader).empty()) return Sort::Click;
-  if (!head.field(pageHeader).empty()) return Sort::Browser;
+  if (!head.field(pageHeader).empty()) return Sort::Poll;
   if (isForm(head) && head.field("content-length") == std::to_string(clickBody.size()) &&
       head.field("expect").empty()) {
     if (body.starts_with(clickBody)) return Sort::Click;

@@ -148,10 +148,11 @@ void ServiceProxy::HeldConnection::decide(const FirstBytes& firstBytes) {
   } else {
     visitor_ = {};  // It was silent at first.
   }
+  isForm_ = firstBytes.sort == Sort::Form;
   const bool wakes = mayWake(firstBytes.sort);
   if (wakes) context_.requestWake(proxy_.service_, visitor_);
   if (hasPod() && firstBytes.sort != Sort::Click) return queue();
-  if (firstBytes.sort == Sort::Browser || firstBytes.sort == Sort::Click)
+  if (firstBytes.sort == Sort::Browser || firstBytes.sort == Sort::Poll || firstBytes.sort == Sort::Click)
     return writeAndClose(proxy_.pageReply(firstBytes));
   if (firstBytes.isUserTraffic() && (wakes || proxy_.backend_.wantsUp)) return hold();
   if (firstBytes.sort == Sort::Form) return writeAndClose(proxy_.pageReply(firstBytes));
@@ -205,7 +206,8 @@ void ServiceProxy::HeldConnection::timedOut() {
 }
 
 void ServiceProxy::HeldConnection::reject(std::string_view why) {
-  if (stage_ < Stage::Proxying) answer({.body = why});
+  if (stage_ >= Stage::Proxying) return;
+  isForm_ ? writeAndClose(proxy_.pageReply({.sort = Sort::Form})) : answer({.body = why});
 }
 
 void ServiceProxy::HeldConnection::queue() {

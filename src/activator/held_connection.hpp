@@ -62,6 +62,7 @@ class ServiceProxy::HeldConnection {
   std::list<HeldConnection*>::iterator placeInQueue_;
   Stage stage_ = Stage::Screening;
   bool isHttp_ = false;
+  bool isForm_ = false;
   bool wantsBody_ = true;
 };
 

@@ -598,7 +598,7 @@ def test_a_form_that_is_not_delivered_gets_the_page(ns, activate, browser):
     ActionChains(browser).send_keys(Keys.TAB, Keys.ENTER).perform()
     shown(browser, "Your form was not delivered")
     ActionChains(browser).send_keys(Keys.TAB).perform()
-    assert browser.execute_async_script('poll("X-Downscaler-Page").then(arguments[0])') == "waiting"
+    assert browser.execute_async_script('poll().then(arguments[0])') == "waiting"
     assert shop.web.replicas() == 0 and browser.switch_to.active_element.text == "Wake it up"
     ActionChains(browser).send_keys(Keys.ENTER).perform()
     shown(browser, "It is awake")
@@ -661,3 +661,41 @@ def test_no_command_says_that_a_running_activator_is_off(ns, activate, shop, adm
     for done in [admin("status", kubeconfig=team), admin("explain", "deploy/web", "-n", ns.name),
                  admin("status", "-n", ns.name, f"--at={timestamp(60)}")]:
         assert "web" in done.stdout and "activator" not in done.stdout + done.stderr
+
+
+def test_a_link_that_the_application_does_not_have_ends_on_its_own_404(shop, activate, browser):
+    activate()
+    shop.fall_asleep()
+    open_with_scripts(browser, shop.url + "/missing")
+    shown(browser, "GET /missing ")
+
+
+def test_a_forgotten_page_wakes_nothing(ns, shop, activate):
+    activate()
+    shop.fall_asleep()
+    assert b"Wake it up" in until_closed(shop.connect(sends=GET.replace(b"Host", b"X-Downscaler-Page: 1\r\nHost")))
+    ns.stays(shop.web.replicas, 0, seconds=1)
+
+
+@pytest.mark.parametrize("stops", [False, True], ids=["it times out", "the daemon stops"])
+def test_a_held_form_that_is_given_up_gets_the_page(shop, activate, stuck, stops):
+    daemon = activate(*["--activator-timeout=2s"] * (not stops))
+    shop.fall_asleep()
+    held = shop.connect(sends=b"POST /buy HTTP/1.1\r\nHost: shop\r\nSec-Fetch-Mode: navigate\r\nAccept: text/html\r\n"
+                              b"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 3\r\n\r\na=1")
+    eventually(shop.web.replicas, 2)
+    if stops:
+        daemon.stop()
+    assert b"Your form was not delivered" in until_closed(held)
+
+
+def test_a_press_while_the_daemon_restarts_wakes_it(ns, activate, browser):
+    shop, daemon = Shop(ns, wake_on_click="1h"), activate()
+    shop.fall_asleep()
+    open_with_scripts(browser, shop.url + "/cart")
+    shown(browser, "Wake it up")
+    daemon.stop()
+    ActionChains(browser).send_keys(Keys.TAB, Keys.ENTER).perform()
+    shown(browser, "Nothing answers here")
+    activate()
+    shown(browser, "GET /cart ")

@@ -22,7 +22,7 @@ class Web(http.server.BaseHTTPRequestHandler):
         SERVED.append(self.path)
         sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
         body = f"<title>The shop</title>{self.command} {self.path} {hashlib.sha256(sent).hexdigest()}".encode()
-        self.send_response(200)
+        self.send_response(404 if self.path == "/missing" else 200)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.send_header("X-Client", self.client_address[0])

@@ -51,7 +51,7 @@ TEST(FirstBytes, FirstBytesTellWhoHasCome) {
            {html("Sec-Fetch-Mode: navigate"), Browser},
            {html(browser), Http},
            {html(browser + "\r\nUpgrade-Insecure-Requests: 1"), Browser},
-           {"HEAD / HTTP/1.1\r\nX-Downscaler-Page: 1\r\n\r\n", Browser},
+           {"HEAD / HTTP/1.1\r\nX-Downscaler-Page: 1\r\n\r\n", Poll},
            {"POST / HTTP/1.1\r\nAccept: text/html\r\nContent-Type: multipart/form-data; boundary=a\r\n\r\n", Form},
        })) {
     EXPECT_EQ(activator::readFirstBytes(bytes, ignored).sort, sort) << bytes.substr(0, 80);

@@ -15,7 +15,8 @@ struct FirstBytes {
     TooLarge,
     Balancer,  ///< Asks whether to send us traffic.
     Robot,
-    Browser,  ///< Opens a page, or is the waiting page, which asks again.
+    Poll,     ///< The waiting page asks again. Nobody may be looking at it.
+    Browser,  ///< Opens a page.
     Form,     ///< A browser submits one.
     Click,    ///< On the waiting page's button.
     Http,     ///< Any other request.

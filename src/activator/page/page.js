@@ -5,7 +5,11 @@
 const proxyErrors = [404, 502, 503, 504];
 const content = /** @type {HTMLElement} */ (document.getElementById("content"));
 const noAnswer = /** @type {HTMLElement} */ (document.getElementById("no-answer"));
+const longestRestart = 45_000;
 let timer = 0;
+let notFoundSince = 0;
+/** A daemon that restarts forgets a visit or a press, so for a while the page repeats it. After that it wakes nothing. */
+let wakesUntil = document.body.className === "waking" ? Date.now() + 2 * longestRestart : 0;
 
 function showLocalTimes() {
   for (const time of document.querySelectorAll("time")) {
@@ -18,8 +22,8 @@ function showLocalTimes() {
 }
 
 /** @param {string} method @param {string} header @returns {Promise<Response>} */
-function ask(method, header) {
-  return fetch(location.href, {method, redirect: "manual", cache: "no-store", headers: {[header]: "1", Accept: "text/html"}});
+function ask(method, header, url = location.href) {
+  return fetch(url, {method, redirect: "manual", cache: "no-store", headers: {[header]: "1", Accept: "text/html"}});
 }
 
 /** @param {string} html */
@@ -40,30 +44,42 @@ function openApplication() {
   content.replaceChildren(Object.assign(document.createElement("h1"), {textContent: document.title}));
 }
 
-/** @param {string} header @returns {Promise<"waiting" | "awake" | "no answer">} */
-async function poll(header) {
+/** A proxy has the same answer for every path, and not for long. */
+async function isTheApplicationsNotFound() {
+  notFoundSince ||= Date.now();
+  if (Date.now() - notFoundSince > longestRestart) return true;
+  const root = await ask("HEAD", "X-Downscaler-Page", "/");
+  return !root.headers.has("X-Downscaler-Page") && !proxyErrors.includes(root.status);
+}
+
+/** @returns {Promise<"waiting" | "awake" | "no answer">} */
+async function poll() {
   // A HEAD is harmless if the application gets it. Some have no route for one, though.
-  let reply = await ask("HEAD", header);
+  const wakes = Date.now() < wakesUntil && content.querySelector("button") !== null;
+  let reply = await ask("HEAD", wakes ? "X-Downscaler-Wake" : "X-Downscaler-Page");
   const version = reply.headers.get("X-Downscaler-Page");
-  if (version === document.body.dataset.version) return "waiting";
-  if (version !== null || reply.status === 404) reply = await ask("GET", "X-Downscaler-Page");
-  if (!reply.headers.has("X-Downscaler-Page")) return proxyErrors.includes(reply.status) ? "no answer" : "awake";
-  showNewerPage(await reply.text());
+  if (version !== document.body.dataset.version && (version !== null || reply.status === 404)) reply = await ask("GET", "X-Downscaler-Page");
+  if (reply.status !== 404) notFoundSince = 0;
+  if (!reply.headers.has("X-Downscaler-Page")) {
+    return !proxyErrors.includes(reply.status) || (reply.status === 404 && await isTheApplicationsNotFound()) ? "awake" : "no answer";
+  }
+  if (version !== document.body.dataset.version) showNewerPage(await reply.text());
   return "waiting";
 }
 
-/** @param {string} header */
-async function keepTrying(header = "X-Downscaler-Page") {
-  const state = await poll(header).catch(() => "no answer");
+async function keepTrying() {
+  const state = await poll().catch(() => "no answer");
   clearTimeout(timer);
   noAnswer.hidden = state !== "no answer";
   if (state === "awake") return openApplication();
-  timer = setTimeout(keepTrying, state === "waiting" ? Number(document.body.dataset.refresh) * 1000 : 2000);
+  const isIdle = state === "waiting" && Date.now() >= wakesUntil;
+  timer = setTimeout(keepTrying, isIdle ? Number(document.body.dataset.refresh) * 1000 : 2000);
 }
 
 content.addEventListener("submit", event => {
   event.preventDefault();
-  keepTrying("X-Downscaler-Wake");
+  wakesUntil = Date.now() + 2 * longestRestart;
+  keepTrying();
 });
 showLocalTimes();
 timer = setTimeout(keepTrying, Number(document.body.dataset.refresh) * 1000);
