@@ -110,6 +110,41 @@ std::vector<Survey::SleeplessWorkload> sleeplessIn(const survey::Forecast& week)
   return sleepless;
 }
 
+/// It sleeps, and nothing shows what its pods request or what it costs.
+bool cannotBeSized(const survey::WorkloadForecast& forecast) {
+  const auto& kind = *forecast.subject->unit.workload->kind;
+  const bool isOperators =
+      kind.countsAsOne() || (kind.strategy == workload::Strategy::Count && kind.group != "apps" && !kind.isDeployed);
+  return isOperators && forecast.whyAwake.empty() && forecast.daytimeReplicas > 0 &&
+         forecast.daytime() == workload::Resources{};
+}
+
+void noteAssumptions(const survey::Forecast& week, Survey& survey) {
+  constexpr std::size_t mostNamed = 5;
+  std::vector<std::string> names;
+  bool mayFallIdle = false;
+  for (const auto& [key, forecast] : week.workloads) {
+    const auto& subject = *forecast.subject;
+    subject.planner->forEachSetting(subject.unit, [&](const policy::Entry& entry) {
+      mayFallIdle =
+          mayFallIdle || (entry.key == policy::Key::IdleAfter && entry.source.level != policy::Level::Default);
+    });
+    if (!cannotBeSized(forecast)) continue;
+    survey.notSized.push_back(key);
+    if (names.size() < mostNamed) names.push_back(key.describe());
+  }
+  if (const auto more = survey.notSized.size() - names.size(); more > 0)
+    names.push_back(fmt::format("and {} more", more));
+  if (!names.empty())
+    survey.caveats.push_back(fmt::format(
+        "Not sized, and so counted as freeing nothing: {}. To count one, annotate it with downscaler/hourly-cost.",
+        text::join(names, ", ")));
+  if (mayFallIdle)
+    survey.caveats.emplace_back(
+        "Under idle-after, the forecast assumes that what sleeps for idleness now stays idle, and that all else stays "
+        "in use.");
+}
+
 std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices, std::optional<Instant> toldAt = std::nullopt) {
   std::vector<survey::Subject> subjects;
   subjects.reserve(choices.size());
@@ -187,6 +222,7 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   for (const auto& subject : subjects) {
     if (subject.unit.ns != nullptr) result.labels.try_emplace(subject.unit.key.ns, subject.unit.ns->labels);
   }
+  noteAssumptions(week, result);
   result.quietest = week.quietest;
   result.sleepless = sleeplessIn(week);
   result.namespaces = std::move(week.namespaces);

@@ -9,36 +9,11 @@ namespace {
 
 using controller::Ledger;
 
-/// Of ledgers that were kept side by side, so that the sum is only as whole as the least.
-void addAlongside(controller::Capacity& sum, const controller::Capacity& one) {
-  sum.covered = std::min(sum.covered, one.covered);
-  sum.nodeSeconds += one.nodeSeconds;
-  sum.removed += one.removed;
-}
-
-void addCoverageAlongside(Ledger& sum, const Ledger& one) {
-  // The same share of the time must lack its costs as in whichever lacks the most.
-  const auto lacking = std::max(sum.covered - sum.costsCovered, one.covered - one.costsCovered);
-  const bool hasCosts = sum.costsCovered + one.costsCovered > Seconds(0);
-  sum.covered = std::min(sum.covered, one.covered);
-  sum.costsCovered = hasCosts ? std::max(sum.covered - lacking, Seconds(1)) : Seconds(0);
-  sum.countedUntil = std::min(sum.countedUntil, one.countedUntil);
-  sum.droppedLabels.insert(one.droppedLabels.begin(), one.droppedLabels.end());
-}
-
-void addCluster(Ledger& sum, const std::string& cluster, const Ledger& one) {
-  for (auto [name, entry] : one.namespaces) {
-    std::erase_if(entry.labels, [](const Tag& tag) { return tag.key == "cluster"; });
-    entry.labels.push_back({Symbol("cluster"), Symbol(cluster)});
-    sum.namespaces[fmt::format("{}/{}", cluster, name)] = std::move(entry);
-  }
-  for (const auto& [name, mornings] : one.mornings) sum.mornings[fmt::format("{}/{}", cluster, name)] = mornings;
-}
-
 class LedgerReader {
  public:
   LedgerReader(kube::Pipeline& steps, const Lookup& lookup, std::optional<controller::Month> month, LedgerSet& ledgers)
-      : steps_(steps), selection_(lookup.selection()), month_(month), ledgers_(ledgers) {
+      : steps_(steps), month_(month), ledgers_(ledgers) {
+    ledgers.selection = lookup.selection();
     if (!lookup.settings().found()) return;
     for (const auto& daemon : lookup.settings().daemons) places_.insert(daemon.options.mirror.controlNamespace);
   }
@@ -60,10 +35,10 @@ class LedgerReader {
       for (const auto& ns : places_) readIn(ns);
     }
     steps_.then([this] {
-      const auto capacities = capacityByMonth();
-      for (auto& entry : found_) join(std::move(entry.second));
-      for (auto& [month, ledger] : ledgers_.months)
-        ledger.capacity = capacities.contains(month) ? capacities.at(month) : controller::Capacity();
+      for (auto& [identity, ledger] : found_) {
+        const auto month = ledger.month;
+        ledgers_.books.emplace(month, LedgerSet::Book{.ns = identity.front(), .ledger = std::move(ledger)});
+      }
     });
   }
 
@@ -104,60 +79,15 @@ class LedgerReader {
       // The ledgers of two clusters have the same name. Of two dumps of one ledger, the later counts.
       auto ledger = Ledger::read(object);
       const auto uid = object["metadata"]["uid"].str();
-      auto& known = found_[{ns, name, uid.empty() ? std::to_string(object["binaryData"].fingerprint("")) : uid}];
-      if (ledger.countedUntil >= known.countedUntil) known = std::move(ledger);
-      ledgers_.sources.insert(ns);
+      const auto identity = uid.empty() ? std::to_string(object["binaryData"].fingerprint("")) : uid;
+      auto& known = found_.try_emplace({ns, name, identity}, Ledger{.month = *month}).first->second;
+      if (ledger.end() >= known.end()) known = std::move(ledger);
     } catch (const InputError& error) {
       ledgers_.failures.push_back(fmt::format("ConfigMap {}/{}: {}", ns, name, error.what()));
     }
   }
 
-  [[nodiscard]] bool isChosen(const std::string& ns, const Tags& labels) const {
-    return (selection_.namespaces.empty() || selection_.namespaces.contains(ns)) &&
-           (!selection_.selector || selection_.selector->matches(labels));
-  }
-
-  /// Ledgers of one name in one namespace are of several clusters, and add up. Those in other namespaces are of
-  /// instances that saw the same nodes go, so only one counts.
-  [[nodiscard]] std::map<controller::Month, controller::Capacity> capacityByMonth() const {
-    std::map<controller::Month, controller::Capacity> most;
-    if (!selection_.namespaces.empty() || selection_.selector) return most;
-    std::map<std::pair<controller::Month, std::string>, controller::Capacity> byPlace;
-    for (const auto& [identity, ledger] : found_) {
-      if (const auto [sum, added] = byPlace.try_emplace({ledger.month, identity.front()}, ledger.capacity); !added)
-        addAlongside(sum->second, ledger.capacity);
-    }
-    for (const auto& [place, capacity] : byPlace) {
-      auto& known = most[place.first];
-      if (std::pair(capacity.removed.cores, capacity.covered) > std::pair(known.removed.cores, known.covered))
-        known = capacity;
-    }
-    return most;
-  }
-
-  void join(Ledger ledger) {
-    auto namespaces = std::exchange(ledger.namespaces, {});
-    const auto mornings = std::exchange(ledger.mornings, {});
-    auto& whole = ledgers_.months.try_emplace(ledger.month, ledger).first->second;
-    addCoverageAlongside(whole, ledger);
-    for (const auto& [name, its] : mornings) {
-      if (!isChosen(name, namespaces.contains(name) ? namespaces.at(name).labels : Tags())) continue;
-      for (const auto& morning : its) plan::addMorning(whole.mornings[name], morning);
-    }
-    for (auto& [name, entry] : namespaces) {
-      entry.labels.push_back({Symbol("kubernetes.io/metadata.name"), Symbol(name)});
-      if (!isChosen(name, entry.labels)) continue;
-      auto& sum = whole.namespaces[name];
-      sum.labels = std::move(entry.labels);
-      // Hours overlap, so a namespace of that name in two clusters has the longer.
-      const auto longest = std::max(sum.usage.secondsAsleep, entry.usage.secondsAsleep);
-      sum.usage += entry.usage;
-      sum.usage.secondsAsleep = longest;
-    }
-  }
-
   kube::Pipeline& steps_;
-  Selection selection_;
   std::optional<controller::Month> month_;
   const kube::Resource configMaps_{.plural = "configmaps"};
   Namespaces places_;
@@ -168,44 +98,36 @@ class LedgerReader {
 
 }  // namespace
 
-std::optional<Ledger> LedgerSet::sumOf(controller::Month first, controller::Month last) const {
-  std::optional<Ledger> sum;
-  for (auto found = months.lower_bound(first); found != months.upper_bound(last); ++found) {
-    const auto& one = found->second;
-    if (!sum) sum = Ledger{.month = first, .length = (last - first) + std::chrono::months(1)};
-    sum->countedUntil = one.countedUntil;
-    sum->covered += one.covered;
-    sum->costsCovered += one.costsCovered;
-    sum->droppedLabels.insert(one.droppedLabels.begin(), one.droppedLabels.end());
-    sum->capacity.covered += one.capacity.covered;
-    sum->capacity.nodeSeconds += one.capacity.nodeSeconds;
-    sum->capacity.removed += one.capacity.removed;
-    for (const auto& [name, entry] : one.namespaces) {
-      sum->namespaces[name].labels = entry.labels;
-      sum->namespaces[name].usage += entry.usage;
-    }
+std::optional<Tags> LedgerSet::labelsIfSelected(const Book& book, const std::string& name, Tags labels) const {
+  if (!selection.namespaces.empty() && !selection.namespaces.contains(name)) return std::nullopt;
+  labels.push_back({Symbol("kubernetes.io/metadata.name"), Symbol(name)});
+  if (!book.cluster.empty()) {
+    std::erase_if(labels, [](const Tag& tag) { return tag.key == "cluster"; });
+    labels.push_back({Symbol("cluster"), Symbol(book.cluster)});
   }
-  return sum;
+  if (selection.selector && !selection.selector->matches(labels)) return std::nullopt;
+  return labels;
 }
 
-LedgerSet LedgerSet::ofClusters(const std::map<std::string, LedgerSet>& byCluster) {
-  LedgerSet all;
-  for (const auto& [cluster, its] : byCluster) {
-    for (const auto& source : its.sources) all.sources.insert(fmt::format("{} in {}", source, cluster));
-    for (const auto& failure : its.failures) all.failures.push_back(fmt::format("cluster {}: {}", cluster, failure));
-    for (const auto& [month, one] : its.months) {
-      const Ledger first{.month = month,
-                         .countedUntil = one.countedUntil,
-                         .covered = one.covered,
-                         .costsCovered = one.costsCovered,
-                         .capacity = one.capacity};
-      const auto [sum, added] = all.months.try_emplace(month, first);
-      if (!added) addAlongside(sum->second.capacity, one.capacity);
-      addCoverageAlongside(sum->second, one);
-      addCluster(sum->second, cluster, one);
-    }
-  }
+std::set<controller::Month> LedgerSet::months() const {
+  std::set<controller::Month> all;
+  for (const auto& entry : books) all.insert(entry.first);
   return all;
+}
+
+std::string LedgerSet::sources() const {
+  std::set<std::string> places;
+  for (const auto& [month, book] : books) places.insert(book.ns + (book.cluster.empty() ? "" : " in " + book.cluster));
+  return text::join({places.begin(), places.end()}, ", ");
+}
+
+void LedgerSet::addCluster(const std::string& name, LedgerSet its) {
+  for (const auto& failure : its.failures) failures.push_back(fmt::format("cluster {}: {}", name, failure));
+  if (its.books.empty()) return;
+  for (auto& entry : its.books) entry.second.cluster = name;
+  books.merge(its.books);
+  clusters.insert(name);
+  selection = std::move(its.selection);
 }
 
 void loadLedgers(kube::Pipeline& steps, const Lookup& lookup, std::optional<controller::Month> month,

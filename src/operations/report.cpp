@@ -20,6 +20,9 @@ Node weekAsJson(const Report& report) {
                             {"whatIf", Node::arrayOf(report.whatIf)},
                             {"neverAsleep", awake},
                             {"nodes", Node()}});
+  root.set("notSized", Node::arrayOf(survey.notSized, [](const workload::ObjectKey& key) {
+             return Node::object({{"kind", key.kind()}, {"namespace", key.ns.view()}, {"name", key.name}});
+           }));
   for (const auto& [resource, count] : survey.notCounted) root.setAt({"notCounted", resource}, count);
   if (survey.nodes) {
     auto names = Node::array();
@@ -43,26 +46,27 @@ struct Removal {
   std::optional<workload::Resources> stillPaid;  ///< Unset if the nodes were seen for only a part of the time.
 };
 
-Removal removalIn(const controller::Ledger& ledger) {
+Removal removalIn(const Period& period) {
   workload::Resources freed;
-  for (const auto& entry : ledger.namespaces) freed += entry.second.usage.asleep * (1 / secondsInAnHour);
-  Removal removal{ledger.capacity.removed * (1 / secondsInAnHour)};
+  for (const auto& row : period.rows) freed += row.usage.asleep * (1 / secondsInAnHour);
+  Removal removal{period.removed * (1 / secondsInAnHour)};
   for (const auto name : {workload::resource::loadBalancer, workload::resource::hourlyCost})
     removal.withoutNodes.add(name, freed.of(name));
-  if (coversAll(ledger.capacity.covered, ledger))
+  if (period.sawNodesThroughout)
     removal.stillPaid = larger(freed + ((removal.removed + removal.withoutNodes) * -1), {});
   return removal;
 }
 
-Node removalAsJson(const controller::Ledger& ledger, const Prices& prices) {
-  const auto [removed, withoutNodes, stillPaid] = removalIn(ledger);
-  const bool known = ledger.capacity.covered > Seconds(0);
+Node removalAsJson(const Period& period, const Prices& prices) {
+  const auto [removed, withoutNodes, stillPaid] = removalIn(period);
+  const bool known = period.sawNodes;
   const auto ifKnown = [known](double value) { return known ? Node(rounded(value, 1e6)) : Node(); };
   auto others = Node::object();
   for (const auto& [name, hours] : removed.others) others.set(name.view(), rounded(hours, 1e6));
   auto node = Node::object({{"cpuCoreHoursRemoved", ifKnown(removed.cores)},
+                            {"cpuCoreHoursStillPaid", stillPaid ? Node(rounded(stillPaid->cores, 1e6)) : Node()},
                             {"resourceHoursRemoved", known ? others : Node()},
-                            {"nodeHours", ifKnown(ledger.capacity.nodeSeconds / secondsInAnHour)}});
+                            {"nodeHours", ifKnown(period.nodeSeconds / secondsInAnHour)}});
   if (!prices.given()) return node;
   return node.set("moneyRemoved", ifKnown(prices.moneyFor(removed + withoutNodes)))
       .set("moneyStillPaid", stillPaid ? Node(rounded(prices.moneyFor(*stillPaid), 1e6)) : Node());
@@ -74,34 +78,30 @@ std::string amountInWords(double money, double coreHours, const Prices& prices) 
 }
 
 Node monthAsJson(const Report& report) {
-  const auto& ledger = *report.ledger;
-  return Node::object({{"month", formatPeriod(ledger)},
-                       {"from", formatTimestamp(controller::startOf(ledger.month))},
-                       {"until", formatTimestamp(ledger.end())},
-                       {"partial", !describeGaps(ledger).empty() || !report.ledgers.failures.empty()},
-                       {"hoursCovered", rounded(static_cast<double>(ledger.covered.count()) / secondsInAnHour)},
-                       {"countedUntil", formatTimestamp(ledger.countedUntil)},
-                       {"droppedLabels", Node::arrayOf(ledger.droppedLabels)},
+  const auto& period = *report.period;
+  return Node::object({{"month", period.months.describe()},
+                       {"from", formatTimestamp(period.months.start())},
+                       {"until", formatTimestamp(period.months.end())},
+                       {"partial", !period.gaps.empty() || !report.ledgers.failures.empty()},
+                       {"gaps", period.gaps},
+                       {"hoursCovered", rounded(static_cast<double>(period.covered.count()) / secondsInAnHour)},
+                       {"countedUntil", formatTimestamp(period.countedUntil)},
+                       {"droppedLabels", Node::arrayOf(period.droppedLabels)},
                        {"notChecked", Node::arrayOf(report.ledgers.failures)}});
 }
 
 }  // namespace
 
-std::string formatPeriod(const controller::Ledger& ledger) {
-  const auto last = ledger.month + ledger.length - std::chrono::months(1);
-  return controller::formatMonth(ledger.month) + (last == ledger.month ? "" : ".." + controller::formatMonth(last));
-}
-
-std::vector<std::string> describeRemoval(const controller::Ledger& ledger, const Prices& prices) {
-  if (ledger.capacity.covered == Seconds(0))
+std::vector<std::string> describeRemoval(const Period& period, const Prices& prices) {
+  if (!period.sawNodes)
     return {"How much of that really left the cluster is unknown, since the ledger has no record of the nodes."};
-  const auto [removed, withoutNodes, stillPaid] = removalIn(ledger);
+  const auto [removed, withoutNodes, stillPaid] = removalIn(period);
   auto details = prices.given() ? figure(removed.cores) + " core-hours, " : "";
   for (const auto& [name, hours] : removed.others)
     details += fmt::format("{} hours of {}, ", figure(hours), name.view());
-  const auto gone = fmt::format("Really removed: {} ({}{} node-hours still ran).",
+  const auto gone = fmt::format("Really removed: {}, by a cautious estimate ({}{} node-hours still ran).",
                                 amountInWords(prices.moneyFor(removed + withoutNodes), removed.cores, prices), details,
-                                figure(ledger.capacity.nodeSeconds / secondsInAnHour));
+                                figure(period.nodeSeconds / secondsInAnHour));
   if (!stillPaid) return {gone, "The nodes were seen for only a part of that time, so it may be more."};
   return {gone, fmt::format("Still paid for, because nodes stayed: {}. `downscaler doctor` says why they stay.",
                             amountInWords(prices.moneyFor(*stillPaid), stillPaid->cores, prices))};
@@ -117,8 +117,9 @@ std::vector<std::string> Report::headlines() const {
                          amountInWords(table.totalOf("baselineMoney"), table.totalOf("baselineCpuCoreHours"), prices)),
              fmt::format("Freed: {}, or {:.0f}% of that.", freed, percent)};
   }
-  if (ledger && part.empty()) std::ranges::move(describeRemoval(*ledger, prices), std::back_inserter(lines));
-  std::ranges::move(table.caveats(), std::back_inserter(lines));
+  if (period && part.empty()) std::ranges::move(describeRemoval(*period, prices), std::back_inserter(lines));
+  if (period && !part.empty()) lines.emplace_back("What was really removed is known only for the whole cluster.");
+  std::ranges::copy(table.caveats, std::back_inserter(lines));
   return lines;
 }
 
@@ -144,17 +145,6 @@ std::string describePart(const Selection& selection) {
   return text::join(parts, ", and there ");
 }
 
-std::string describeGaps(const controller::Ledger& ledger) {
-  using std::chrono::hours;
-  const auto end = ledger.end();
-  const auto length = end - controller::startOf(ledger.month);
-  // Each restart misses a few seconds.
-  if (ledger.covered + std::chrono::minutes(30) >= length) return "";
-  return fmt::format("only partly covered: {} of its {} hours were counted{}", ledger.covered / hours(1),
-                     length / hours(1),
-                     ledger.countedUntil < end ? ", up to " + formatTimestamp(ledger.countedUntil) : "");
-}
-
 Node toJson(const Prices& prices) {
   if (!prices.given()) return {};
   auto node =
@@ -163,18 +153,24 @@ Node toJson(const Prices& prices) {
   return node;
 }
 
-json::PackedArray toTables(const LedgerSet& ledgers, const Prices& prices, bool isWholeCluster) {
+json::PackedArray toTables(const LedgerSet& ledgers, const Prices& prices, const std::set<Symbol>* visible) {
+  std::vector<Period> periods;
   workload::Resources everFreed;
-  for (const auto& month : ledgers.months) {
-    for (const auto& entry : month.second.namespaces) everFreed += entry.second.usage.asleep;
+  for (const auto month : ledgers.months()) {
+    auto period = Period::of(ledgers, {month, month}).value();
+    std::erase_if(period.rows,
+                  [&](const auto& row) { return visible != nullptr && !visible->contains(Symbol(row.name)); });
+    for (const auto& row : period.rows) everFreed += row.usage.asleep;
+    if (visible == nullptr || !period.rows.empty()) periods.push_back(std::move(period));
   }
+  const bool isWhole = visible == nullptr && describePart(ledgers.selection).empty();
   json::PackedArray tables;
-  for (const auto& [month, ledger] : ledgers.months) {
-    auto table = ReportTable::of(ledger, prices, everFreed).toTable();
-    table.set("month", controller::formatMonth(month))
-        .set("gaps", describeGaps(ledger))
-        .set("droppedLabels", Node::arrayOf(ledger.droppedLabels));
-    table.set("removal", isWholeCluster ? Node::arrayOf(describeRemoval(ledger, prices)) : Node::array());
+  for (const auto& period : periods) {
+    auto table = ReportTable::of(period, prices, everFreed).toTable();
+    table.set("month", period.months.describe())
+        .set("gaps", period.gaps)
+        .set("droppedLabels", Node::arrayOf(period.droppedLabels));
+    table.set("removal", isWhole ? Node::arrayOf(describeRemoval(period, prices)) : Node::array());
     tables.push(json::Packed(table));
   }
   return tables;
@@ -194,8 +190,8 @@ Node toJson(const Report& report) {
   auto root = (report.week ? weekAsJson(report) : monthAsJson(report)).set("currency", report.prices.currency);
   if (!report.part.empty()) root.set("onlyFor", report.part);
   if (report.prices.given()) root.set("prices", toJson(report.prices));
-  if (report.ledger && report.part.empty())
-    return report.table.toJson(std::move(root), report.groupBy, removalAsJson(*report.ledger, report.prices));
+  if (report.period && report.part.empty())
+    return report.table.toJson(std::move(root), report.groupBy, removalAsJson(*report.period, report.prices));
   return report.table.toJson(std::move(root), report.groupBy, Node::object());
 }
 

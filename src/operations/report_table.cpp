@@ -32,14 +32,14 @@ class Builder {
   explicit Builder(const Prices& prices) : prices_(prices) {}
 
   void addRow(ReportTable::Row row, const Source& source) {
-    figures.namespaces.push_back(std::move(row));
+    figures.rows.push_back(std::move(row));
     sources_.push_back(&source);
   }
 
   void add(ReportTable::Column column, const std::function<double(const Source&)>& value) {
     figures.columns.push_back(std::move(column));
     for (std::size_t index = 0; index < sources_.size(); ++index)
-      figures.namespaces[index].values.push_back(value(*sources_[index]));
+      figures.rows[index].values.push_back(value(*sources_[index]));
   }
 
   void addMoney(std::string_view key, std::string_view words, const Hours& hours) {
@@ -58,22 +58,29 @@ class Builder {
     const std::pair ratioOf(static_cast<std::size_t>(part - figures.columns.begin()), figures.columns.size() - 1);
     add({.key = "percent", .title = "% freed", .sort = Sort::Percent, .ratioOf = ratioOf},
         [](const Source&) { return 0; });
-    for (auto& row : figures.namespaces) fillInPercentages(row, figures.columns);
+    for (auto& row : figures.rows) fillInPercentages(row, figures.columns);
   }
 
-  void addResources(const Hours& freed, const workload::Resources& alsoShown = {}) {
+  void addResources(const Hours& freed, workload::Resources shown = {}) {
     workload::Resources all;
     for (const auto* source : sources_) all += freed(*source);
-    noteWhatIsLeftOut(all);
-    for (const auto& other : larger(all, alsoShown).others) {
+    shown = withFewNames(shown.others.empty() ? all : shown);
+    noteWhatIsLeftOut(all, shown);
+    for (const auto& other : shown.others) {
       const auto name = other.first.str();
       const auto hours = [&](const Source& source) {
-        return figures.knowsResources ? freed(source).of(name) : unknown;
+        double sum = 0;
+        for (const auto& [its, amount] : freed(source).others)
+          sum += its == name || (name == resource::rest && shown.of(its.view()) == 0) ? amount : 0;
+        return sum;
       };
       if (name == resource::hourlyCost) {
         add({"hourlyCostFreed", currency() + " by hourly-cost", Sort::Money}, hours);
       } else if (name != resource::claims) {
         add({.key = "resourceHoursFreed", .title = name + " hours", .resource = name}, hours);
+      }
+      for (auto& row : figures.rows) {
+        if (!row.knowsResources && name != resource::claims) row.values.back() = unknown;
       }
     }
   }
@@ -83,29 +90,56 @@ class Builder {
  private:
   [[nodiscard]] std::string currency() const { return prices_.currency.empty() ? "Money" : prices_.currency; }
 
-  void noteWhatIsLeftOut(const workload::Resources& freed) {
-    figures.hasResourceClaims = freed.of(resource::claims) > 0;
-    if (!prices_.given()) return;
-    if (freed.cores > 0 && !prices_.coreHour) figures.notPriced.emplace_back("cpu");
-    if (freed.bytes > 0 && !prices_.gibHour) figures.notPriced.emplace_back("memory");
-    for (const auto& [name, hours] : freed.others) {
+  void noteWhatIsLeftOut(const workload::Resources& freed, const workload::Resources& shown) {
+    auto& notPriced = figures.notPriced;
+    if (freed.cores > 0 && !prices_.coreHour) notPriced.emplace_back("cpu");
+    if (freed.bytes > 0 && !prices_.gibHour) notPriced.emplace_back("memory");
+    for (const auto& [name, hours] : withFewNames(freed).others) {
       if (name != resource::hourlyCost && name != resource::claims && !prices_.others.contains(name.view()))
-        figures.notPriced.push_back(name.str());
+        notPriced.push_back(name.str());
     }
+    if (!prices_.given()) notPriced.clear();
+    if (!notPriced.empty())
+      figures.caveats.push_back(
+          fmt::format("Freed, but with no price, and so not in the money: {}.", text::join(notPriced, ", ")));
+    figures.hasResourceClaims = freed.of(resource::claims) > 0;
+    if (figures.hasResourceClaims)
+      figures.caveats.emplace_back("Not counted: the devices that pods claim through DRA.");
+    if (shown.of(resource::rest) > 0)
+      figures.caveats.push_back(fmt::format("Extended resources beyond the first {} are added up as {}.",
+                                            workload::mostResourceNames, resource::rest));
   }
 
   const Prices& prices_;
   std::vector<const Source*> sources_;
 };
 
-void addInto(ReportTable::Row& sum, const ReportTable::Row& row, const std::vector<ReportTable::Column>& columns) {
+using Row = ReportTable::Row;
+using Columns = std::vector<ReportTable::Column>;
+
+/// Hours overlap, unless the rows are of different months.
+void addInto(Row& sum, const Row& row, const Columns& columns, bool addsHours = false) {
   sum.values.resize(columns.size());
   for (std::size_t index = 0; index < columns.size(); ++index) {
     auto& value = sum.values[index];
-    value = columns[index].adds() ? value + row.values[index] : std::max(value, row.values[index]);
+    value = addsHours || columns[index].adds() ? value + row.values[index] : std::max(value, row.values[index]);
   }
+  sum.knowsResources = sum.knowsResources && row.knowsResources;
   fillInPercentages(sum, columns);
 }
+
+std::vector<Row> joinedByNamespace(const std::vector<const Row*>& rows, const Columns& columns) {
+  std::map<std::pair<std::string_view, std::string_view>, std::map<std::string_view, Row>> byMonth;
+  for (const auto* row : rows) addInto(byMonth[{row->cluster, row->name}][row->month], *row, columns);
+  std::vector<Row> joined;
+  for (const auto& [key, months] : byMonth) {
+    auto& sum = joined.emplace_back(Row{.name = std::string(key.second), .cluster = std::string(key.first)});
+    for (const auto& entry : months) addInto(sum, entry.second, columns, true);
+  }
+  return joined;
+}
+
+std::string listOf(const std::set<std::string>& words) { return text::join({words.begin(), words.end()}, ", "); }
 
 /// With no key for its name, it is the total.
 Node nodeOf(const ReportTable& figures, const ReportTable::Row& row, std::string_view nameKey,
@@ -119,7 +153,7 @@ Node nodeOf(const ReportTable& figures, const ReportTable::Row& row, std::string
     const auto number = column.sort == Sort::Count ? Node(std::llround(value)) : Node(rounded(value, figures.steps));
     column.resource.empty() ? node.set(column.key, number) : resources.set(column.resource, number);
   }
-  return node.set("resourceHoursFreed", figures.knowsResources ? resources : Node());
+  return node.set("resourceHoursFreed", row.knowsResources ? resources : Node());
 }
 
 std::string headerOf(const ReportTable::Column& column) {
@@ -133,10 +167,6 @@ double Prices::moneyFor(const workload::Resources& hours) const {
                  hours.of(resource::hourlyCost);
   for (const auto& [name, price] : others) money += hours.of(name) * price;
   return money;
-}
-
-bool coversAll(Seconds part, const controller::Ledger& ledger) {
-  return part > Seconds(0) && part + std::max<Seconds>(ledger.covered / 100, std::chrono::minutes(1)) >= ledger.covered;
 }
 
 std::string figure(double value) {
@@ -172,29 +202,26 @@ ReportTable ReportTable::of(const Survey& survey, const Prices& prices) {
   table.addMoney("money", "", freed);
   table.addBaseline([](const auto& ns) { return ns.daytime * survey::hoursInAWeek; });
   table.addResources(freed);
+  std::ranges::copy(survey.caveats, std::back_inserter(table.figures.caveats));
   return std::move(table.figures);
 }
 
-ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& prices,
-                            const workload::Resources& alsoShown) {
+ReportTable ReportTable::of(const Period& period, const Prices& prices, const workload::Resources& shown) {
   using controller::Usage;
-  Builder<Usage> table(prices);
+  Builder<Period::Row> table(prices);
   table.figures.steps = 1e6;
-  table.figures.knowsResources = ledger.costsCovered > Seconds(0);
-  for (const auto& [name, entry] : ledger.namespaces) {
-    const auto slash = name.rfind('/');
-    table.addRow({.name = name.substr(slash + 1),
-                  .labels = entry.labels,
-                  .cluster = slash != std::string::npos ? name.substr(0, slash) : ""},
-                 entry.usage);
-  }
+  for (const auto& row : period.rows)
+    table.addRow({row.name, row.labels, {}, row.cluster, controller::formatMonth(row.month), row.knowsCosts}, row);
   table.add({"hoursAsleep", "Hours asleep", Sort::Hours},
-            [](const Usage& usage) { return usage.secondsAsleep / secondsInAnHour; });
+            [](const Period::Row& row) { return row.usage.secondsAsleep / secondsInAnHour; });
+  const auto hoursOf = [](workload::Resources Usage::* part) {
+    return [part](const Period::Row& row) { return row.usage.*part * (1 / secondsInAnHour); };
+  };
   const auto addPart = [&](workload::Resources Usage::* part, Column cores, Column memory, std::string_view moneyKey,
                            std::string_view words) {
-    const auto hours = [part](const Usage& usage) { return usage.*part * (1 / secondsInAnHour); };
-    table.add(std::move(cores), [&](const Usage& usage) { return hours(usage).cores; });
-    table.add(std::move(memory), [&](const Usage& usage) { return hours(usage).bytes / gibibyte; });
+    const auto hours = hoursOf(part);
+    table.add(std::move(cores), [&](const Period::Row& row) { return hours(row).cores; });
+    table.add(std::move(memory), [&](const Period::Row& row) { return hours(row).bytes / gibibyte; });
     table.addMoney(moneyKey, words, hours);
   };
   addPart(&Usage::asleep, {"cpuCoreHoursFreed", "Core-hours"}, {"memoryGiBHoursFreed", "GiB-hours"}, "money", "");
@@ -202,17 +229,27 @@ ReportTable ReportTable::of(const controller::Ledger& ledger, const Prices& pric
   addPart(&Usage::optedOut, {"cpuCoreHoursOptedOut", "Core-hours opted out"}, {"memoryGiBHoursOptedOut"},
           "moneyOptedOut", " opted out");
   // A part of the baseline against all of the saving would flatter it.
-  const bool knowsBaseline = coversAll(ledger.costsCovered, ledger);
-  table.addBaseline([&](const Usage& usage) {
-    return knowsBaseline ? usage.baseline * (1 / secondsInAnHour) : workload::Resources{unknown};
+  table.addBaseline([&](const Period::Row& row) {
+    return row.knowsCosts ? hoursOf(&Usage::baseline)(row) : workload::Resources{unknown};
   });
-  table.addResources([](const Usage& usage) { return usage.asleep * (1 / secondsInAnHour); }, alsoShown);
+  table.addResources(hoursOf(&Usage::asleep), shown);
+
+  auto& caveats = table.figures.caveats;
+  if (!period.withoutCosts.empty())
+    caveats.push_back(
+        fmt::format("An earlier release recorded only CPU and memory in all or part of {}. So GPUs, load balancers and "
+                    "hourly-cost are unknown there{}.",
+                    listOf(period.withoutCosts), prices.given() ? ", and the money lacks them" : ""));
+  if (!period.withJoinedNames.empty())
+    caveats.push_back(fmt::format(
+        "The ledger of {} was full, so its smallest namespaces have lost their names, and are added up as {}.",
+        listOf(period.withJoinedNames), Period::joinedName));
   return std::move(table.figures);
 }
 
 ReportTable::Row ReportTable::total() const {
   Row sum{.name = "total", .values = std::vector<double>(columns.size())};
-  for (const auto& row : namespaces) addInto(sum, row, columns);
+  for (const auto& row : rows) addInto(sum, row, columns);
   return sum;
 }
 
@@ -221,33 +258,34 @@ double ReportTable::totalOf(std::string_view key) const {
   return column != columns.end() ? total().values[static_cast<std::size_t>(column - columns.begin())] : unknown;
 }
 
-std::vector<std::string> ReportTable::caveats() const {
-  std::vector<std::string> sentences;
-  if (!notPriced.empty())
-    sentences.push_back(
-        fmt::format("Freed, but with no price, and so not in the money: {}.", text::join(notPriced, ", ")));
-  if (hasResourceClaims) sentences.emplace_back("Not counted: the devices that pods claim through DRA.");
-  return sentences;
+std::vector<ReportTable::Row> ReportTable::byNamespace() const {
+  std::vector<const Row*> all;
+  all.reserve(rows.size());
+  for (const auto& row : rows) all.push_back(&row);
+  return joinedByNamespace(all, columns);
 }
 
 std::vector<ReportTable::Row> ReportTable::groupedBy(std::string_view label) const {
-  std::map<std::string_view, Row> byName;
-  for (const auto& row : namespaces) addInto(byName[lookup(row.labels, label).value_or("")], row, columns);
+  std::map<std::string_view, std::vector<const Row*>> members;
+  for (const auto& row : rows) members[lookup(row.labels, label).value_or("")].push_back(&row);
   std::vector<Row> groups;
-  groups.reserve(byName.size());
-  for (auto& [name, group] : byName) groups.emplace_back(std::move(group)).name = name;
+  for (const auto& [name, its] : members) {
+    auto& group = groups.emplace_back(Row{.name = std::string(name)});
+    for (const auto& row : joinedByNamespace(its, columns)) addInto(group, row, columns);
+  }
   return groups;
 }
 
 Node ReportTable::toJson(Node root, std::string_view groupBy, Node ofWholeCluster) const {
-  const auto listOf = [this](const std::vector<Row>& rows, std::string_view nameKey) {
-    return Node::arrayOf(rows, [&](const Row& row) { return nodeOf(*this, row, nameKey); });
+  const auto nodesOf = [this](const std::vector<Row>& some, std::string_view nameKey) {
+    return Node::arrayOf(some, [&](const Row& row) { return nodeOf(*this, row, nameKey); });
   };
   root.set("total", nodeOf(*this, total(), "", std::move(ofWholeCluster)))
-      .set("namespaces", listOf(namespaces, "namespace"));
+      .set("namespaces", nodesOf(byNamespace(), "namespace"))
+      .set("caveats", Node::arrayOf(caveats));
   root.set("notPriced", Node::arrayOf(notPriced))
       .set("resourcesNotCounted", hasResourceClaims ? Node::array({resource::claims}) : Node::array());
-  if (!groupBy.empty()) root.set("groupBy", groupBy).set("groups", listOf(groupedBy(groupBy), "name"));
+  if (!groupBy.empty()) root.set("groupBy", groupBy).set("groups", nodesOf(groupedBy(groupBy), "name"));
   return root;
 }
 
@@ -262,19 +300,21 @@ Node ReportTable::toTable() const {
       heading.set("ratioOf", Node::array({column.ratioOf.first, column.ratioOf.second}));
     headings.push(std::move(heading));
   }
-  auto rows = Node::array();
-  for (const auto& row : namespaces) {
-    rows.push(Node::object(
-        {{"name", row.fullName()}, {"labels", operations::toJson(row.labels)}, {"values", Node::arrayOf(row.values)}}));
-  }
-  return Node::object({{"columns", headings}, {"rows", rows}, {"caveats", Node::arrayOf(caveats())}});
+  const auto rowAsJson = [](const Row& row) {
+    auto node = Node::object(
+        {{"name", row.name}, {"labels", operations::toJson(row.labels)}, {"values", Node::arrayOf(row.values)}});
+    if (!row.cluster.empty()) node.set("cluster", row.cluster);
+    return row.month.empty() ? node : node.set("month", row.month);
+  };
+  return Node::object(
+      {{"columns", headings}, {"rows", Node::arrayOf(rows, rowAsJson)}, {"caveats", Node::arrayOf(caveats)}});
 }
 
 std::string ReportTable::toCsv(std::string_view groupBy) const {
   std::string csv = groupBy.empty() ? "namespace" : "name";
   for (const auto& column : columns) csv += "," + csvCell(headerOf(column));
-  if (groupBy.empty() && !namespaces.empty() && !namespaces.front().cluster.empty()) csv += ",cluster";
-  for (const auto& row : groupBy.empty() ? namespaces : groupedBy(groupBy)) {
+  if (groupBy.empty() && !rows.empty() && !rows.front().cluster.empty()) csv += ",cluster";
+  for (const auto& row : groupBy.empty() ? byNamespace() : groupedBy(groupBy)) {
     csv += "\r\n" + csvCell(row.name);
     for (const auto value : row.values) csv += std::isnan(value) ? "," : fmt::format(",{}", rounded(value, steps));
     if (!row.cluster.empty()) csv += "," + csvCell(row.cluster);

@@ -83,7 +83,7 @@ void warnOfUnreachable(const Assessment& assessment, const policy::Entry& trigge
 }  // namespace
 
 const ActivitySignal* lastSignalIfIdle(const Assessment& assessment, schedule::Moment& moment) {
-  if (assessment.policy->idleAfter == Seconds(0)) return nullptr;
+  if (assessment.policy->idleAfter == Seconds(0) || assessment.staysInUse) return nullptr;
   const auto* limit = assessment.matchedRules.limit;
   for (const auto& signal : assessment.activity->signals()) {
     if (!moment.before(signal.at)) {

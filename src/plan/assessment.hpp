@@ -60,6 +60,7 @@ struct Assessment {
   std::optional<Essential> essential;
   bool kedaHpa = false;
   bool relevant = true;
+  bool staysInUse = false;  ///< As a forecast assumes.
   Instant graceEnd;
   std::vector<policy::Problem> problems;  ///< Beside those of its policy.
   std::string invalid;                    ///< Why, if it is.

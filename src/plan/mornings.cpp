@@ -48,6 +48,7 @@ MorningSummary summaryOf(const Mornings& mornings) {
     if (morning.readyAt) lengths.push_back(*morning.readyAt - morning.began);
     if (morning.isLate()) ++summary.late;
     if (!morning.isLate() && summary.late > 0) continue;
+    summary.dueAt = morning.dueAt;
     summary.lastWorkload = morning.lastWorkload;
     summary.cause = morning.cause;
   }

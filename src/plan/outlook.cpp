@@ -46,7 +46,8 @@ std::size_t printOf(const Assessment& assessment) {
   add(assessment.forcingPod != nullptr, assessment.peer != nullptr, assessment.matchedRules.lock,
       assessment.matchedRules.limit);
   add(assessment.graceEnd > assessment.observedAt ? seconds(assessment.graceEnd) : 0);
-  add(assessment.lead.length.count(), seconds(assessment.lead.wokenUpTo), runsAtNight(assessment));
+  add(assessment.lead.length.count(), seconds(assessment.lead.wokenUpTo), runsAtNight(assessment),
+      assessment.staysInUse);
   for (const auto& granted : assessment.overrides) {
     // One whose beginning is not known counts from the present.
     const auto from = granted.from == assessment.observedAt ? 0 : seconds(granted.from);

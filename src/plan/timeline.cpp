@@ -94,8 +94,10 @@ std::optional<Instant> Planner::nextSleep(const workload::Unit& unit, Instant no
 }
 
 std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until,
-                                             std::size_t mostEntries) const {
-  const auto assessment = indexOf(*unit.inventory).assess(unit, from);
+                                             std::size_t mostEntries, Use use) const {
+  auto assessment = indexOf(*unit.inventory).assess(unit, from);
+  if (schedule::Moment now(from); use == Use::GoesOn && assessment.policy->idleAfter > Seconds(0))
+    assessment.staysInUse = !isAsleep(unit) || lastSignalIfIdle(assessment, now) == nullptr;
   Outlook outlook(assessment);
   std::vector<TimelineEntry> entries;
   std::optional<std::tuple<State, bool, bool>> latest;

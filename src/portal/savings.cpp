@@ -12,8 +12,11 @@ using json::Node;
 std::vector<Symbol> Savings::namespaces() const {
   const auto present = list_.names();
   std::set<Symbol> names(present.begin(), present.end());
-  for (const auto& month : cluster_.ledgers().months) {
-    for (const auto& entry : month.second.namespaces) names.emplace(entry.first);
+  const auto& ledgers = cluster_.ledgers();
+  for (const auto& [month, book] : ledgers.books) {
+    for (const auto& [name, entry] : book.ledger.namespaces) {
+      if (ledgers.labelsIfSelected(book, name, entry.labels)) names.emplace(name);
+    }
   }
   return {names.begin(), names.end()};
 }
@@ -49,13 +52,7 @@ operations::Survey Savings::weekOf(const std::set<Symbol>& namespaces) {
 }
 
 std::string Savings::jsonFor(const std::set<Symbol>& namespaces, bool areAll) {
-  operations::LedgerSet visible;
-  for (auto entry : cluster_.ledgers().months) {
-    std::erase_if(entry.second.namespaces, [&](const auto& ns) { return !namespaces.contains(Symbol(ns.first)); });
-    if (!entry.second.namespaces.empty()) visible.months.insert(std::move(entry));
-  }
-  const auto months =
-      operations::toTables(visible, prices_, areAll && cluster_.lookup()->selection().namespaces.empty());
+  const auto months = operations::toTables(cluster_.ledgers(), prices_, areAll ? nullptr : &namespaces);
   auto root = Node::object({{"currency", prices_.currency},
                             {"prices", operations::toJson(prices_)},
                             {"unreadMonths", Node::arrayOf(cluster_.ledgers().failures)}});

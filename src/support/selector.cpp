@@ -11,8 +11,9 @@
 namespace downscaler {
 namespace {
 
+/// With what a cluster's name may have too, as in `arn:aws:eks:...` or `admin@prod`.
 Symbol scanWord(text::Scanner& scanner) {
-  return Symbol(scanner.skipSpace().takeAnyOf("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"));
+  return Symbol(scanner.skipSpace().takeAnyOf("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@+"));
 }
 
 std::uint32_t shortHashOf(std::string_view text) {

@@ -82,6 +82,7 @@ Pod podOf(const ObjectKey& key, View object) {
   const auto metadata = object["metadata"];
   const auto spec = object["spec"];
   const auto owner = controllerOf(key, metadata).value_or(ObjectKey{});
+  const auto safeToEvict = metadata["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"].scalar();
   Pod pod{.key = key,
           .labels = tagsOf(metadata["labels"]),
           .ownerType = owner.type,
@@ -92,15 +93,13 @@ Pod podOf(const ObjectKey& key, View object) {
           .created = timeOf(metadata["creationTimestamp"]).value_or(Instant{}),
           .undisturbedUntil = undisturbedUntil(object),
           .priority = static_cast<std::int32_t>(spec["priority"].integer().value_or(0)),
-          .safeToEvict =
-              text::parseBoolean(metadata["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"].scalar()),
+          .safeToEvict = text::parseBoolean(safeToEvict),
+          .staysUntilDone = safeToEvict == "on-completion",
           .ready = conditionOf(object, "Ready").value_or(Condition{}).holds,
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .localStorage = hasLocalStorage(object),
           .runsToAnEnd = spec["restartPolicy"].text() == "Never" || spec["restartPolicy"].text() == "OnFailure"};
   if (!pod.ready) pod.trouble = troubleOf(key, object);
-  for (const auto container : spec["containers"].items())
-    pod.gpus += workload::requestOf(container, "nvidia.com/gpu").value_or(0);
   return pod;
 }
 
@@ -174,7 +173,7 @@ Node nodeOf(View object) {
   const auto metadata = object["metadata"];
   const bool ready = std::ranges::none_of(object["status"]["conditions"].items(), isNotReady);
   return {.allocatable = workload::resourcesIn(allocatable),
-          .gpus = quantityOf(allocatable["nvidia.com/gpu"]),
+          .billing = workload::billingOf(metadata),
           .controlPlane = metadata["labels"]["node-role.kubernetes.io/control-plane"].exists(),
           .ready = ready,
           .takesPods = object["spec"]["unschedulable"].scalar() != "true" && ready,

@@ -20,6 +20,12 @@ std::optional<Blocker> Eviction::blockerOfNode() const {
 }
 
 std::optional<Blocker> Eviction::blockerOf(const Pod& pod, Cover cover) const {
+  if (cover.second != nullptr && !pod.belongsToNode()) {
+    return blocker(pod,
+                   fmt::format("cannot be evicted, since both {} and {} select it", cover.budget->key.describe(),
+                               cover.second->key.describe()),
+                   "let only one budget select it");
+  }
   if (cover.exhausted && !pod.belongsToNode()) {
     return blocker(pod, fmt::format("cannot be evicted under {}", cover.budget->key.describe()),
                    workload::isAbsent(cover.budget->maxUnavailable)
@@ -41,6 +47,7 @@ std::optional<Blocker> Eviction::underKarpenter(const Pod& pod) const {
 std::optional<Blocker> Eviction::underClusterAutoscaler(const Pod& pod, Cover cover) const {
   if (pod.belongsToNode() || pod.safeToEvict == true) return std::nullopt;
   if (pod.safeToEvict == false) return blocker(pod, "has safe-to-evict: \"false\"", "remove that annotation");
+  if (pod.staysUntilDone) return blocker(pod, "has safe-to-evict: on-completion", "remove that annotation");
   const auto owner = census_.workloadOf(pod);
   const auto annotate = fmt::format("annotate {} with cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\"",
                                     owner == pod.key ? pod.key.describe() : "the pods of " + owner.describe());
@@ -48,9 +55,10 @@ std::optional<Blocker> Eviction::underClusterAutoscaler(const Pod& pod, Cover co
   if (kind.empty()) return blocker(pod, "has no controller", annotate);
   if (kind != "ReplicaSet" && kind != "StatefulSet" && kind != "Job" && kind != "ReplicationController")
     return blocker(pod, fmt::format("has a custom controller, {}", kind), annotate);
+  const bool isSystems = pod.key.ns == "kube-system" && cover.budget == nullptr;
+  if (isSystems && pod.created + systemPodsBlockFor <= at_) return std::nullopt;
   if (pod.localStorage) return blocker(pod, "has local storage (hostPath, or emptyDir on disk)", annotate);
-  if (pod.key.ns != "kube-system" || cover.budget != nullptr || pod.created + systemPodsBlockFor <= at_)
-    return std::nullopt;
+  if (!isSystems) return std::nullopt;
   return blocker(pod, "is in kube-system with no PodDisruptionBudget, which from version 1.33 counts in its first hour",
                  fmt::format("give {} a budget that allows a disruption", owner.describe()));
 }

@@ -8,6 +8,7 @@ namespace downscaler::survey {
 struct Cover {
   const Budget* budget = nullptr;
   bool exhausted = false;
+  const Budget* second = nullptr;
 };
 
 /// What keeps one node at the quietest time, by the default rules of Karpenter or of the cluster autoscaler from 1.33.

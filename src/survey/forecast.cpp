@@ -54,15 +54,20 @@ class Sweep {
 };
 
 WorkloadForecast forecastOf(const Subject& subject, const Running& running, const Forecast& week) {
-  const auto& unit = subject.unit;
+  // A rollout that is under way is taken to end, so neither does it keep the workload up, nor do its old pods count.
+  auto unit = subject.unit;
+  auto settled = *unit.workload;
+  const bool usesPods = running.pods > 0 && !settled.kind->countsAsOne() && !settled.rollingOut;
+  settled.rollingOut = false;
+  unit.workload = &settled;
   // Real pods have what admission adds to the template, such as sidecars.
-  WorkloadForecast forecast{.subject = &subject,
-                            .perPod = running.pods > 0 && !unit.workload->kind->countsAsOne()
-                                          ? running.requests * (1.0 / static_cast<double>(running.pods))
-                                          : unit.podRequests(),
-                            .ownCost = plan::ownCostOf(unit, subject.planner->hourlyCostOf(unit)),
-                            .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
-  const auto entries = subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek);
+  WorkloadForecast forecast{
+      .subject = &subject,
+      .perPod = usesPods ? running.requests * (1.0 / static_cast<double>(running.pods)) : unit.podRequests(),
+      .ownCost = plan::ownCostOf(unit, subject.planner->hourlyCostOf(unit)),
+      .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
+  const auto entries =
+      subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek, SIZE_MAX, plan::Use::GoesOn);
   for (const auto& entry : entries) {
     const auto replicas = entry.replicas.value_or(entry.lowered ? 0 : forecast.daytimeReplicas);
     forecast.stretches.push_back(

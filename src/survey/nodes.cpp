@@ -14,6 +14,14 @@ namespace {
 
 using Pods = std::vector<const Pod*>;
 
+constexpr std::string_view gpu = "nvidia.com/gpu";
+
+bool fitsInto(const Resources& room, const Resources& requests) {
+  const auto hasRoomFor = [&](const auto& other) { return other.second <= room.of(other.first.view()); };
+  return requests.cores <= room.cores + 1e-9 && requests.bytes <= room.bytes &&
+         (requests.others.empty() || std::ranges::all_of(onNodes(requests).others, hasRoomFor));
+}
+
 /// The pods that still run at the quietest time. Of a workload that only shrinks, the oldest stay.
 std::set<const Pod*> remainingPods(const Census& census, const Forecast& week) {
   std::map<ObjectKey, Pods> byWorkload;
@@ -43,7 +51,7 @@ std::set<const Pod*> remainingPods(const Census& census, const Forecast& week) {
 std::vector<Pod> sleepingPods(const Census& census, const Forecast& week) {
   std::map<std::string_view, Resources> room;
   for (const auto& [name, node] : census.nodes) {
-    if (node.takesPods && !node.controlPlane) room[name] = node.allocatable;
+    if (node.takesPods && node.isShared()) room[name] = node.allocatable;
   }
   std::map<ObjectKey, std::int64_t> running;
   for (const auto& entry : census.pods) {
@@ -55,17 +63,12 @@ std::vector<Pod> sleepingPods(const Census& census, const Forecast& week) {
   for (const auto& [key, forecast] : week.workloads) {
     if (!plan::isAsleep(forecast.subject->unit)) continue;
     const auto& requests = forecast.perPod;
-    const double gpus = requests.of("nvidia.com/gpu");
-    const auto freeCores = [&](const auto& node) {
-      const bool suits = requests.bytes <= node.second.bytes && gpus <= node.second.of("nvidia.com/gpu");
-      return suits ? node.second.cores : -1;
-    };
+    const auto freeCores = [&](const auto& node) { return fitsInto(node.second, requests) ? node.second.cores : -1; };
     for (auto missing = forecast.daytimeReplicas - running[key]; missing > 0; --missing) {
       const auto home = std::ranges::max_element(room, {}, freeCores);
       if (home == room.end() || freeCores(*home) < requests.cores) break;
       home->second += requests * -1;
-      pods.push_back(
-          {.key = key, .node = Symbol(home->first), .requests = requests, .gpus = gpus, .safeToEvict = true});
+      pods.push_back({.key = key, .node = Symbol(home->first), .requests = requests, .safeToEvict = true});
     }
   }
   return pods;
@@ -101,7 +104,9 @@ std::map<const Pod*, Cover> coverOf(const Census& census, const Forecast& week, 
                              ? total - podsIn(minAvailableAtNight(budget, week), total)
                              : podsIn(budget.maxUnavailable, total);
     for (const auto* pod : pods) {
-      if (!covers[pod].exhausted) covers[pod] = {.budget = &budget, .exhausted = allowed <= 0};
+      auto& cover = covers[pod];
+      if (cover.budget != nullptr) cover.second = &budget;
+      if (cover.budget == nullptr) cover = {.budget = &budget, .exhausted = allowed <= 0};
     }
   }
   return covers;
@@ -114,9 +119,10 @@ void measure(NodeForecast& forecast, const Node& node, const Pods& pods, const C
   for (const auto* pod : pods) total += pod->requests;
   const bool byCpu = ratio(total.cores, node.allocatable.cores) >= ratio(total.bytes, node.allocatable.bytes);
   forecast.resource = byCpu ? "CPU" : "memory";
-  if (node.gpus > 0) forecast.resource = "GPUs";
+  const auto gpus = node.allocatable.of(gpu);
+  if (gpus > 0) forecast.resource = "GPUs";
   const auto shareOf = [&](const Pod& pod) {
-    if (node.gpus > 0) return pod.gpus / node.gpus;
+    if (gpus > 0) return pod.requests.of(gpu) / gpus;
     return byCpu ? ratio(pod.requests.cores, node.allocatable.cores)
                  : ratio(pod.requests.bytes, node.allocatable.bytes);
   };
@@ -138,17 +144,11 @@ void measure(NodeForecast& forecast, const Node& node, const Pods& pods, const C
 struct Bin {
   NodeForecast* forecast = nullptr;
   Resources room;
-  double gpus = 0;
   bool takesPods = true;
   Pods movable;
 
-  [[nodiscard]] bool fits(const Pod& pod) const {
-    return takesPods && pod.requests.cores <= room.cores + 1e-9 && pod.requests.bytes <= room.bytes && pod.gpus <= gpus;
-  }
-  void take(const Pod& pod, double sign) {
-    room += pod.requests * -sign;
-    gpus -= pod.gpus * sign;
-  }
+  [[nodiscard]] bool fits(const Pod& pod) const { return takesPods && fitsInto(room, pod.requests); }
+  void take(const Pod& pod, double sign) { room += pod.requests * -sign; }
 };
 
 /// Empties the cordoned and then the emptiest nodes first, onto the fullest.
@@ -202,13 +202,14 @@ std::vector<NodeForecast> estimate(const Census& census, const Forecast& week, d
   forecasts.reserve(census.nodes.size());
   std::vector<Bin> bins;
   for (const auto& [name, node] : census.nodes) {
-    if (node.controlPlane) continue;
+    if (node.billing == workload::Billing::NodeIsAPod)
+      forecasts.push_back({.name = name, .couldEmpty = byNode[name].empty()});
+    if (!node.isShared()) continue;
     const Eviction rules(census, node, week);
     auto& pods = byNode[name];
     std::erase_if(pods, [&](const Pod* pod) { return rules.ignores(*pod); });
     auto& forecast = forecasts.emplace_back(NodeForecast{.name = name, .karpenter = rules.isKarpenters()});
-    auto& bin = bins.emplace_back(
-        Bin{.forecast = &forecast, .room = node.allocatable, .gpus = node.gpus, .takesPods = node.takesPods});
+    auto& bin = bins.emplace_back(Bin{.forecast = &forecast, .room = node.allocatable, .takesPods = node.takesPods});
     measure(forecast, node, pods, census, week);
     forecast.overThreshold = !forecast.karpenter && forecast.share > threshold + 1e-9;
     if (auto blocker = rules.blockerOfNode()) forecast.blockers.push_back(std::move(*blocker));

@@ -40,7 +40,7 @@ const termsOf = (text) => text.toLowerCase()
 function parseFilter(text, known) {
   const terms = termsOf(text);
   /** @param {string} term @param {number} index */
-  const isUnreadable = (term, index) => !/^[\w.*/-]+((!=|==?)[\w.*-]*)?$/.test(term) || (index > 0 && /^(not)?in$/.test(term));
+  const isUnreadable = (term, index) => !/^[\w.*/:@+-]+((!=|==?)[\w.*/:@+-]*)?$/.test(term) || (index > 0 && /^(not)?in$/.test(term));
   if (terms.some(isUnreadable)) return {matches: () => false, hint: filterHint, labels: []};
   /** @type {((item: Labelled) => boolean)[]} */
   const words = [];

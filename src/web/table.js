@@ -1,16 +1,16 @@
 /**
  * @typedef {{key: string, title: string, adds: boolean, isMoney: boolean, ratioOf?: number[]}} Column A table leaves out one with no title.
- * @typedef {Labelled & {values: number[], note?: string}} Row A value is NaN or null where it is not known.
+ * @typedef {Labelled & {values: number[], cluster?: string, month?: string, note?: string}} Row A value is NaN or null where it is not known.
  * @typedef {Figures & {month: string, gaps: string, droppedLabels: string[], removal: string[]}} Month
  * @typedef {{columns: Column[], rows: Row[], caveats?: string[]}} Figures
  */
 
 /**
- * What does not add up gives its largest.
+ * Hours overlap, and so give their largest, unless the rows are of different months.
  * @param {Figures} figures
  */
-function sumOf({columns, rows}) {
-  const sums = columns.map(({adds}, index) => rows.reduce((sum, {values}) => (adds ? sum + (values[index] ?? NaN) : Math.max(sum, values[index])), 0));
+function sumOf({columns, rows}, addsHours = false) {
+  const sums = columns.map(({adds}, index) => rows.reduce((sum, {values}) => (adds || addsHours ? sum + (values[index] ?? NaN) : Math.max(sum, values[index])), 0));
   return columns.map(({ratioOf}, index) => {
     if (!ratioOf) return sums[index];
     return sums[ratioOf[1]] === 0 ? 0 : (100 * sums[ratioOf[0]]) / sums[ratioOf[1]];
@@ -28,8 +28,10 @@ function costCardsOf(figures, currency) {
     const sum = sums[index];
     if (key === "baselineMoney") return [[Number.isNaN(sum) ? "Unknown" : `${money(sum)} ${currency}`, "with no sleep"]];
     if (key === "percent" && currency !== null && !Number.isNaN(sum)) return [[`${Math.round(sum)}%`, "of that cost freed"]];
-    if (key === "hourlyCostFreed" && sum) return [[`${money(sum)} ${currency ?? ""}`, "of hourly-cost freed"]];
-    return key.startsWith("resourceHoursFreed") && sum ? [[amount(sum), `${title} freed`]] : [];
+    const isResource = key === "hourlyCostFreed" || key.startsWith("resourceHoursFreed");
+    if (!isResource || sum === 0) return [];
+    if (key === "hourlyCostFreed") return [[Number.isNaN(sum) ? "Unknown" : `${money(sum)} ${currency ?? ""}`, "of hourly-cost freed"]];
+    return [[Number.isNaN(sum) ? "Unknown" : amount(sum), `${title} freed`]];
   });
 }
 
@@ -39,15 +41,33 @@ function pricesInWords({cpuCoreHour, memoryGiBHour, resourceHour}, currency) {
   return `At ${cpuCoreHour} ${currency} a core-hour and ${memoryGiBHour} ${currency} a GiB-hour.${others.join("")}`;
 }
 
+/** @param {Row[]} rows @param {(row: Row) => string} keyOf */
+function partition(rows, keyOf) {
+  /** @type {Map<string, Row[]>} */
+  const parts = new Map();
+  for (const row of rows) parts.get(keyOf(row))?.push(row) ?? parts.set(keyOf(row), [row]);
+  return [...parts];
+}
+
+/** @param {{name: string, cluster?: string}} row */
+const fullNameOf = ({name, cluster}) => (cluster ? `${cluster}/${name}` : name);
+
+/**
+ * A namespace has a row for each ledger that it is in, with the labels that it had there. So this comes after a filter.
+ * @param {Figures} figures
+ * @returns {Row[]}
+ */
+function byNamespace({columns, rows}) {
+  return partition(rows, fullNameOf).map(([name, its]) => {
+    const months = partition(its, ({month}) => month ?? "").map(([, some]) => ({name, labels: {}, values: sumOf({columns, rows: some})}));
+    return {name, labels: {}, values: sumOf({columns, rows: months}, true)};
+  });
+}
+
 /** @param {Figures} figures @param {string} label @returns {Row[]} */
 function groupedBy({columns, rows}, label) {
-  /** @type {Map<string, Row[]>} */
-  const groups = new Map();
-  for (const row of rows) {
-    const name = Object.keys(row.labels).includes(label) && row.labels[label] || "(none)";
-    groups.get(name)?.push(row) ?? groups.set(name, [row]);
-  }
-  return [...groups].map(([name, members]) => ({name, labels: {}, values: sumOf({columns, rows: members})}));
+  return partition(rows, ({labels}) => (Object.keys(labels).includes(label) && labels[label]) || "(none)")
+      .map(([name, members]) => ({name, labels: {}, values: sumOf({columns, rows: byNamespace({columns, rows: members})})}));
 }
 
 /** @param {Month} month @param {string[]} labels In lower case; `*` stands for any. */
@@ -69,21 +89,24 @@ function droppedLabelsInWords(months, labels) {
 }
 
 /**
- * A table that sorts by any column, and ends with a total. The money saved comes first, so that a phone shows it.
+ * A table that sorts by any column. What was saved and the GPUs come first, so that a phone shows them.
  * @param {HTMLElement} place
  * @param {string} heading Of the names.
  * @param {Column[]} columns
  * @param {string} [sortedBy] A column's key, or `name`, until the viewer chooses another.
  * @returns {(rows: Row[]) => void} Draws it.
  */
-function makeTable(place, heading, columns, sortedBy) {
+function makeTable(place, heading, columns, sortedBy, hasTotal = true) {
+  const usualOrder = columns.some(({key}) => key === "money") ? "money" : "cpuCoreHoursFreed";
+  /** @param {Column} column */
+  const rankOf = ({key}) => (key === usualOrder ? 2 : Number(key.startsWith("resourceHoursFreed")));
   const shown = columns.map((column, index) => ({...column, index})).filter(({title}) => title)
-      .sort((a, b) => Number(b.key === "money") - Number(a.key === "money"));
+      .sort((a, b) => rankOf(b) - rankOf(a));
   const parameter = `sort-${place.id}`;
   const orderInUrl = () => {
     const [, minus, key] = fromFragment(parameter).match(/^(-?)(.*)$/s) ?? [];
     if (key === "name" || shown.some((column) => column.key === key)) return {key, descending: minus === "-"};
-    return {key: sortedBy ?? (shown[0]?.key === "money" ? "money" : "cpuCoreHoursFreed"), descending: true};
+    return {key: sortedBy ?? usualOrder, descending: true};
   };
   const [body, foot, more] = [element("tbody"), element("tfoot"), element("div", [], {id: `more-${place.id}`})];
   let scrolledTo = "";
@@ -115,7 +138,7 @@ function makeTable(place, heading, columns, sortedBy) {
     const compare = (a, b) => (index < 0 ? Number(a.name > b.name) - Number(a.name < b.name) : a.values[index] - b.values[index]);
     const sorted = [...rows].sort((a, b) => (order.descending ? compare(b, a) : compare(a, b)));
     drawFolded(sorted, 50, more, (some) => body.replaceChildren(...some.map((row) => line(row.name, row.values, row))));
-    foot.replaceChildren(line("Total", sumOf({columns, rows}), {isTotal: true}));
+    if (hasTotal) foot.replaceChildren(line("Total", sumOf({columns, rows}), {isTotal: true}));
     for (const cell of headings) {
       cell.removeAttribute("aria-sort");
       if (cell.dataset.key !== order.key) continue;

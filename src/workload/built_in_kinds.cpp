@@ -170,6 +170,9 @@ Kind cloudNativePostgres() {
   // Its condition Ready follows only the phase, which hibernation does not change.
   kind.ready = {{.field = {"status", "readyInstances"}}};
   kind.stopped = {"cnpg.io/hibernation"};
+  kind.requestsOfAllPods = [](json::View spec) {
+    return requestsOfContainer(spec) * std::max(spec["instances"].number().value_or(1), 0.0);
+  };
   kind.reportsReady = kind.ignoresGeneration = true;
   kind.hazards = {{DeletesVolumes,
                    {{"spec", "instances"}},

@@ -18,6 +18,9 @@ Resources requestsOfInferenceService(json::View spec) {
     auto pod = requestsOf(component);
     // `model`, or the older key of a framework, such as `sklearn`.
     component.forEachMember([&](std::string_view, json::View member) { pod += requestsOfContainer(member); });
+    // The first node of a model that spans several is the predictor's own pod.
+    const auto workers = component["workerSpec"];
+    if (workers.exists()) pod += requestsOf(workers) * std::max(numberOr(workers["pipelineParallelSize"], 2) - 1, 0.0);
     all += pod * numberOr(component["minReplicas"], 1);
   }
   return all;
@@ -46,8 +49,11 @@ Kind notebook() {
 
 Resources requestsOfRayCluster(json::View spec) {
   auto all = requestsOf(spec["headGroupSpec"]["template"]["spec"]);
-  for (const auto group : spec["workerGroupSpecs"].items())
-    all += requestsOf(group["template"]["spec"]) * (numberOr(group["replicas"], 0) * numberOr(group["numOfHosts"], 1));
+  for (const auto group : spec["workerGroupSpecs"].items()) {
+    const auto asked = std::max(numberOr(group["replicas"], 0), numberOr(group["minReplicas"], 0));
+    const auto replicas = std::min(asked, numberOr(group["maxReplicas"], asked));
+    all += requestsOf(group["template"]["spec"]) * (replicas * numberOr(group["numOfHosts"], 1));
+  }
   return all;
 }
 

@@ -176,7 +176,10 @@ void readWorkload(json::View object, const DecodeOptions& options, Record& recor
     record.podTemplate = podTemplate.fingerprint(kind.strategy == Strategy::NodeSelector ? "nodeSelector" : "");
     record.podRequests = requestsOf(podTemplate["spec"]);
   }
-  if (kind.requestsOfAllPods != nullptr) record.podRequests = kind.requestsOfAllPods(spec);
+  // Operators keep the requests of their main container there.
+  if (!podTemplate["spec"].exists() && spec["resources"].isObject())
+    record.podRequests = withFewNames(requestsOfContainer(spec));
+  if (kind.requestsOfAllPods != nullptr) record.podRequests = withFewNames(kind.requestsOfAllPods(spec));
   if (kind.strategy == Strategy::Count || kind.strategy == Strategy::NodeSelector) readPods(object, options, record);
   if (kind.hasStorage != nullptr) record.losesData = !kind.hasStorage(spec);
   if (!kind.ownerNameLabel.empty()) addOperatorsPodLabels(options, record);
@@ -287,6 +290,12 @@ Record decode(json::View object, const Kind& kind, const DecodeOptions& options)
   if (const auto owner = ownerOf(metadata); owner.exists()) {
     record.ownerType = typeOf(groupOfApiVersion(owner["apiVersion"].text()), owner["kind"].text());
     record.ownerName = Symbol(owner["name"].text());
+  }
+  // Under Knative, a Revision stands between a model and its Deployment.
+  if (const auto model = metadata["labels"]["serving.kserve.io/inferenceservice"];
+      record.ownerType == "Revision.serving.knative.dev" && model.exists()) {
+    record.ownerType = Symbol("InferenceService.serving.kserve.io");
+    record.ownerName = Symbol(model.text());
   }
   if (kind.isAutoscaler()) {
     readAutoscaler(object, options, record);

@@ -36,16 +36,24 @@ bool isExtended(std::string_view name) {
   return name.find('/') != std::string_view::npos && name.find("kubernetes.io/") == std::string_view::npos;
 }
 
+std::string_view nameOfOther(const Resources::Others::value_type& other) { return other.first.view(); }
+
+bool isAccelerator(std::string_view name) {
+  constexpr std::array makers{"nvidia.com/", "amd.com/",        "gpu.intel.com/",
+                              "google.com/", "aws.amazon.com/", "habana.ai/"};
+  return std::ranges::any_of(makers, [name](const char* maker) { return name.starts_with(maker); });
+}
+
 }  // namespace
 
 double Resources::of(std::string_view name) const {
-  const auto found = std::ranges::find_if(others, [name](const auto& other) { return other.first == name; });
-  return found != others.end() ? found->second : 0;
+  const auto found = std::ranges::lower_bound(others, name, {}, nameOfOther);
+  return found != others.end() && found->first == name ? found->second : 0;
 }
 
 void Resources::add(std::string_view name, double amount) {
   if (amount == 0) return;
-  auto place = std::ranges::lower_bound(others, name, {}, [](const auto& other) { return other.first.view(); });
+  auto place = std::ranges::lower_bound(others, name, {}, nameOfOther);
   if (place == others.end() || place->first != name) place = others.emplace(place, name, 0);
   place->second += amount;
   if (place->second == 0) others.erase(place);
@@ -74,6 +82,30 @@ Resources larger(const Resources& left, const Resources& right) {
 }
 
 Resources smaller(const Resources& left, const Resources& right) { return larger(left * -1, right * -1) * -1; }
+
+Resources withFewNames(Resources resources) {
+  if (resources.others.size() <= mostResourceNames) return resources;
+  auto others = std::exchange(resources.others, {});
+  std::ranges::stable_sort(others, std::greater(), [](const auto& other) {
+    return std::pair(isAccelerator(other.first.view()), other.second);
+  });
+  std::size_t named = 0;
+  for (const auto& [name, amount] : others)
+    resources.add(!isExtended(name.view()) || ++named <= mostResourceNames ? name.view() : resource::rest, amount);
+  return resources;
+}
+
+Resources onNodes(Resources resources) {
+  std::erase_if(resources.others, [](const auto& other) { return !isExtended(other.first.view()); });
+  return resources;
+}
+
+Billing billingOf(json::View nodeMetadata) {
+  const auto labels = nodeMetadata["labels"];
+  if (labels["type"].text() == "virtual-kubelet") return Billing::NoMachine;
+  if (labels["eks.amazonaws.com/compute-type"].text() == "fargate") return Billing::NodeIsAPod;
+  return nodeMetadata["name"].text().starts_with("gk3-") ? Billing::ByPod : Billing::ByNode;
+}
 
 Resources resourcesIn(json::View quantities) {
   const auto amountOf = [](json::View quantity) { return parseQuantity(quantity.scalar()).value_or(0); };
@@ -121,10 +153,10 @@ Resources requestsOf(json::View podSpec) {
     return podSpec["resources"]["requests"][resource].exists() || sum == 0 ? requestOf(podSpec, resource).value_or(sum)
                                                                            : sum;
   };
-  auto sum = larger(running, starting);
+  auto sum = withFewNames(larger(running, starting));
   sum.add(resource::claims, static_cast<double>(podSpec["resourceClaims"].items().size()));
-  if (!podSpec["resources"].exists()) return sum;
-  return {forPod("cpu", sum.cores), forPod("memory", sum.bytes), sum.others};
+  if (podSpec["resources"].exists()) sum = {forPod("cpu", sum.cores), forPod("memory", sum.bytes), sum.others};
+  return podSpec["overhead"].exists() ? sum + resourcesIn(podSpec["overhead"]) : sum;
 }
 
 }  // namespace downscaler::workload

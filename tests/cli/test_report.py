@@ -103,7 +103,7 @@ def test_a_month_that_is_partial_missing_or_unreadable_says_so():
     assert "only partly covered" in partial.stdout and "240 of its 720 hours" in partial.stderr
     assert month("2026-12", "-o", "csv", "-l", "team=shop", "-n", "gone").stdout.splitlines()[1:] == ["gone,4,50,100,0,0,2,4,,"]
     for done, code, words in [(month("2026-10"), 1, "no ledger for 2026-10"), (month("2026-13"), 2, "a year and a month"),
-                              (month("2026-12", cluster=[changed(MONTHS[1], data__format="2")]), 1, "use a newer one"),
+                              (month("2026-12", cluster=[changed(MONTHS[1], data__format="3")]), 1, "use a newer one"),
                               (month("2026-12", cluster=[MONTHS[1] | {"binaryData": {"ledger.json.gz": "H4sI"}}]), 1, "gzip")]:
         assert (done.returncode, done.stdout) == (code, "") and words in done.stderr
 

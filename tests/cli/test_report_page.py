@@ -11,7 +11,7 @@ from selenium.webdriver.common.by import By
 from browser import chromium
 from dump import as_list, bare_pod, changed, node, pods
 from objects import OFFICE, deployment, hpa
-from reports import API, CLUSTER, HOSTILE, MONTHS, TEAMS, WEB, placed, report
+from reports import API, CLUSTER, HOSTILE, MONTHS, QUARTER, TEAMS, WEB, placed, report
 
 PRICES = ["--cpu-price=0.04", "--memory-price=0.005", "--currency=EUR"]
 NAMES = "#namespaces tbody td:first-child"
@@ -188,7 +188,7 @@ def test_a_part_says_so_and_the_order_is_in_the_link_and_in_sight(page, browser)
 def test_long_lists_are_folded(page):
     browser = page(cluster=as_list([placed(WEB, f"team-{number}") for number in range(700)],
                                    [node(f"node-{n}") for n in range(247)], pods(API, "node-1")))
-    assert "node-100" not in seen(browser, "#nodes") and texts(browser, "#namespaces tfoot td")[1] == "700"
+    assert "node-100" not in seen(browser, "#nodes") and texts(browser, "#namespaces tfoot td")[2] == "700"
     browser.find_element(By.CSS_SELECTOR, "#namespaces .more").click()
     assert len(texts(browser, NAMES)) == 700
 
@@ -242,3 +242,31 @@ def test_the_months_before_and_what_wake_ups_and_opt_outs_cost(page):
     assert texts(browser, NAMES) == ["shop-dev", "gone", "lab"] and "Findings" not in seen(browser, "main")
     browser = page("--month=2026-11", cluster=as_list(MONTHS), at=None)
     assert "240 of its 720 hours" in seen(browser, "#caveat") and len(texts(browser, "#months tbody tr")) == 1
+
+
+def quarter(page):
+    return page("--month=2026-11..2026-12", "--cpu-price=1", "--price=nvidia.com/gpu=0", "--currency=EUR", "--group-by=team",
+                cluster=as_list(QUARTER), at=None)
+
+
+def test_a_period_begins_with_what_was_removed_and_has_one_total(page):
+    browser = quarter(page)
+    assert texts(browser, "main .card")[:2] == ["Really removed2.00 EUR", "Still paid for4,208.00 EUR"]
+    assert set(texts(browser, "tfoot td:nth-child(2)")) == {"4,210.00"} and len(texts(browser, "#months tbody tr")) == 3
+    assert texts(browser, "#groups tbody td:nth-child(-n+2)") == ["old", "2,600.00", "new", "1,590.00", "lab", "20.00"]
+    assert texts(browser, "#namespaces tbody td:nth-child(-n+2)") == ["shop", "4,190.00", "lab", "20.00"]
+
+    narrow_to(browser, "team=old")
+    assert "only for the whole cluster" in seen(browser, "#removal") and texts(browser, "#namespaces tfoot td")[1] == "2,600.00"
+    assert texts(browser, "#mornings tbody td:first-child") == []
+    narrow_to(browser, "team=new")
+    assert texts(browser, "#mornings tbody td:first-child") == ["shop"]
+    assert "Dec 1: no room on any node" in seen(browser, "#mornings") and "never" not in seen(browser, "#mornings")
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_gpus_and_the_cause_of_a_late_morning_are_in_view(page, browser, width):
+    resize(browser, width)
+    quarter(page)
+    assert "gpu" in seen(browser, "#namespaces th:nth-child(3)")
+    assert overflowing(browser, "#namespaces th:nth-child(-n+3), #mornings td" + ", #namespaces th" * (width > 1000)) == []

@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 import time
+import urllib.parse
 
 import pytest
 
@@ -364,14 +365,15 @@ def test_the_ledger_has_what_a_node_autoscaler_really_removed(ns, plane, start, 
     assert "cpuCoreHoursRemoved" not in admin(*arguments, "-n", ns.name, "-o", "json").stdout
 
 
-def test_several_clusters_add_up_and_one_that_is_away_is_named(plane, admin, tmp_path):
+def test_several_clusters_add_up_and_one_that_is_away_is_named(plane, admin, tmp_path, browser):
+    arn = "arn:aws:eks:eu-west-1:1234:cluster/prod"
     for month in [ledger("2020-11", 720, "2020-12-01", shop=("shop", 720, 0, 0)),
                   ledger("2020-12", 744, "2021-01-01", shop=("shop", 778, 0, 0))]:
         plane.call("POST", "/api/v1/namespaces/downscaler/configmaps", month)
     config = json.loads(plane.write_kubeconfig({"token": plane.token}).read_text())
     config["clusters"].append({"name": "away", "cluster": {"server": f"https://127.0.0.1:{free_port()}"}})
     config["contexts"] += [{"name": name, "context": {"cluster": cluster, "user": "it"}} for name,
-                           cluster in [("eu", "it"), ("us", "it"), ("away", "away")]]
+                           cluster in [("eu", "it"), ("us", "it"), (arn, "it"), ("away", "away")]]
     (tmp_path / "config").write_text(json.dumps(config))
 
     def report(contexts, *more, code=0):
@@ -382,4 +384,13 @@ def test_several_clusters_add_up_and_one_that_is_away_is_named(plane, admin, tmp
     assert not result["partial"] and {row["cluster"] for row in result["namespaces"]} == {"eu", "us"}
     done = report("eu,away", "-o", "json", code=1)
     assert "away" in done.stderr and json.loads(done.stdout)["partial"] and json.loads(done.stdout)["total"]["cpuCoreHoursFreed"] == 1498
-    assert "us/shop" in report("eu,us", "--html=-").stdout
+    assert [row["cluster"] for row in json.loads(report(f"{arn},us", "-l", f"cluster={arn}", "-o", "json").stdout)["namespaces"]] == [arn]
+    late = admin("report", "--month=2020-10..2020-12", "--contexts=eu,us", kubeconfig=tmp_path / "config").stderr
+    assert "cluster eu lacks all of 2020-10; cluster us lacks all of 2020-10" in late
+
+    report(f"{arn},us", "--html", tmp_path / "page.html")
+    for words, expected in [("sh*", [arn, "us"]), ("shop, lab", [arn, "us"]), ("us", ["us"]), (f"cluster={arn}", [arn]), ("prod", [])]:
+        browser.get("about:blank")
+        browser.get((tmp_path / "page.html").as_uri() + "#filter=" + urllib.parse.quote(words))
+        shown = browser.execute_script("return [...document.querySelectorAll('#namespaces tbody td:first-child')].map(e => e.innerText)")
+        assert sorted(shown) == [f"{cluster}/shop" for cluster in expected], words

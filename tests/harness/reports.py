@@ -1,6 +1,7 @@
 """A small cluster to report on, and ledgers as the daemon saves them."""
 
 import base64
+import calendar
 import gzip
 import json
 
@@ -44,6 +45,25 @@ def ledger(month, covered_hours, until, dropped=(), **namespaces):
             "binaryData": {"ledger.json.gz": base64.b64encode(gzip.compress(json.dumps(content).encode())).decode()}}
 
 
+def month_of(month, **namespaces):
+    """Format 2, wholly covered. Each namespace has its `team`, the `cores` and `gpus` hours that slept, and a late morning."""
+    def row(name, team, cores, gpus=0):
+        asleep = {"cores": cores * 3600} | ({"nvidia.com/gpu": gpus * 3600} if gpus else {})
+        morning = {"dueAt": f"{month}-01T08:00:00Z", "secondsAhead": 0, "lastWorkload": "Deployment web", "cause": "no room on any node"}
+        return {"labels": {"team": team}, "secondsAsleep": 360000, "asleep": asleep, "baseline": {"cores": cores * 7200}} | (
+            {"name": name.replace("_", "-"), "mornings": [morning]} if name else {})
+
+    year, number = map(int, month.split("-"))
+    seconds = calendar.monthrange(year, number)[1] * 86400
+    content = {"countedUntil": {"all": f"{year + number // 12}-{number % 12 + 1:02}-01T00:00:00Z"}, "coveredSeconds": seconds,
+               "nodes": {"coveredSeconds": seconds, "nodeSeconds": seconds, "removed": {"cores": 3600}},
+               "namespaces": [row(name, **its) for name, its in namespaces.items()]}
+    return changed(ledger(month, 0, month + "-01"), data={"format": "2"},
+                   binaryData={"ledger.json.gz": base64.b64encode(gzip.compress(json.dumps(content).encode())).decode()})
+
+
+QUARTER = [month_of(month, shop={"team": team, "cores": cores, "gpus": 4}, lab={"team": "lab", "cores": 10})
+           for month, team, cores in [("2026-10", "old", 2500), ("2026-11", "old", 2600), ("2026-12", "new", 1590)]]
 TEAMS = [item
          for name, owner, cpu in [("shop-dev", "shop", "1"), ("shop-dev2", "shop", "2"), ("payments-dev", "pay", "4"), ("lab", "", "8")]
          for item in [team(name, owner), placed(deployment(cpu=cpu, uptime=OFFICE), name)]]

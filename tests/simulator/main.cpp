@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "downscaler/support/files.hpp"
+#include "fleet.hpp"
 #include "nights.hpp"
 #include "office.hpp"
 #include "script.hpp"
@@ -75,7 +76,13 @@ int run(int argc, char** argv) {
   app.add_option("--script", run.script, "Play the steps of this file instead, and print the objects after each");
   std::optional<std::uint64_t> office;
   app.add_option("--office", office, "Instead, count whom two policies disturb in the office of this seed");
+  std::optional<std::uint64_t> fleets;
+  app.add_option("--nodes", fleets, "Instead, hold the ledger's removed cores against the truth, for so many seeds");
   CLI11_PARSE(app, argc, argv);
+  if (fleets) {
+    fmt::print("{}", compareRemovals(run.first, *fleets));
+    return 0;
+  }
   if (office) {
     fmt::print("{}", compareOffices({.seed = *office}));
     return 0;

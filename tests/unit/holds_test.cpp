@@ -290,11 +290,12 @@ TEST(WakeAheadAuto, TheMorningsOfFiveThousandNamespacesFitIntoTheLedger) {
   controller::Ledger ledger{.month = controller::monthOf(fridayNoon)};
   for (int ns = 0; ns < 5000; ++ns) {
     for (int day = 0; day < 7; ++day)
-      ledger.mornings[fmt::format("team-{}", ns)].push_back(morningOf(day, Seconds((ns * 7919 + day * 31) % 900)));
+      ledger.namespaces[fmt::format("team-{}", ns)].mornings.push_back(
+          morningOf(day, Seconds((ns * 7919 + day * 31) % 900)));
   }
   const auto read = controller::Ledger::read(json::Parser().parse(ledger.toConfigMap().dump()));
-  EXPECT_EQ(read.mornings, ledger.mornings);
-  EXPECT_GE(read.mornings.at("team-1").size(), plan::morningsLearntFrom);
+  for (const auto& [name, entry] : ledger.namespaces) EXPECT_EQ(read.namespaces.at(name).mornings, entry.mornings);
+  EXPECT_GE(read.namespaces.at("team-1").mornings.size(), plan::morningsLearntFrom);
 }
 
 }  // namespace

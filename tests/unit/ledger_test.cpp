@@ -8,6 +8,7 @@
 #include "accountant.hpp"
 #include "downscaler/net/url.hpp"
 #include "downscaler/support/gzip.hpp"
+#include "fleet.hpp"
 #include "helpers.hpp"
 #include "judge.hpp"
 
@@ -58,7 +59,7 @@ TEST_F(Ledgers, AMonthsEndSplitsTheSumAndDaysCostOneWriteAnHour) {
   pass(minutes(70));
   EXPECT_EQ(writes, 5);
   EXPECT_NEAR(accountant.booked("2027-01"), 3 * 40 * 60, 3);
-  EXPECT_EQ(ledger("2027-01").countedUntil, at("2027-02-01"));
+  EXPECT_EQ(ledger("2027-01").end(), at("2027-02-01"));
   annotate(sim, shop, "downtime", "never");
   pass(minutes(90));
   EXPECT_EQ(writes, 7);
@@ -158,7 +159,7 @@ TEST_F(Ledgers, WhatWeFailToPutDownIsNotBooked) {
 
 TEST_F(Ledgers, OneThatCannotBeReadIsReportedOnceAndLeftAlone) {
   for (const auto* content :
-       {R"({"data":{"format":"2"}})", R"({"data":{"format":"1"},"binaryData":{"ledger.json.gz":"AAAA"}})"}) {
+       {R"({"data":{"format":"3"}})", R"({"data":{"format":"1"},"binaryData":{"ledger.json.gz":"AAAA"}})"}) {
     sim.story.clear();
     sim.apply(ledgers + "2027-01", content);
     const auto version = sim.store.find(ledgers + "2027-01")->version;
@@ -212,7 +213,7 @@ TEST_F(Ledgers, AClockThatWasAheadForHoursCostsNeitherSleepNorAddsAny) {
   }
   stopAll();
   expectAllBookedBut();
-  EXPECT_LT(ledger("2027-01").countedUntil, at("2027-01-10T05:01:00Z"));
+  EXPECT_LT(ledger("2027-01").end(), at("2027-01-10T05:01:00Z"));
 }
 
 TEST_F(Ledgers, TimeWithoutTheApiServerIsNeitherCountedNorCovered) {
@@ -276,6 +277,98 @@ TEST_F(Ledgers, TwentyFourMonthsAreKept) {
   EXPECT_NE(sim.store.find(ledgers + "notes"), nullptr);
 }
 
+TEST_F(Ledgers, AMonthOfFormatOneGoesOnInFormatTwoWithAllThatItHad) {
+  const auto fixture = readSettingsFile(TEST_DATA "/ledger-1.json");
+  const auto before = Ledger::read(parser.parse(fixture));
+  const auto& [name, entry] = *before.namespaces.begin();
+  EXPECT_EQ(lookup(entry.labels, "team"), "checkout");
+  EXPECT_GT(entry.usage.asleep.of("nvidia.com/gpu"), 0);
+  EXPECT_GT(entry.usage.baseline.cores, entry.usage.asleep.cores);
+  EXPECT_EQ(entry.mornings.size(), 1);
+  EXPECT_EQ(before.withoutCosts, Seconds(0));
+  EXPECT_EQ(before.capacity.levels.days.begin()->second.high.cores, 8);
+
+  sim.loop.skipTo(at("2027-01-20T00:00:00Z"));
+  sim.apply("nodes//a", R"({"status": {"allocatable": {"cpu": "8"}}})");
+  sim.apply(ledgers + "2027-01", fixture);
+  sim.start();
+  pass(minutes(16));
+  const auto stored = parser.parse(sim.store.find(ledgers + "2027-01")->json);
+  EXPECT_EQ(stored["data"]["format"].text(), "2");
+  EXPECT_FALSE(stored["binaryData"]["costs.json.gz"].exists() || stored["binaryData"]["mornings.json.gz"].exists());
+  const auto after = ledger("2027-01");
+  EXPECT_EQ(after.namespaces.at(name).labels, entry.labels);
+  EXPECT_EQ(after.namespaces.at(name).usage, entry.usage);
+  EXPECT_EQ(after.namespaces.at(name).mornings, entry.mornings);
+  EXPECT_EQ(after.capacity.removed, before.capacity.removed);
+  EXPECT_EQ(after.covered, before.covered + minutes(15));
+  EXPECT_NEAR(after.namespaces.at("shop").usage.asleep.cores, 3 * 15 * 60, 9);
+}
+
+TEST(LedgerFormat, FormatTwoIsReadWholeAndWrittenAsItWas) {
+  json::Parser parser;
+  const auto fixture = parser.parse(readSettingsFile(TEST_DATA "/ledger-2.json"));
+  const auto contentOf = [](json::View configMap) {
+    return gunzip(net::decodeBase64(configMap["binaryData"]["ledger.json.gz"].text()), mebibyte);
+  };
+  auto ledger = Ledger::read(fixture);
+  EXPECT_EQ(ledger.namespaces.begin()->second.mornings.size(), 1);
+  EXPECT_EQ(contentOf(json::Parser().parse(ledger.toConfigMap().dump())), contentOf(fixture));
+}
+
+controller::Usage totalOf(const Ledger& ledger, std::string_view team) {
+  controller::Usage sum;
+  const auto add = [&](const Ledger::Entry& entry) {
+    if (lookup(entry.labels, "team") == team) sum += entry.usage;
+  };
+  for (const auto& entry : ledger.namespaces) add(entry.second);
+  std::ranges::for_each(ledger.joined, add);
+  sum.secondsAsleep = 0;
+  return sum;
+}
+
+TEST(LedgerFormat, TooManyPreviewsLoseTheirNamesAndNoTeamItsTotal) {
+  std::mt19937_64 chance(1);
+  Ledger ledger{.month = controller::parseMonth("2027-01")};
+  for (int number = 0; number < 40'000; ++number) {
+    auto& [labels, usage, mornings] = ledger.namespaces[fmt::format("preview-{:016x}", chance())];
+    labels = {{Symbol("team"), Symbol(fmt::format("t{}", number % 40))},
+              {Symbol("pr"), Symbol(std::to_string(number))}};
+    for (auto* part : {&usage.asleep, &usage.baseline}) {
+      part->cores = static_cast<double>(chance() >> 40U);
+      part->add("nvidia.com/gpu", static_cast<double>(chance() >> 44U));
+    }
+  }
+  ledger.namespaces["shop"] = {.usage = {.baseline = {1e9}}};
+  const auto expected = totalOf(ledger, "t7");
+  const auto read = Ledger::read(json::Parser().parse(ledger.toConfigMap().dump()));
+  EXPECT_EQ(totalOf(read, "t7"), expected);
+  EXPECT_EQ(read.joined.size(), 40);
+  EXPECT_TRUE(read.namespaces.contains("shop"));
+  EXPECT_THAT(read.droppedLabels, ElementsAre("pr"));
+}
+
+TEST_F(Ledgers, ATemplateWithThousandsOfResourcesCostsNobodyTheirGpus) {
+  std::string limits = R"("nvidia.com/gpu":"1")";
+  for (int number = 0; number < 11'000; ++number) limits += fmt::format(R"(,"example.com/part-{}":"5")", number);
+  sim.apply(web, R"({"spec":{"template":{"spec":{"containers":[{"resources":{"limits":{)" + limits + "}}}]}}}}");
+  sim.start();
+  pass(minutes(16));
+  const auto asleep = ledger("2027-01").namespaces.at("shop").usage.asleep;
+  EXPECT_EQ(asleep.others.size(), workload::mostResourceNames + 1);
+  EXPECT_NEAR(asleep.of("nvidia.com/gpu"), 3 * 15 * 60, 9);
+  EXPECT_NEAR(asleep.of(workload::resource::rest) / asleep.of("nvidia.com/gpu"), 5 * (11'000 - 15), 1);
+}
+
+TEST(RemovedCores, AreNearTheTruthAndNeverFarAboveIt) {
+  for (const auto& [options, least] :
+       {std::pair(FleetOptions{.hasASpareNode = true}, 0.9), {{.seed = 2, .timeZones = 3}, 0.75}}) {
+    const auto [truth, booked] = removalInAWeek(options);
+    EXPECT_THAT(booked / truth, AllOf(testing::Ge(least), testing::Le(1.05)));
+  }
+  EXPECT_EQ(removalInAWeek({.timeZones = 3, .isFixed = true}).booked, 0);
+}
+
 TEST(LedgerFormat, OneThatUnpacksToMillionsOfValuesIsRefusedUnparsed) {
   std::string content = "[0";
   while (content.size() < 4 * mebibyte) content += ",0,0,0,0,0,0,0,0";
@@ -294,10 +387,9 @@ TEST(LedgerFormat, FiveThousandNamespacesFitAndLabelsGoBeforeFigures) {
   };
   Ledger ledger{.month = controller::parseMonth("2027/1")};
   for (int number = 0; number < 5000; ++number) {
-    auto& [labels, usage] = ledger.namespaces[noise()];
+    auto& [labels, usage, mornings] = ledger.namespaces[noise()];
     usage = {figure(), figure(), figure(), figure(), 1234};
     for (auto* part : {&usage.asleep, &usage.baseline}) part->add("nvidia.com/gpu", figure().cores);
-    ledger.costsCovered = minutes(1);
     labels.push_back({Symbol("team"), Symbol(fmt::format("t{}", number % 40))});
     for (const auto* key : {"a", "b", "c", "d"}) labels.push_back({Symbol(key), Symbol(noise())});
   }

@@ -86,11 +86,11 @@ Resources cores(double count) { return {count}; }
 
 TEST(RemovedCapacity, IsTheSmallerOfWhatSleptAndWhatLeft) {
   controller::Capacity capacity;
-  capacity.add(fridayNoon, 1h, cores(100), 10, {});
-  capacity.add(fridayNoon + 1h, 1h, cores(100), 10, cores(40));
+  capacity.add(fridayNoon, 1h, {cores(100), 10}, {}, cores(60));
+  capacity.add(fridayNoon + 1h, 1h, {cores(100), 10}, cores(40), cores(60));
   EXPECT_EQ(capacity.removed.cores, 0);
-  capacity.add(fridayNoon + 2h, 1h, cores(70), 7, cores(40));
-  capacity.add(fridayNoon + 3h, 1h, cores(10), 1, cores(40));
+  capacity.add(fridayNoon + 2h, 1h, {cores(70), 7}, cores(40), cores(60));
+  capacity.add(fridayNoon + 3h, 1h, {cores(10), 1}, cores(40), cores(60));
   EXPECT_EQ(capacity.removed.cores, (30 + 40) * 3600);
   EXPECT_EQ(capacity.nodeSeconds, 28 * 3600);
 }
@@ -98,9 +98,31 @@ TEST(RemovedCapacity, IsTheSmallerOfWhatSleptAndWhatLeft) {
 TEST(RemovedCapacity, OneDaysSurgeIsNoSavingOnTheNext) {
   controller::Capacity capacity;
   for (const auto& [day, high] : {std::pair(0, 100), std::pair(1, 100), std::pair(2, 500)})
-    capacity.add(fridayNoon + std::chrono::days(day), 1h, cores(high), 1, {});
-  capacity.add(mondayNoon, 1h, cores(100), 1, cores(40));
+    capacity.add(fridayNoon + std::chrono::days(day), 1h, {cores(high), 1}, {}, cores(60));
+  capacity.add(mondayNoon, 1h, {cores(100), 1}, cores(40), cores(60));
   EXPECT_EQ(capacity.removed.cores, 0);
+}
+
+TEST(RemovedCapacity, OfficesThatAreNeverAllAwakeSaveWhatWouldNotFit) {
+  controller::Capacity capacity;
+  capacity.add(fridayNoon, 1h, {cores(27), 3}, cores(16), cores(32));
+  EXPECT_EQ(capacity.removed.cores, 5 * 3600);
+}
+
+TEST(RemovedCapacity, ANodeThatWentByDayIsNoSavingAtNight) {
+  controller::Capacity capacity;
+  capacity.add(fridayNoon, 1h, {cores(100), 10}, {}, cores(60));
+  capacity.add(fridayNoon + 1h, 1h, {cores(90), 9}, {}, cores(60));
+  capacity.add(fridayNoon + 2h, 1h, {cores(90), 9}, cores(40), cores(60));
+  EXPECT_EQ(capacity.removed.cores, 0);
+}
+
+TEST(RemovedCapacity, WhatIsBilledByThePodIsRemovedWhenItIsFreed) {
+  controller::Capacity capacity;
+  auto freed = cores(4);
+  freed.add(workload::resource::hourlyCost, 2);
+  capacity.add(fridayNoon, 1h, {cores(10'000), 0, true}, freed, freed);
+  EXPECT_EQ(capacity.removed, cores(4 * 3600));
 }
 
 TEST(NodePools, SayWhatKeepsANodeThroughTheNight) {

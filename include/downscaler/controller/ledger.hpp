@@ -33,58 +33,74 @@ struct Usage {
   bool operator==(const Usage&) const = default;
 };
 
+inline constexpr auto usageParts =
+    std::to_array<std::pair<std::string_view, workload::Resources Usage::*>>({{"asleep", &Usage::asleep},
+                                                                              {"woken", &Usage::woken},
+                                                                              {"optedOut", &Usage::optedOut},
+                                                                              {"baseline", &Usage::baseline}});
+
 /// What became of the nodes. It is the whole cluster's, whichever instance has counted it.
 struct Capacity {
-  using DailyHighs = std::map<std::chrono::sys_days, workload::Resources>;
+  struct Nodes {
+    workload::Resources allocatable;
+    double count = 0;
+    bool areBilledByPod = false;
+  };
+  /// What the usual level is worked out from. It goes on into the next month.
+  struct Levels {
+    struct Day {
+      workload::Resources high;  ///< Of what the nodes can allocate.
+      /// The least of that and what slept together, while the cluster was mostly awake.
+      std::optional<workload::Resources> awake;
+    };
+    std::map<std::chrono::sys_days, Day> days;  ///< The last seven that were seen.
+    std::optional<Instant> awakeSince;
+  };
 
-  Instant countedUntil;
   Seconds covered{};
   double nodeSeconds = 0;
   workload::Resources removed;  ///< The part of what slept that really left the cluster, multiplied by seconds.
-  DailyHighs dailyHighs;        ///< Of what the nodes can allocate, on the last seven days that have one.
+  Levels levels;
 
-  /// For a time within one day, in which nothing changed.
-  void add(Instant start, Seconds length, const workload::Resources& allocatable, double nodes,
-           const workload::Resources& freed);
+  /// For a time within one day, in which nothing changed. `baseline` is what would be requested if nothing slept.
+  void add(Instant start, Seconds length, const Nodes& nodes, const workload::Resources& freed,
+           const workload::Resources& baseline);
 };
-
-using MorningsByNamespace = std::map<std::string, plan::Mornings>;
-
-/// Of a ledger's ConfigMap. A damaged record of them reads as none, and must not cost the savings.
-MorningsByNamespace morningsIn(json::View configMap);
 
 /// What really slept in one month, in UTC, as one ConfigMap holds it.
 struct Ledger {
   struct Entry {
     Tags labels;
     Usage usage;
+    plan::Mornings mornings;
   };
 
   static constexpr std::string_view prefix = "downscaler-ledger-";
   static constexpr std::string_view label = "downscaler/ledger";
+  /// In `countedUntil`, beside the instances' scopes.
+  static constexpr std::string_view ofNodes = "nodes";
+  static constexpr std::string_view ofAnyScope = "*";
 
   Month month;
-  Instant countedUntil;  ///< The latest of `countedUntilByScope`.
-  /// For each instance's scope: all before it has been counted or missed, so that instance goes on from there.
-  std::map<std::string, Instant> countedUntilByScope;
-  Seconds covered{};  ///< How much of the month some daemon has watched.
+  /// For each scope: all before it has been counted or missed, so that instance goes on from there.
+  std::map<std::string, Instant, std::less<>> countedUntil;
+  Seconds covered{};       ///< How much of the month some daemon has watched.
+  Seconds withoutCosts{};  ///< The part of that for which an earlier release has recorded only CPU and memory.
   std::map<std::string, Entry> namespaces;
-  std::set<std::string> droppedLabels;  ///< Keys that were left out, to fit.
-  MorningsByNamespace mornings;
-  /// The part of `covered` for which baselines and the resources beside CPU and memory are known.
-  Seconds costsCovered{};
+  std::vector<Entry> joined;            ///< Namespaces whose names were given up, added up by their labels.
+  std::set<std::string> droppedLabels;  ///< Keys that were given up.
   Capacity capacity;
-  std::chrono::months length{1};  ///< More only in a sum of several.
 
-  [[nodiscard]] Instant end() const { return startOf(month + length); }
+  /// The latest of `countedUntil`.
+  [[nodiscard]] Instant end() const;
 
   static std::string nameOf(Month month) { return std::string(prefix) + formatMonth(month); }
   /// Unset for any other name.
   static std::optional<Month> monthNamed(std::string_view name);
-  /// Throws InputError.
+  /// Of either format. Throws InputError.
   static Ledger read(json::View configMap);
-  /// It may drop labels, and the earliest mornings. Throws InputError if the figures alone do not fit.
-  json::Node toConfigMap();
+  /// It gives up detail until it fits. As a patch of `stored`, it also removes that one's other files.
+  json::Node toConfigMap(json::View stored = {});
 };
 
 }  // namespace downscaler::controller

@@ -29,6 +29,8 @@ struct Survey {
   std::map<Symbol, Tags> labels;                           ///< Of those namespaces.
   std::vector<SleeplessWorkload> sleepless;                ///< The largest first.
   std::optional<std::vector<survey::NodeForecast>> nodes;  ///< Unset where they, or some pods, are not known.
+  std::vector<workload::ObjectKey> notSized;
+  std::vector<std::string> caveats;  ///< What the forecast assumes or leaves out, as sentences.
 };
 
 /// What a Survey needs beyond the units.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "downscaler/operations/ledgers.hpp"
 #include "downscaler/operations/report_table.hpp"
 
 namespace downscaler::operations {
@@ -13,8 +12,8 @@ struct Report {
   std::vector<std::string> whatIf;  ///< The flags that were typed over the daemon's own.
   ReportTable table;
   std::optional<Survey> week;
-  std::optional<controller::Ledger> ledger;  ///< Of a month, or the sum of several.
-  LedgerSet ledgers;                         ///< Those, and for the page the ones before them.
+  std::optional<Period> period;
+  LedgerSet ledgers;  ///< Those of the period, and for the page the ones before it.
 
   /// What finance asks first, as sentences.
   [[nodiscard]] std::vector<std::string> headlines() const;
@@ -28,17 +27,13 @@ inline constexpr std::size_t mostSleepless = 10;
 
 std::string describePart(const Selection& selection);
 
-/// Like `2027-01`, or `2027-01..2027-03`.
-std::string formatPeriod(const controller::Ledger& ledger);
-/// What became of the nodes, as sentences. It says nothing of a part of the cluster.
-std::vector<std::string> describeRemoval(const controller::Ledger& ledger, const Prices& prices);
-/// Empty if a daemon has watched all of the month.
-std::string describeGaps(const controller::Ledger& ledger);
+/// What became of the whole cluster's nodes, as sentences.
+std::vector<std::string> describeRemoval(const Period& period, const Prices& prices);
 
 /// Null if none are given.
 json::Node toJson(const Prices& prices);
-/// The months for a page, all with the same columns.
-json::PackedArray toTables(const LedgerSet& ledgers, const Prices& prices, bool isWholeCluster);
+/// The months for a page, all with the same columns. With no `visible`, they have every namespace.
+json::PackedArray toTables(const LedgerSet& ledgers, const Prices& prices, const std::set<Symbol>* visible = nullptr);
 json::Node toJson(const Survey::SleeplessWorkload& workload);
 json::Node toJson(const Report& report);
 

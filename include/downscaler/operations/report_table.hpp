@@ -1,7 +1,7 @@
 #pragma once
 
-#include "downscaler/controller/ledger.hpp"
 #include "downscaler/operations/examine.hpp"
+#include "downscaler/operations/period.hpp"
 
 namespace downscaler::operations {
 
@@ -40,29 +40,29 @@ struct ReportTable {
     Tags labels;
     std::vector<double> values;  ///< One for each column; NaN where it is not known.
     std::string cluster;         ///< Set in a report on several.
+    std::string month;           ///< Empty in a forecast.
+    bool knowsResources = true;  ///< A ledger of an earlier release has only CPU and memory.
 
     [[nodiscard]] std::string fullName() const { return cluster.empty() ? name : cluster + "/" + name; }
   };
 
   std::vector<Column> columns;
-  std::vector<Row> namespaces;
-  double steps = 1000;  ///< JSON and CSV round to that part of one.
+  std::vector<Row> rows;  ///< A namespace has one for each ledger that it is in.
+  double steps = 1000;    ///< JSON and CSV round to that part of one.
 
-  bool knowsResources = true;          ///< A ledger of an earlier release has only CPU and memory.
   std::vector<std::string> notPriced;  ///< It was freed, and is missing from the money.
   bool hasResourceClaims = false;
+  std::vector<std::string> caveats;  ///< Sentences about what the figures leave out.
 
   static ReportTable of(const Survey& survey, const Prices& prices);
-  /// The resources in `alsoShown` get columns too, so that the tables of several months are alike.
-  static ReportTable of(const controller::Ledger& ledger, const Prices& prices,
-                        const workload::Resources& alsoShown = {});
+  /// The resources in `shown` get the columns, if it has any, so that the tables of several months are alike.
+  static ReportTable of(const Period& period, const Prices& prices, const workload::Resources& shown = {});
 
   /// Of the first column with that key; NaN if there is none.
   [[nodiscard]] double totalOf(std::string_view key) const;
-  /// Sentences about what the figures leave out.
-  [[nodiscard]] std::vector<std::string> caveats() const;
 
   [[nodiscard]] Row total() const;
+  [[nodiscard]] std::vector<Row> byNamespace() const;
   /// Namespaces without the label make up the group with no name.
   [[nodiscard]] std::vector<Row> groupedBy(std::string_view label) const;
 
@@ -74,8 +74,6 @@ struct ReportTable {
   [[nodiscard]] std::string toCsv(std::string_view groupBy) const;
 };
 
-/// Whether that is all of the time that the ledger covers. Each restart misses a few seconds.
-bool coversAll(Seconds part, const controller::Ledger& ledger);
 /// With two decimals at most, and none from 100 up.
 std::string figure(double value);
 std::string moneyFigure(double value);

@@ -54,6 +54,7 @@ struct MorningSummary {
   std::optional<Seconds> median;  ///< Of those that became ready.
   std::optional<Seconds> slowest;
   /// Of the latest that was late, or else of the latest.
+  Instant dueAt;
   Symbol lastWorkload;
   Symbol cause;
 };

@@ -54,6 +54,9 @@ struct Affected {
   std::set<workload::ObjectKey> ifWaiting;
 };
 
+/// What a look ahead assumes under `idle-after`, of a unit that is not asleep for idleness now.
+enum class Use : std::uint8_t { Ends, GoesOn };
+
 /// Equal for units whose settings and timelines differ only in the name of the workload that they come from.
 struct PrintOfFuture {
   std::size_t own = 0;
@@ -96,7 +99,7 @@ class Planner {
 
   /// It ends before `until` where it would have more entries than that.
   [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until,
-                                                    std::size_t mostEntries = SIZE_MAX) const;
+                                                    std::size_t mostEntries = SIZE_MAX, Use use = Use::Ends) const;
   [[nodiscard]] PrintOfFuture printOfFuture(const workload::Unit& unit, Instant now) const;
   /// The next instant at which the state differs, or a peak begins or ends.
   [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, const Decision& present,

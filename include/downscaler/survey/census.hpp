@@ -23,13 +23,13 @@ struct Pod {
   Symbol ownerName;
   Symbol node;
   Resources requests;
-  double gpus = 0;
   Tags unrequested;  ///< A resource, and a container that has no request for it.
   Instant created;
   Instant undisturbedUntil;  ///< By `karpenter.sh/do-not-disrupt`.
   std::int32_t priority = 0;
   std::optional<bool> safeToEvict;
   std::optional<Notice> trouble;  ///< Why it is not ready.
+  bool staysUntilDone = false;    ///< By `safe-to-evict: on-completion`.
   bool ready = false;
   bool mirror = false;
   bool localStorage = false;
@@ -78,13 +78,18 @@ struct Hpa {
 
 struct Node {
   Resources allocatable;
-  double gpus = 0;
+  workload::Billing billing = workload::Billing::ByNode;
   bool controlPlane = false;
   bool ready = true;
   bool takesPods = true;  ///< False if it is cordoned, or not ready.
   bool scaleDownDisabled = false;
   bool doNotDisrupt = false;
   std::string karpenterPool;  ///< Empty where the cluster autoscaler is in charge.
+
+  /// It is a machine that several pods may share.
+  [[nodiscard]] bool isShared() const {
+    return !controlPlane && (billing == workload::Billing::ByNode || billing == workload::Billing::ByPod);
+  }
 };
 
 struct Budget {

@@ -31,7 +31,7 @@ inline constexpr std::string_view nodeEstimateMethod =
     "and its remaining pods fit on the schedulable nodes that stay, by requests alone. "
     "Affinity, taints, volumes and node group minimums are not considered.";
 
-/// Without the control plane's nodes. `threshold` is from 0 to 1.
+/// Without the control plane's nodes, and virtual ones. `threshold` is from 0 to 1.
 std::vector<NodeForecast> nodesAtNight(const Census& census, const Forecast& week, double threshold);
 
 }  // namespace downscaler::survey

@@ -13,6 +13,7 @@ namespace resource {
 inline constexpr std::string_view loadBalancer = "loadbalancer";
 inline constexpr std::string_view hourlyCost = "hourly-cost";  ///< It is money already.
 inline constexpr std::string_view claims = "resourceclaims";   ///< Only to say that their devices are not counted.
+inline constexpr std::string_view rest = "other-resources";    ///< The sum of those that are too many to name.
 }  // namespace resource
 
 inline constexpr double gibibyte = 1U << 30U;
@@ -36,6 +37,22 @@ struct Resources {
 /// Resource by resource.
 Resources larger(const Resources& left, const Resources& right);
 Resources smaller(const Resources& left, const Resources& right);
+
+inline constexpr std::size_t mostResourceNames = 16;
+/// With at most so many extended resources. Those of the well-known makers of accelerators keep their names first, and
+/// then the largest.
+Resources withFewNames(Resources resources);
+/// Without what is paid for with no node, such as a load balancer.
+Resources onNodes(Resources resources);
+
+/// How what runs on a Node is paid for.
+enum class Billing : std::uint8_t {
+  ByNode,
+  ByPod,       ///< As in GKE Autopilot.
+  NodeIsAPod,  ///< As on Fargate, where each pod has a Node of its own.
+  NoMachine,   ///< A virtual kubelet, which is billed by the pod too.
+};
+Billing billingOf(json::View nodeMetadata);
 
 /// From a map like a Node's `allocatable`.
 Resources resourcesIn(json::View quantities);

@@ -11,7 +11,34 @@
 namespace downscaler::cli {
 namespace {
 
+using operations::Months;
 using operations::Report;
+
+/// Empty unless hours were typed, and a rule gives some workloads others.
+std::string describeOverruledHours(const Arguments& arguments, const operations::Lookup& lookup) {
+  std::vector<std::string> typed;
+  for (const auto* name : {"default-uptime", "default-downtime"}) {
+    if (const auto* given = arguments.find(name); given != nullptr && given->wasTyped())
+      typed.push_back(fmt::format("--{}", name));
+  }
+  std::set<std::string> rules;
+  std::set<workload::ObjectKey> units;
+  for (const auto& choice : typed.empty() ? std::vector<operations::Choice>() : lookup.choices()) {
+    choice.settings->planner.forEachSetting(choice.unit, [&](const policy::Entry& entry) {
+      if (entry.source.level != policy::Level::Rule ||
+          (entry.key != policy::Key::Uptime && entry.key != policy::Key::Downtime))
+        return;
+      if (rules.size() < 5) rules.emplace(entry.source.name);
+      units.insert(choice.unit.key);
+    });
+  }
+  if (units.empty()) return "";
+  return fmt::format(
+      "For {}, the policy wins over {}, by {} {}. To try other hours there, change a copy of the policy, and give it "
+      "with --policy.",
+      text::counted(units.size(), "workload"), text::join(typed, " and "),
+      rules.size() > 1 ? "rules such as" : "the rule", text::join({rules.begin(), rules.end()}, ", "));
+}
 
 void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
   if (!inquiry.lookup().settings().complete() && !isWhatIf(arguments)) {
@@ -28,6 +55,8 @@ void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {
                     unit.subject().key.describe(), unit.unread.what));
   }
   report.table = operations::ReportTable::of(survey, report.prices);
+  if (auto overruled = describeOverruledHours(arguments, inquiry.lookup()); !overruled.empty())
+    report.table.caveats.push_back(std::move(overruled));
   for (const auto& flag : allFlags()) {
     const auto* given = (flag.group & group::policy) != 0 ? arguments.find(flag.name) : nullptr;
     if (given != nullptr && given->wasTyped())
@@ -47,80 +76,71 @@ operations::LedgerSet ledgersOf(Inquiry& inquiry, std::optional<controller::Mont
   return ledgers;
 }
 
-struct Period {
-  controller::Month first;
-  controller::Month last;
-};
-
-Period parsePeriod(std::string_view value) {
+Months parseMonths(std::string_view value) {
   const auto dots = value.find("..");
-  const Period period{controller::parseMonth(value.substr(0, dots)),
+  const Months months{controller::parseMonth(value.substr(0, dots)),
                       controller::parseMonth(dots == std::string_view::npos ? value : value.substr(dots + 2))};
-  if (period.last < period.first) throw InputError("it ends before it begins");
-  return period;
+  if (months.last < months.first) throw InputError("it ends before it begins");
+  return months;
 }
 
 /// One month alone can be read with the right to get its ConfigMap. The page also shows the months before.
-operations::LedgerSet ledgersIn(Period period, const Arguments& arguments, Report& report) {
+operations::LedgerSet ledgersIn(Months months, const Arguments& arguments) {
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
-  report.part = operations::describePart(inquiry.lookup().selection());
-  auto ledgers = ledgersOf(inquiry, period.first == period.last ? std::optional(period.first) : std::nullopt);
-  if (period.first == period.last && !arguments.text("html").empty())
-    ledgers.months.merge(ledgersOf(inquiry, std::nullopt).months);
-  ledgers.months.erase(ledgers.months.upper_bound(period.last), ledgers.months.end());
+  auto ledgers = ledgersOf(inquiry, months.first == months.last ? std::optional(months.first) : std::nullopt);
+  auto& books = ledgers.books;
+  if (months.first == months.last && !arguments.text("html").empty()) {
+    auto all = ledgersOf(inquiry, std::nullopt).books;
+    all.erase(months.first);
+    books.merge(all);
+  }
+  books.erase(books.upper_bound(months.last), books.end());
   return ledgers;
 }
 
-operations::LedgerSet ledgersInClusters(Period period, const Arguments& arguments, Report& report) {
+operations::LedgerSet ledgersInClusters(Months months, const Arguments& arguments) {
   arguments.refuse({"context", "filename"}, "--contexts");
-  std::map<std::string, operations::LedgerSet> byCluster;
+  operations::LedgerSet all;
   const auto list = arguments.text("contexts");
-  for (const auto context : text::items(list)) {
+  const auto items = text::items(list);
+  for (const auto& context : std::set<std::string>(items.begin(), items.end())) {
     auto its = arguments;
-    its.flags["context"] = {{std::string(context)}, "--contexts"};
-    auto& ledgers = byCluster[std::string(context)];
+    its.flags["context"] = {{context}, "--contexts"};
+    operations::LedgerSet ledgers;
     try {
-      ledgers = ledgersIn(period, its, report);
+      ledgers = ledgersIn(months, its);
     } catch (const UsageError&) {
       throw;
     } catch (const std::runtime_error& error) {
       ledgers.failures.emplace_back(error.what());
     }
-    if (ledgers.failures.empty() && !ledgers.sumOf(period.first, period.last))
+    if (ledgers.failures.empty() && ledgers.books.lower_bound(months.first) == ledgers.books.end())
       ledgers.failures.emplace_back("it has no ledger for that time");
-  }
-  auto all = operations::LedgerSet::ofClusters(byCluster);
-  // A month that one of them lacks is not covered for the sum.
-  for (auto& entry : all.months) {
-    const auto lacksIt = [&](const auto& cluster) {
-      return cluster.second.failures.empty() && !cluster.second.months.contains(entry.first);
-    };
-    if (std::ranges::any_of(byCluster, lacksIt)) entry.second.covered = {};
+    all.addCluster(context, std::move(ledgers));
   }
   return all;
 }
 
-void addPeriod(Report& report, Period period, const Arguments& arguments) {
+void addPeriod(Report& report, Months months, const Arguments& arguments) {
   arguments.warnOfIgnored(group::schedule | group::survey | group::time, "with --month");
-  report.ledgers = arguments.text("contexts").empty() ? ledgersIn(period, arguments, report)
-                                                      : ledgersInClusters(period, arguments, report);
+  report.ledgers =
+      arguments.text("contexts").empty() ? ledgersIn(months, arguments) : ledgersInClusters(months, arguments);
+  report.part = operations::describePart(report.ledgers.selection);
   const auto& failures = report.ledgers.failures;
   for (const auto& failure : failures) log::error("cannot read " + failure);
-  report.ledger = report.ledgers.sumOf(period.first, period.last);
-  if (!report.ledger) {
+  report.period = operations::Period::of(report.ledgers, months);
+  if (!report.period) {
     throw std::runtime_error(
-        fmt::format("there is no {}ledger for {}{}", failures.empty() ? "" : "readable ",
-                    operations::formatPeriod(
-                        {.month = period.first, .length = (period.last - period.first) + std::chrono::months(1)}),
+        fmt::format("there is no {}ledger for {}{}", failures.empty() ? "" : "readable ", months.describe(),
                     failures.empty() ? "; a daemon writes its first within an hour of its start" : ""));
   }
-  const auto& ledger = *report.ledger;
-  report.table = operations::ReportTable::of(ledger, report.prices);
-  tell("Ledger: namespace " + text::join({report.ledgers.sources.begin(), report.ledgers.sources.end()}, ", "));
-  if (const auto gaps = operations::describeGaps(ledger); !gaps.empty())
-    tell(fmt::format("This {} is {}", period.first == period.last ? "month" : "period", gaps));
-  if (!ledger.droppedLabels.empty())
-    tell("Labels that did not fit: " + text::join({ledger.droppedLabels.begin(), ledger.droppedLabels.end()}, ", "));
+  const auto& period = *report.period;
+  report.table = operations::ReportTable::of(period, report.prices);
+  tell("Ledger: namespace " + report.ledgers.sources());
+  if (!period.gaps.empty())
+    tell(fmt::format("This {} is {}", months.first == months.last ? "month" : "period", period.gaps));
+  if (!period.droppedLabels.empty())
+    tell("Labels that did not fit: " + text::join({period.droppedLabels.begin(), period.droppedLabels.end()}, ", "));
 }
 
 void writePage(const Report& report, const std::string& path) {
@@ -133,16 +153,18 @@ void writePage(const Report& report, const std::string& path) {
 }  // namespace
 
 int runReport(const Arguments& arguments) {
-  const auto output = outputOf(arguments, {"table", "json", "csv", "name"});
+  auto output = outputOf(arguments, {"table", "wide", "json", "csv", "name"});
   if (!arguments.text("contexts").empty() && (arguments.text("month").empty() || arguments.isOn("mornings")))
     throw UsageError("--contexts goes with --month");
   if (output == "name" && arguments.text("unused").empty()) throw UsageError("-o name goes with --unused");
+  const bool isWide = output == "wide";
+  if (isWide) output = "table";
   if (arguments.isOn("mornings")) return reportMornings(arguments, output);
   if (const auto length = arguments.read("unused", parseDuration)) return reportUnused(arguments, *length, output);
   Report report{.prices = pricesOf(arguments), .groupBy = arguments.text("group-by")};
   const auto path = arguments.text("html");
-  if (const auto period = arguments.read("month", parsePeriod)) {
-    addPeriod(report, *period, arguments);
+  if (const auto months = arguments.read("month", parseMonths)) {
+    addPeriod(report, *months, arguments);
   } else {
     Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
     report.part = operations::describePart(inquiry.lookup().selection());
@@ -150,13 +172,13 @@ int runReport(const Arguments& arguments) {
     if (!path.empty()) report.ledgers = ledgersOf(inquiry, std::nullopt);
   }
   const auto hasLabel = [&](const auto& row) { return lookup(row.labels, report.groupBy).has_value(); };
-  if (!report.groupBy.empty() && std::ranges::none_of(report.table.namespaces, hasLabel))
+  if (!report.groupBy.empty() && std::ranges::none_of(report.table.rows, hasLabel))
     log::warning(fmt::format("--group-by: no namespace has the label {}", text::quote(report.groupBy)));
 
   if (!path.empty()) writePage(report, path);
   if (output == "json") printJson(operations::toJson(report));
   if (output == "csv") print(report.table.toCsv(report.groupBy));
-  if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment));
+  if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment), isWide);
   return exitCodeOf(report.week ? report.week->failed : !report.ledgers.failures.empty());
 }
 

@@ -4,6 +4,7 @@
 #include "downscaler/operations/mornings.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
+#include "output/local_time.hpp"
 
 namespace downscaler::cli {
 
@@ -33,11 +34,12 @@ int reportMornings(const Arguments& arguments, std::string_view output) {
                     {std::to_string(row.late), row.late > 0 ? Colour::Red : Colour::None},
                     cellOf(row.median),
                     cellOf(row.slowest),
+                    {formatLocal(row.dueAt, "%a %d %b")},
                     {row.lastWorkload.str()},
                     {row.cause.empty() ? "-" : row.cause.str()}});
   }
   Terminal(arguments.environment)
-      .table({"NAMESPACE", "WAKES", "LATE", "MEDIAN", "SLOWEST", "CAME LAST", "WHY LATE"}, std::move(rows));
+      .table({"NAMESPACE", "WAKES", "LATE", "MEDIAN", "SLOWEST", "MORNING", "CAME LAST", "WHY LATE"}, std::move(rows));
   return exitCodeOf(!ledgers.failures.empty());
 }
 

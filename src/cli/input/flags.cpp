@@ -12,7 +12,7 @@ constexpr bool py = true;
 constexpr auto flags = std::to_array<Flag>({
     {group::files, "filename", "PATH", "Read this file or folder, or - for standard input, instead of a cluster; may be repeated", "", 'f'},
     {group::time, "at", "TIME", "Show the result as of this time, such as 2027-01-08T19:00:00Z"},
-    {group::output, "output", "FORMAT", "Print json; status also takes wide, yaml and name, and report takes csv and name", "", 'o'},
+    {group::output, "output", "FORMAT", "Print json; status also takes wide, yaml and name, and report takes wide, csv and name", "", 'o'},
     {group::survey, "node-threshold", "SHARE", "The value of the cluster autoscaler's --scale-down-utilization-threshold [50%]"},
     {group::report, "html", "FILE", "Write the report to this file, as one self-contained web page"},
     {group::prices, "cpu-price", "PRICE", "The price of one core for an hour"},

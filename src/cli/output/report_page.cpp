@@ -48,13 +48,12 @@ std::string toHtml(const operations::Report& report) {
   auto root = operations::toJson(report);
   root.set("table", report.table.toTable())
       .set("week", report.week ? weekOf(*report.week) : Node())
-      .set("mornings", operations::toJson(operations::morningsOf(report.ledgers)))
+      .set("mornings", operations::toJson(operations::morningsOf(
+                           report.ledgers, report.period ? std::optional(report.period->months) : std::nullopt)))
       .set("unreadMonths", Node::arrayOf(report.ledgers.failures));
-  if (report.ledger) root.set("gaps", operations::describeGaps(*report.ledger));
-  if (report.ledger && report.part.empty())
-    root.set("removal", Node::arrayOf(operations::describeRemoval(*report.ledger, report.prices)));
-  const auto data =
-      operations::toTables(report.ledgers, report.prices, report.part.empty()).dumpIn(std::move(root), "months");
+  if (report.period && report.part.empty())
+    root.set("removal", Node::arrayOf(operations::describeRemoval(*report.period, report.prices)));
+  const auto data = operations::toTables(report.ledgers, report.prices).dumpIn(std::move(root), "months");
   // With no `<`, no name can end the script element that holds it.
   return text::replaceAll(reportTemplate, "/*DATA*/", text::replaceAll(data, "<", "\\u003c"));
 }

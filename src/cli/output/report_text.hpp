@@ -7,6 +7,6 @@ namespace downscaler::cli {
 
 using operations::figure;
 
-void printReport(const operations::Report& report, const Terminal& terminal);
+void printReport(const operations::Report& report, const Terminal& terminal, bool isWide);
 
 }  // namespace downscaler::cli

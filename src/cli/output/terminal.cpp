@@ -1,6 +1,7 @@
 #include "output/terminal.hpp"
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -18,7 +19,11 @@ Colour colourOf(Severity severity) { return severity == Severity::Error ? Colour
 
 Terminal::Terminal(const Environment& environment)
     : colours_(::isatty(STDOUT_FILENO) == 1 && variable(environment, "NO_COLOR").empty() &&
-               variable(environment, "TERM") != "dumb") {}
+               variable(environment, "TERM") != "dumb"),
+      width_(static_cast<std::size_t>(text::parseInteger(variable(environment, "COLUMNS")).value_or(120))) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
+  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) width_ = size.ws_col;
+}
 
 std::string Terminal::paint(std::string_view text, Colour colour) const {
   static constexpr std::array codes{0, 1, 2, 31, 32, 33, 34};

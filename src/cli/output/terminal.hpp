@@ -28,6 +28,8 @@ class Terminal {
   explicit Terminal(const Environment& environment);
 
   [[nodiscard]] std::string paint(std::string_view text, Colour colour) const;
+  /// In letters. Output that goes elsewhere has that of the variable COLUMNS, or else a usual one.
+  [[nodiscard]] std::size_t width() const { return width_; }
   /// Aligned columns under a heading.
   void table(const std::vector<std::string>& heading, std::vector<std::vector<Cell>> rows) const;
   /// The same with any heading or none, and columns no narrower than those of earlier rows.
@@ -36,6 +38,7 @@ class Terminal {
 
  private:
   bool colours_;
+  std::size_t width_;
 };
 
 /// As it is. Throws std::runtime_error if the output cannot be written.

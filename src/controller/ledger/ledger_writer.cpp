@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "downscaler/support/error.hpp"
@@ -63,8 +62,8 @@ void LedgerWriter::tick() {
 void LedgerWriter::write() {
   until_ = meter_.now();
   steps_.emplace(&client_);
-  if (!latestHighs_ && meter_.watchesNodes() && until_ > meter_.since())
-    readEarlierHighs(monthOf(meter_.since()) - std::chrono::months(1));
+  if (!latestLevels_ && meter_.watchesNodes() && until_ > meter_.since())
+    readEarlierLevels(monthOf(meter_.since()) - std::chrono::months(1));
   writeMonth(monthOf(meter_.since()));
   steps_->start([this](const std::exception_ptr& error) {
     if (error) std::rethrow_exception(error);
@@ -72,12 +71,12 @@ void LedgerWriter::write() {
   });
 }
 
-void LedgerWriter::readEarlierHighs(Month month) {
+void LedgerWriter::readEarlierLevels(Month month) {
   steps_->fetch({.path = ledgerResource().path(ns_, Ledger::nameOf(month))}, [this](const kube::Response& response) {
     try {
-      latestHighs_ = Ledger::read(client_.bodyOf(response)).capacity.dailyHighs;
+      latestLevels_ = Ledger::read(client_.bodyOf(response)).capacity.levels;
     } catch (const InputError&) {
-      latestHighs_.emplace();  // There is none, or it is of no use.
+      latestLevels_.emplace();  // There is none, or it is of no use.
     }
   });
 }
@@ -91,10 +90,11 @@ void LedgerWriter::writeMonth(Month month) {
 
 std::optional<json::Node> LedgerWriter::nextWrite(Month month, json::View stored) {
   try {
-    auto ledger = stored.exists() ? Ledger::read(stored) : Ledger{.month = month, .countedUntil = startOf(month)};
+    auto ledger = stored.exists() ? Ledger::read(stored) : Ledger{.month = month};
     unreadableLog_.reset();
     const bool hasNewMornings = mornings_.addTo(ledger);
-    if (addTo(ledger, std::min(until_, endOf(month)), stored.exists()) || hasNewMornings) return ledger.toConfigMap();
+    if (addTo(ledger, std::min(until_, endOf(month)), stored.exists()) || hasNewMornings)
+      return ledger.toConfigMap(stored);
   } catch (const InputError& error) {
     mornings_.dropUnwritten();
     unreadableLog_.notice({Code::UnreadableLedger,
@@ -108,29 +108,29 @@ std::optional<json::Node> LedgerWriter::nextWrite(Month month, json::View stored
 
 /// Returns whether the result is worth a write.
 bool LedgerWriter::addTo(Ledger& ledger, Instant until, bool exists) {
-  auto& byScope = ledger.countedUntilByScope;
-  // A new ledger, and one of an earlier release, has one time for all instances.
-  if (byScope.empty()) byScope[scope_] = ledger.countedUntil;
+  auto& clock = ledger.countedUntil;
   // A clock that was far ahead must not stop the counting until we have caught up with it.
-  for (auto& entry : byScope) {
+  for (auto& entry : clock) {
     if (entry.second > until + 2 * writeInterval) entry.second = until - writeInterval;
   }
-  const auto anyCountedUntil = std::ranges::max(byScope | std::views::values);
-  const auto from = std::max(byScope[scope_], meter_.since());
+  const auto startFor = [&](std::string_view scope) {
+    const auto found = clock.find(clock.contains(scope) ? scope : Ledger::ofAnyScope);
+    return std::max(found != clock.end() ? found->second : Instant(), meter_.since());
+  };
+  const auto from = startFor(scope_);
   if (from >= until) {
     meter_.forgetBefore(until);
     return false;
   }
 
   const bool added = meter_.addTo(ledger, from, until);
-  const auto covered = meter_.connectedBetween(std::max(from, anyCountedUntil), until);
-  ledger.covered += covered;
-  ledger.costsCovered += covered;
-  if (ledger.capacity.dailyHighs.empty() && latestHighs_) ledger.capacity.dailyHighs = *latestHighs_;
-  meter_.addTo(ledger.capacity, from, until);
-  if (latestHighs_) latestHighs_ = ledger.capacity.dailyHighs;
-  ledger.countedUntil = std::max(anyCountedUntil, until);
-  byScope[scope_] = until;
+  ledger.covered += meter_.connectedBetween(std::max(from, ledger.end()), until);
+  auto& levels = ledger.capacity.levels;
+  if (levels.days.empty() && latestLevels_) levels = *latestLevels_;
+  if (meter_.addTo(ledger.capacity, std::max(from, startFor(Ledger::ofNodes)), until))
+    clock[std::string(Ledger::ofNodes)] = until;
+  if (latestLevels_) latestLevels_ = levels;
+  clock[scope_] = until;
   return added || (exists && (until == endOf(ledger.month) || onStopped_));
 }
 

@@ -25,7 +25,7 @@ class LedgerWriter {
   void tick();
   /// Writes all up to now, one month after the other. With nothing to write it only looks.
   void write();
-  void readEarlierHighs(Month month);
+  void readEarlierLevels(Month month);
   void writeMonth(Month month);
   [[nodiscard]] std::optional<json::Node> nextWrite(Month month, json::View stored);
   [[nodiscard]] bool addTo(Ledger& ledger, Instant until, bool exists);
@@ -47,7 +47,7 @@ class LedgerWriter {
   ConfigMapWriter writer_{ns_, "downscaler-ledger", "the ledger is off"};
   log::Once unreadableLog_;
   std::optional<Month> tidied_;
-  std::optional<Capacity::DailyHighs> latestHighs_;  // For a month's first ledger to go on from.
+  std::optional<Capacity::Levels> latestLevels_;  // For a month's first ledger to go on from.
   net::Task onStopped_;
   net::Timer timer_;
   std::optional<kube::Pipeline> steps_;

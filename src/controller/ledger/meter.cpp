@@ -152,30 +152,36 @@ bool Meter::addTo(Ledger& ledger, Instant from, Instant until) const {
   return added;
 }
 
-void Meter::addTo(Capacity& capacity, Instant from, Instant until) const {
-  // Another instance has claimed what lies before, unless its clock was far ahead.
-  if (capacity.countedUntil < until + std::chrono::hours(1)) from = std::max(from, capacity.countedUntil);
-  if (nodes_.empty() || from >= until) return;
-  std::map<Instant, workload::Resources> changesOfFreed{{from, {}}, {until, {}}};
+bool Meter::addTo(Capacity& capacity, Instant from, Instant until) const {
+  if (nodes_.empty() || from >= until) return false;
+  struct Level {
+    workload::Resources freed;
+    workload::Resources baseline;
+  };
+  std::map<Instant, Level> changes{{from, {}}, {until, {}}};
   for (const auto& entry : accounts_) {
-    workload::Resources before;
-    for (const auto& step : entry.second.steps)
-      changesOfFreed[std::clamp(step.at, from, until)] +=
-          step.parts.front() + (std::exchange(before, step.parts.front()) * -1);
+    Level before;
+    for (const auto& step : entry.second.steps) {
+      auto& change = changes[std::clamp(step.at, from, until)];
+      change.freed += step.parts.front() + (std::exchange(before.freed, step.parts.front()) * -1);
+      change.baseline += step.baseline + (std::exchange(before.baseline, step.baseline) * -1);
+    }
   }
-  for (const auto& entry : nodes_) changesOfFreed.try_emplace(std::clamp(entry.first, from, until));
+  for (const auto& entry : nodes_) changes.try_emplace(std::clamp(entry.first, from, until));
   for (auto day = std::chrono::ceil<std::chrono::days>(from); day < until; day += std::chrono::days(1))
-    changesOfFreed.try_emplace(day);
+    changes.try_emplace(day);
 
-  workload::Resources freed;
-  for (auto change = changesOfFreed.begin(); change->first < until; ++change) {
-    freed += change->second;
+  const auto earlier = capacity.covered;
+  Level level;
+  for (auto change = changes.begin(); change->first < until; ++change) {
+    level.freed += change->second.freed;
+    level.baseline += change->second.baseline;
     const auto later = nodes_.upper_bound(change->first);
     if (later == nodes_.begin() || !std::prev(later)->second) continue;
-    const auto& [allocatable, count] = *std::prev(later)->second;
-    capacity.add(change->first, std::next(change)->first - change->first, allocatable, count, fromMillionths(freed));
-    capacity.countedUntil = until;
+    capacity.add(change->first, std::next(change)->first - change->first, *std::prev(later)->second,
+                 fromMillionths(level.freed), fromMillionths(level.baseline));
   }
+  return capacity.covered > earlier;
 }
 
 void Meter::forgetBefore(Instant time) {

@@ -41,10 +41,7 @@ class Meter {
   void followWallClock();
 
   void change(const Symbol& ns, const ResourceRate& from, const ResourceRate& to);
-  struct Nodes {
-    workload::Resources allocatable;
-    double count = 0;
-  };
+  using Nodes = Capacity::Nodes;
   /// Unset while they cannot be seen.
   void setNodes(std::optional<Nodes> nodes);
   [[nodiscard]] bool watchesNodes() const { return !nodes_.empty(); }
@@ -58,8 +55,8 @@ class Meter {
   [[nodiscard]] bool isEmpty() const { return accounts_.empty(); }
   /// Beside the baselines, which there always are.
   [[nodiscard]] bool hasAnythingBefore(Instant time) const;
-  void addTo(Capacity& capacity, Instant from, Instant until) const;
-  /// Adds what lies between the two times. Returns whether that was anything.
+  /// Each adds what lies between the two times, and returns whether that was anything.
+  bool addTo(Capacity& capacity, Instant from, Instant until) const;
   bool addTo(Ledger& ledger, Instant from, Instant until) const;
   [[nodiscard]] Seconds connectedBetween(Instant from, Instant until) const;
   void forgetBefore(Instant time);

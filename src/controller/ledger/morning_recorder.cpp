@@ -205,8 +205,12 @@ void MorningRecorder::readLedgers() {
                   const bool isAbsent =
                       response.status == net::status::notFound || response.status == net::status::forbidden;
                   if (!configMap["metadata"].isObject() && !isAbsent) throw std::runtime_error(response.describe());
-                  for (const auto& [name, mornings] : morningsIn(configMap)) {
-                    for (const auto& morning : mornings) remember(Symbol(name), morning);
+                  try {
+                    for (const auto& [name, entry] : Ledger::read(configMap).namespaces) {
+                      for (const auto& morning : entry.mornings) remember(Symbol(name), morning);
+                    }
+                  } catch (const InputError&) {
+                    return;  // There is none, or its writer says what is wrong with it.
                   }
                 });
   }
@@ -223,7 +227,8 @@ void MorningRecorder::readLedgers() {
 
 bool MorningRecorder::addTo(Ledger& ledger) {
   bool added = false;
-  for (const auto& [ns, morning] : unwritten_) added = plan::addMorning(ledger.mornings[ns.str()], morning) || added;
+  for (const auto& [ns, morning] : unwritten_)
+    added = plan::addMorning(ledger.namespaces[ns.str()].mornings, morning) || added;
   offered_ = unwritten_.size();
   if (!added) forgetWritten();
   return added;

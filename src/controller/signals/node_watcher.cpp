@@ -35,7 +35,7 @@ NodeWatcher::NodeWatcher(kube::Client& client, const Options& options, Reconcile
       nodes_(client, {.resource = {.plural = "nodes", .namespaced = false}, .pageSize = 25},
              {.decode = [this](json::View node) { return decode(node); },
               .onChange =
-                  [this](const kube::ObjectName&, const workload::Resources*, const workload::Resources*) {
+                  [this](const kube::ObjectName&, const Node*, const Node*) {
                     if (nodes_.upToDate() && !addingUp_.pending())
                       addingUp_.after(net::Millis(100), [this] { addUp(); });
                   },
@@ -49,17 +49,20 @@ NodeWatcher::NodeWatcher(kube::Client& client, const Options& options, Reconcile
   reconciler_.mirror().observe().awaitsOwnNode = !options.ownNode.empty();
 }
 
-workload::Resources NodeWatcher::decode(json::View node) {
+NodeWatcher::Node NodeWatcher::decode(json::View node) {
   if (!answered_ && node["metadata"]["name"].text() == options_.ownNode)
     reconciler_.mirror().observe().ownNodeGroups = groupsOfNode(node["metadata"]);
-  return workload::resourcesIn(node["status"]["allocatable"]);
+  return {workload::resourcesIn(node["status"]["allocatable"]), workload::billingOf(node["metadata"])};
 }
 
 void NodeWatcher::addUp() {
   Meter::Nodes all;
-  nodes_.forEachIn({}, [&](const kube::ObjectName&, const workload::Resources& allocatable) {
-    all.allocatable += allocatable;
-    ++all.count;
+  bool hasMachines = false;
+  nodes_.forEachIn({}, [&](const kube::ObjectName&, const Node& node) {
+    all.allocatable += node.allocatable;
+    if (node.billing != workload::Billing::NoMachine) ++all.count;
+    hasMachines = hasMachines || node.billing == workload::Billing::ByNode;
+    all.areBilledByPod = !hasMachines;
   });
   reconciler_.meter().setNodes(std::move(all));
 }

@@ -15,7 +15,14 @@ class NodeWatcher {
   [[nodiscard]] bool hasAnswered() const { return answered_ || nodes_.finished(); }
 
  private:
-  workload::Resources decode(json::View node);
+  struct Node {
+    workload::Resources allocatable;
+    workload::Billing billing = workload::Billing::ByNode;
+
+    bool operator==(const Node&) const = default;
+  };
+
+  Node decode(json::View node);
   void addUp();
   void answered();
   void failed(const kube::ReadFailure& failure);
@@ -26,7 +33,7 @@ class NodeWatcher {
   bool answered_ = false;
   log::Once log_;
   net::Timer addingUp_;
-  kube::Store<workload::Resources> nodes_;
+  kube::Store<Node> nodes_;
 };
 
 }  // namespace downscaler::controller

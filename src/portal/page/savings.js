@@ -72,18 +72,19 @@ function drawSavings() {
   const month = months.find((one) => one.month === period);
   const figures = month ?? week;
   const latest = month ?? months[0];
-  const removal = latest?.removal.length && !parameter("q") ? [`Of what slept in ${latest.month}: ${latest.removal.join(" ")}`] : [];
+  const isWhole = latest?.removal.length && !parameter("q");
+  const removal = !latest ? [] : [isWhole ? `Of what slept in ${latest.month}: ${latest.removal.join(" ")}` :
+                                            "Nodes are shared, so what was really removed is known only for the whole cluster, with no filter."];
   redraw(find("#remarks"), [...removal, ...(figures.caveats ?? [])].map((remark) => element("p", prose(remark))));
   const keys = new Set(figures.rows.flatMap((row) => Object.keys(row.labels)));
   keys.delete("kubernetes.io/metadata.name");
   const label = offer("grouping", "Namespace", [...keys].sort());
-  makeTable(find("#breakdown"), label || "Namespace", figures.columns)(label ? groupedBy(figures, label) : figures.rows);
+  makeTable(find("#breakdown"), label || "Namespace", figures.columns)(label ? groupedBy(figures, label) : byNamespace(figures));
   const source = month ? `Requests that were really asleep, from the daemon's ledger. ${month.gaps && `This month is ${month.gaps}.`}` :
                          "A forecast by the pod templates. `downscaler report` also counts what admission adds to running pods.";
   redraw(find("#method"), prose(source + (prices ? ` ${pricesInWords(prices, currency)}` : "")));
 
-  const shown = new Set([week, ...months].flatMap(({rows}) => rows.map(({name}) => name)));
-  drawMornings(find("#mornings"), savings.mornings.filter(({namespace}) => shown.has(namespace)));
+  drawMornings(find("#mornings"), morningsMatching(savings.mornings, matches));
   if (!months.length) return redraw(find("#months"), ["There is no ledger yet. The daemon writes its first within an hour of its start."]);
   makeTable(find("#months"), "Month", months[0].columns.map((column) => (column.adds ? column : {...column, title: ""})), "name")(
       months.map((one) => rowOfMonth(one, labels)));

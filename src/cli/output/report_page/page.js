@@ -15,6 +15,7 @@
  * @property {string} [month]
  * @property {string} [gaps]
  * @property {string[]} [removal]
+ * @property {Record<string, number | null>} total
  * @property {Month[]} months
  * @property {Mornings[]} mornings
  * @property {string} [onlyFor]
@@ -35,18 +36,33 @@ const {table, week, months, groupBy} = report;
 const filterField = /** @type {HTMLInputElement} */ (find("#filter"));
 const knownNames = new Set([table, ...months].flatMap(({rows}) => rows.map(({name}) => name)));
 const rowsByName = new Map(table.rows.map((row) => [row.name, row]));
+const namespaceCount = new Set(table.rows.map(fullNameOf)).size;
 const pinnedBy = new Map(week?.pinnedBy);
 
 const drawNamespaces = makeTable(find("#namespaces"), "Namespace", table.columns);
 const drawGroups = makeTable(find("#groups"), groupBy ?? "", table.columns);
 const monthColumns = months[0]?.columns.map((column) => (column.adds ? column : {...column, title: ""}));
-const drawMonths = monthColumns && makeTable(find("#months"), "Month", monthColumns, "name");
+const drawMonths = monthColumns && makeTable(find("#months"), "Month", monthColumns, "name", Boolean(week));
 const drawHeatMap = week && makeHeatMap(find("#heat"), week.hours);
 
 /** @param {Named} object */
 const nameOf = ({kind, namespace, name}) => `${kind} ${namespace ? namespace + "/" : ""}${name}`;
 /** @param {number[]} values */
 const addedUp = (values) => values.reduce((sum, value) => sum + value, 0);
+
+/** @param {boolean} isNarrowed */
+function drawRemoval(isNarrowed) {
+  const {total, prices, currency} = report;
+  /** @param {string} part */
+  const figureOf = (part) => {
+    const value = total[`${prices ? "money" : "cpuCoreHours"}${part}`];
+    return isNarrowed || typeof value !== "number" ? "Unknown" : prices ? `${money(value)} ${currency}` : `${amount(value)} core-hours`;
+  };
+  const cards = [["Really removed", "Removed"], ["Still paid for", "StillPaid"]]
+      .map(([label, part]) => element("div", [label, element("b", [figureOf(part)])], {class: "card"}));
+  const notes = isNarrowed ? ["Nodes are shared, so these two are known only for the whole cluster, with no filter."] : report.removal ?? [];
+  find("#removal").replaceChildren(...cards, element("p", prose(notes.join(" ")), {class: "note"}));
+}
 
 /** @param {Row[]} rows @param {number} [percentFreed] */
 function drawFigures(rows, percentFreed) {
@@ -126,12 +142,13 @@ function draw() {
   const {matches, hint, labels} = parseFilter(text, knownNames);
   const chosen = table.rows.map(matches);
   const rows = table.rows.filter((_, index) => chosen[index]);
+  const namespaces = byNamespace({columns: table.columns, rows});
   /** @param {string} name */
   const isChosen = (name) => matches(rowsByName.get(name) ?? {name, labels: {}});
 
   const noMatch = text !== "" && !rows.length;
   find("#shown").textContent = noMatch ? `No namespace matches “${text}”. ${hint}` :
-                                         text && `${rows.length} of ${table.rows.length} namespaces, by the filter “${text}”.`;
+                                         text && `${namespaces.length} of ${namespaceCount} namespaces, by the filter “${text}”.`;
   find("main").hidden = noMatch;
   find("#part").textContent = partInWords(report.onlyFor, text);
   const dropped = droppedLabelsInWords(months, [...labels, ...(report.month && groupBy ? [groupBy] : [])]);
@@ -139,16 +156,15 @@ function draw() {
   const earlier = months.map((month) => ({...month, rows: month.rows.filter(matches)}));
   find("#history").hidden = noMatch && earlier.every((month) => !month.rows.length);
   drawMonths?.(earlier.map((month) => rowOfMonth(month, labels)));
-  const mornings = report.mornings.filter(({namespace}) => isChosen(namespace));
+  const mornings = morningsMatching(report.mornings, matches);
   /** @type {HTMLElement} */ (find("#mornings").parentElement).hidden = noMatch && !mornings.length;
   drawMornings(find("#mornings"), mornings);
   if (noMatch) return;
 
   drawFigures(rows, week ? drawSeries(week, chosen) : undefined);
-  // What became of the nodes is known only for the whole cluster.
-  const remarks = [...(text ? [] : report.removal ?? []), ...(table.caveats ?? [])];
-  find("#remarks").replaceChildren(...remarks.map((remark) => element("p", prose(remark))));
-  drawNamespaces(rows);
+  if (!week) drawRemoval(Boolean(text || report.onlyFor));
+  find("#remarks").replaceChildren(...(table.caveats ?? []).map((remark) => element("p", prose(remark))));
+  drawNamespaces(namespaces);
   if (groupBy) drawGroups(groupedBy({columns: table.columns, rows}, groupBy));
   if (!week) return;
   drawSleepless(week, isChosen);
