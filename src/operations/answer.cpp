@@ -222,6 +222,8 @@ class Awaiting {
     }
     if (unit.obstacle && !unit.obstacle->fix.empty() && !unit.obstacle->isError() && unit.state == State::Hold)
       answer_.remarks.push_back({*unit.obstacle, unit.key});
+    else if (request_.isWake() && unit.asleep && unit.state == State::Hold)
+      answer_.remarks.push_back({{.message = "it has not started yet: " + unit.reason}, unit.key});
     std::ranges::copy_if(unit.warnings, std::back_inserter(answer_.remarks),
                          [](const plan::Warning& warning) { return warning.code == Code::DependencyAsleep; });
     return true;

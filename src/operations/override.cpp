@@ -137,8 +137,9 @@ class Submission {
       results_.back().lackedIt = true;
       results_.back().wasUnread = lookup_.findNamespace(ns) == nullptr;
     } else if (objects.empty()) {
-      refusal += request_.until ? "; and it has no workload that you may list"
-                                : "; and none of its workloads has such an override";
+      refusal = request_.until ? refusal + "; and it has no workload that you may list"
+                               : "you may not change the Namespace, and none of its workloads has such an override; "
+                                 "`downscaler status` lists those that are in force";
     } else {
       results_.pop_back();
       for (const auto& object : objects) annotate(object);

@@ -18,8 +18,12 @@ bool isOverdue(const plan::Verdict& verdict, Instant now) {
   return verdict.nextChange && *verdict.nextChange + usualDelayOfAStatus < now;
 }
 
-bool seemsAsleep(const SharedDecision& decision, const workload::Unit& unit) {
-  return plan::isAsleep(unit) || (decision.verdict.sleepsByAutoscaler && unit.autoscalers.empty());
+bool seemsAsleep(const SharedDecision& decision, const workload::Unit& unit, Instant now) {
+  // Its saved state has vanished, and the daemon has yet to put it back.
+  const bool isStillLowered = decision.asleep && decision.verdict.state == plan::State::Down &&
+                              unit.workload != nullptr && unit.workload->count() == decision.verdict.downtimeReplicas &&
+                              decision.verdict.nextChange.value_or(endOfTime) > now;
+  return plan::isAsleep(unit) || isStillLowered || (decision.verdict.sleepsByAutoscaler && unit.autoscalers.empty());
 }
 
 /// What the daemon itself has said would come.
@@ -172,7 +176,7 @@ const SharedDecision* Statuses::decisionOn(const workload::Unit& unit, Instant n
     const auto* decision = status->find(unit.key);
     if (decision == nullptr) continue;
     // Where one daemon leaves it alone, another may manage it. But a daemon that is gone leaves its status behind.
-    const bool isCurrent = !isOverdue(decision->verdict, now) && decision->asleep == seemsAsleep(*decision, unit);
+    const bool isCurrent = !isOverdue(decision->verdict, now) && decision->asleep == seemsAsleep(*decision, unit, now);
     if (latest == nullptr || (latest->verdict.state == plan::State::Excluded && isCurrent)) latest = decision;
   }
   return latest;
@@ -185,7 +189,8 @@ plan::Verdict verdictNow(const SharedDecision& decision, const workload::Unit& u
   if (change && change <= now && decision.details)
     moveOn(verdict, SharedDecision::named(*decision.details, unit.key), decision.asleep, now);
 
-  const bool asleep = seemsAsleep(decision, unit);
+  const bool asleep = seemsAsleep(decision, unit, now);
+  verdict.sleepsByAutoscaler = verdict.sleepsByAutoscaler || (asleep && !plan::isAsleep(unit));
   if (asleep != decision.asleep) {
     // A status is written after the scaling that it tells of.
     if (verdict.due != (asleep ? Due::Sleep : Due::Wake))

@@ -88,7 +88,8 @@ bool isAutoscalersDoing(const workload::Writer& writer) {
 
 bool rememberVanished(Memory& memory, const Record& record, const workload::SavedState& saved) {
   const auto applied = saved.applied();
-  if (!applied || record.saved.hasOriginals() || memory.altered) return false;
+  const bool isEarlier = record.revivedState && record.savedCount() != saved.count(workload::state::original);
+  if (!applied || (record.saved.hasOriginals() && !isEarlier) || memory.altered) return false;
   bool isLowered = false;
   for (std::size_t slot = 0; slot < record.kind->slots(); ++slot) {
     const auto& [value, writer] = record.fieldAt(slot);

@@ -111,6 +111,9 @@ void readManagedFields(json::View managedFields, Record& record) {
   const json::View* saver = nullptr;
   if (!record.saved.empty()) {
     if (std::ranges::count_if(entries, ownsOriginal) == 1) saver = &*std::ranges::find_if(entries, ownsOriginal);
+    record.revivedState = record.kind->undoCopiesAnnotations && std::ranges::any_of(entries, [&](json::View entry) {
+                            return !isOurs(entry) && ownsAnnotation(entry, state::applied);
+                          });
     record.othersOwnSavedState = std::ranges::any_of(entries, [&](json::View entry) {
       return !isOurs(entry) && std::ranges::any_of(state::keys, [&](auto key) { return ownsAnnotation(entry, key); });
     });

@@ -225,6 +225,32 @@ def test_sizes_that_vanish_with_no_daemon_come_back(ns, start):
     eventually(lambda: "original" in part(ns, "sizes"), False)
 
 
+def test_an_undo_with_no_daemon_brings_back_no_earlier_size_and_no_false_advice(ns, plane, start, team, asleep):
+    asleep.patch({"spec": {"template": {"metadata": {"annotations": {"version": "2"}}}}})
+    eventually(lambda: asleep.annotation("deployment.kubernetes.io/revision"), "2")
+    asleep.patch({"spec": {"replicas": 7}})
+    eventually(lambda: '"7"' in part(ns, "sizes") and (asleep.replicas(), asleep.original()), (0, "7"))
+    asleep.daemon.stop()
+    plane.run("kubectl", "-n", ns.name, "rollout", "undo", "deployment/web")
+    assert asleep.original() == "3"
+    ns.day()
+    daemon = start(BOTH)
+    eventually(asleep.replicas, 7)
+
+    ns.night()
+    eventually(lambda: '"asleep":true' in part(ns, "status"), True)
+    daemon.stop()
+    asleep.patch({"metadata": {"annotations": dict.fromkeys(asleep.state())}})
+    shown = team("status").stdout
+    assert " down " in shown and "scale it up" not in shown
+
+
+def test_explain_does_not_deny_an_hpa_that_one_role_cannot_see(ns, asleep, team):
+    assert "Autoscaler:  none" in team("explain", "deploy/web").stdout
+    ns.create(hpa())
+    eventually(lambda: "Autoscaler:  unknown" in team("explain", "deploy/web").stdout, True)
+
+
 def test_a_teams_edits_stay_text_and_are_written_over(ns, asleep, team, start):
     asleep.daemon.stop()
     data = status_of(ns).get()["data"]

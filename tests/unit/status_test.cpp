@@ -195,6 +195,19 @@ TEST_F(KeepingAStatus, ASizeThatVanishesWithNoDaemonComesBack) {
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(KeepingAStatus, AnEarlierSizeThatAnUndoBringsBackGivesWayToTheCopy) {
+  fallAsleep();
+  sim.kill();
+  sim.apply(
+      web,
+      R"({"metadata": {"annotations": {"downscaler/original-replicas": "2", "downscaler/applied": "{\"value\":0,\"template\":\"1\"}"}}})",
+      {Symbol("kubectl-rollout")});
+  passUntil("2027-01-11T08:30:00Z");
+  sim.start();
+  sim.loop.runFor(Seconds(10));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(KeepingAStatus, AWorkloadThatItsOwnerHasParkedStaysParked) {
   fallAsleep();
   sim.kill();

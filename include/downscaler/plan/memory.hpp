@@ -78,7 +78,8 @@ std::optional<Memory::Orphaned> sizeOfTarget(const workload::Record& autoscaler,
 /// Or ours. A person who has written the count has parked the workload, or given it a new size.
 bool isAutoscalersDoing(const workload::Writer& writer);
 
-/// Notes that state if the object has none, though it still holds the values that we set. Returns whether that is so.
+/// Notes that state if the object has none or an earlier one, though it still holds the values that we set. Returns
+/// whether that is so.
 bool rememberVanished(Memory& memory, const workload::Record& record, const workload::SavedState& saved);
 
 /// The server has refused the only write whose outcome was open, so nothing that was seen meanwhile came of it.

@@ -127,6 +127,7 @@ struct Facts {
   bool rollingOut = false;           ///< Pods of an earlier version still serve.
   bool stoppedByHand = false;        ///< Though its field says that it runs.
   bool shrinksInOrder = false;       ///< A StatefulSet that does so only while its other pods are ready.
+  bool revivedState = false;         ///< Some other manager has written even `applied`, as `rollout undo` does.
   bool othersOwnSavedState = false;  ///< Some other manager has written our annotations.
 
   bool operator==(const Facts&) const = default;

@@ -89,7 +89,8 @@ void printText(const operations::Explanation& unit, Instant at, const Terminal& 
   if (unit.replicas)
     line("Replicas:", unit.savedReplicas ? fmt::format("{}, saved {}", *unit.replicas, *unit.savedReplicas)
                                          : std::to_string(*unit.replicas));
-  if (unit.autoscalers.empty()) line("Autoscaler:", "none");
+  if (unit.autoscalers.empty())
+    line("Autoscaler:", unit.mayLackAutoscalers ? "unknown, since you may not list HPAs" : "none");
   for (const auto& autoscaler : unit.autoscalers) line("Autoscaler:", describeAutoscaler(autoscaler));
   if (unit.learntWakeAhead) line("Wakes ahead:", "by " + formatDuration(*unit.learntWakeAhead));
   if (!unit.stillToDo.empty()) line("Still to do:", unit.stillToDo);

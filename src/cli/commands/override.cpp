@@ -131,7 +131,8 @@ bool tellOfSilence(const operations::Statuses& statuses, const std::vector<Annot
     log::error(
         fmt::format("No daemon has answered within {}, so none may be running{}. The request stays in force, and "
                     "`downscaler doctor` may tell more",
-                    formatDuration(timeout), isMissing ? "" : ", or something overrules the request"));
+                    formatDuration(timeout),
+                    isMissing ? ", or it cannot write its status" : ", or something overrules the request"));
   }
   const auto isHidden = [&](const Annotated& object) {
     return object.error.empty() && object.key.type != "ConfigMap" && !object.key.ns.empty() &&

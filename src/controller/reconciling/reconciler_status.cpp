@@ -189,12 +189,15 @@ void Reconciler::tellStatusOfDelay(const workload::ObjectKey& unit, std::string 
 
 bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision, Lane lane) {
   const auto& patch = decision.patches.front();
-  if (!statuses_ || patch.purpose != plan::Purpose::Sleep || patch.changes.empty() || decision.memory.altered)
-    return false;
+  if (!statuses_ || patch.changes.empty() || decision.memory.altered) return false;
+  // The copy may have a later size than an undo has left.
+  const bool needsEarlierCopy = patch.object->revivedState && !statuses_->knows(tracked.first.ns);
+  if (patch.purpose != plan::Purpose::Sleep && !needsEarlierCopy) return false;
   const auto print = printOfSizes(plan::sizeCopiesOf(mirror_.unit(tracked.first), decision));
   // An update that has ended may have missed it, but one that keeps missing it must not hold it for good.
   auto& waits = tracked.second.waitsForCopy;
-  if (waits == 3 || !statuses_->holdsBack(tracked.first.ns, print == tracked.second.copiedSizes)) return false;
+  if (waits == 3 || !statuses_->holdsBack(tracked.first.ns, !needsEarlierCopy && print == tracked.second.copiedSizes))
+    return false;
   if (!tracked.second.awaitsCopy) ++waits;
   lane.isFirstTurn = false;
   tracked.second.awaitsCopy = lane;
@@ -244,7 +247,8 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
   };
   using Due = plan::Intent::Due;
   if (earlier != nullptr && earlier->asleep != asleep && !tracker.hasTurned && !tracker.writing) {
-    if (asleep && earlier->verdict.due == Due::Sleep) noteLate(Happening::Slept, earlier->verdict.reason, status->updated);
+    if (asleep && earlier->verdict.due == Due::Sleep)
+      noteLate(Happening::Slept, earlier->verdict.reason, status->updated);
     if (!asleep && wasRaised && decision.wantsUp && decision.due == Due::Nothing && unit.unread.what.empty())
       noteLate(Happening::Woke, decision.reason, leadsSince_);
   }
