@@ -183,7 +183,7 @@ def long_histories(plane: Plane) -> None:
         key = next(key for key in plane.call("GET", status_path(0))["data"] if key.startswith("history"))
         for_each(range(NAMESPACES), lambda number: plane.send("PATCH", status_path(number), {"data": {key: history}}, MERGE_PATCH))
         before = floor_time(plane)
-        edge, evening = soon(15)
+        edge, evening = soon(40)  # By then it has read each status, as a daemon that runs all day has.
         with Daemon(plane.kubeconfig, f"--default-downtime=from {evening}") as daemon:
             await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
             wait_for(lambda: '"slept"' in plane.call("GET", status_path(NAMESPACES - 1))["data"][key][-2000:], "the histories", 120)
