@@ -36,7 +36,8 @@ def test_a_model_under_knative_counts_once_and_a_machine_of_an_instance_type_is_
     its = changed(deployment("model-1", 1, cpu="2"), metadata__ownerReferences=[owner],
                   metadata__labels={"serving.kserve.io/inferenceservice": "model"})
     machine = resource("kubevirt.io/v1", "VirtualMachine", "box", {
-        "runStrategy": "Always", "instancetype": {"name": "u1.large"}, "template": {"spec": {"volumes": [{"dataVolume": {"name": "root"}}]}}})
+        "runStrategy": "Always", "instancetype": {"name": "u1.large"},
+        "template": {"spec": {"volumes": [{"dataVolume": {"name": "root"}}]}}})
     result = forecast(model, its, machine, deployment("tiny", cpu=""), flags=["--include-resources=deployments,isvc,virtualmachines"])
     assert result["total"]["cpuCoresFreed"] == 2 and [one["name"] for one in result["notSized"]] == ["box"]
 
@@ -70,7 +71,8 @@ def guest(namespace="infra", **changes):
 
 
 def budget(name):
-    return placed(resource("policy/v1", "PodDisruptionBudget", name, {"maxUnavailable": 1, "selector": {"matchLabels": {"app": "guest"}}}), "infra")
+    spec = {"maxUnavailable": 1, "selector": {"matchLabels": {"app": "guest"}}}
+    return placed(resource("policy/v1", "PodDisruptionBudget", name, spec), "infra")
 
 
 @pytest.mark.parametrize("objects, goes", [
@@ -90,5 +92,6 @@ def test_what_keeps_a_node(objects, goes):
 def test_a_fargate_node_goes_with_its_pod_and_a_virtual_one_is_no_node():
     web, stays = deployment(replicas=1), deployment("dns", 1, exclude="true")
     fargate = [changed(node(name), metadata__labels={"eks.amazonaws.com/compute-type": "fargate"}) for name in "ab"]
-    nodes = forecast(web, stays, pods(web, "a"), pods(stays, "b"), fargate, changed(node("v"), metadata__labels={"type": "virtual-kubelet"}))["nodes"]
+    virtual = changed(node("v"), metadata__labels={"type": "virtual-kubelet"})
+    nodes = forecast(web, stays, pods(web, "a"), pods(stays, "b"), fargate, virtual)["nodes"]
     assert (nodes["total"], nodes["couldEmpty"], nodes["couldEmptyWithoutSleep"]) == (2, ["a"], [])

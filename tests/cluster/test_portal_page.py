@@ -7,7 +7,7 @@ import time
 import urllib.parse
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
 from dump import changed

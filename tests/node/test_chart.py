@@ -32,7 +32,7 @@ def test_install_sleep_and_uninstall(release, apps, roles_only):
     assert "WARNING" not in release.log()
 
     def statuses():
-        return apps.plane.run("kubectl", "-n", apps.name, "get", "configmaps", "--field-selector=metadata.name=downscaler-status", "-o=yaml")
+        return apps.plane.run("kubectl", "-n", apps.name, "get", "cm", "--field-selector=metadata.name=downscaler-status", "-o=yaml")
 
     eventually(lambda: '"event":"slept"' in statuses(), True)
     release.uninstall()
