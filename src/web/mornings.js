@@ -14,7 +14,7 @@
 
 /** @param {number | null} seconds */
 function timeToReady(seconds) {
-  if (seconds === null) return "not ready yet";
+  if (seconds === null) return "not ready";
   return seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
 }
 
