@@ -33,6 +33,7 @@ void addRows(Period& period, const LedgerSet& ledgers, const Book& book) {
   for (const auto& [name, entry] : ledger.namespaces) add(name, entry);
   for (const auto& entry : ledger.joined) add(std::string(Period::joinedName), entry);
   if (!ledger.joined.empty()) period.withJoinedNames.insert(place);
+  if (!ledger.droppedLabels.empty()) period.withDroppedLabels.insert(place);
   period.droppedLabels.insert(ledger.droppedLabels.begin(), ledger.droppedLabels.end());
 }
 
@@ -123,6 +124,8 @@ std::optional<Period> Period::of(const LedgerSet& ledgers, Months months) {
       coverage.add(month, books);
       for (const auto* book : books) addRows(period, ledgers, *book);
       if (!books.empty()) addNodes(period, books);
+      if (books.size() > 1)
+        period.withSeveralLedgers.insert(fmt::format("{} ({})", controller::formatMonth(month), books.size()));
     }
     period.covered = std::min(period.covered, coverage.covered);
     period.countedUntil = std::min(period.countedUntil, std::max(coverage.until, months.start()));

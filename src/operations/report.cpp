@@ -99,9 +99,10 @@ std::vector<std::string> describeRemoval(const Period& period, const Prices& pri
   auto details = prices.given() ? figure(removed.cores) + " core-hours, " : "";
   for (const auto& [name, hours] : removed.others)
     details += fmt::format("{} hours of {}, ", figure(hours), name.view());
-  const auto gone = fmt::format("Really removed: {}, by a cautious estimate ({}{} node-hours still ran).",
-                                amountInWords(prices.moneyFor(removed + withoutNodes), removed.cores, prices), details,
-                                figure(period.nodeSeconds / secondsInAnHour));
+  const auto gone =
+      fmt::format("Really removed: {}, by a cautious estimate ({}while the nodes that stayed ran for {} node-hours).",
+                  amountInWords(prices.moneyFor(removed + withoutNodes), removed.cores, prices), details,
+                  figure(period.nodeSeconds / secondsInAnHour));
   if (!stillPaid) return {gone, "The nodes were seen for only a part of that time, so it may be more."};
   return {gone, fmt::format("Still paid for, because nodes stayed: {}. `downscaler doctor` says why they stay.",
                             amountInWords(prices.moneyFor(*stillPaid), stillPaid->cores, prices))};

@@ -240,6 +240,14 @@ ReportTable ReportTable::of(const Period& period, const Prices& prices, const wo
         fmt::format("An earlier release recorded only CPU and memory in all or part of {}. So GPUs, load balancers and "
                     "hourly-cost are unknown there{}.",
                     listOf(period.withoutCosts), prices.given() ? ", and the money lacks them" : ""));
+  if (!period.withDroppedLabels.empty())
+    caveats.push_back(fmt::format(
+        "The ledger of {} had no room for these labels, so a filter or a group by them misses that time: {}.",
+        listOf(period.withDroppedLabels), listOf(period.droppedLabels)));
+  if (!period.withSeveralLedgers.empty())
+    caveats.push_back(
+        fmt::format("Several ledgers are added up in {}. Dumps count as one only if they have the same uid.",
+                    listOf(period.withSeveralLedgers)));
   if (!period.withJoinedNames.empty())
     caveats.push_back(fmt::format(
         "The ledger of {} was full, so its smallest namespaces have lost their names, and are added up as {}.",

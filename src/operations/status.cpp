@@ -47,7 +47,6 @@ UnitStatus statusOf(const Choice& choice, plan::WorkloadView view, std::span<con
   if (unit.workload != nullptr && unit.workload->kind->strategy == Strategy::Count)
     status.replicas = unit.workload->count();
   if (status.replicas) status.savedReplicas = unit.workload->savedCount();
-  status.mayLackAutoscalers = unit.unread.what == "its HPAs";
   for (const auto* autoscaler : unit.autoscalers) {
     if (status.replicas)
       status.savedReplicas = std::max(status.savedReplicas, autoscaler->saved.count(state::originalTarget));

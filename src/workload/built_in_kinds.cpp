@@ -155,6 +155,10 @@ Kind prometheus() {
     return storage.exists() && !storage["emptyDir"].exists() && !storage["ephemeral"].exists();
   };
   kind.storageFix = "set spec.storage.volumeClaimTemplate";
+  // Each replica is a pod in every shard.
+  kind.requestsOfAllPods = [](json::View spec) {
+    return requestsOfContainer(spec) * std::max(spec["shards"].number().value_or(1), 0.0);
+  };
   return kind;
 }
 

@@ -20,7 +20,8 @@ def forecast(*objects, flags=()):
 @pytest.mark.parametrize("api_version, kind, plural, spec", [
     ("postgresql.cnpg.io/v1", "Cluster", "clusters.postgresql.cnpg.io", {"instances": 3} | SIZE),
     ("kafka.strimzi.io/v1", "KafkaConnect", "kafkaconnects", {"replicas": 3, "template": {"pod": {}}} | SIZE),
-    ("monitoring.coreos.com/v1", "Prometheus", "prometheuses", {"replicas": 3, "storage": {"volumeClaimTemplate": {"spec": {}}}} | SIZE),
+    ("monitoring.coreos.com/v1", "Prometheus", "prometheuses",
+     {"replicas": 1, "shards": 3, "storage": {"volumeClaimTemplate": {"spec": {}}}} | SIZE),
     ("ray.io/v1", "RayCluster", "rayclusters", {"workerGroupSpecs": [{"replicas": 0, "minReplicas": 2, "template": POD},
                                                                      {"replicas": 9, "maxReplicas": 1, "template": POD}]}),
     ("serving.kserve.io/v1beta1", "InferenceService", "inferenceservices",

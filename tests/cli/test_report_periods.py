@@ -31,6 +31,8 @@ def test_two_dumps_keep_the_teams_of_a_namespace_of_the_same_name():
     dumps = [changed(month_of("2026-12", shop={"team": team, "cores": cores}), metadata__uid=team) for team, cores in [("a", 1), ("b", 2)]]
     result = of(dumps, "--month=2026-12", "--group-by=team")
     assert money(result["groups"]) == {"a": 1, "b": 2} and result["namespaces"][0]["hoursAsleep"] == 100
+    done = run("report", "-f", "-", "--month=2026-12", "--cpu-price=1", "-o", "csv", stdin=json.dumps(as_list(dumps)))
+    assert "Several ledgers are added up in 2026-12 (2)" in done.stderr
 
 
 def test_what_an_earlier_release_did_not_record_is_unknown_everywhere():

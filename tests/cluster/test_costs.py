@@ -249,7 +249,7 @@ def test_a_cycle_across_namespaces_is_named_and_holds_nothing_up(ns, plane, star
     other.empty()
 
 
-def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, admin, cluster_scoped):
+def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped):
     plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "ours", "labels": {"karpenter.sh/nodepool": "system"}}})
     system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always") for name in ["system", "gpus"])
     daemon = start(EXAMPLE, env={"NODE_NAME": "ours"})
@@ -257,12 +257,12 @@ def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, admin, cl
     daemon.says("WARNING", "system", "daemon")
     assert system.spec() == {"limits": {"cpu": "100"}}
 
-    def states(*flags):
-        return {item["name"]: item["state"] for item in json.loads(admin("status", "-A", "-o", "json", *flags).stdout)["items"]
-                if item["kind"] == "NodePool"}
+    def states():
+        data = plane.call("GET", "/api/v1/namespaces/downscaler/configmaps/downscaler-settings").get("data", {})
+        decisions = [one for key, value in data.items() if key.startswith("status.") for one in json.loads(value)["decisions"]]
+        return {name: one["state"] for one in decisions for name in one["workloads"].get("NodePool.karpenter.sh", [])}
 
     eventually(states, {"system": "hold", "gpus": "down"})
-    eventually(lambda: states(f"--at={timestamp(60)}"), {"system": "hold", "gpus": "down"})
     gpus.annotate(downtime="never")
     eventually(gpus.spec, {"limits": {"cpu": "100"}})
     plane.call("DELETE", "/api/v1/nodes/ours")

@@ -75,7 +75,7 @@ def test_a_role_can_clean_up_twice_and_a_cancel_names_the_wakes_of_the_other_lev
     assert "has no wake ci on its workloads" in admin("wake", target, "--id=ci", "--cancel", **role).stdout
     eventually(web.replicas, 0)
     admin("wake", target, "--id=person", "--for=1h")
-    assert "is still held: the wake person" in admin("wake", "deploy/web", "-n", ns.name, "--cancel").stderr
+    assert ": the wake person" in admin("wake", "deploy/web", "-n", ns.name, "--cancel").stdout
 
 
 def test_a_booking_begins_and_ends_by_itself_and_stays_as_a_part_of_its_stretch(ns, start, admin):

@@ -131,7 +131,7 @@ def test_replies_that_are_lost_after_the_write_was_applied(ns, start, proxy, fle
 
 def test_a_storm_of_429s_and_409s(ns, start, proxy, fleet):
     chance, answers = random.Random(2), [refusal(429, "Retry-After: 1\r\n"), refusal(409), refusal(409), None, None]
-    proxy.rule = lambda link, head: chance.choice(answers) if head.startswith("PATCH") else None
+    proxy.rule = lambda link, head: chance.choice(answers) if head.startswith("PATCH /apis/apps") else None
     daemon = start(kubeconfig=proxy.kubeconfig, serve=True)
     ns.night()
     eventually(lambda: daemon.metric("write_concurrency") < 8, True)

@@ -66,6 +66,7 @@ def test_idle_and_status_churn_cost_no_request_and_no_decision(ns, start, proxy)
     wait_for(lambda: any(head.startswith("PATCH") and "downscaler-status" in head for head in proxy.heads))
     wait_for(lambda: any(head.startswith("PATCH") and "downscaler-settings" in head for head in proxy.heads))
     wait_for(lambda: any("downscaler-ledger-" in head for head in proxy.heads))
+    time.sleep(2)  # The writes of its start follow each other.
     before = len(proxy.heads), daemon.metric("decisions_total")
     for count in range(20):
         web.patch({"status": {"collisionCount": count}}, subresource="/status")

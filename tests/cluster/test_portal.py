@@ -357,7 +357,7 @@ def test_on_a_laptop_it_takes_a_token_and_acts_with_one_role(installed):
         me = {"Authorization": f"Bearer {portal.token}"}
         for who in [{}, ADMIN, {"Authorization": f"Bearer {second.token}"}, {"Authorization": "Bearer"}]:
             assert portal.status("namespaces", who) == 401
-        assert list(portal.listed(me)) == [team.name] and portal.call("namespaces", me)["cluster"]["settingsKnown"]
+        assert list(portal.listed(me)) == [team.name] and portal.listed(me)[team.name]["state"] == "down"
         portal.shows(team.name, me, phase="asleep", mayWake=True)
         assert len(portal.call(f"namespaces/{team.name}/wake", me, TWO_HOURS)["items"]) == 2
         portal.shows(team.name, me, phase="awake", ready=2)

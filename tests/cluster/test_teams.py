@@ -252,7 +252,8 @@ def test_status_watches_impersonates_and_reads_far_pods_only_if_it_must(ns, plan
     pod = Space(plane).create(resource("v1", "Pod", "batch", deployment()["spec"]["template"]["spec"], force_uptime="true"))
     eventually(web.replicas, 3)
     assert "from pod" in admin("status", "-n", ns.name, "--grace-period=0").stdout
-    assert " unknown " in admin("status", "-n", ns.name, f"--as=system:serviceaccount:{ns.name}:limited-{ns.name}").stdout
+    assert " unknown " in admin("status", "-n", ns.name, "--grace-period=0",
+                                f"--as=system:serviceaccount:{ns.name}:limited-{ns.name}").stdout
     plane.call("DELETE", pod.path + "?gracePeriodSeconds=0")
 
 

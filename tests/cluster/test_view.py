@@ -90,7 +90,7 @@ def test_edit_in_one_namespace_knows_the_schedule_its_limit_and_a_pause(ns, plan
     told = json.loads(done.stdout)["items"][0]
     assert (told["state"], told["nextChange"], [entry["state"] for entry in told["week"]]) == ("up", dusk, ["up", "down"])
     assert "the status of the daemon" in done.stderr and "warning" not in done.stderr
-    assert "maxOptOut" in admin("wake", "--for=30d", kubeconfig=editor, code=1).stdout
+    assert "at most 7d" in admin("wake", "--for=30d", kubeconfig=editor, code=1).stderr
 
     ns.night()
     eventually(web.replicas, 0)

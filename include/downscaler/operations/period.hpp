@@ -37,6 +37,8 @@ struct Period {
   /// Each is a month, with its cluster if there are several.
   std::set<std::string> withoutCosts;
   std::set<std::string> withJoinedNames;
+  std::set<std::string> withDroppedLabels;
+  std::set<std::string> withSeveralLedgers;  ///< Each also says how many.
 
   bool sawNodes = false;
   bool sawNodesThroughout = true;

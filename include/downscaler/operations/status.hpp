@@ -29,7 +29,6 @@ struct UnitStatus : plan::WorkloadView {
   std::optional<std::int64_t> replicas;  ///< Unset for a kind with no count.
   std::optional<std::int64_t> savedReplicas;
   std::vector<AutoscalerStatus> autoscalers;
-  bool mayLackAutoscalers = false;  ///< We may not read them.
 };
 
 struct Explanation : UnitStatus, plan::Details {};

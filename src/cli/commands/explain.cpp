@@ -73,7 +73,7 @@ std::string describeAutoscaler(const operations::AutoscalerStatus& autoscaler) {
                      autoscaler.saved ? ", saved " + describeSavedBounds(autoscaler) : "");
 }
 
-void printText(const operations::Explanation& unit, Instant at, const Terminal& terminal) {
+void printText(const operations::Explanation& unit, Instant at, const Terminal& terminal, bool seesHpas) {
   const auto line = [&](std::string_view label, const std::string& value, Colour colour = Colour::None) {
     print(fmt::format("{:<13}{}\n", label, terminal.paint(value, colour)));
   };
@@ -89,8 +89,7 @@ void printText(const operations::Explanation& unit, Instant at, const Terminal& 
   if (unit.replicas)
     line("Replicas:", unit.savedReplicas ? fmt::format("{}, saved {}", *unit.replicas, *unit.savedReplicas)
                                          : std::to_string(*unit.replicas));
-  if (unit.autoscalers.empty())
-    line("Autoscaler:", unit.mayLackAutoscalers ? "unknown, since you may not list HPAs" : "none");
+  if (unit.autoscalers.empty()) line("Autoscaler:", seesHpas ? "none" : "unknown, since you may not list HPAs");
   for (const auto& autoscaler : unit.autoscalers) line("Autoscaler:", describeAutoscaler(autoscaler));
   if (unit.learntWakeAhead) line("Wakes ahead:", "by " + formatDuration(*unit.learntWakeAhead));
   if (!unit.stillToDo.empty()) line("Still to do:", unit.stillToDo);
@@ -163,7 +162,8 @@ int runExplain(const Arguments& arguments) {
   } else {
     for (const auto& unit : answer.items) {
       if (&unit != &answer.items.front()) print("\n");
-      printText(unit, at, terminal);
+      printText(unit, at, terminal,
+                !inquiry.lookup().unreadResources().contains("horizontalpodautoscalers.autoscaling"));
       print(drawWeek(unit.week, daysFrom(at), terminal));
     }
   }

@@ -139,8 +139,6 @@ void addPeriod(Report& report, Months months, const Arguments& arguments) {
   tell("Ledger: namespace " + report.ledgers.sources());
   if (!period.gaps.empty())
     tell(fmt::format("This {} is {}", months.first == months.last ? "month" : "period", period.gaps));
-  if (!period.droppedLabels.empty())
-    tell("Labels that did not fit: " + text::join({period.droppedLabels.begin(), period.droppedLabels.end()}, ", "));
 }
 
 void writePage(const Report& report, const std::string& path) {
@@ -163,6 +161,9 @@ int runReport(const Arguments& arguments) {
   if (const auto length = arguments.read("unused", parseDuration)) return reportUnused(arguments, *length, output);
   Report report{.prices = pricesOf(arguments), .groupBy = arguments.text("group-by")};
   const auto path = arguments.text("html");
+  if (const auto* files = arguments.find("filename");
+      files != nullptr && path != "-" && std::ranges::count(files->values, path) > 0)
+    throw UsageError("--html would overwrite a file that -f reads; give it another name");
   if (const auto months = arguments.read("month", parseMonths)) {
     addPeriod(report, *months, arguments);
   } else {
@@ -172,12 +173,16 @@ int runReport(const Arguments& arguments) {
     if (!path.empty()) report.ledgers = ledgersOf(inquiry, std::nullopt);
   }
   const auto hasLabel = [&](const auto& row) { return lookup(row.labels, report.groupBy).has_value(); };
+  if (!report.part.empty() && report.table.rows.empty()) log::warning("nothing was found for " + report.part);
   if (!report.groupBy.empty() && std::ranges::none_of(report.table.rows, hasLabel))
     log::warning(fmt::format("--group-by: no namespace has the label {}", text::quote(report.groupBy)));
 
   if (!path.empty()) writePage(report, path);
   if (output == "json") printJson(operations::toJson(report));
-  if (output == "csv") print(report.table.toCsv(report.groupBy));
+  if (output == "csv") {
+    print(report.table.toCsv(report.groupBy));
+    std::ranges::for_each(report.table.caveats, tell);
+  }
   if (output == "table" && path.empty()) printReport(report, Terminal(arguments.environment), isWide);
   return exitCodeOf(report.week ? report.week->failed : !report.ledgers.failures.empty());
 }

@@ -22,7 +22,9 @@ int reportMornings(const Arguments& arguments, std::string_view output) {
   if (output == "json") printJson(json::Node::object({{"mornings", operations::toJson(mornings)}}));
   if (output == "csv") print(operations::toCsv(mornings));
   if (mornings.empty() && ledgers.failures.empty())
-    tell("No morning is in the ledger yet. The daemon writes each a minute after a scheduled wake.");
+    tell(ledgers.selection.selector || !ledgers.selection.namespaces.empty()
+             ? "The ledger has no morning of those namespaces."
+             : "No morning is in the ledger yet. The daemon writes each a minute after a scheduled wake.");
   if (output != "table" || mornings.empty()) return exitCodeOf(!ledgers.failures.empty());
 
   const auto cellOf = [](std::optional<Seconds> length) { return Cell{length ? formatDuration(*length) : "-"}; };

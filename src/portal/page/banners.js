@@ -16,7 +16,8 @@ function troubles() {
     [cluster.dryRun, "The daemon runs with `--dry-run`.", "Nothing wakes or sleeps."],
     [cluster.pausedUntil, `The whole cluster is paused ${until(cluster.pausedUntil ?? "forever")}.`, "Nothing wakes or sleeps."],
     [cluster.settingsError, "The daemon's new settings are broken, so this goes by the last good ones.", cluster.settingsError],
-    [!cluster.settingsKnown, "The daemon's settings cannot be read.", "This shows what it has written on sleeping workloads, and no schedules."],
+    [!cluster.settingsKnown && [...live.namespaces.values()].some(({state}) => state === "unknown"), "The daemon's settings cannot be read.",
+     "Where its status cannot be read either, this shows what it has written on sleeping workloads, and no schedules."],
   ];
   return possible.filter(([holds]) => holds).map(([, headline, rest]) => [headline, rest]);
 }
