@@ -58,7 +58,7 @@ WorkloadForecast forecastOf(const Subject& subject, const Running& running, cons
   auto unit = subject.unit;
   auto settled = *unit.workload;
   const bool usesPods = running.pods > 0 && !settled.kind->countsAsOne() && !settled.rollingOut;
-  settled.rollingOut = false;
+  settled.rollingOut = settled.rolloutIsStuck;
   unit.workload = &settled;
   // Real pods have what admission adds to the template, such as sidecars.
   WorkloadForecast forecast{

@@ -165,6 +165,11 @@ void readPods(json::View object, const DecodeOptions& options, Record& record) {
   record.shrinksInOrder = !record.kind->podNameLabel.empty() && spec["podManagementPolicy"].text() != "Parallel";
   const bool makesItsPods = podTemplate.exists() || spec["workloadRef"].exists();
   record.rollingOut = makesItsPods && oldPodsServe(object, *record.kind);
+  if (!record.rollingOut) return;
+  const auto hasFailed = [](json::View condition) { return condition["reason"].text() == "ProgressDeadlineExceeded"; };
+  const auto strategy = spec["updateStrategy"];
+  record.rolloutIsStuck = std::ranges::any_of(object["status"]["conditions"].items(), hasFailed) ||
+                          strategy["type"].text() == "OnDelete" || strategy["rollingUpdate"]["partition"].integer() > 0;
 }
 
 void readWorkload(json::View object, const DecodeOptions& options, Record& record) {

@@ -61,6 +61,8 @@ def test_a_rollout_that_is_under_way_changes_no_figure():
     rolling = changed(web, status={"replicas": 6, "updatedReplicas": 2, "readyReplicas": 4, "availableReplicas": 4})
     old_pods = pods(deployment(replicas=4, cpu="250m"), "a")
     assert forecast(rolling, old_pods)["total"]["cpuCoreHoursFreed"] == forecast(web)["total"]["cpuCoreHoursFreed"] == 4 * NIGHTS
+    failed = changed(rolling, status__conditions=[{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}])
+    assert forecast(failed)["total"]["cpuCoreHoursFreed"] == 0
 
 
 def guest(namespace="infra", **changes):

@@ -120,7 +120,7 @@ class Builder {
         R"({"spec":{"template":{"spec":{"containers":[{"image":"postgres:17"}]}}}})",
         R"({"spec":{"template":{"spec":{"containers":[{"image":"etcd","volumeMounts":[{"name":"a"}]}]}},)"
         R"("volumeClaimTemplates":[{"metadata":{"name":"a"}}]}})",
-        R"({"status":{"updatedReplicas":1}})"};
+        R"({"status":{"updatedReplicas":1,"conditions":[{"type":"Progressing","reason":"ProgressDeadlineExceeded"}]}})"};
     auto unit = named("shop");
     unit.trait = Trait::Fragile;
     unit.night = 1;

@@ -125,6 +125,7 @@ struct Facts {
   bool terminating = false;          ///< A pod that is being deleted.
   bool losesData = false;            ///< With its pods.
   bool rollingOut = false;           ///< Pods of an earlier version still serve.
+  bool rolloutIsStuck = false;       ///< It has failed, or waits for a person.
   bool stoppedByHand = false;        ///< Though its field says that it runs.
   bool shrinksInOrder = false;       ///< A StatefulSet that does so only while its other pods are ready.
   bool revivedState = false;         ///< Some other manager has written even `applied`, as `rollout undo` does.

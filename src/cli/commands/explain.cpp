@@ -4,6 +4,7 @@
 
 #include "commands/commands.hpp"
 #include "downscaler/operations/json.hpp"
+#include "downscaler/operations/statuses.hpp"
 #include "input/inquiry.hpp"
 #include "output/local_time.hpp"
 #include "output/overrides.hpp"
@@ -71,6 +72,16 @@ std::string describeAutoscaler(const operations::AutoscalerStatus& autoscaler) {
   return fmt::format("{}, {}-{} replicas{}", autoscaler.key.describe(), min.value_or(1),
                      max ? std::to_string(*max) : "",
                      autoscaler.saved ? ", saved " + describeSavedBounds(autoscaler) : "");
+}
+
+/// The daemon has read some in that namespace, and we have read none.
+bool mayMissHpas(const operations::Lookup& lookup, const Symbol& ns) {
+  const auto hasHpas = [](const controller::PublishedStatus* status) {
+    return std::ranges::count(status->kinds.resources, "horizontalpodautoscalers", &kube::Resource::plural) > 0;
+  };
+  const auto& statuses = lookup.source().statuses;
+  return statuses != nullptr && std::ranges::any_of(statuses->in(ns), hasHpas) &&
+         std::ranges::all_of(lookup.choices(ns), [](const auto& choice) { return choice.unit.autoscalers.empty(); });
 }
 
 void printText(const operations::Explanation& unit, Instant at, const Terminal& terminal, bool seesHpas) {
@@ -162,8 +173,7 @@ int runExplain(const Arguments& arguments) {
   } else {
     for (const auto& unit : answer.items) {
       if (&unit != &answer.items.front()) print("\n");
-      printText(unit, at, terminal,
-                !inquiry.lookup().unreadResources().contains("horizontalpodautoscalers.autoscaling"));
+      printText(unit, at, terminal, !mayMissHpas(inquiry.lookup(), unit.key.ns));
       print(drawWeek(unit.week, daysFrom(at), terminal));
     }
   }

@@ -97,7 +97,7 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
                [this, &tracked, isOnlyAttempt, isANote,
                 write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
                  const bool wroteNothing = result.failure && surelyWroteNothing(result.failure->cause);
-if (!wroteNothing) tellStatusOfWrite(tracked.second, write, !result.failure);
+                 if (!wroteNothing) tellStatusOfWrite(tracked.second, write, !result.failure);
                  if (wroteNothing && isOnlyAttempt) plan::forgetAttempt(tracked.second.openHistory().memory, isANote);
                  tracked.second.writing = false;
                  tracked.second.rereadFirst = result.rereadFirst;

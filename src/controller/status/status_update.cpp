@@ -40,7 +40,6 @@ void StatusUpdate::read(const kube::Response& response) {
     return;
   }
   const auto& daemon = context_.options.status->daemon;
-  const bool isOthers = configMap["metadata"]["resourceVersion"].text() != memory_.stored.version;
   memory_.stored = StoredStatus::of(configMap, daemon);
   memory_.isVerified = configMap.exists();
   if (memory_.stored.historyPrint == memory_.sentPrint) memory_.sent.clear();
@@ -48,7 +47,7 @@ void StatusUpdate::read(const kube::Response& response) {
 
   auto& inherited = progress_.inherited;
   inherited.isFirst = !memory_.isKnown;
-  if (inherited.isFirst || memory_.carriesSizes || isOthers) {
+  if (inherited.isFirst || memory_.carriesSizes) {
     // A daemon that has been renamed has left its copies under another key.
     for (auto& copy : sizesIn(configMap)) inherited.sizes.emplace(copy.uid, copy);
   }
