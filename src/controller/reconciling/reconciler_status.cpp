@@ -268,7 +268,7 @@ bool Reconciler::gather(StatusUpdate::Progress& progress) {
     const auto unit = mirror_.unit(key);
     if (unit.empty()) continue;
     const bool isPending = mirror_.isPending(key);
-    progress.missesUnits = progress.missesUnits || isPending || unit.unread.lacksObjects;
+    progress.missesUnits = progress.missesUnits || isPending || !unit.unread.what.empty();
     if (isPending) continue;
     const bool wasRaised = !unit.unread.lacksObjects && inheritSizes(*tracked, unit, progress.inherited);
 

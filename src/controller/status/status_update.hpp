@@ -38,7 +38,7 @@ class StatusUpdate {
     Inheritance inherited;
     std::optional<workload::ObjectKey> upTo;
     bool hasNewSizes = false;
-    bool missesUnits = false;  ///< Some could not be decided yet.
+    bool missesUnits = false;  ///< Some could not be decided yet, or not be read whole.
   };
 
   struct Context {
