@@ -156,6 +156,8 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
   using Due = plan::Intent::Due;
   if (std::exchange(tracker.mayHaveScaled, Due::Nothing) != (asleep ? Due::Sleep : Due::Wake)) return;
+  // Several autoscalers of a target that does not exist have no one name.
+  if (unit.workload == nullptr && unit.autoscalers.size() > 1) return;
   auto entry = entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision, loop_.instant());
   entry.isDoubtful = tracker.failures > 0;
   statuses_->note(unit.key.ns, std::move(entry));
