@@ -215,7 +215,8 @@ class Awaiting {
       return false;
     }
     for (const auto& choice : isNamed() && request_.isWake() ? choicesOf(object) : std::vector<Choice>()) {
-      if (const auto seen = plan::viewOf(choice.unit, unit); seen.isStopped() && seen.obstacle) {
+      if (const auto seen = plan::viewOf(choice.unit, static_cast<const plan::Verdict&>(unit));
+          seen.isStopped() && seen.obstacle) {
         addHoldout(unit, seen.obstacle->message, false);
         return false;
       }

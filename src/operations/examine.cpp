@@ -145,10 +145,11 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
         "in use.");
 }
 
-std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices, std::optional<Instant> toldAt = std::nullopt) {
+std::vector<survey::Subject> subjectsOf(const std::vector<Choice>& choices,
+                                        std::optional<Instant> toldAt = std::nullopt) {
   std::vector<survey::Subject> subjects;
   subjects.reserve(choices.size());
-  for (auto& choice : choices) {
+  for (const auto& choice : choices) {
     const auto& options = choice.settings->options;
     const auto* told = toldAt ? choice.told(*toldAt) : nullptr;
     subjects.push_back(
@@ -168,7 +169,7 @@ std::vector<survey::Subject> subjectsOf(std::vector<Choice> choices, std::option
 std::optional<survey::NamespaceForecast> forecastOf(const Lookup& lookup, const Symbol& ns, Instant at) {
   auto choices = lookup.choices(ns);
   for (auto& choice : choices) choice.unit.forcingPod = nullptr;  // It is gone long before the week is.
-  const auto subjects = subjectsOf(std::move(choices));
+  const auto subjects = subjectsOf(choices);
   const auto week = survey::forecastWeek(subjects, {}, at, std::chrono::floor<std::chrono::hours>(at));
   return week.namespaces.empty() ? std::nullopt : std::optional(week.namespaces.begin()->second);
 }

@@ -73,7 +73,8 @@ void Statuses::addDaemonIn(const std::string& ns) {
   if (client_ != nullptr && !ns.empty()) read(clusterStores_, controller::clusterStatusCollection(ns), true);
 }
 
-void Statuses::read(std::map<Symbol, kube::Store<Content>>& stores, kube::Collection collection, bool ofCluster) {
+void Statuses::read(std::map<Symbol, kube::Store<Content>>& stores, const kube::Collection& collection,
+                    bool ofCluster) {
   const kube::Store<Content>::Handlers handlers{
       .decode = [this, ofCluster](json::View configMap) { return decode(configMap, ofCluster); },
       .onChange =
@@ -86,7 +87,7 @@ void Statuses::read(std::map<Symbol, kube::Store<Content>>& stores, kube::Collec
             if (failure.final && !failure.forbidden()) failure_ = failure.response;
           }};
   const Symbol ns(collection.ns);
-  stores.try_emplace(ns, *client_, std::move(collection), handlers,
+  stores.try_emplace(ns, *client_, collection, handlers,
                      kube::Reflector::Options{options_.live, Seconds(options_.live ? 60 : 1)});
 }
 

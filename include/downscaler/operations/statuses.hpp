@@ -54,7 +54,7 @@ class Statuses {
   };
 
   [[nodiscard]] Content decode(json::View configMap, bool ofCluster) const;
-  void read(std::map<Symbol, kube::Store<Content>>& stores, kube::Collection collection, bool ofCluster);
+  void read(std::map<Symbol, kube::Store<Content>>& stores, const kube::Collection& collection, bool ofCluster);
   [[nodiscard]] const kube::Store<Content>* storeOf(const Symbol& ns) const;
   void forEachIn(const Symbol& ns, const std::function<void(const Content&)>& visit) const;
 

@@ -33,7 +33,7 @@ Resources medianHighOf(const Capacity::Levels& levels) {
 
 /// A node that was gone while the cluster was last awake has not gone for its sleep.
 Resources usualLevelOf(const Capacity::Levels& levels) {
-  const auto median = medianHighOf(levels);
+  auto median = medianHighOf(levels);
   for (const auto& entry : levels.days | std::views::reverse) {
     if (entry.second.awake) return smaller(median, *entry.second.awake);
   }

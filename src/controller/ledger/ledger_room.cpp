@@ -70,6 +70,7 @@ void dropLabels(Ledger& ledger, std::span<const LabelUse> uses) {
 void joinSmallerHalf(Ledger& ledger, std::vector<LabelUse> labels) {
   std::erase_if(labels, [&](const LabelUse& use) { return use.values <= ledger.namespaces.size() / 10; });
   std::vector<std::pair<double, std::string>> bySize;
+  bySize.reserve(ledger.namespaces.size());
   for (const auto& [name, entry] : ledger.namespaces)
     bySize.emplace_back(std::max(entry.usage.baseline.cores, entry.usage.asleep.cores), name);
   std::ranges::sort(bySize);

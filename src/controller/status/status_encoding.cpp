@@ -154,6 +154,7 @@ std::string PublishedStatus::encode(std::size_t room) const {
 
   // Someone may be waiting for the answer to the latest.
   std::vector<const plan::PlacedOverride*> latestFirst;
+  latestFirst.reserve(overrides.size());
   for (const auto& placed : overrides) latestFirst.push_back(&placed);
   std::ranges::stable_sort(latestFirst, std::greater(), &plan::PlacedOverride::from);
   auto holds = Node::array();
