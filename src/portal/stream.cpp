@@ -57,7 +57,9 @@ void Stream::addChanges(json::PackedArray& items, std::vector<std::string_view>&
     if (!entry.item) gone.push_back(entry.name.view());
   };
   while (items.bytes() < bytesInAnEvent && newlyVisibleSeen_ < viewer_.newlyVisible().size()) {
-    if (const auto* entry = list_.find(viewer_.newlyVisible()[newlyVisibleSeen_++])) add(*entry);
+    const auto* entry = list_.find(viewer_.newlyVisible()[newlyVisibleSeen_++]);
+    // A later one is still to come among the changes.
+    if (entry != nullptr && entry->revision <= revision_) add(*entry);
   }
   for (const auto* entry = list_.changedAfter(revision_); entry != nullptr && items.bytes() < bytesInAnEvent;
        entry = list_.changedAfter(revision_)) {

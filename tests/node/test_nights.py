@@ -14,12 +14,12 @@ from release import only
 from space import eventually
 
 
-def await_warning(space, code):
-    """The message of the daemon's Event with that code."""
+def await_warning(space, words):
+    """The message of the daemon's warning that has those words."""
     def messages():
-        return [event["message"] for event in space.events() if code in event["metadata"].get("annotations", {}).values()]
+        return [event["message"] for event in space.events() if event["type"] == "Warning" and words in event["message"]]
 
-    return wait_for(messages, f"the warning {code}")[0]
+    return wait_for(messages, f"a warning with '{words}'")[0]
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_a_failed_release_keeps_its_old_pods_until_it_is_undone(plane, release, 
     eventually(lambda: web.get()["status"]["replicas"], 3)
 
     apps.night()
-    await_warning(apps, "unfinished-rollout")
+    await_warning(apps, "its rollout has not finished")
     assert status() == ("hold", ["unfinished-rollout"])
     assert (web.replicas(), answer_of(front)) == (2, "1") and old < {pod.path for pod in apps.pods()}
 
@@ -62,7 +62,7 @@ def test_a_database_in_an_empty_dir_sleeps_only_if_its_data_is_disposable(releas
     execute(apps, "db-0", "psql", "-c", "create table orders as select 'a teapot' as item")
 
     apps.night()
-    await_warning(apps, "deletes-data")
+    await_warning(apps, "its data would be gone")
     assert status() == ("hold", ["deletes-data"])
     assert (db.replicas(), execute(apps, "db-0", "psql", "-Atc", "select item from orders")) == (1, "a teapot")
 
@@ -101,7 +101,7 @@ def test_the_activator_is_no_way_around_a_network_policy(plane, release, apps, n
 
     with pytest.raises(RuntimeError, match="wget: "):
         call_from(stranger)
-    assert "only-the-ingress" in await_warning(apps, "refused-by-network-policy")
+    assert "NetworkPolicy only-the-ingress" in await_warning(apps, "woke nothing")
     assert (web.replicas(), apps.events("ScaleUp")) == (0, [])
 
     assert call_from(ingress) == "1"
