@@ -65,7 +65,11 @@ void Steps::repairAltered() {
       memory_.standDown || desired_.action() == Action::None || desired_.action() == Action::RestoreOnlyExcluded;
   if (record != nullptr && memory_.altered->effect == Effect::ValueChanged && !hasPatchFor(*record) && leftAlone)
     commit(Draft(*record, memory_.altered->saved), Purpose::Wake);
-  if (record == nullptr || !hasPatchFor(*record)) memory_.altered.reset();
+  auto& patches = decision_.patches;
+  const auto repair = std::ranges::find(patches, record, &Patch::object);
+  if (repair == patches.end()) return memory_.altered.reset();
+  // We remember one alteration, and admission may alter the other writes too.
+  if (repair->changes.empty() && repair->purpose == Purpose::Sleep) std::rotate(patches.begin(), repair, repair + 1);
 }
 
 Draft Steps::draftOf(const ObjectAccess& object) const {

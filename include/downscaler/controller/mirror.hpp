@@ -60,7 +60,7 @@ class Mirror {
   struct CachedVersion {
     workload::ObjectKey key;
     std::string version;
-    std::uint16_t listing = 0;
+    std::optional<std::uint16_t> listing;  ///< Unset where the reply counts even if a list has begun since.
   };
 
   Mirror(kube::Client& client, workload::Kinds& kinds, const policy::Config& config, const MirrorOptions& options,

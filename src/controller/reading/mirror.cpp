@@ -457,9 +457,9 @@ Mirror::CachedVersion Mirror::cachedVersionOf(const Record& record) const {
 void Mirror::replied(const CachedVersion& cached, std::optional<Record> record) {
   // A list that began since is the truth, and the watch after it brings anything newer.
   const auto* informer = impl_->informerOf(cached.key);
-  if (informer == nullptr || informer->listing() != cached.listing) return;
+  if (informer == nullptr || informer->listing() != cached.listing.value_or(informer->listing())) return;
   if (!record) return impl_->cache_.listedMissing(cached.key, cached.version);
-  impl_->cache_.replied(std::move(*record), cached.version, cached.listing);
+  impl_->cache_.replied(std::move(*record), cached.version, informer->listing());
 }
 
 }  // namespace downscaler::controller

@@ -137,7 +137,11 @@ class Writer::Job {
     writer_.throttle_.succeeded();
     writer_.usualLatency_ += (client_.loop().now() - began_ - writer_.usualLatency_) / 16;
     Result outcome{.failure = failureOf(attempt_, *result)};
-    if (outcome.failure && outcome.failure->cause == Cause::Altered) outcome.altered.emplace(attempt_, *result);
+    if (outcome.failure && outcome.failure->cause == Cause::Altered) {
+      outcome.altered.emplace(attempt_, *result);
+      // The repair is decided at once, and would find nothing to undo in the object as it was.
+      cached_.listing.reset();
+    }
     mirror_.replied(cached_, std::move(result));
     finish(outcome);
   }
