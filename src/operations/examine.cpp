@@ -131,14 +131,12 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
     });
     if (!cannotBeSized(forecast)) continue;
     survey.notSized.push_back(key);
-    if (names.size() < mostNamed) names.push_back(key.describe());
+    names.push_back(key.describe());
   }
-  if (const auto more = survey.notSized.size() - names.size(); more > 0)
-    names.push_back(fmt::format("and {} more", more));
   if (!names.empty())
     survey.caveats.push_back(fmt::format(
         "Not sized, and so counted as freeing nothing: {}. To count one, annotate it with downscaler/hourly-cost.",
-        text::join(names, ", ")));
+        text::joinSome(names, mostNamed)));
   if (mayFallIdle)
     survey.caveats.emplace_back(
         "Under idle-after, the forecast assumes that what sleeps for idleness now stays idle, and that all else stays "

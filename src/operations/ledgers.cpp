@@ -118,7 +118,7 @@ std::set<controller::Month> LedgerSet::months() const {
 std::string LedgerSet::sources() const {
   std::set<std::string> places;
   for (const auto& [month, book] : books) places.insert(book.ns + (book.cluster.empty() ? "" : " in " + book.cluster));
-  return text::join({places.begin(), places.end()}, ", ");
+  return text::join(places, ", ");
 }
 
 void LedgerSet::addCluster(const std::string& name, LedgerSet its) {

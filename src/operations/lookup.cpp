@@ -196,7 +196,7 @@ void Lookup::requireTargets(const std::vector<Choice>& choices) const {
   for (const auto& target : selection_.targets) {
     const auto matches = [&](const Choice& choice) { return isTarget(choice.unit, target); };
     if (target.isNamespace() || target.name.empty() || std::ranges::any_of(choices, matches)) continue;
-    const auto where = text::join({selection_.namespaces.begin(), selection_.namespaces.end()}, ", ");
+    const auto where = text::join(selection_.namespaces, ", ");
     throw std::runtime_error(
         fmt::format("{}/{} was not found{}", target.kind, target.name, where.empty() ? "" : " in namespace " + where));
   }

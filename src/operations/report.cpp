@@ -139,9 +139,7 @@ std::span<const Survey::SleeplessWorkload> Report::largestSleepless() const {
 std::string describePart(const Selection& selection) {
   const auto& names = selection.namespaces;
   std::vector<std::string> parts;
-  if (!names.empty())
-    parts.push_back((names.size() == 1 ? "namespace " : "namespaces ") +
-                    text::join({names.begin(), names.end()}, ", "));
+  if (!names.empty()) parts.push_back((names.size() == 1 ? "namespace " : "namespaces ") + text::join(names, ", "));
   if (selection.selector) parts.push_back("what matches " + selection.selector->describe());
   return text::join(parts, ", and there ");
 }

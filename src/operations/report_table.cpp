@@ -139,8 +139,6 @@ std::vector<Row> joinedByNamespace(const std::vector<const Row*>& rows, const Co
   return joined;
 }
 
-std::string listOf(const std::set<std::string>& words) { return text::join({words.begin(), words.end()}, ", "); }
-
 /// With no key for its name, it is the total.
 Node nodeOf(const ReportTable& figures, const ReportTable::Row& row, std::string_view nameKey,
             Node node = Node::object()) {
@@ -239,19 +237,19 @@ ReportTable ReportTable::of(const Period& period, const Prices& prices, const wo
     caveats.push_back(
         fmt::format("An earlier release recorded only CPU and memory in all or part of {}. So GPUs, load balancers and "
                     "hourly-cost are unknown there{}.",
-                    listOf(period.withoutCosts), prices.given() ? ", and the money lacks them" : ""));
+                    text::join(period.withoutCosts, ", "), prices.given() ? ", and the money lacks them" : ""));
   if (!period.withDroppedLabels.empty())
     caveats.push_back(fmt::format(
         "The ledger of {} had no room for these labels, so a filter or a group by them misses that time: {}.",
-        listOf(period.withDroppedLabels), listOf(period.droppedLabels)));
+        text::join(period.withDroppedLabels, ", "), text::join(period.droppedLabels, ", ")));
   if (!period.withSeveralLedgers.empty())
     caveats.push_back(
         fmt::format("Several ledgers are added up in {}. Dumps count as one only if they have the same uid.",
-                    listOf(period.withSeveralLedgers)));
+                    text::join(period.withSeveralLedgers, ", ")));
   if (!period.withJoinedNames.empty())
     caveats.push_back(fmt::format(
         "The ledger of {} was full, so its smallest namespaces have lost their names, and are added up as {}.",
-        listOf(period.withJoinedNames), Period::joinedName));
+        text::join(period.withJoinedNames, ", "), Period::joinedName));
   return std::move(table.figures);
 }
 

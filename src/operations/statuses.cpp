@@ -230,9 +230,8 @@ std::optional<SettingsInForce> settingsFrom(const Statuses& statuses, const Name
       daemons.insert(text::printable(status->daemonsNamespace()));
     }
   }
-  SettingsInForce inForce{
-      .origin = "the status of the daemon in namespace " + text::join({daemons.begin(), daemons.end()}, ", "),
-      .state = survey::DaemonState::Unknown};
+  SettingsInForce inForce{.origin = "the status of the daemon in namespace " + text::join(daemons, ", "),
+                          .state = survey::DaemonState::Unknown};
   auto& settings = inForce.daemons.emplace_back(plan::Planner({}), std::move(kinds));
   settings.known = Settings::Known::Kinds;
   settings.options.mirror = {.podForceUptime = false,

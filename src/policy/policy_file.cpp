@@ -108,7 +108,7 @@ class Reader {
   /// Gives `visit` each member that has one of the keys, as that is spelt here.
   template <typename Visit>
   void forEachKnown(View map, const std::string& path, const std::vector<std::string_view>& keys, Visit visit) {
-    if (!map.isObject()) throw InputError("expected a map with " + text::join({keys.begin(), keys.end()}, ", "));
+    if (!map.isObject()) throw InputError("expected a map with " + text::join(keys, ", "));
     map.forEachMember([&](std::string_view written, View value) {
       const auto place = fmt::format("{}/{}", path, written);
       const auto key = std::ranges::find_if(keys, [&](auto one) { return text::equalsIgnoringCase(one, written); });
@@ -116,8 +116,7 @@ class Reader {
       const bool isSetting = keyOf(std::string(keyPrefix).append(written)) && !path.empty();
       note(place,
            {Code::UnknownKey, text::quote(written) + " is not a key here",
-            isSetting ? "put it under set"
-                      : text::suggest(written, keys, "write one of " + text::join({keys.begin(), keys.end()}, ", "))},
+            isSetting ? "put it under set" : text::suggest(written, keys, "write one of " + text::join(keys, ", "))},
            true);
     });
   }

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 namespace downscaler::text {
 namespace {
@@ -80,13 +81,9 @@ std::vector<std::string_view> items(std::string_view list) {
   return all;
 }
 
-std::string join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string result;
-  for (const auto& item : items) {
-    if (&item != items.data()) result += separator;
-    result += item;
-  }
-  return result;
+std::string joinSome(const std::vector<std::string>& items, std::size_t most) {
+  if (items.size() <= most) return join(items, ", ");
+  return fmt::format("{}, and {} more", join(std::span(items).first(most), ", "), items.size() - most);
 }
 
 std::string replaceAll(std::string_view text, std::string_view from, std::string_view to) {

@@ -85,7 +85,7 @@ class HpaChecker {
       if (pods.empty() && !census_.defaultedRequests.contains({target.key.ns, Symbol(metric.name)}))
         collect(target.unrequested);
       if (containers.empty()) continue;
-      const auto names = text::join({containers.begin(), containers.end()}, ", ");
+      const auto names = text::join(containers, ", ");
       add(Severity::Error, "no-requests", hpa,
           fmt::format("it aims at {:g}% of the {} request, but container {} of {} {} has none, so the metric fails",
                       metric.target, metric.name, names, target.key.kind(), target.key.name),

@@ -249,9 +249,10 @@ def test_a_cycle_across_namespaces_is_named_and_holds_nothing_up(ns, plane, star
     other.empty()
 
 
-def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped):
+def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped, admin):
     plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "ours", "labels": {"karpenter.sh/nodepool": "system"}}})
-    system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always") for name in ["system", "gpus"])
+    system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always", hourly_cost=cost)
+                    for name, cost in [("system", "10"), ("gpus", "1")])
     daemon = start(EXAMPLE, env={"NODE_NAME": "ours"})
     eventually(gpus.spec, {"limits": {"cpu": "0"}})
     daemon.says("WARNING", "system", "daemon")
@@ -263,6 +264,7 @@ def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_s
         return {name: one["state"] for one in decisions for name in one["workloads"].get("NodePool.karpenter.sh", [])}
 
     eventually(states, {"system": "hold", "gpus": "down"})
+    assert json.loads(admin("report", "-o", "json").stdout)["total"]["hourlyCostFreed"] == 168
     gpus.annotate(downtime="never")
     eventually(gpus.spec, {"limits": {"cpu": "100"}})
     plane.call("DELETE", "/api/v1/nodes/ours")
@@ -387,6 +389,9 @@ def test_several_clusters_add_up_and_one_that_is_away_is_named(plane, admin, tmp
     assert [row["cluster"] for row in json.loads(report(f"{arn},us", "-l", f"cluster={arn}", "-o", "json").stdout)["namespaces"]] == [arn]
     late = admin("report", "--month=2020-10..2020-12", "--contexts=eu,us", kubeconfig=tmp_path / "config").stderr
     assert "cluster eu lacks all of 2020-10; cluster us lacks all of 2020-10" in late
+    plane.call("POST", "/api/v1/namespaces/downscaler/configmaps", ledger("2020-10", 240, "2020-11-01", shop=("shop", 1, 0, 0)))
+    assert "cluster eu lacks 504 hours of 2020-10" in admin("report", "--month=2020-10..2020-12", "--contexts=eu,us",
+                                                            kubeconfig=tmp_path / "config").stderr
 
     report(f"{arn},us", "--html", tmp_path / "page.html")
     for words, expected in [("sh*", [arn, "us"]), ("shop, lab", [arn, "us"]), ("us", ["us"]), (f"cluster={arn}", [arn]), ("prod", [])]:

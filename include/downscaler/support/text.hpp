@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace downscaler::text {
@@ -19,7 +20,14 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view unquote(std::string_view text);
 /// The items of a list that a person typed, with commas between them and perhaps each in quotes.
 std::vector<std::string_view> items(std::string_view list);
-std::string join(const std::vector<std::string>& items, std::string_view separator);
+template <typename Texts = std::initializer_list<std::string_view>>
+std::string join(const Texts& items, std::string_view separator) {
+  std::string result;
+  for (std::string_view before; const auto& item : items) result.append(std::exchange(before, separator)).append(item);
+  return result;
+}
+/// Like `a, b, and 3 more`.
+std::string joinSome(const std::vector<std::string>& items, std::size_t most);
 std::string replaceAll(std::string_view text, std::string_view from, std::string_view to);
 
 /// For a text whose lines end in a carriage return alone, which our parsers' libraries do not take.

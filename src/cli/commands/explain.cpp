@@ -153,15 +153,15 @@ int runExplain(const Arguments& arguments) {
   const auto output = outputOf(arguments, {"text", "json"});
   if (arguments.operands.empty() && arguments.find("selector") == nullptr)
     throw UsageError("name a workload or a namespace, like deploy/web or namespace/shop");
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace,
-                  isWhatIf(arguments) ? Inquiry::StatusUse::None : Inquiry::StatusUse::Decisions);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace, Inquiry::StatusUse::Decisions);
   auto& lookup = inquiry.lookup();
   inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, lookup, at); });
   const auto units = operations::statusAt(lookup, {}, at).items;
   if (units.empty()) throw std::runtime_error("nothing was found");
   const auto evidence = inquiry.evidenceFor(units);
-  auto answer = operations::explanationAt(lookup, evidence, at, lookup.choices());
-  answer.overrides = operations::overridesReaching(lookup, lookup.choices(), at);
+  const auto choices = lookup.choices();
+  auto answer = operations::explanationAt(lookup, evidence, at, choices);
+  answer.overrides = operations::overridesReaching(lookup, choices, at);
   inquiry.tellOfSource(arguments, units, at);
   if (output == "json") {
     printJson(operations::toJson(answer));
@@ -171,10 +171,13 @@ int runExplain(const Arguments& arguments) {
   if (lookup.selection().namesNamespaces()) {
     printByWeek(answer, terminal);
   } else {
+    const auto days = daysFrom(at);
+    std::map<Symbol, bool> seesHpas;
     for (const auto& unit : answer.items) {
       if (&unit != &answer.items.front()) print("\n");
-      printText(unit, at, terminal, !mayMissHpas(inquiry.lookup(), unit.key.ns));
-      print(drawWeek(unit.week, daysFrom(at), terminal));
+      if (!seesHpas.contains(unit.key.ns)) seesHpas[unit.key.ns] = !mayMissHpas(lookup, unit.key.ns);
+      printText(unit, at, terminal, seesHpas[unit.key.ns]);
+      print(drawWeek(unit.week, days, terminal));
     }
   }
   if (!answer.overrides.empty()) print("\n");

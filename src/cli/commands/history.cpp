@@ -114,7 +114,7 @@ int runHistory(const Arguments& arguments) {
   std::ranges::stable_sort(entries, {}, [](const PlacedEntry& one) { return one.second.at; });
   if (const auto doubtful = names.empty() ? 0 : keepOnly(entries, names); doubtful > 0) {
     tell(fmt::format(
-        "An entry names at most {} workloads. {} that only count the rest are left out; to see them, name no workload.",
+        "An entry names at most {} workloads, so {} more of them may be about yours. To see all, name no workload.",
         HistoryEntry::mostNamed, doubtful));
   }
 

@@ -101,7 +101,7 @@ bool needsConfirmation(const Arguments& arguments, const OverrideRequest& reques
 void confirm(const operations::Selection& selection, const OverrideRequest& request, Instant now) {
   const auto& names = selection.namespaces;
   fmt::print(stderr, "Put {} down until {}? [y/N] ",
-             request.wholeCluster ? "every namespace" : "namespace " + text::join({names.begin(), names.end()}, ", "),
+             request.wholeCluster ? "every namespace" : "namespace " + text::join(names, ", "),
              formatMoment(*request.until, now));
   std::string answer;
   std::getline(std::cin, answer);
@@ -172,7 +172,7 @@ void awaitReady(Inquiry& inquiry, const std::vector<Annotated>& woken, net::Time
 bool tellOfUnreadKinds(const operations::Lookup& lookup, bool wentToWorkloads) {
   const auto unread = lookup.unreadResources();
   if (unread.empty()) return false;
-  const auto kinds = text::join({unread.begin(), unread.end()}, ", ");
+  const auto kinds = text::join(unread, ", ");
   if (!wentToWorkloads) {
     log::error(fmt::format("cannot list {}, so it is not known whether those are ready", kinds));
   } else {

@@ -37,7 +37,7 @@ std::string describeOverruledHours(const Arguments& arguments, const operations:
       "For {}, the policy wins over {}, by {} {}. To try other hours there, change a copy of the policy, and give it "
       "with --policy.",
       text::counted(units.size(), "workload"), text::join(typed, " and "),
-      rules.size() > 1 ? "rules such as" : "the rule", text::join({rules.begin(), rules.end()}, ", "));
+      rules.size() > 1 ? "rules such as" : "the rule", text::join(rules, ", "));
 }
 
 void addWeek(Report& report, const Arguments& arguments, Inquiry& inquiry) {

@@ -55,7 +55,7 @@ std::string describeScope(const operations::Settings& settings, bool allKinds) {
   if (allKinds) kinds.insert(kinds.begin(), "the built-in kinds");
   const auto& namespaces = settings.config().filters.namespaces;
   return fmt::format("{}, in {}", text::join(kinds, ", "),
-                     namespaces.empty() ? "all namespaces" : text::join({namespaces.begin(), namespaces.end()}, ", "));
+                     namespaces.empty() ? "all namespaces" : text::join(namespaces, ", "));
 }
 
 /// It claims no more than was read.

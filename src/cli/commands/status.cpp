@@ -187,8 +187,7 @@ int runStatus(const Arguments& arguments) {
   const bool byNamespace =
       arguments.operands.size() == 1 && operations::Target{text::lower(arguments.operands.front())}.isNamespace();
   Printer printer(arguments, byNamespace);
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace,
-                  isWhatIf(arguments) ? Inquiry::StatusUse::None : Inquiry::StatusUse::Decisions);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace, Inquiry::StatusUse::Decisions);
   inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, inquiry.lookup(), at); });
   auto status = operations::statusAt(inquiry.lookup(), {}, at);
   const auto evidence = inquiry.evidenceFor(status.items);
@@ -197,7 +196,7 @@ int runStatus(const Arguments& arguments) {
   inquiry.tellOfSource(arguments, status.items, at);
   if (const auto unread = inquiry.lookup().unreadResources();
       !unread.empty() && !status.failed && !status.items.empty())
-    tell("Not shown, since you may not list them: " + text::join({unread.begin(), unread.end()}, ", "));
+    tell("Not shown, since you may not list them: " + text::join(unread, ", "));
   if (!printer.show(status) && !watches) {
     const bool everywhere = inquiry.lookup().selection().namespaces.empty();
     tell(everywhere || !status.items.empty() ? "Nothing was found." : "Nothing was found in this namespace; try -A.");

@@ -25,14 +25,13 @@ std::string scopeOf(const Arguments& arguments) {
   std::vector<std::string> parts;
   const auto namespaces =
       arguments.isOn("all-namespaces") ? std::nullopt : arguments.read("namespace", parseNamespaces);
-  if (namespaces && !namespaces->empty())
-    parts.push_back("--namespace=" + text::join({namespaces->begin(), namespaces->end()}, ","));
+  if (namespaces && !namespaces->empty()) parts.push_back("--namespace=" + text::join(*namespaces, ","));
   for (const auto* flag : {"exclude-namespaces", "exclude-deployments", "matching-labels"}) {
     if (arguments.find(flag) == nullptr) continue;
     const auto list = arguments.text(flag);
     const auto items = text::items(list);
     const std::set<std::string> sorted(items.begin(), items.end());
-    parts.push_back(fmt::format("--{}={}", flag, text::join({sorted.begin(), sorted.end()}, ",")));
+    parts.push_back(fmt::format("--{}={}", flag, text::join(sorted, ",")));
   }
   return parts.empty() ? "--all-namespaces" : text::join(parts, " ");
 }

@@ -10,6 +10,7 @@ using Happening = HistoryEntry::Event;
 using StatusChange = StatusKeeper::Change;
 
 constexpr net::Millis longestGathering{3};
+constexpr unsigned mostWaitsForACopy = 3;
 /// A watch ends within that time, and so does a view that a stale list has left.
 constexpr Seconds longestStaleness = std::chrono::minutes(3);
 constexpr std::string_view timeIsApproximate = " (the daemon restarted, so the time is approximate)";
@@ -198,7 +199,8 @@ bool Reconciler::awaitsCopy(Tracked& tracked, const plan::Decision& decision, La
   const auto print = printOfSizes(plan::sizeCopiesOf(mirror_.unit(tracked.first), decision));
   // An update that has ended may have missed it, but one that keeps missing it must not hold it for good.
   auto& waits = tracked.second.waitsForCopy;
-  if (waits == 3 || !statuses_->holdsBack(tracked.first.ns, !needsEarlierCopy && print == tracked.second.copiedSizes))
+  if (waits == mostWaitsForACopy ||
+      !statuses_->holdsBack(tracked.first.ns, !needsEarlierCopy && print == tracked.second.copiedSizes))
     return false;
   if (!tracked.second.awaitsCopy) ++waits;
   lane.isFirstTurn = false;

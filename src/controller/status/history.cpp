@@ -128,7 +128,8 @@ void addEntry(History& history, HistoryEntry entry) {
       join(*other, entry);
       if (!isReady || other->at >= entry.at) return;
       other->at = entry.at;
-      return void(std::ranges::stable_sort(history, {}, &HistoryEntry::at));
+      std::ranges::stable_sort(history, {}, &HistoryEntry::at);
+      return;
     }
     if (other->at <= entry.at && namedInBoth(*other, entry) > 0) break;
   }
