@@ -139,9 +139,11 @@ void remember(Memory& memory, const Record& before, const Record* after) {
   if (after == nullptr || after->uid != before.uid) return rememberLeaving(memory, before);
   const bool mayBeOurWrite = memory.attempt && memory.attempt->object == after->key;
   rememberAdmission(memory, before, *after);
+  const bool sameValues = after->values() == before.values();
+  // Another daemon has woken it, and a list has skipped the steps in between.
+  if (!sameValues && !before.kind->isAutoscaler() && isOurDoing(before.field, after->field)) memory.undone.reset();
   if (after->saved == before.saved) return;
 
-  const bool sameValues = after->values() == before.values();
   const bool sameTemplate = after->podTemplate == before.podTemplate;
   // An undo swaps the annotations along with the template and never touches the count. A downscaler's write
   // that reaches us together with a deployment, as after a relist, fails one of these tests.

@@ -34,7 +34,8 @@ bool isATurn(HistoryEntry::Event event) {
 void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   constexpr Seconds sameTurn = std::chrono::minutes(10);
   const auto isTold = [&](const Symbol& name) {
-    bool isLatest = true;
+    // After a clock was set far back, what is near in time is long ago.
+    bool isLatest = history.empty() || history.back().at <= entry.at + sameTurn;
     for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
       if (!isATurn(other->event) || std::ranges::count(other->workloads, name) == 0) continue;
       const auto within = isLatest || entry.isDoubtful ? sameTurn : sameChange;
