@@ -62,7 +62,7 @@ foreach(name ical icui18n icuuc)
   list(APPEND libical "${STATIC_${name}}")
 endforeach()
 
-include(cmake/ZoneNames.cmake)
+include(cmake/Zones.cmake)
 include(cmake/Pages.cmake)
 
 # One library for each folder of src/. It sees only its own headers and those of what it links, since each module's
@@ -78,7 +78,7 @@ function(add_module name)
 endfunction()
 
 add_module(support PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE simdjson::simdjson spdlog::spdlog yaml-cpp ZLIB::ZLIB)
-add_module(schedule PUBLIC support PRIVATE date::date-tz ${libical})
+add_module(schedule PUBLIC support PRIVATE date::date ${libical})
 add_module(policy PUBLIC schedule PRIVATE Boost::headers)
 add_module(workload PUBLIC support)
 add_module(plan PUBLIC policy workload PRIVATE Boost::headers)
@@ -89,7 +89,7 @@ add_module(controller PUBLIC plan kube PRIVATE survey "${PROMETHEUS_CORE}")
 add_module(operations PUBLIC controller survey)
 add_module(activator PUBLIC controller)
 add_module(portal PUBLIC operations)
-add_module(cli PUBLIC activator portal PRIVATE CLI11::CLI11)
+add_module(cli PUBLIC activator portal PRIVATE CLI11::CLI11 date::date)
 target_compile_definitions(cli PRIVATE DOWNSCALER_VERSION="${PROJECT_VERSION}")
 
 add_executable(downscaler src/main.cpp)

@@ -118,7 +118,7 @@ std::optional<Instant> Cron::next(Instant after, Instant lastRun) const {
   if (every_ > Seconds(0)) return lastRun + ((std::max(after - lastRun, Seconds(0)) / every_) + 1) * every_;
   const auto horizon = std::min<Instant>(after + std::chrono::years(5), zoneHorizon);
   for (auto from = after + Seconds(1); from < horizon;) {
-    const auto [fromUtc, change] = zone_.offsetAt(from);
+    const auto& [fromUtc, change, abbreviation] = zone_.offsetAt(from);
     if (const auto match = firstMatch(from + fromUtc, std::min(change, horizon) + fromUtc)) return *match - fromUtc;
     from = change;
   }

@@ -1,12 +1,16 @@
 #include "downscaler/schedule/zone.hpp"
 
-#include <date/tz.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
 
 #include "downscaler/support/error.hpp"
+#include "downscaler/support/files.hpp"
+#include "zone_file.hpp"
 #include "zone_names.hpp"
 
 namespace downscaler::schedule {
@@ -65,45 +69,65 @@ std::string adviceOn(std::string_view name) {
   return nearest.empty() ? "write a name like Europe/Berlin" : fmt::format("the nearest name is {}", nearest);
 }
 
-// date/tz ignores the rule at the end of a zone file, which is all that a slim file has for the future.
-bool databaseIsSlim() {
-  static const bool slim = [] {
-    const auto* zone = date::locate_zone("America/New_York");
-    const auto winter = zoneHorizon - std::chrono::days(1);
-    return zone->get_info(winter).offset == zone->get_info(winter - std::chrono::days(180)).offset;
-  }();
-  return slim;
+const Name* rowOf(std::string_view name) {
+  const auto* row =
+      std::ranges::find_if(zoneNames, [&](auto entry) { return text::equalsIgnoringCase(entry.name, name); });
+  return row != zoneNames.end() ? row : nullptr;
+}
+
+/// A name, a path or a POSIX rule. A path into a database of zones stands for the name.
+std::string localSetting() {
+  const char* variable = std::getenv("TZ");  // NOLINT(concurrency-mt-unsafe): nothing sets one.
+  std::string setting = variable != nullptr ? variable : "/etc/localtime";
+  if (setting.starts_with(':')) setting.erase(0, 1);
+  if (!setting.starts_with('/')) return setting;
+  std::error_code ignored;
+  const auto path = std::filesystem::canonical(setting, ignored).string();
+  constexpr std::string_view database = "/zoneinfo/";
+  const auto place = path.rfind(database);
+  const auto name = place != std::string::npos ? path.substr(place + database.size()) : "";
+  return rowOf(name) != nullptr ? name : setting;
 }
 
 }  // namespace
 
 Zone Zone::named(std::string_view name) {
-  const auto* row =
-      std::ranges::find_if(zoneNames, [&](auto entry) { return text::equalsIgnoringCase(entry.name, name); });
-  if (row == zoneNames.end()) {
-    throw InputError(text::quote(name) + " is not an IANA time zone", adviceOn(name));
-  }
-  Zone zone;
-  if (row->zones == "Etc/UTC") return zone;
-  bool slim = false;
-  try {
-    zone.zone_ = date::locate_zone(row->zones);
-    slim = databaseIsSlim();
-  } catch (const std::runtime_error&) {
-    throw InputError(fmt::format("this host has no zone file for {}", row->zones),
-                     "install or update its tzdata package");
-  }
-  if (slim) {
-    throw InputError("this host's time zone files are of the slim kind, which lists no future clock changes",
-                     "rebuild /usr/share/zoneinfo with `zic -b fat`, or use the image");
-  }
+  const auto* row = rowOf(name);
+  if (row == nullptr) throw InputError(text::quote(name) + " is not an IANA time zone", adviceOn(name));
+  if (row->zones == "Etc/UTC") return {};
+  static std::map<std::string_view, Offsets> known;
+  auto& offsets = known[row->zones];
+  if (offsets.empty()) offsets = offsetsInFile(builtInZoneFile(row->zones));
+  return {row->name, &offsets};
+}
+
+Zone Zone::local() {
+  static const auto zone = []() -> Zone {
+    const auto setting = localSetting();
+    if (rowOf(setting) != nullptr) return named(setting);
+    try {
+      static const auto offsets =
+          setting.starts_with('/') ? offsetsInFile(readFile(setting, mebibyte)) : offsetsByRule(setting);
+      return {"", &offsets};
+    } catch (const std::runtime_error&) {
+      return {};
+    }
+  }();
   return zone;
 }
 
-Zone::Offset Zone::offsetAt(Instant instant) const {
-  if (zone_ == nullptr) return {.fromUtc = Seconds(0), .until = endOfTime};
-  const auto info = zone_->get_info(instant);
-  return {.fromUtc = info.offset, .until = info.end};
+const Zone::Offset& Zone::offsetAt(Instant instant) const {
+  static const Offset utc{.abbreviation = "UTC"};
+  if (offsets_ == nullptr) return utc;
+  return *std::ranges::upper_bound(offsets_->begin(), offsets_->end() - 1, instant, {}, &Offset::until);
+}
+
+Instant Zone::instantAt(Instant clock) const {
+  // No zone is a whole day ahead.
+  for (Instant from = clock - std::chrono::days(1);; from = offsetAt(from).until) {
+    const auto& offset = offsetAt(from);
+    if (clock - offset.fromUtc < offset.until) return std::max(clock - offset.fromUtc, from);
+  }
 }
 
 }  // namespace downscaler::schedule

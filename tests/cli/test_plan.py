@@ -1,7 +1,9 @@
 """`plan` from files, and the command line itself."""
 
+import datetime
 import json
 import subprocess
+import zoneinfo
 
 import pytest
 import yaml
@@ -151,12 +153,39 @@ def test_help_and_version():
     assert run("--version").stdout == f"downscaler {chart['appVersion']}\n"
 
 
-def test_slim_zone_files_and_far_years_are_refused(tmp_path):
-    subprocess.run(["/usr/sbin/zic", "-b", "slim", "-d", tmp_path, ROOT / "tzdata/tzdata.zi"], check=True)
-    done = run("-rm", "sh", "-c", 'mount --bind "$0" /usr/share/zoneinfo && exec "$@"', tmp_path, BINARY, "plan",
-               "--default-uptime=Mon 08:00-09:00 Europe/Berlin", binary="unshare")
-    assert done.returncode == 2 and "slim" in done.stderr
+def test_zone_rules_are_the_programs_own_whatever_the_host_has(tmp_path):
+    """In this host's files, Vancouver's clocks still go back in winter."""
+    (tmp_path / "old.zi").write_text("Z America/Vancouver -8 - PST\n")
+    subprocess.run(["/usr/sbin/zic", "-d", tmp_path / "old", tmp_path / "old.zi"], check=True)
+    for local in ["America/Vancouver", ":/usr/share/zoneinfo/America/Vancouver"]:
+        done = run("-rm", "sh", "-c", 'mount --bind "$0" /usr/share/zoneinfo && exec "$@"', tmp_path / "old", BINARY, "plan", "-f", "-",
+                   "--default-uptime=Mon 08:00-09:00 America/Vancouver", "--at=2027-01-11 07:00", "-o", "json",
+                   binary="unshare", stdin=json.dumps(deployment()), env={"TZ": local})
+        result = json.loads(done.stdout)
+        assert (result["at"], result["items"][0]["nextChange"]) == ("2027-01-11T14:00:00Z", "2027-01-11T15:00:00Z")
     assert "2037" in run("plan", "--at=2040-01-01").stderr
+
+
+def test_each_zone_agrees_with_another_reader_of_the_same_rules(tmp_path):
+    subprocess.run(["/usr/sbin/zic", "-b", "slim", "-d", tmp_path, ROOT / "tzdata/tzdata.zi"], check=True)
+    names = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file())
+    objects = [deployment(f"z{index:03}", uptime=f"Wed 12:00-13:00 {name}") for index, name in enumerate(names)]
+    for monday in ["2027-01-11", "2027-03-29", "2031-07-07", "2037-11-02"]:
+        done = run("plan", "-f", "-", f"--at={monday}T00:00:00Z", "-o", "json", stdin=json.dumps({"kind": "List", "items": objects}))
+        for name, item in zip(names, json.loads(done.stdout)["items"], strict=True):
+            with (tmp_path / name).open("rb") as file:
+                midnight = datetime.datetime.fromisoformat(monday).replace(tzinfo=zoneinfo.ZoneInfo.from_file(file))
+            assert datetime.datetime.fromisoformat(item["nextChange"]) == midnight + datetime.timedelta(days=2, hours=12), name
+
+
+@pytest.mark.parametrize(("local", "winter", "summer"), [("europe/berlin", "11", "10"), ("CET-1CEST,M3.5.0,M10.5.0/3", "11", "10"),
+                                                         ("FILE", "01", "02"), ("<+03>-3", "09", "09"), ("", "12", "12")])
+def test_the_local_zone_may_be_a_name_a_rule_or_a_file(tmp_path, local, winter, summer):
+    subprocess.run(["/usr/sbin/zic", "-b", "slim", "-d", tmp_path, ROOT / "tzdata/tzdata.zi"], check=True)
+    for month, hour in [("01", winter), ("07", summer)]:
+        done = run("plan", "-f", "-", f"--at=2027-{month}-11 12:00", "-o", "json", stdin=json.dumps(deployment()),
+                   env={"TZ": local.replace("FILE", f"{tmp_path}/Australia/Sydney")})
+        assert json.loads(done.stdout)["at"] == f"2027-{month}-11T{hour}:00:00Z"
 
 
 def test_the_alert_rules_fire_when_they_should():

@@ -1,35 +1,46 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "downscaler/support/time.hpp"
 
-namespace date {
-class time_zone;
-}
-
 namespace downscaler::schedule {
 
-/// Zone files list clock changes up to the end of 2037. From then on a local time would be a guess.
+/// Clock changes are listed up to the end of 2037. From then on a local time would be a guess.
 inline constexpr Instant zoneHorizon = std::chrono::sys_days(std::chrono::year(2038) / 1 / 1);
 
-/// An IANA time zone; UTC by default.
+/// A time zone; UTC by default.
 class Zone {
  public:
   struct Offset {
-    Seconds fromUtc;
-    Instant until;  ///< The next clock change.
+    Seconds fromUtc{};
+    Instant until = endOfTime;  ///< The next clock change.
+    std::string abbreviation;
   };
 
   Zone() = default;
-  /// Takes any zone or link, in any letter case. Throws InputError, which suggests a name.
+  /// Takes any IANA zone or link, in any letter case, with the rules of `tzdata`. Throws InputError, which suggests a
+  /// name.
   static Zone named(std::string_view name);
+  /// That of the variable TZ, or else the system's. It is UTC if neither can be understood.
+  static Zone local();
 
-  [[nodiscard]] Offset offsetAt(Instant instant) const;
-  bool operator==(const Zone&) const = default;
+  /// Empty for a local one that has no IANA name.
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] const Offset& offsetAt(Instant instant) const;
+  /// What the wall clock shows, as if that were UTC.
+  [[nodiscard]] Instant clockAt(Instant instant) const { return instant + offsetAt(instant).fromUtc; }
+  /// When the wall clock first shows that time, or else jumps over it.
+  [[nodiscard]] Instant instantAt(Instant clock) const;
+  bool operator==(const Zone& other) const { return offsets_ == other.offsets_; }
 
  private:
-  const date::time_zone* zone_ = nullptr;
+  Zone(std::string_view name, const std::vector<Offset>* offsets) : name_(name), offsets_(offsets) {}
+
+  std::string_view name_ = "UTC";
+  const std::vector<Offset>* offsets_ = nullptr;  // They last as long as the program.
 };
 
 }  // namespace downscaler::schedule

@@ -1,25 +1,13 @@
 #include "output/local_time.hpp"
 
-#include <array>
-#include <ctime>
+#include <date/date.h>
 
-#include "downscaler/schedule/zone.hpp"
 #include "downscaler/support/error.hpp"
 
 namespace downscaler::cli {
 namespace {
 
-std::tm partsOf(Instant instant, std::tm* (*convert)(const std::time_t*, std::tm*)) {
-  const std::time_t seconds = instant.time_since_epoch().count();
-  std::tm parts{};
-  convert(&seconds, &parts);
-  return parts;
-}
-
-Instant fromLocal(std::tm parts) {
-  parts.tm_isdst = -1;
-  return Instant(Seconds(std::mktime(&parts)));
-}
+using schedule::Zone;
 
 /// Unset unless the text is like `18:00`.
 std::optional<Seconds> timeOfDay(std::string_view text) {
@@ -27,33 +15,27 @@ std::optional<Seconds> timeOfDay(std::string_view text) {
   return parseTimestamp("1970-01-01 " + std::string(text)).time_since_epoch();
 }
 
-Instant parseIn(const schedule::Zone& zone, std::string_view text, Instant now) {
-  const auto fromClock = [&](Instant clock) {
-    if (clock >= schedule::zoneHorizon) throw InputError("the time zone files end with 2037; choose an earlier time");
-    return clock - zone.offsetAt(clock - zone.offsetAt(clock).fromUtc).fromUtc;
-  };
-  const auto time = timeOfDay(text);
-  if (!time) {
-    const auto plain = text::plainPunctuation(text);
-    if (text::Scanner scanner(plain); scanTimestamp(scanner).hasOffset)
-      throw InputError("it has both an offset and a zone", "keep one");
-    return fromClock(parseTimestamp(text));
-  }
-  const Instant today = std::chrono::floor<std::chrono::days>(now + zone.offsetAt(now).fromUtc) + *time;
-  return fromClock(fromClock(today) > now ? today : today + std::chrono::days(1));
+Instant parseIn(const Zone& zone, std::string_view text, Instant now, bool mayHaveOffset) {
+  if (const auto time = timeOfDay(text))
+    return localTime(now, localTime(now, 0, *time, zone) > now ? 0 : 1, *time, zone);
+  const auto written = parseTimestamp(text);
+  if (written >= schedule::zoneHorizon) throw InputError("the time zone files end with 2037; choose an earlier time");
+  const auto plain = text::plainPunctuation(text);
+  if (text::Scanner scanner(plain); !scanTimestamp(scanner).hasOffset) return zone.instantAt(written);
+  if (!mayHaveOffset) throw InputError("it has both an offset and a zone", "keep one");
+  return written;
 }
 
 }  // namespace
 
-std::string formatLocal(Instant instant, const char* format) {
-  const auto parts = partsOf(instant, ::localtime_r);
-  std::array<char, 100> buffer{};
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &parts)};
+std::string formatLocal(Instant instant, const char* format, const Zone& zone) {
+  const auto& offset = zone.offsetAt(instant);
+  return date::format(text::replaceAll(format, "%Z", offset.abbreviation), instant + offset.fromUtc);
 }
 
-std::string formatMoment(Instant instant, Instant now) {
-  constexpr std::chrono::days near{90};
-  return formatLocal(instant, std::chrono::abs(instant - now) < near ? "%a %d %b %H:%M %Z" : "%a %d %b %Y %H:%M %Z");
+std::string formatMoment(Instant instant, Instant now, const Zone& zone) {
+  const bool isNear = std::chrono::abs(instant - now) < std::chrono::days(90);
+  return formatLocal(instant, isNear ? "%a %d %b %H:%M %Z" : "%a %d %b %Y %H:%M %Z", zone);
 }
 
 std::string withLocalTimes(std::string_view words, Instant now) {
@@ -76,29 +58,17 @@ std::string withLocalTimes(std::string_view words, Instant now) {
   return result.append(words);
 }
 
-Instant localTime(Instant day, int daysLater, Seconds sinceMidnight) {
-  auto parts = partsOf(day, ::localtime_r);
-  const std::chrono::hh_mm_ss time(sinceMidnight);
-  parts.tm_mday += daysLater;
-  parts.tm_hour = static_cast<int>(time.hours().count());
-  parts.tm_min = static_cast<int>(time.minutes().count());
-  parts.tm_sec = static_cast<int>(time.seconds().count());
-  return fromLocal(parts);
+Instant localTime(Instant day, int daysLater, Seconds sinceMidnight, const Zone& zone) {
+  using std::chrono::days;
+  return zone.instantAt(std::chrono::floor<days>(zone.clockAt(day)) + days(daysLater) + sinceMidnight);
 }
 
 Instant parseLocalTime(std::string_view text, Instant now) {
   if (text::equalsIgnoringCase(text, "now")) return now;
   if (const auto last = text.substr(text.rfind(' ') + 1);
       last.size() < text.size() && last.size() > 2 && std::isalpha(static_cast<unsigned char>(last.front())) != 0)
-    return parseIn(schedule::Zone::named(last), text::trim(text.substr(0, text.size() - last.size())), now);
-  if (const auto time = timeOfDay(text)) {
-    return localTime(now, localTime(now, 0, *time) > now ? 0 : 1, *time);
-  }
-  const auto instant = parseTimestamp(text);
-  if (instant >= schedule::zoneHorizon) throw InputError("the time zone files end with 2037; choose an earlier time");
-  const auto plain = text::plainPunctuation(text);
-  text::Scanner scanner(plain);
-  return scanTimestamp(scanner).hasOffset ? instant : fromLocal(partsOf(instant, ::gmtime_r));
+    return parseIn(Zone::named(last), text::trim(text.substr(0, text.size() - last.size())), now, false);
+  return parseIn(Zone::local(), text, now, true);
 }
 
 }  // namespace downscaler::cli

@@ -1,0 +1,23 @@
+# Compiles the pinned release of the time zone database in: each name in zone_names.hpp, and the rules in zone_files.hpp.
+set(tzdata "${PROJECT_SOURCE_DIR}/tzdata/tzdata.zi")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${tzdata}")
+
+file(STRINGS "${tzdata}" zone_lines REGEX "^[ZL] ")
+list(TRANSFORM zone_lines REPLACE "^Z ([^ ]+) .*" "{\"\\1\", \"\\1\"},\n")
+list(TRANSFORM zone_lines REPLACE "^L ([^ ]+) ([^ ]+)" "{\"\\2\", \"\\1\"},\n")
+list(JOIN zone_lines "" zone_rows)
+configure_file(src/schedule/zone_names.hpp.in generated/schedule/zone_names.hpp @ONLY)
+
+find_program(ZIC zic PATHS /usr/sbin REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+set(zoneinfo "${PROJECT_BINARY_DIR}/zoneinfo")
+execute_process(COMMAND "${ZIC}" -b fat -d "${zoneinfo}" "${tzdata}" COMMAND_ERROR_IS_FATAL ANY)
+file(STRINGS "${tzdata}" zones REGEX "^Z ")
+list(TRANSFORM zones REPLACE "^Z ([^ ]+) .*" "\\1")
+set(zone_files "")
+foreach(zone IN LISTS zones)
+  file(SIZE "${zoneinfo}/${zone}" size)
+  file(READ "${zoneinfo}/${zone}" bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
+  string(APPEND zone_files "{\"${zone}\", {\"${bytes}\", ${size}}},\n")
+endforeach()
+configure_file(src/schedule/zone_files.hpp.in generated/schedule/zone_files.hpp @ONLY)
