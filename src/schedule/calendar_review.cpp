@@ -50,6 +50,15 @@ Calendar comingYear(const Calendar& calendar, Instant now) {
   return coming;
 }
 
+std::optional<Notice> whyTooMany(const Holidays& holidays, Instant now) {
+  constexpr std::size_t halfTheWeekdays = 130;
+  const auto days = weekdaysOff(holidays.days(), now);
+  if (days <= halfTheWeekdays) return std::nullopt;
+  return Notice{Code::ManyHolidays,
+                fmt::format("it makes {} weekdays of the coming year holidays, which is most of them", days),
+                "check its ranges, in which the month comes before the day", Severity::Error};
+}
+
 std::vector<Notice> warningsAbout(const ParsedCalendar& calendar, Instant now) {
   std::vector<Notice> warnings;
   if (auto leftOut = leftOutOf(calendar)) warnings.push_back(std::move(*leftOut));

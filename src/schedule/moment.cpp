@@ -3,8 +3,9 @@
 namespace downscaler::schedule {
 
 bool Moment::in(const Schedule& schedule) {
-  spend(schedule.weekly.size() + (schedule.absolute.size() / 16));
+  spend(schedule.weekly.size() + schedule.dated.size() + (schedule.absolute.size() / 16));
   for (const auto& span : schedule.weekly) noteRecurringEdge(span.nextEdge(now_));
+  for (const auto& span : schedule.dated) noteRecurringEdge(span.nextEdge(now_));
   for (const auto& span : schedule.absolute) nextFixedEdge_ = std::min(nextFixedEdge_, span.nextEdge(now_));
   return schedule.contains(now_);
 }
@@ -51,6 +52,35 @@ std::optional<Instant> firstEdgeWhere(Instant from, const std::function<bool(Mom
     if (holds(moment)) return next;
   }
   return std::nullopt;
+}
+
+void append(Times& times, AbsoluteSpan span) {
+  if (span.start >= span.end) return;
+  if (times.empty() || times.back().end < span.start) times.push_back(span);
+  times.back().end = span.end;
+}
+
+Times timesWhere(AbsoluteSpan within, const std::function<bool(Moment&)>& holds) {
+  Times times;
+  for (Moment moment(within.start); moment.now() < within.end; moment = Moment(moment.nextEdge())) {
+    if (holds(moment)) append(times, {moment.now(), std::min(moment.nextEdge(), within.end)});
+  }
+  return times;
+}
+
+Times overlapOf(const Times& one, const Times& other) {
+  Times both;
+  for (auto left = one.begin(), right = other.begin(); left != one.end() && right != other.end();) {
+    append(both, {std::max(left->start, right->start), std::min(left->end, right->end)});
+    ++(left->end < right->end ? left : right);
+  }
+  return both;
+}
+
+double hoursIn(const Times& times) {
+  std::chrono::duration<double, std::chrono::hours::period> sum{};
+  for (const auto& span : times) sum += span.end - span.start;
+  return sum.count();
 }
 
 }  // namespace downscaler::schedule

@@ -12,6 +12,19 @@ using Trait = Unit::Trait;
 
 constexpr const char* openingHours = "Mon-Sun 08:00-20:00 Europe/Berlin";
 
+/// A setting and its value, in one of the ways to say so.
+std::pair<std::string, std::string> dayOffOf(const Unit& unit) {
+  const auto date = formatTimestamp(unit.holiday).substr(0, 10);
+  const auto week = (static_cast<unsigned>(std::chrono::year_month_day(unit.holiday).day()) - 1) / 7;
+  const auto weekday = schedule::dayName(static_cast<int>(std::chrono::weekday(unit.holiday).iso_encoding()) - 1);
+  const std::array days{
+      date, date.substr(5),
+      fmt::format("{} {}", std::array{"first", "second", "third", "fourth", "last"}.at(week), weekday)};
+  const auto way = static_cast<std::size_t>(unit.size) % (days.size() + 1);
+  if (way == days.size()) return {"holidays", date};
+  return {"downtime", days.at(way) + " 00:00-24:00 Europe/Berlin"};
+}
+
 enum class Place : std::uint8_t { Flag, Namespace, Object, Rule };
 
 class Builder {
@@ -280,7 +293,7 @@ class Builder {
     if (unit.hours == Hours::London) set("uptime", "Mon-Sun 07:00-19:00 Europe/London");
     if (unit.hours == Hours::Weekdays) set("uptime", "Mon-Fri 08:00-20:00 Europe/Berlin");
     if (unit.hours == Hours::NightShift) set("uptime", "Mon-Sun 20:00-08:00 Europe/Berlin");
-    if (unit.hours == Hours::WithAHoliday) set("holidays", formatTimestamp(unit.holiday).substr(0, 10));
+    if (unit.hours == Hours::WithAHoliday) std::apply(set, dayOffOf(unit));
     if (unit.hours == Hours::WakeAhead) {
       set("uptime", "Mon-Sun 08:30-20:00 Europe/Berlin");
       set("wake-ahead", "30m");

@@ -19,6 +19,9 @@ std::string anySpan(std::string_view zone) {
   const auto day = [] { return oneOf({"Mon", "Thu", "Fri", "Sat", "Sun", "Sun"}); };
   // Mostly the small hours, where the clocks change.
   const auto clock = [] { return fmt::format("{}:{:02}", oneOf({0, 1, 1, 2, 2, 3, 12, 23}), oneOf({0, 15, 30, 50})); };
+  if (between(0, 3) == 0)
+    return fmt::format("{} {} {}-{} {} {}", oneOf({"first", "fourth", "last"}), day(), clock(), day(), clock(), zone);
+  if (between(0, 5) == 0) return fmt::format("{} 0:00-{} {}", oneOf({"03-28", "10-31", "11-07"}), clock(), zone);
   return between(0, 3) == 0 ? fmt::format("{} {}-{} {} {}", day(), clock(), day(), clock(), zone)
                             : fmt::format("{}-{} {}-{} {}", day(), day(), clock(), clock(), zone);
 }

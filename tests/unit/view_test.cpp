@@ -1,4 +1,6 @@
 // What readers are told of one workload.
+#include <fmt/core.h>
+
 #include "downscaler/policy/policy_file.hpp"
 #include "world.hpp"
 

@@ -35,6 +35,7 @@ class Holidays {
 
   /// The holiday that it is in the zone, or null.
   const Holiday* at(Moment& moment, const Zone& zone) const;
+  [[nodiscard]] const Calendar& days() const { return holidays_; }
   [[nodiscard]] bool empty() const { return holidays_.empty(); }
 
  private:

@@ -25,4 +25,7 @@ Calendar comingYear(const Calendar& calendar, Instant now);
 /// What was left out, and what suggests that this is the wrong calendar.
 std::vector<Notice> warningsAbout(const ParsedCalendar& calendar, Instant now);
 
+/// An error if most of the coming year is off, as a slip in a range makes it.
+std::optional<Notice> whyTooMany(const Holidays& holidays, Instant now);
+
 }  // namespace downscaler::schedule

@@ -40,4 +40,14 @@ class Moment {
 /// search has spent its budget before that.
 std::optional<Instant> firstEdgeWhere(Instant from, const std::function<bool(Moment&)>& holds);
 
+/// In order, and apart.
+using Times = std::vector<AbsoluteSpan>;
+
+/// Joins it to the last where they touch.
+void append(Times& times, AbsoluteSpan span);
+/// The times within that span at which `holds` is true.
+Times timesWhere(AbsoluteSpan within, const std::function<bool(Moment&)>& holds);
+Times overlapOf(const Times& one, const Times& other);
+double hoursIn(const Times& times);
+
 }  // namespace downscaler::schedule

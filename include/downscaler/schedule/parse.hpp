@@ -24,6 +24,10 @@ struct Defaults {
 
 /// Monday is 0, and 7 too.
 std::string_view dayName(int day);
+/// Like `Mon`.
+std::string_view shortName(int day);
+/// Like `08:00`.
+std::string formatClock(Seconds time);
 
 /// These throw InputError.
 void requireShortValue(std::string_view text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "downscaler/schedule/zone.hpp"
@@ -27,20 +28,32 @@ struct WeeklySpan {
   [[nodiscard]] Instant nextEdge(Instant after) const;
 };
 
+/// Comes once in each month or year, and matches by the local wall clock too.
+struct DatedSpan {
+  std::variant<std::chrono::weekday_indexed, std::chrono::weekday_last, std::chrono::month_day> day;
+  Zone zone;
+  WeeklySpan::Stretch stretch;  ///< From that day's 00:00, and for a week at most.
+
+  [[nodiscard]] bool contains(Instant instant) const;
+  [[nodiscard]] Instant nextEdge(Instant after) const;
+};
+
 struct AbsoluteSpan {
   Instant start = Instant::min();
   Instant end = endOfTime;
 
   [[nodiscard]] bool contains(Instant instant) const { return start <= instant && instant < end; }
   [[nodiscard]] Instant nextEdge(Instant after) const;
+  bool operator==(const AbsoluteSpan&) const = default;
 };
 
 /// A union of spans. With none it is `never`.
 struct Schedule {
   std::vector<WeeklySpan> weekly;
+  std::vector<DatedSpan> dated;
   std::vector<AbsoluteSpan> absolute;
 
-  [[nodiscard]] bool isNever() const { return weekly.empty() && absolute.empty(); }
+  [[nodiscard]] bool isNever() const { return weekly.empty() && dated.empty() && absolute.empty(); }
   [[nodiscard]] bool isAlways() const;
   [[nodiscard]] bool hasEmptySpan() const;
   [[nodiscard]] bool contains(Instant instant) const;
