@@ -154,20 +154,29 @@ Node toJson(const std::vector<NamespaceStatus>& namespaces) {
 }
 
 Node toJson(const Diff& diff) {
-  const auto sideAsJson = [](const WeekChange::Side& side) {
+  const auto sideAsJson = [](const Change::Side& side) {
     return Node::object({{"hoursAsleep", side.hoursAsleep},
+                         {"hoursAsleepInAYear", side.hoursAsleepInAYear},
                          {"state", plan::nameOf(side.state)},
                          {"replicas", side.replicas},
                          {"reason", side.reason}});
   };
-  const auto convert = [&](const WeekChange& change) {
-    return Node::object({{"namespace", change.ns.view()},
-                         {"workloads", Node::arrayOf(change.workloads, identityOf)},
-                         {"firstDifference", formatTimestamp(change.firstDifference)},
-                         {"before", sideAsJson(change.before)},
-                         {"after", sideAsJson(change.after)}});
+  const auto settingAsJson = [](const Change::Setting& setting) {
+    return Node::object({{"name", setting.name}, {"before", setting.before}, {"after", setting.after}});
   };
-  return Node::object({{"at", formatTimestamp(diff.at)}, {"changes", Node::arrayOf(diff.changes, convert)}});
+  auto changes = Node::array();
+  for (const auto& [change, byNamespace] : diff.groups) {
+    for (const auto& [ns, workloads] : byNamespace) {
+      changes.push(Node::object({{"namespace", ns.view()},
+                                 {"workloads", Node::arrayOf(workloads, identityOf)},
+                                 {"firstDifference", formatTimestamp(change.firstDifference.value_or(diff.at))},
+                                 {"before", sideAsJson(change.before)},
+                                 {"after", sideAsJson(change.after)},
+                                 {"settings", Node::arrayOf(change.settings, settingAsJson)},
+                                 {"overruled", Node::arrayOf(change.overruled)}}));
+    }
+  }
+  return Node::object({{"at", formatTimestamp(diff.at)}, {"changes", changes}});
 }
 
 Node toJson(const Explanation& explanation) { return explanationAsJson(explanation); }

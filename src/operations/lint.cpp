@@ -64,6 +64,26 @@ std::set<LintFinding> findingsOf(const policy::PolicyFile& policy, const std::st
   return findings;
 }
 
+std::set<LintFinding> reviewHolidays(const policy::Config& config, const std::string& policyPath, Instant now) {
+  std::set<LintFinding> findings;
+  const auto review = [&](std::optional<std::string_view> value, LintFinding place) {
+    auto notice = value ? plan::reviewHolidays(*value, config, now) : std::nullopt;
+    if (!notice) return;
+    notice->message.insert(0, fmt::format("holidays {}: ", text::quote(*value)));
+    place.notice = std::move(*notice);
+    findings.insert(std::move(place));
+  };
+  if (const auto flag = config.globals.find(policy::Key::Holidays); flag != config.globals.end())
+    review(flag->second.text, {.file = flag->second.name, .line = 1});
+  if (!config.ruleSet) return findings;
+  const auto key = policy::annotationOf(policy::Key::Holidays);
+  for (const auto& [name, settings] : config.ruleSet->schedules)
+    review(lookup(settings, key), {.file = policyPath, .line = 1, .object = "schedule " + name});
+  for (const auto& rule : config.ruleSet->rules)
+    review(lookup(rule.settings, key), {.file = policyPath, .line = rule.line, .object = "rule " + rule.name});
+  return findings;
+}
+
 void loadNamespaceLabels(kube::Pipeline& steps, std::map<Symbol, Tags>& labels) {
   steps.list(
       {{{.resource = {.plural = "namespaces", .namespaced = false}, .metadataOnly = true},

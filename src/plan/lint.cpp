@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "assessment.hpp"
+#include "downscaler/schedule/icalendar.hpp"
 #include "night_jobs.hpp"
 
 namespace downscaler::plan {
@@ -37,6 +38,10 @@ class Linter {
       checkSpans(*spans, unit);
     }
     checkPolicy(policy, unit);
+    if (const auto entry = layers.front().find(policy::Key::Holidays)) {
+      if (const auto notice = reviewHolidays(entry->text, resolver_.config(), now_))
+        add(notice->severity, *entry, *notice, unit);
+    }
     if (const auto key = record.saved.unreadableKey(*record.kind)) {
       remarks.push_back({{Code::UnreadableState, fmt::format("{} is saved state that cannot be read", *key),
                           "remove it", Severity::Error},
@@ -139,6 +144,14 @@ class Linter {
 };
 
 }  // namespace
+
+std::optional<Notice> reviewHolidays(std::string_view value, const policy::Config& config, Instant now) {
+  try {
+    return schedule::whyTooMany({value, config.calendars}, now);
+  } catch (const InputError&) {
+    return std::nullopt;  // It is named as an invalid value.
+  }
+}
 
 std::vector<Warning> lint(const workload::Inventory& inventory, const policy::Resolver& resolver, Instant now) {
   Linter linter(resolver, now);

@@ -62,6 +62,8 @@ std::optional<OptOutLimit> Planner::limitOf(const workload::Unit& unit) const {
   return limit;
 }
 
+bool Planner::isLocked(const workload::Unit& unit) const { return matchedRulesOf(unit, resolver_).lock != nullptr; }
+
 std::vector<std::pair<policy::Override, Instant>> Planner::overridesCutShort(const workload::Unit& unit,
                                                                              Instant now) const {
   const auto assessment = indexOf(*unit.inventory).assess(unit, now);

@@ -173,7 +173,9 @@ Decision Planner::decide(const workload::Unit& unit, Instant now, const Memory& 
   return decision;
 }
 
-double Planner::hourlyCostOf(const workload::Unit& unit) const { return assess(unit, resolver_).policy->hourlyCost; }
+std::shared_ptr<const policy::Policy> Planner::policyOf(const workload::Unit& unit) const {
+  return assess(unit, resolver_).policy;
+}
 
 std::optional<Notice> Planner::missedRunsOf(const workload::Unit& unit, Instant now) const {
   if (unit.workload == nullptr || !unit.workload->cron) return std::nullopt;

@@ -93,6 +93,21 @@ std::optional<Instant> Planner::nextSleep(const workload::Unit& unit, Instant no
   return outlook.next([](const Looks& looks) { return looks.state == State::Down || looks.delayed; });
 }
 
+const schedule::Times& Planner::scheduledSleep(const workload::Unit& unit, ScheduledSleeps& sleeps) const {
+  const auto assessment = indexOf(*unit.inventory).assess(unit, sleeps.within.start);
+  auto print = printOf(assessment);
+  boost::hash_combine(print, this);
+  const auto [place, isNew] = sleeps.known.try_emplace(print);
+  const auto isAsleep = [&](schedule::Moment& moment) {
+    const auto isManaged = [](const ObjectAccess& object) { return object.allows(Access::Manage); };
+    return accessAt(assessment, moment).anyObject(isManaged) && !moment.in(*assessment.policy->forceUptime.schedule) &&
+           sleepsBySchedule(assessment, moment);
+  };
+  if (isNew && assessment.relevant && assessment.invalid.empty())
+    place->second = schedule::timesWhere(sleeps.within, isAsleep);
+  return place->second;
+}
+
 std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until,
                                              std::size_t mostEntries, Use use) const {
   auto assessment = indexOf(*unit.inventory).assess(unit, from);

@@ -64,7 +64,7 @@ WorkloadForecast forecastOf(const Subject& subject, const Running& running, cons
   WorkloadForecast forecast{
       .subject = &subject,
       .perPod = usesPods ? running.requests * (1.0 / static_cast<double>(running.pods)) : unit.podRequests(),
-      .ownCost = plan::ownCostOf(unit, subject.planner->hourlyCostOf(unit)),
+      .ownCost = plan::ownCostOf(unit, subject.planner->policyOf(unit)->hourlyCost),
       .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
   const auto entries =
       subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek, SIZE_MAX, plan::Use::GoesOn);

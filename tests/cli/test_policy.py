@@ -101,12 +101,44 @@ def test_diff_names_the_namespaces_whose_week_changes(policy):
     assert {(one["namespace"], one["before"]["hoursAsleep"], one["after"]["hoursAsleep"], one["after"]["replicas"]) for one in changes} == {
         ("a", 118, 118, 1), ("b", 0, 118, None)}
     done = on(CLUSTER, "plan", flag, "--diff")
-    assert lines(done)[-4:] == ["namespace b", "deployment/web: 0 -> 118 hours asleep, first on Fri 08 Jan 19:00 UTC",
+    assert lines(done)[-4:] == ["namespace b: deployment/web",
+                                "Hours asleep: 0 -> 118 in the coming week, 0 -> 6160 in the year. First on Fri 08 Jan 19:00 UTC:",
                                 "- up: no schedule is set", f"+ down: outside uptime {OFFICE}, from rule env=test"]
     assert "changes in 2 of 4 namespaces" in done.stderr
     assert on(CLUSTER, "plan", flag, "--diff", "--exit-code", code=1).stdout == done.stdout
     assert on(CLUSTER, "plan", policy({"rules": [hours("env in (dev)")]}), "--diff", "--exit-code").returncode == 0
     assert on(CLUSTER, "plan", policy({"rules": [hours("env in (dev)")]}), "--diff").stdout == ""
+
+
+def test_diff_groups_what_changes_alike_and_begins_with_those_who_lose_their_hours(policy):
+    teams = [item for number in range(40) for name in [f"team-{number:02}"]
+             for item in [namespace(name, env="dev"), inside(name, deployment(name)), inside(name, deployment("db"))]]
+    for number in [17, 23, 38]:
+        teams[number * 3]["metadata"]["annotations"] = annotations(uptime="Mon-Sat 06:00-22:00 UTC")
+    flag = policy({"rules": [hours("env=dev") | {"locked": True}]})
+    shown = lines(on(teams + daemon({"rules": []}), "plan", flag, "--diff"))
+    assert shown[:2] == ["3 namespaces, with 6 workloads: team-17, team-23, team-38", "! The team's own uptime would be ignored."]
+    assert len(shown) == 12 and shown[7].startswith("37 namespaces, with 74 workloads: team-00, team-01")
+
+
+@pytest.mark.parametrize(("rule", "expected"), [
+    (hours("env=dev", holidays="01-18..12-31"), "! It would sleep through nearly all of the coming year."),
+    (hours("env=dev", holidays="12-24"), "Hours asleep: 118 -> 118 in the coming week, 6160 -> 6170 in the year. First on Fri 24 Dec 2027"),
+    (hours("env=dev", OFFICE + ", last Sat 08:00-20:00 UTC"), "First on Sat 30 Jan 08:00 UTC"),
+    (hours("env=dev") | {"maxOptOut": "3d"}, "Settings: maxOptOut unset -> 3d"),
+    (hours("env=dev", **{"wake-on-request": "60m", "wake-ahead": "auto"}), "Settings: wake-ahead unset -> auto; wake-on-request unset -> 1h")])
+def test_diff_sees_what_the_coming_week_does_not_show(policy, rule, expected):
+    assert expected in on(CLUSTER, "plan", policy({"rules": [rule]}), "--diff", "--exit-code", code=1).stdout
+
+
+def test_lint_refuses_holidays_that_fill_the_year_wherever_they_are_written(policy):
+    year = "01-11..12-31"
+    for objects, flags in [([deployment(holidays=year)], []), ([], [f"--holidays={year}"]),
+                           ([changed(namespace("a"), metadata__annotations=annotations(holidays=year))], [])]:
+        assert "255 weekdays of the coming year" in on(objects, "lint", *flags, code=1).stdout
+    for content in [{"rules": [hours("env=dev", holidays=year)]}, {"schedules": {"office": {"holidays": year}}}]:
+        assert "255 weekdays of the coming year" in on([], "lint", policy(content), code=1).stdout
+    assert on([deployment(holidays="07-01..08-31, 2026-01-11..2026-12-31")], "lint").stdout == ""
 
 
 def test_plan_takes_a_selector_and_a_daemon_and_sums_up():

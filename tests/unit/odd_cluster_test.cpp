@@ -79,7 +79,7 @@ void askEverything(const operations::Source& source, const Flags& flags, bool in
   });
   if (source.manifests != nullptr && !incomplete) {
     expectSharingToChangeNothing(lookup, same, now);
-    EXPECT_THAT(operations::diff(lookup, same, now).changes, IsEmpty());
+    EXPECT_THAT(operations::diff(lookup, same, now).groups, IsEmpty());
   }
   kube::runToEnd(source.client, [&](kube::Pipeline& steps) {
     operations::loadSurvey(steps, lookup, input);

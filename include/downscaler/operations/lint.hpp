@@ -32,4 +32,7 @@ std::set<LintFinding> unmatchedRules(const policy::RuleSet& ruleSet, const std::
 /// What is wrong or surprising in the files and calendars, those that could not be read included.
 Linted lint(const Manifests& manifests, Settings& settings, Instant now);
 
+/// Those of the flag and of the policy.
+std::set<LintFinding> reviewHolidays(const policy::Config& config, const std::string& policyPath, Instant now);
+
 }  // namespace downscaler::operations

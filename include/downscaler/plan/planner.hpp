@@ -63,6 +63,12 @@ struct PrintOfFuture {
   std::size_t ofSurroundings = 0;  ///< Its neighbours, and what cannot be read. 0 if neither counts.
 };
 
+/// When units sleep by their hours alone, within a span of time. Units with the same hours share an answer.
+struct ScheduledSleeps {
+  schedule::AbsoluteSpan within;
+  std::map<std::size_t, schedule::Times> known;
+};
+
 /// Decides what becomes of a unit. It does no I/O and is told the time.
 class Planner {
  public:
@@ -91,6 +97,7 @@ class Planner {
 
   /// A unit with only its Namespace will do.
   [[nodiscard]] std::optional<OptOutLimit> limitOf(const workload::Unit& unit) const;
+  [[nodiscard]] bool isLocked(const workload::Unit& unit) const;
   /// Each with the time at which that limit ends it.
   [[nodiscard]] std::vector<std::pair<policy::Override, Instant>> overridesCutShort(const workload::Unit& unit,
                                                                                     Instant now) const;
@@ -100,6 +107,8 @@ class Planner {
   /// It ends before `until` where it would have more entries than that.
   [[nodiscard]] std::vector<TimelineEntry> timeline(const workload::Unit& unit, Instant from, Instant until,
                                                     std::size_t mostEntries = SIZE_MAX, Use use = Use::Ends) const;
+  /// Without overrides, activity, the grace period and waking ahead, so that it also holds for the past.
+  [[nodiscard]] const schedule::Times& scheduledSleep(const workload::Unit& unit, ScheduledSleeps& sleeps) const;
   [[nodiscard]] PrintOfFuture printOfFuture(const workload::Unit& unit, Instant now) const;
   /// The next instant at which the state differs, or a peak begins or ends.
   [[nodiscard]] std::optional<Instant> nextChange(const workload::Unit& unit, const Decision& present,
@@ -113,7 +122,7 @@ class Planner {
   void forEachSetting(const workload::Unit& unit, const std::function<void(const policy::Entry&)>& visit) const;
   /// For a CronJob whose every run falls in downtime.
   [[nodiscard]] std::optional<Notice> missedRunsOf(const workload::Unit& unit, Instant now) const;
-  [[nodiscard]] double hourlyCostOf(const workload::Unit& unit) const;
+  [[nodiscard]] std::shared_ptr<const policy::Policy> policyOf(const workload::Unit& unit) const;
   [[nodiscard]] const SharedDependencies& sharedDependencies() const { return shared_; }
   /// What it wakes after.
   [[nodiscard]] std::vector<workload::ObjectKey> dependenciesOf(const workload::Unit& unit) const;

@@ -15,7 +15,7 @@ void printHolidays(std::string_view calendar, const schedule::Calendar& holidays
       fmt::format("Calendar {}, in the coming year:{}\n", text::printable(calendar), holidays.empty() ? " none" : ""));
   for (const auto& [first, last, name] : holidays) {
     const auto weekday = static_cast<int>(std::chrono::weekday(first).iso_encoding()) - 1;
-    print(fmt::format("  {} {}{}  {}\n", schedule::dayName(weekday).substr(0, 3), schedule::formatDay(first),
+    print(fmt::format("  {} {}{}  {}\n", schedule::shortName(weekday), schedule::formatDay(first),
                       first == last ? "" : ".." + schedule::formatDay(last), text::printable(name)));
   }
 }
@@ -66,6 +66,8 @@ int runLint(const Arguments& arguments) {
   tell("Settings: " + settings.origin);
   auto linted = operations::lint(manifests, settings.daemons.front(), now);
   linted.findings.merge(flaws);
+  linted.findings.merge(operations::reviewHolidays(settings.daemons.front().config(),
+                                                   arguments.text("policy", "the daemon's policy"), now));
   if (const auto& ruleSet = settings.daemons.front().config().ruleSet; ruleSet && asksACluster(arguments))
     linted.findings.merge(rulesUnmatchedInCluster(arguments, *ruleSet, manifests));
   const auto& findings = linted.findings;

@@ -1,12 +1,10 @@
 #include <fmt/core.h>
 
-#include <ranges>
-
 #include "commands/commands.hpp"
 #include "downscaler/operations/json.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
-#include "output/local_time.hpp"
+#include "output/diff.hpp"
 #include "output/units.hpp"
 
 namespace downscaler::cli {
@@ -35,27 +33,6 @@ std::string summaryOf(const std::vector<operations::UnitStatus>& units) {
   for (const auto& [state, count] : byState) parts.push_back(fmt::format("{} {}", count, plan::nameOf(state)));
   return fmt::format("{}: {}; {} to change", text::counted(units.size(), "workload"), text::join(parts, ", "),
                      std::ranges::count_if(units, [](const auto& unit) { return !unit.changes.empty(); }));
-}
-
-void printDiff(const operations::Diff& diff, const Terminal& terminal) {
-  constexpr std::size_t mostNamed = 5;
-  std::set<Symbol> changed;
-  for (const auto& [ns, workloads, first, before, after] : diff.changes) {
-    if (changed.insert(ns).second) print(terminal.paint("namespace " + ns.str(), Colour::Bold) + "\n");
-    std::vector<std::string> names;
-    std::ranges::transform(workloads | std::views::take(mostNamed), std::back_inserter(names), workload::shortNameOf);
-    if (workloads.size() > mostNamed) names.push_back(fmt::format("and {} more", workloads.size() - mostNamed));
-    print(fmt::format("  {}: {:.4g} -> {:.4g} hours asleep, first on {}\n", text::printable(text::join(names, ", ")),
-                      before.hoursAsleep, after.hoursAsleep, formatMoment(first, diff.at)));
-    for (const auto& [sign, side, colour] :
-         {std::tuple('-', &before, Colour::Red), std::tuple('+', &after, Colour::Green)}) {
-      const auto size = side->replicas ? fmt::format(" at {}", *side->replicas) : "";
-      print("    " +
-            terminal.paint(fmt::format("{} {}{}: {}", sign, plan::nameOf(side->state), size, side->reason), colour) +
-            "\n");
-    }
-  }
-  tell(fmt::format("The coming week changes in {} of {}", changed.size(), text::counted(diff.namespaces, "namespace")));
 }
 
 operations::Lookup ownLookup(const Arguments& arguments, const operations::Source& source,
@@ -94,8 +71,12 @@ int runDiff(const Arguments& arguments, Instant at, std::string_view output) {
   tell("Before: " + before.settings().origin);
   tell("After: " + after.settings().origin);
   if (output == "json") printJson(operations::toJson(diff));
-  if (output != "json") printDiff(diff, Terminal(arguments.environment));
-  return exitCodeOf(diff.failed || (arguments.isOn("exit-code") && !diff.changes.empty()));
+  if (output != "json") {
+    printDiff(diff, Terminal(arguments.environment));
+    tell(fmt::format("Something changes in {} of {}", diff.changedNamespaces,
+                     text::counted(diff.namespaces, "namespace")));
+  }
+  return exitCodeOf(diff.failed || (arguments.isOn("exit-code") && !diff.groups.empty()));
 }
 
 }  // namespace
