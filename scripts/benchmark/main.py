@@ -8,6 +8,7 @@ import on_page
 import on_portal
 import on_real_server
 import on_replay
+import on_suggest
 from load import deployment, deployments_path, namespace_of
 from plane import Plane
 
@@ -19,7 +20,8 @@ def main(part: str) -> None:
         plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": namespace_of(0)}})
         recorded = plane.call("POST", deployments_path(0) + "?dryRun=All", deployment(0))
         if part != "replay":
-            {"real": on_real_server, "portal": on_portal, "activator": on_activator, "growth": on_growth}[part].measure(plane)
+            parts = {"real": on_real_server, "portal": on_portal, "activator": on_activator, "growth": on_growth, "suggest": on_suggest}
+            parts[part].measure(plane)
     if part == "replay":
         on_replay.measure(recorded)
 

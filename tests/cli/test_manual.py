@@ -1,11 +1,14 @@
-"""The manual's links, flags and example files. tests/cluster/test_getting_started.py runs its tutorial."""
+"""The manual's links, flags and example files. tests/node/test_getting_started.py runs its tutorial."""
 
+import json
 import pathlib
 import re
 
 import pytest
 
-from objects import run
+from dump import as_list, changed
+from objects import deployment, run, statefulset
+from reports import placed, team
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,7 +49,7 @@ def test_the_policy_on_the_page_is_the_shipped_one(page, shipped):
 
 def test_each_flag_in_an_example_exists():
     known = set(re.findall(r"--[\w-]+", "".join(run(*command, "--help").stdout for command in [[], *(
-        [name] for name in ["status", "wake", "sleep", "plan", "doctor", "report", "ui", "restore"])])))
+        [name] for name in ["status", "wake", "sleep", "plan", "doctor", "report", "suggest", "ui", "restore"])])))
     lines = [line for block in blocks("sh") for line in re.findall(r"(?:^|\| )downscaler [^|\n]*", block.replace("\\\n", ""), re.MULTILINE)]
     assert len(lines) > 30 and {flag for line in lines for flag in re.findall(r" (--[\w-]+)", line)} <= known
 
@@ -56,3 +59,15 @@ def test_each_warning_code_has_its_line():
     page = (ROOT / "docs/troubleshooting.md").read_text()
     rows = re.findall(r"^\| `([\w-]+)` \|", page.partition("## Warning codes")[2], re.MULTILINE)
     assert len(codes) > 40 and sorted(rows) == sorted(codes)
+
+
+def test_the_recipe_for_several_time_zones_keeps_the_database_up_for_each(tmp_path):
+    recipe = (ROOT / "docs/recipes.md").read_text().partition("## Several time zones")[2]
+    (tmp_path / "policy.yaml").write_text(recipe.split("```")[1].removeprefix("yaml"))
+    objects = [placed(statefulset("postgres"), "data"), team("data", ""),
+               *[item for name in ["eu", "us"]
+                 for item in [changed(team(name, ""), metadata__labels={"region": name}), placed(deployment(), name)]]]
+    for hour, up in [("08", ["data", "eu"]), ("20", ["data", "us"]), ("03", [])]:
+        done = run("plan", "-f", "-", "--policy", tmp_path / "policy.yaml", "--include-resources=deployments,statefulsets", "-o", "json",
+                   f"--at=2027-01-13T{hour}:00:00Z", stdin=json.dumps(as_list(*objects)))
+        assert [item["namespace"] for item in json.loads(done.stdout)["items"] if item["state"] == "up"] == up

@@ -6,6 +6,7 @@
 
 #include "downscaler/support/files.hpp"
 #include "fleet.hpp"
+#include "habits.hpp"
 #include "nights.hpp"
 #include "office.hpp"
 #include "script.hpp"
@@ -78,7 +79,13 @@ int run(int argc, char** argv) {
   app.add_option("--office", office, "Instead, count whom two policies disturb in the office of this seed");
   std::optional<std::uint64_t> fleets;
   app.add_option("--nodes", fleets, "Instead, hold the ledger's removed cores against the truth, for so many seeds");
+  std::optional<std::uint64_t> teams;
+  app.add_option("--teams", teams, "Instead, judge the hours that are suggested for so many teams");
   CLI11_PARSE(app, argc, argv);
+  if (teams) {
+    fmt::print("{}", fitOfSuggestedHours(run.first, *teams).describe());
+    return 0;
+  }
   if (fleets) {
     fmt::print("{}", compareRemovals(run.first, *fleets));
     return 0;

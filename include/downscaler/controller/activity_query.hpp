@@ -4,6 +4,7 @@
 #include <string>
 
 #include "downscaler/net/http.hpp"
+#include "downscaler/support/json.hpp"
 #include "downscaler/support/symbol.hpp"
 
 namespace downscaler::controller {
@@ -21,7 +22,16 @@ struct ActivityQuery {
   std::string expression;
   std::string parameters;  ///< Those of the server's URL, escaped.
 
-  [[nodiscard]] net::Request request() const;
+  /// The series of an answer. They last as long as its parser.
+  struct Series {
+    std::vector<json::View> all;
+    std::string failure;  ///< With some series, it is why others may be missing.
+    bool isPartial = false;
+    bool isTooLarge = false;
+  };
+
+  [[nodiscard]] net::Request request(std::string_view endpoint = "query") const;
+  static Series seriesIn(const net::Response& response, std::string_view resultType, json::Parser& parser);
   static Answer read(const net::Response& response);
 };
 

@@ -124,6 +124,16 @@ constexpr auto commandTable = std::to_array<Command>({
      .groups = looking | group::files | group::time | group::survey | group::report | group::prices,
      .hiddenGroups = overrides | group::readiness,
      .run = runReport},
+    {.name = "suggest",
+     .operands = "[namespace/NAME...]",
+     .summary = "Try hours on the last weeks' use, as Prometheus has it, and suggest some",
+     .examples =
+         "  downscaler suggest -n shop --prometheus=http://localhost:9090 --activity-query=\"$QUERY\"\n"
+         "  downscaler suggest -A --prometheus=... --activity-query=... --default-timezone=Europe/Berlin -o policy\n"
+         "  downscaler suggest -A --prometheus=... --activity-query=... --policy new.yaml",
+     .groups = looking | group::files | group::time | group::past,
+     .hiddenGroups = overrides,
+     .run = runSuggest},
     {.name = "ui",
      .summary = "Serve a web page that shows what sleeps, and wakes it",
      .examples = "  downscaler ui\n"

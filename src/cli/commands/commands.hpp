@@ -21,6 +21,7 @@ int runPause(const Arguments& arguments);
 int runResume(const Arguments& arguments);
 int runDoctor(const Arguments& arguments);
 int runReport(const Arguments& arguments);
+int runSuggest(const Arguments& arguments);
 int runUi(const Arguments& arguments);
 int reportMornings(const Arguments& arguments, std::string_view output);
 int reportUnused(const Arguments& arguments, Seconds length, std::string_view output);

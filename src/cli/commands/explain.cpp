@@ -9,6 +9,7 @@
 #include "output/local_time.hpp"
 #include "output/overrides.hpp"
 #include "output/units.hpp"
+#include "output/week.hpp"
 
 namespace downscaler::cli {
 namespace {
@@ -44,26 +45,24 @@ struct DayRow {
 std::vector<DayRow> daysFrom(Instant at) {
   std::vector<DayRow> rows;
   for (int day = 0; localTime(at, day, Seconds(0)) < at + schedule::oneWeek; ++day) {
-    auto& row = rows.emplace_back(DayRow{formatLocal(localTime(at, day, std::chrono::hours(12)), "\n  %a %d %b ")});
+    auto& row = rows.emplace_back(DayRow{formatLocal(localTime(at, day, std::chrono::hours(12)), "%a %d %b")});
     for (Seconds time(0); time < schedule::oneDay; time += cellLength) row.cells.push_back(localTime(at, day, time));
   }
   return rows;
 }
 
-std::string drawWeek(const std::vector<TimelineEntry>& week, const std::vector<DayRow>& days,
-                     const Terminal& terminal) {
-  std::string out = fmt::format("\nThe coming week, in {}:\n{:13}", formatLocal(week.front().start, "%Z"), "");
-  for (int hour = 0; hour < 24; hour += 3) out += fmt::format("{:<6}", hour);
+std::string drawComingWeek(const std::vector<TimelineEntry>& week, const std::vector<DayRow>& days,
+                           const Terminal& terminal) {
+  std::vector<DayInPicture> rows;
   for (const auto& [label, cells] : days) {
-    out += label;
-    for (const auto start : cells) {
-      const auto cell = cellAt(week, start);
-      out += terminal.paint(cell.text, cell.colour);
-    }
+    auto& row = rows.emplace_back(DayInPicture{label});
+    for (const auto start : cells) row.halfHours.push_back(cellAt(week, start));
   }
   const bool unknown = week.back().state == plan::State::Unknown;
-  return out + "\n  \u2588 up  \u00b7 asleep  \u25b2 peak  \u2591 excluded  ! invalid" +
-         (unknown ? "  ? unknown\n" : "\n");
+  return drawWeek(
+      "The coming week, in " + formatLocal(week.front().start, "%Z"), rows,
+      fmt::format("\u2588 up  \u00b7 asleep  \u25b2 peak  \u2591 excluded  ! invalid{}", unknown ? "  ? unknown" : ""),
+      terminal);
 }
 
 std::string describeAutoscaler(const operations::AutoscalerStatus& autoscaler) {
@@ -123,7 +122,7 @@ void printByWeek(const operations::Answer<operations::Explanation>& answer, cons
   std::vector<std::pair<std::string, std::vector<std::vector<Cell>>>> groups;
   const auto days = daysFrom(answer.at);
   for (const auto& unit : answer.items) {
-    const auto week = drawWeek(unit.week, days, terminal);
+    const auto week = drawComingWeek(unit.week, days, terminal);
     auto group = std::ranges::find(groups, week, [](const auto& one) -> const std::string& { return one.first; });
     if (group == groups.end()) group = groups.insert(group, {week, {}});
     group->second.push_back({{unit.key.describe()},
@@ -177,7 +176,7 @@ int runExplain(const Arguments& arguments) {
       if (&unit != &answer.items.front()) print("\n");
       if (!seesHpas.contains(unit.key.ns)) seesHpas[unit.key.ns] = !mayMissHpas(lookup, unit.key.ns);
       printText(unit, at, terminal, seesHpas[unit.key.ns]);
-      print(drawWeek(unit.week, days, terminal));
+      print(drawComingWeek(unit.week, days, terminal));
     }
   }
   if (!answer.overrides.empty()) print("\n");

@@ -3,32 +3,25 @@
 #include "commands/commands.hpp"
 #include "downscaler/operations/report_table.hpp"
 #include "downscaler/operations/unused.hpp"
-#include "input/activity.hpp"
 #include "input/inquiry.hpp"
+#include "input/past_use.hpp"
 #include "output/local_time.hpp"
 #include "output/report_text.hpp"
 
 namespace downscaler::cli {
 namespace {
 
-/// Asks only a Prometheus that was typed, since the daemon's is rarely in reach from here.
-std::set<Symbol> busyWithin(Seconds length, Instant now, const Arguments& arguments) {
-  net::SystemLoop loop;
-  const auto prometheus = prometheusOf(arguments, loop);
-  if (prometheus == nullptr) return {};
-  const auto step = std::clamp<Seconds>(length / 100, Seconds(1), std::chrono::minutes(5));
-  auto query = activityQueryOf(arguments, *prometheus);
-  query.expression = fmt::format("max_over_time(({}\n)[{}s:{}s])", query.expression, length.count(), step.count());
-  auto request = query.request();
-  request.path += "&time=" + formatTimestamp(now);
-  request.timeout = std::chrono::minutes(2);
+std::set<Symbol> busyIn(const operations::PastUse& past) {
+  std::set<Symbol> busy;
+  for (const auto& [ns, use] : past.byNamespace) {
+    if (std::ranges::count(use.steps, survey::Seen::Busy) > 0) busy.insert(ns);
+  }
+  return busy;
+}
 
-  std::optional<controller::ActivityQuery::Answer> answer;
-  const auto call =
-      prometheus->send(request, [&](const net::Response& reply) { answer = controller::ActivityQuery::read(reply); });
-  loop.runUntil([&] { return answer.has_value(); });
-  if (!answer->failure.empty()) throw std::runtime_error("the activity query fails: " + answer->failure);
-  return answer->busy;
+/// Under some queries a long weekend has no data.
+bool mayHideUse(const operations::PastUse::Gap& gap) {
+  return gap.isPartial || gap.end - gap.start > std::chrono::days(4);
 }
 
 }  // namespace
@@ -37,13 +30,14 @@ int reportUnused(const Arguments& arguments, Seconds length, std::string_view ou
   arguments.refuse({"html", "month", "group-by", "cpu-price", "memory-price", "price", "currency", "node-threshold"},
                    "--unused");
   const auto now = timeOf(arguments);
-  const auto busy = busyWithin(length, now, arguments);
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything);
+  const auto past = pastUseOf(arguments, now, length).value_or(operations::PastUse());
   inquiry.run([&](kube::Pipeline& steps) { operations::loadActivity(steps, inquiry.lookup()); });
   inquiry.wipeProgress();
   tell("Settings: " + inquiry.lookup().settings().origin);
-  const auto unused = operations::findUnused(inquiry.lookup(), now, length, busy);
+  auto unused = operations::findUnused(inquiry.lookup(), now, length, busyIn(past));
   if (unused.incomplete) tell("Not checked: some workloads or namespaces could not be read");
+  unused.incomplete = unused.incomplete || std::ranges::any_of(past.gaps, mayHideUse);
   if (!unused.knowsTraffic)
     tell("Not checked: requests by day; give --prometheus and --activity-query, here or to the daemon");
 

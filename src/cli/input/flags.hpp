@@ -38,6 +38,7 @@ inline constexpr unsigned prices = 1U << 26U;
 inline constexpr unsigned portal = 1U << 27U;
 inline constexpr unsigned answer = 1U << 28U;
 inline constexpr unsigned history = 1U << 29U;
+inline constexpr unsigned past = 1U << 30U;
 inline constexpr unsigned policy = schedule | filter;
 inline constexpr unsigned daemon = dryRun | writing | running | serving | readiness;
 }  // namespace group

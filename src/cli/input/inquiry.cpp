@@ -47,9 +47,10 @@ bool namesOnlyKindsOf(const operations::Selection& selection, const workload::Ki
 }  // namespace
 
 operations::Selection selectionOf(const Arguments& arguments, const std::string& defaultNamespace) {
-  operations::Selection selection{.targets = targetsOf(arguments.operands),
-                                  .selector = arguments.read("selector", Selector::parse),
-                                  .inheritsLabels = arguments.command->name == "report"};
+  operations::Selection selection{
+      .targets = targetsOf(arguments.operands),
+      .selector = arguments.read("selector", Selector::parse),
+      .inheritsLabels = arguments.command->name == "report" || arguments.command->name == "suggest"};
   const bool allNamespaces = selection.namesNamespaces() && selection.targets.front().name.empty();
   if (allNamespaces) selection.namespaceSelector.swap(selection.selector);
   auto& names = selection.namespaces;

@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "downscaler/net/url.hpp"
-#include "downscaler/support/json.hpp"
 #include "downscaler/support/text.hpp"
 
 namespace downscaler::controller {
@@ -28,8 +27,8 @@ std::string whyPartial(json::View root) {
 
 }  // namespace
 
-net::Request ActivityQuery::request() const {
-  auto path = "/api/v1/query?query=" + net::escape(expression);
+net::Request ActivityQuery::request(std::string_view endpoint) const {
+  auto path = fmt::format("/api/v1/{}?query={}", endpoint, net::escape(expression));
   if (!parameters.empty()) path += "&" + parameters;
   // With a store down, Thanos and VictoriaMetrics would otherwise answer with what the other stores have.
   for (const auto& [name, value] : {std::pair("partial_response", "false"), std::pair("deny_partial_response", "1")}) {
@@ -38,23 +37,32 @@ net::Request ActivityQuery::request() const {
   return {.path = std::move(path), .timeout = Seconds(30), .bodyLimit = largestAnswer};
 }
 
-ActivityQuery::Answer ActivityQuery::read(const net::Response& response) {
-  json::Parser parser;
+ActivityQuery::Series ActivityQuery::seriesIn(const net::Response& response, std::string_view resultType,
+                                              json::Parser& parser) {
   if (response.tooLarge || json::mostValuesIn(response.body) > mostAnswerValues) {
     return {.failure = fmt::format("the answer has more than the limit of {} MiB or {} values; put the query inside "
                                    "sum by (namespace) (...)",
-                                   largestAnswer / mebibyte, mostAnswerValues)};
+                                   largestAnswer / mebibyte, mostAnswerValues),
+            .isTooLarge = true};
   }
   const auto root = parser.tryParse(response.body);
-  if (const auto error = root["error"].text(); !error.empty())
-    return {.failure = fmt::format("Prometheus says {}", text::quote(error))};
+  if (const auto error = root["error"].text(); !error.empty()) {
+    return {.failure = fmt::format("Prometheus says {}", text::quote(error)),
+            .isTooLarge = error.find("too many samples") != std::string_view::npos};
+  }
   if (!response.ok()) return {.failure = response.describe()};
-  if (root["data"]["resultType"].text() != "vector")
+  if (root["data"]["resultType"].text() != resultType)
     return {.failure =
                 "the answer is not an instant vector; check the URL, and put a range inside rate() or increase()"};
+  const auto why = whyPartial(root);
+  return {.all = root["data"]["result"].items(), .failure = why, .isPartial = !why.empty()};
+}
 
-  const auto all = root["data"]["result"].items();
-  Answer answer{.failure = whyPartial(root)};
+ActivityQuery::Answer ActivityQuery::read(const net::Response& response) {
+  json::Parser parser;
+  const auto found = seriesIn(response, "vector", parser);
+  const auto& all = found.all;
+  Answer answer{.failure = found.failure};
   for (const auto series : all) {
     const auto ns = series["metric"]["namespace"].text();
     const auto sample = series["value"].items();
