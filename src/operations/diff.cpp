@@ -76,15 +76,19 @@ struct Value {
   bool showsInHours = false;
 };
 
-/// So that `60m` is no change from `1h`.
+/// So that `60m` is no change from `1h`. It is empty where it says what holds anyway.
 std::string plainly(const policy::Entry& entry) {
+  static const std::map<Key, std::string_view> otherDefaults{
+      {Key::GracePeriod, ""}, {Key::WakeOnDeploy, ""}, {Key::UpscaleExcluded, "true"}, {Key::WakeAfterTimeout, "10m"}};
   const bool isALength = entry.key == Key::GracePeriod || entry.key == Key::WakeAhead ||
                          entry.key == Key::WakeAfterTimeout || policy::heedsActivity(entry.key);
+  auto value = text::lower(entry.text);
   try {
-    return isALength ? formatDuration(parseDuration(entry.text)) : text::lower(entry.text);
-  } catch (const InputError&) {
-    return text::lower(entry.text);
+    if (isALength) value = parseDuration(value) > Seconds(0) ? formatDuration(parseDuration(value)) : "off";
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is a word, like auto.
   }
+  const auto other = otherDefaults.find(entry.key);
+  return (other != otherDefaults.end() ? value == other->second : value == "off" || value == "false") ? "" : value;
 }
 
 std::map<std::string, Value> settingsOf(const Choice& choice) {
@@ -105,7 +109,9 @@ std::map<std::string, Value> settingsOf(const Choice& choice) {
   return values;
 }
 
-void compareSettings(const Choice& before, const Choice& after, Change& change) {
+/// Returns whether the hours are written differently.
+bool compareSettings(const Choice& before, const Choice& after, Change& change) {
+  bool hasOtherHours = false;
   auto old = settingsOf(before);
   auto next = settingsOf(after);
   for (const auto& entry : old) next.try_emplace(entry.first);
@@ -115,20 +121,29 @@ void compareSettings(const Choice& before, const Choice& after, Change& change) 
     if (earlier.isTeams && !value.isTeams) change.overruled.push_back(name);
     // The quiet period comes and goes with the overtime.
     const bool isImplied = name == "quiet-period" && (earlier.text.empty() || value.text.empty());
-    if (!value.showsInHours && !earlier.showsInHours && !isImplied)
-      change.settings.push_back({name, earlier.text, value.text});
+    const bool showsInHours = value.showsInHours || earlier.showsInHours;
+    hasOtherHours = hasOtherHours || showsInHours;
+    if (!showsInHours && !isImplied) change.settings.push_back({name, earlier.text, value.text});
   }
+  return hasOtherHours;
 }
 
 bool isExcluded(const Future& future) {
   return future.week.size() == 1 && future.week.front().state == plan::State::Excluded && future.year->empty();
 }
 
-std::optional<Change> compare(const workload::ObjectKey& key, const Future& before, const Future& after) {
+std::optional<Change> compare(const workload::ObjectKey& key, const Future& before, const Future& after,
+                              plan::ScheduledSleeps& laterYears) {
   Change change{.firstDifference = firstDifference(before.week, after.week)};
   if (!change.firstDifference) change.firstDifference = firstDifference(*before.year, *after.year);
-  if (before.choice && after.choice && !(isExcluded(before) && isExcluded(after)))
-    compareSettings(*before.choice, *after.choice, change);
+  const bool hasOtherHours = before.choice && after.choice && !(isExcluded(before) && isExcluded(after)) &&
+                             compareSettings(*before.choice, *after.choice, change);
+  if (hasOtherHours && !change.firstDifference) {
+    const auto later = [&](const Choice& choice) -> const auto& {
+      return choice.settings->planner.scheduledSleep(choice.unit, laterYears);
+    };
+    change.firstDifference = firstDifference(later(*before.choice), later(*after.choice));
+  }
   if (!change.firstDifference && change.settings.empty()) return std::nullopt;
 
   const auto time = change.firstDifference.value_or(before.week.front().start);
@@ -138,7 +153,8 @@ std::optional<Change> compare(const workload::ObjectKey& key, const Future& befo
     auto reason = text::replaceAll(entry.reason, fmt::format("from {} {}", key.kind(), key.name), "from the workload");
     if (!key.ns.empty()) reason = text::replaceAll(reason, "from namespace " + key.ns.str(), "from its namespace");
     return Change::Side{hoursAsleepIn(future.week), schedule::hoursIn(*future.year), entry.state,
-                        change.firstDifference && looksTheSame(old, next) ? entry.replicas : std::nullopt, reason};
+                        looksTheSame(old, next) && old.replicas != next.replicas ? entry.replicas : std::nullopt,
+                        reason};
   };
   change.before = sideOf(before, old);
   change.after = sideOf(after, next);
@@ -154,6 +170,7 @@ bool Change::hardlyWakesAnyMore() const {
 
 Diff diff(const Lookup& before, const Lookup& after, Instant at) {
   plan::ScheduledSleeps year{.within = {at, at + aYear}};
+  plan::ScheduledSleeps laterYears{.within = {at + aYear, schedule::zoneHorizon}};
   auto old = futuresOf(before, year);
   auto next = futuresOf(after, year);
   const schedule::Times never;
@@ -169,7 +186,7 @@ Diff diff(const Lookup& before, const Lookup& after, Instant at) {
   std::map<Change, decltype(Diff::Group::workloads)> groups;
   for (const auto& [key, future] : next) {
     compared.insert(key.ns);
-    auto change = compare(key, old.try_emplace(key, leftOut).first->second, future);
+    auto change = compare(key, old.try_emplace(key, leftOut).first->second, future, laterYears);
     if (!change) continue;
     changed.insert(key.ns);
     groups[std::move(*change)][key.ns].push_back(key);

@@ -19,6 +19,7 @@ struct Hours {
   const Times* asleep = nullptr;
   Choice example;
   double cores = 0;
+  bool areAnnotated = false;  ///< Anywhere in the namespace.
 };
 
 bool isExcluded(const Choice& choice, Instant now) {
@@ -26,14 +27,26 @@ bool isExcluded(const Choice& choice, Instant now) {
   return !decision.relevant || decision.state == plan::State::Excluded;
 }
 
+std::array<const policy::Spans*, 4> hoursOf(const policy::Policy& policy) {
+  return {&policy.uptime, &policy.downtime, &policy.upscalePeriod, &policy.downscalePeriod};
+}
+
+bool hasAnnotatedHours(const policy::Policy& policy) {
+  return policy.firstInvalid() != nullptr || std::ranges::any_of(hoursOf(policy), [](const auto* spans) {
+           return spans->source.level < policy::Level::Rule;
+         });
+}
+
 std::optional<Hours> hoursIn(const Lookup& lookup, const Symbol& ns, Instant now, plan::ScheduledSleeps& sleeps) {
   std::vector<std::pair<Hours, std::size_t>> candidates;
   double cores = 0;
+  bool areAnnotated = false;
   for (const auto& choice : lookup.choices(ns)) {
     const auto& [unit, settings] = choice;
     const auto& asleep = settings->planner.scheduledSleep(unit, sleeps);
     if (asleep.empty() && isExcluded(choice, now)) continue;
     cores += unit.podRequests().cores * static_cast<double>(plan::daytimeReplicas(unit).value_or(0));
+    areAnnotated = areAnnotated || hasAnnotatedHours(*settings->planner.policyOf(unit));
     auto same = std::ranges::find_if(candidates, [&](const auto& one) { return *one.first.asleep == asleep; });
     if (same == candidates.end()) same = candidates.insert(same, {{&asleep, choice}, 0});
     ++same->second;
@@ -43,6 +56,7 @@ std::optional<Hours> hoursIn(const Lookup& lookup, const Symbol& ns, Instant now
                  return std::pair(one.second, !one.first.asleep->empty());
                }).first;
   hours.cores = cores;
+  hours.areAnnotated = areAnnotated;
   return hours;
 }
 
@@ -64,16 +78,30 @@ Times without(const Times& times, const Times& others) {
   return schedule::overlapOf(times, rest);
 }
 
-void takeSettings(const Choice& choice, Suggestion& suggestion) {
-  const auto policy = choice.settings->planner.policyOf(choice.unit);
-  auto zone = choice.settings->config().spanDefaults.zone;
-  for (const auto* spans : {&policy->downscalePeriod, &policy->upscalePeriod, &policy->downtime, &policy->uptime}) {
-    const auto& schedule = *spans->schedule;
-    if (!schedule.weekly.empty()) zone = schedule.weekly.front().zone;
-    if (spans->source.level < policy::Level::Rule) suggestion.hasOwnHours = true;
+/// A downtime may be in any zone, as for a backup, so only an uptime's goes before the default.
+std::optional<schedule::Zone> zoneOf(const policy::Policy& policy, const policy::Config& config) {
+  for (const auto* spans : hoursOf(policy)) {
+    if (!spans->schedule->weekly.empty()) return spans->schedule->weekly.front().zone;
+    if (config.spanDefaults.zone) return config.spanDefaults.zone;
   }
-  suggestion.zone = zone.value_or(schedule::Zone());
-  suggestion.lacksZone = !zone;
+  return std::nullopt;
+}
+
+std::string describeHours(const policy::Policy& policy) {
+  if (const auto* problem = policy.firstInvalid()) return "none, since " + problem->message;
+  std::vector<std::string> parts;
+  for (const auto* spans : hoursOf(policy)) {
+    if (spans->source.level != policy::Level::Default) parts.push_back(spans->describe());
+  }
+  return parts.empty() ? "none" : text::join(parts, "; ");
+}
+
+/// The holidays stay as they are.
+Times sleepUnder(const std::string& uptime, const policy::Policy& policy, schedule::AbsoluteSpan within) {
+  return schedule::timesWhere(within, [&policy, spans = schedule::parse(uptime)](schedule::Moment& moment) {
+    return !moment.in(spans) ||
+           (policy.holidays != nullptr && policy.holidays->at(moment, policy.holidayZone) != nullptr);
+  });
 }
 
 Node spanAsJson(const schedule::AbsoluteSpan& span) {
@@ -92,7 +120,7 @@ Node toJson(const Suggestion& one) {
       {{"namespace", one.ns.view()},
        {"timeZone", one.zone.name()},
        {"hoursOfUse", one.hoursOfUse},
-       {"present", withTrial(Node::object(), one.present)},
+       {"present", withTrial(Node::object({{"hours", one.presentHours}}), one.present)},
        {"suggested", uptime.empty() ? Node() : withTrial(Node::object({{"uptime", uptime}}), one.suggested)}});
   if (uptime.empty()) node.set("why", why);
   return node.set("unobserved", Node::object({{"asleep", Node::arrayOf(one.slept, spanAsJson)},
@@ -109,8 +137,15 @@ std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed,
   for (const auto& ns : proposed.namespaces()) {
     const auto hours = ns.empty() ? std::nullopt : hoursIn(proposed, ns, now, sleeps);
     if (!hours) continue;
-    auto& one = suggestions.emplace_back(Suggestion{.ns = ns, .cores = hours->cores});
-    takeSettings(hours->example, one);
+    const auto& [unit, settings] = hours->example;
+    const auto policy = settings->planner.policyOf(unit);
+    const auto zone = zoneOf(*policy, settings->config());
+    auto& one = suggestions.emplace_back(Suggestion{.ns = ns,
+                                                    .zone = zone.value_or(schedule::Zone()),
+                                                    .lacksZone = !zone,
+                                                    .hasOwnHours = hours->areAnnotated,
+                                                    .presentHours = describeHours(*policy),
+                                                    .cores = hours->cores});
 
     const auto found = past.byNamespace.find(ns);
     const auto& use = found != past.byNamespace.end() ? found->second : unknown;
@@ -123,11 +158,8 @@ std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed,
     one.present = trialOf(*hours->asleep, busy, now);
     if (&use != &unknown) one.week = survey::weekOf(use, one.zone, slept);
     one.usual = survey::usualHoursOf(one.week, one.zone);
-    if (one.usual.uptime.empty()) continue;
-    const auto isAsleep = [uptime = schedule::parse(one.usual.uptime)](schedule::Moment& moment) {
-      return !moment.in(uptime);
-    };
-    one.suggested = trialOf(schedule::timesWhere(sleeps.within, isAsleep), busy, now);
+    if (!one.usual.uptime.empty())
+      one.suggested = trialOf(sleepUnder(one.usual.uptime, *policy, sleeps.within), busy, now);
   }
   return suggestions;
 }
@@ -149,7 +181,8 @@ std::string toPolicy(const std::vector<Suggestion>& suggestions) {
       continue;
     }
     if (one.hasOwnHours)
-      remarks += fmt::format("# The annotations in {} win over its rule, until you remove them.\n", name);
+      remarks +=
+          fmt::format("# Annotations in {} set hours too, or are invalid. Its rule does not replace them.\n", name);
     // In quotes, since YAML takes a name like `no` or `1e3` for something else.
     byUptime[one.usual.uptime].push_back(Node(one.ns.view()).dump());
   }

@@ -40,7 +40,9 @@ std::optional<OptOut> chiefKeeperOf(const Assessment& assessment) {
     keptUp += length;
     if (length > longest.first) longest = {length, stretch->start};
   }
-  if (keptUp <= asleep || runsAtNight(assessment)) return std::nullopt;
+  // With no hours of its own, it is meant to be up for others.
+  const bool onlyFollows = assessment.policy->uptime.schedule->isNever() && asleep > Seconds(0);
+  if (keptUp <= asleep || onlyFollows || runsAtNight(assessment)) return std::nullopt;
   schedule::Moment moment(longest.second);
   const auto hold = *desiredAt(assessment, moment).hold();
   const auto* fix = hold.object.kind() == "CronJob"

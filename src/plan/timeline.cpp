@@ -97,7 +97,7 @@ const schedule::Times& Planner::scheduledSleep(const workload::Unit& unit, Sched
   const auto assessment = indexOf(*unit.inventory).assess(unit, sleeps.within.start);
   auto print = printOf(assessment);
   boost::hash_combine(print, this);
-  const auto [place, isNew] = sleeps.known.try_emplace(print);
+  const auto [place, isNew] = sleeps.byHours.try_emplace(print);
   const auto isAsleep = [&](schedule::Moment& moment) {
     const auto isManaged = [](const ObjectAccess& object) { return object.allows(Access::Manage); };
     return accessAt(assessment, moment).anyObject(isManaged) && !moment.in(*assessment.policy->forceUptime.schedule) &&
@@ -105,7 +105,18 @@ const schedule::Times& Planner::scheduledSleep(const workload::Unit& unit, Sched
   };
   if (isNew && assessment.relevant && assessment.invalid.empty())
     place->second = schedule::timesWhere(sleeps.within, isAsleep);
-  return place->second;
+
+  const auto* node = assessment.index->nodeOf(unit.key);
+  if (node == nullptr || node->dependents.empty()) return place->second;
+  const auto [shared, isFirst] = sleeps.ofDependencies.try_emplace(node, place->second);
+  for (const auto& edge : isFirst ? std::span(node->dependents) : std::span<const Graph::Edge>()) {
+    const auto dependent = unit.inventory->unit(*edge.node->key);
+    if (dependent.workload == nullptr || dependent.workload->cron || edge.node->isInCycleWith(*node)) continue;
+    const auto& its = scheduledSleep(dependent, sleeps);
+    // One that is excluded holds nothing by its namespace's annotation.
+    if (!its.empty() || !edge.isInherited) shared->second = schedule::overlapOf(shared->second, its);
+  }
+  return shared->second;
 }
 
 std::vector<TimelineEntry> Planner::timeline(const workload::Unit& unit, Instant from, Instant until,

@@ -157,7 +157,13 @@ class Reader {
     map.forEachMember([&](std::string_view written, View value) {
       const auto place = fmt::format("{}/{}", path, written);
       std::optional<Key> key;
-      attempt(place, [&] { key = keyNamed(written); }, Code::UnknownKey);
+      const auto findKey = [&] {
+        if (!value.exists() && written.find(' ') != std::string_view::npos)
+          throw InputError(text::quote(written) + " is not a setting",
+                           "within { }, put a value that has a comma in quotes");
+        key = keyNamed(written);
+      };
+      attempt(place, findKey, Code::UnknownKey);
       if (!key) return;
       attempt(place, [&] {
         const Tag tag{Symbol(annotationOf(*key)), Symbol(textOf(value))};

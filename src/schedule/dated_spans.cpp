@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "downscaler/schedule/holidays.hpp"
@@ -16,6 +17,7 @@ using text::Scanner;
 
 constexpr unsigned lastOfTheMonth = 0;
 constexpr unsigned fifth = 5;
+constexpr std::string_view yearlyExample = "12-24 13:00-24:00 Europe/Berlin";
 
 struct Ordinal {
   std::string_view word;
@@ -34,7 +36,16 @@ constexpr auto ordinals = std::to_array<Ordinal>({{"first", 1},
                                                   {"5th", fifth},
                                                   {"last", lastOfTheMonth}});
 
-Seconds scanStart(Scanner& scanner) {
+const Ordinal* takeOrdinal(Scanner& scanner) {
+  const auto* found = std::ranges::find_if(ordinals, [&](const Ordinal& one) { return scanner.take(one.word); });
+  return found != ordinals.end() ? found : nullptr;
+}
+
+Seconds scanStart(Scanner& scanner, std::string_view example) {
+  if (auto ahead = scanner; ahead.skipSpace().digits().empty()) {
+    throw InputError("expected a 24-hour time HH:MM after the day",
+                     fmt::format("write it like \"{}\", with 00:00-24:00 for the whole day", example));
+  }
   const auto start = scanClock(scanner);
   if (!scanner.skipSpace().take("-")) expected("a dash and the end time", scanner);
   return start;
@@ -60,7 +71,11 @@ DatedSpan parseMonthly(const Ordinal& ordinal, Scanner scanner, const Defaults& 
         fmt::format("write a span for each day, or one across days like \"{} {} 00:00-{} 24:00 UTC\"", ordinal.word,
                     shortName(days->first), shortName(days->last)));
   }
-  const auto start = scanStart(scanner);
+  const auto start = scanStart(scanner, "last Sat 08:00-20:00 Europe/Berlin");
+  if (auto ahead = scanner; takeOrdinal(ahead.skipSpace()) != nullptr) {
+    throw InputError("only the day on which a span starts is counted in the month",
+                     "name the day on which it ends alone, like \"first Fri 18:00-Mon 08:00 UTC\"");
+  }
   const auto endDay = scanDay(scanner);
   auto end = endDay ? ((*endDay - days->first) * oneDay) + scanClock(scanner) : scanEndOnThatDay(scanner, start);
   if (end < start && !endDay)
@@ -76,6 +91,12 @@ DatedSpan parseMonthly(const Ordinal& ordinal, Scanner scanner, const Defaults& 
 std::optional<DatedSpan> parseYearly(Scanner scanner, const Defaults& defaults) {
   const auto whole = scanner.rest();
   const auto month = scanner.number(1, 2);
+  // A time like 8.00-18.00 is no date.
+  if (auto ahead = scanner;
+      month && !ahead.takeAnyOf("./").empty() && ahead.number(1, 2) && !ahead.skipSpace().rest().starts_with('-')) {
+    throw InputError("it is not clear which of its numbers is the month",
+                     fmt::format("write month-day, like \"{}\"", yearlyExample));
+  }
   const auto day = month && scanner.take("-") ? scanner.number(1, 2) : std::nullopt;
   const auto written = whole.substr(0, whole.size() - scanner.rest().size());
   if (auto ahead = scanner; !day || (written.size() < 5 && ahead.skipSpace().digits().empty())) return std::nullopt;
@@ -84,10 +105,11 @@ std::optional<DatedSpan> parseYearly(Scanner scanner, const Defaults& defaults) 
                      fmt::format("write {:02}-{:02} for that month and day, or days like Mon-Fri", *month, *day));
   }
   if (scanner.rest().starts_with('-') || scanner.rest().starts_with(':')) return std::nullopt;
+  if (scanner.rest().starts_with("..")) throw InputError("a span has one date", "for a range of days, use holidays");
   const auto date = chrono::month(static_cast<unsigned>(*month)) / *day;
   if (!date.ok()) throw InputError(fmt::format("no year has a day {}", written), "write the month first, like 12-24");
 
-  const auto start = scanStart(scanner);
+  const auto start = scanStart(scanner, yearlyExample);
   constexpr std::string_view oneForEachDay =
       "write a span for each day, like \"12-31 20:00-24:00 UTC, 01-01 00:00-06:00 UTC\"";
   if (dateComesNext(scanner))
@@ -111,17 +133,15 @@ bool hoursComeNext(Scanner scanner) {
 }  // namespace
 
 std::optional<DatedSpan> parseDated(Scanner scanner, const Defaults& defaults) {
-  for (const auto& ordinal : ordinals) {
-    if (scanner.take(ordinal.word)) return parseMonthly(ordinal, scanner, defaults);
-  }
-  return parseYearly(scanner, defaults);
+  const auto* ordinal = takeOrdinal(scanner);
+  return ordinal != nullptr ? parseMonthly(*ordinal, scanner, defaults) : parseYearly(scanner, defaults);
 }
 
 std::optional<AbsoluteSpan> parseOneDate(Scanner scanner, const Defaults& defaults) {
   if (auto ahead = scanner; !ahead.number(4, 4) || !ahead.take("-")) return std::nullopt;
   const chrono::sys_days day = scanDate(scanner);
   if (!hoursComeNext(scanner)) return std::nullopt;
-  const auto start = scanStart(scanner);
+  const auto start = scanStart(scanner, "2027-01-05 13:00-24:00 Europe/Berlin");
   const bool namesLastDay = dateComesNext(scanner);
   const chrono::sys_days lastDay = namesLastDay ? chrono::sys_days(scanDate(scanner.skipSpace())) : day;
   const auto end = namesLastDay ? scanClock(scanner) : scanEndOnThatDay(scanner, start);
@@ -132,7 +152,10 @@ std::optional<AbsoluteSpan> parseOneDate(Scanner scanner, const Defaults& defaul
   }
   if (lastDay >= zoneHorizon) throw InputError("the time zone files end with 2037", "choose an earlier date");
   const auto zone = zoneOf(scanner, defaults);
-  return AbsoluteSpan{zone.instantAt(day + start), zone.instantAt(lastDay + end)};
+  const AbsoluteSpan span{zone.instantAt(day + start), zone.instantAt(lastDay + end)};
+  if (span.start == span.end && day + start < lastDay + end)
+    throw InputError("the clocks go forward on that date, and skip all of those hours", "choose others");
+  return span;
 }
 
 }  // namespace downscaler::schedule

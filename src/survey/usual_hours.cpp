@@ -115,16 +115,38 @@ std::size_t quietestTimeOfDay(const WeekOfUse& week) {
   return static_cast<std::size_t>(std::ranges::min_element(useAround) - useAround.begin());
 }
 
+/// Runs of days that differ in one span may still share another, such as a job's in each night.
+void joinNeighbouringDays(std::vector<Span>& spans) {
+  for (auto span = spans.begin(); span != spans.end();) {
+    const auto earlier = std::ranges::find_if(spans, [&](const Span& other) {
+      return &other != &*span && (other.start + (other.days * aDay)) % aWeek == span->start &&
+             other.end - other.start == span->end - span->start;
+    });
+    if (earlier == spans.end()) {
+      ++span;
+      continue;
+    }
+    earlier->days += span->days;
+    span = spans.erase(span);
+  }
+  for (auto& [start, end, days] : spans) {
+    const auto daysBefore = days == 7 ? start - (start % aDay) : 0;
+    start -= daysBefore;
+    end -= daysBefore;
+  }
+}
+
 /// An overnight span would cover both ends of its first day, so one that passes midnight is written as two.
 std::string describe(const std::vector<Span>& spans, const schedule::Zone& zone) {
   std::vector<Span> withinDays;
   for (auto [start, end, days] : spans) {
     for (auto until = start; until < end; start = until) {
       until = std::min(end, ((start / aDay) + 1) * aDay);
-      const auto first = start % (days == 7 ? aDay : aWeek);
+      const auto first = start % aWeek;
       withinDays.push_back({first, first + until - start, days});
     }
   }
+  joinNeighbouringDays(withinDays);
   std::ranges::sort(withinDays, {}, &Span::start);
   std::vector<std::string> parts;
   for (const auto& [start, end, days] : withinDays) {
@@ -145,8 +167,11 @@ std::string whyTooLittleIsKnown(const WeekOfUse& week) {
   };
   if (seenFewerThan(1) == aWeek) return "the query has no data for it";
   if (seenFewerThan(1) == 0 && seenFewerThan(2) <= mostSeenOnce) return "";
-  return fmt::format("the data is too short, since {:g} hours of the week were not seen in at least two weeks",
-                     static_cast<double>(seenFewerThan(2)) / 2);
+  const bool lacksTheSameHours = seenFewerThan(1) > 0 && seenFewerThan(3) < std::ptrdiff_t{aWeek};
+  return fmt::format(
+      "the data is too short, since {:g} hours of the week were not seen in at least two weeks{}",
+      static_cast<double>(seenFewerThan(2)) / 2,
+      lacksTheSameHours ? "; if its series exists only during use, let the query give 0 in between" : "");
 }
 
 std::string whyTheyDoNotFit(const std::vector<Span>& spans, const WeekOfUse& week) {

@@ -71,3 +71,5 @@ def test_the_recipe_for_several_time_zones_keeps_the_database_up_for_each(tmp_pa
         done = run("plan", "-f", "-", "--policy", tmp_path / "policy.yaml", "--include-resources=deployments,statefulsets", "-o", "json",
                    f"--at=2027-01-13T{hour}:00:00Z", stdin=json.dumps(as_list(*objects)))
         assert [item["namespace"] for item in json.loads(done.stdout)["items"] if item["state"] == "up"] == up
+    assert "opt-out" not in run("doctor", "-f", "-", "--policy", tmp_path / "policy.yaml", "--include-resources=deployments,statefulsets",
+                                stdin=json.dumps(as_list(*objects))).stdout

@@ -125,10 +125,30 @@ def test_diff_groups_what_changes_alike_and_begins_with_those_who_lose_their_hou
     (hours("env=dev", holidays="01-18..12-31"), "! It would sleep through nearly all of the coming year."),
     (hours("env=dev", holidays="12-24"), "Hours asleep: 118 -> 118 in the coming week, 6160 -> 6170 in the year. First on Fri 24 Dec 2027"),
     (hours("env=dev", OFFICE + ", last Sat 08:00-20:00 UTC"), "First on Sat 30 Jan 08:00 UTC"),
+    (hours("env=dev", downtime="2029-02-01 13:00-24:00 UTC"), "First on Thu 01 Feb 2029 13:00 UTC"),
+    (hours("env=dev", **{"wake-on-deploy": "off"}), "Settings: wake-on-deploy unset -> off"),
     (hours("env=dev") | {"maxOptOut": "3d"}, "Settings: maxOptOut unset -> 3d"),
     (hours("env=dev", **{"wake-on-request": "60m", "wake-ahead": "auto"}), "Settings: wake-ahead unset -> auto; wake-on-request unset -> 1h")])
 def test_diff_sees_what_the_coming_week_does_not_show(policy, rule, expected):
     assert expected in on(CLUSTER, "plan", policy({"rules": [rule]}), "--diff", "--exit-code", code=1).stdout
+
+
+def test_diff_takes_other_words_for_the_same_for_no_change(policy):
+    rule = hours("env=dev", "Mon-Thu 08:00-18:00 UTC, Fri 08:00-18:00 Etc/UTC", overtime="off", **{"wake-ahead": "0s"})
+    assert on(CLUSTER, "plan", policy({"rules": [rule]}), "--diff", "--exit-code").stdout == ""
+
+
+def test_diff_lets_a_shared_database_follow_its_users_all_year(policy):
+    def rules(uptime):
+        return {"rules": [hours("env=dev", uptime, **{"wake-after": "b/deployment/web"}), hours("env=test", "never")]}
+
+    changes = json.loads(on(TEAMS + daemon(rules(OFFICE)), "plan", policy(rules(OFFICE + ", 12-25 08:00-18:00 UTC")), "--diff", "-o",
+                            "json").stdout)["changes"]
+    assert {one["namespace"]: one["after"]["hoursAsleepInAYear"] for one in changes} == {"a": 6150, "b": 6150}
+
+
+def test_a_comma_within_braces_is_explained(policy):
+    assert "in quotes" in run("lint", policy(b"rules: [{name: a, set: {uptime: Mon 08:00-09:00 UTC, last Sat 08:00-09:00 UTC}}]")).stdout
 
 
 def test_lint_refuses_holidays_that_fill_the_year_wherever_they_are_written(policy):

@@ -87,7 +87,7 @@ def test_hours_follow_each_teams_clock_and_ignore_one_visit(prometheus):
     found = items(prometheus)
     assert found["shop"]["suggested"] == {"uptime": OFFICE, "hoursAsleepPerWeek": 118, "cpuCoreHoursFreedPerWeek": 236, "missedHours": 1.5,
                                           "missed": [{"from": "2026-03-21T09:00:00Z", "until": "2026-03-21T10:30:00Z"}]}
-    assert found["shop"]["present"] == {"hoursAsleepPerWeek": 0, "cpuCoreHoursFreedPerWeek": 0, "missedHours": 0, "missed": []}
+    assert found["shop"]["present"] == {"hours": "none", "hoursAsleepPerWeek": 0, "cpuCoreHoursFreedPerWeek": 0, "missedHours": 0, "missed": []}
     assert found["shop"]["hoursOfUse"] == 20 * 10 - 15 + 1.5
     assert found["york"]["suggested"]["uptime"] == "Mon-Fri 09:00-17:30 America/New_York"
     assert (found["york"]["present"]["missedHours"], found["york"]["suggested"]["missedHours"]) == (19, 0)
@@ -110,7 +110,7 @@ def test_proposed_hours_are_tried_and_only_installed_ones_hide_use(prometheus):
 def test_the_text_draws_the_week(prometheus):
     done = suggest(prometheus, "-n", "shop")
     assert "  Mon " + "·" * 16 + "█" * 20 + "·" * 12 in done.stdout and "  Sat " + "·" * 20 + "░" * 3 + "·" * 25 in done.stdout
-    assert f"With the suggested uptime, {OFFICE}:" in done.stdout and "Sat 21 Mar 10:00 CET, for 1h30m" in done.stdout
+    assert f"Suggested uptime: {OFFICE}" in done.stdout and "Sat 21 Mar 10:00 CET, for 1h30m" in done.stdout
     assert "  Sun " + "z" * 48 in suggest(prometheus, "namespace/sleeper").stdout
     assert [line.split()[0] for line in suggest(prometheus, "-l", "team=web").stdout.splitlines()[-3:]] == ["NAMESPACE", "no", "shop"]
 
@@ -118,11 +118,12 @@ def test_the_text_draws_the_week(prometheus):
 def test_the_policy_is_ready_to_use(prometheus, tmp_path):
     text = suggest(prometheus, "-o", "policy").stdout
     assert yaml.safe_load(text)["rules"][0] == {"name": "hours-1", "namespaces": ["no", "shop", "sleeper"], "set": {"uptime": OFFICE}}
-    assert "# No rule for probed" in text and "annotations in york win" in text
+    assert "# No rule for probed" in text and "Annotations in york set hours too" in text
     (tmp_path / "policy.yaml").write_text(text)
     assert run("lint", "--policy", tmp_path / "policy.yaml").stderr.endswith("0 errors, 0 warnings\n")
-    tried = items(prometheus, "--policy", tmp_path / "policy.yaml")["shop"]
-    assert tried["present"].items() <= tried["suggested"].items()
+    tried = items(prometheus, "--policy", tmp_path / "policy.yaml", "--holidays=04-03")["shop"]
+    assert tried["present"].pop("hours") == f"uptime {OFFICE}, from rule hours-1"
+    assert tried["present"].items() <= tried["suggested"].items() and tried["present"]["missedHours"] == 11.5
 
 
 def test_a_gap_and_a_short_retention_are_named(prometheus):
@@ -171,7 +172,8 @@ def test_progress_shows_on_a_terminal(relay, tmp_path):
     ([], "sum(visits)", 1, "no series has the label namespace"), ([], "absent_metric", 1, "returns nothing"),
     ([], "visits{", 1, "Prometheus says"), ([], "", 2, "--activity-query"), (["--since=28"], "visits", 2, "less than a day"),
     (["--since=900d"], "visits", 2, "at most 400 days"), (["deploy/web"], "visits", 2, "whole namespaces"),
-    (["-n", "nowhere"], "visits", 1, "found no workload")])
+    (["-n", "nowhere"], "visits", 1, "found no workload"),
+    (["-n", "shop", "--exclude-namespaces=shop"], "visits", 1, "is excluded")])
 def test_mistakes_are_named(prometheus, arguments, query, code, cause):
     assert cause in suggest(prometheus, *arguments, query=query, code=code).stderr
 

@@ -25,10 +25,10 @@ std::string suggestionFor(const Use& use, const schedule::Times& asleep = {}) {
 }
 
 TEST(UsualHours, AreThoseThatAPersonWouldWrite) {
-  for (const auto* hours :
-       {"Mon-Fri 08:30-17:00", "Sun-Thu 07:00-15:30", "Mon-Fri 00:00-24:00", "Mon-Sun 06:00-22:00",
-        "Mon-Thu 08:00-18:00, Fri 08:00-13:00", "Mon-Fri 08:00-18:00, Sat 10:00-12:00",
-        "Mon-Fri 22:00-24:00, Tue-Sat 00:00-06:00", "Mon-Fri 02:00-03:00, Mon-Fri 09:00-17:00", "Wed 14:00-16:00"})
+  for (const auto* hours : {"Mon-Fri 08:30-17:00", "Sun-Thu 07:00-15:30", "Mon-Fri 00:00-24:00", "Mon-Sun 06:00-22:00",
+                            "Mon-Thu 08:00-18:00, Fri 08:00-13:00", "Mon-Fri 08:00-18:00, Sat 10:00-12:00",
+                            "Mon-Fri 22:00-24:00, Tue-Sat 00:00-06:00", "Mon-Fri 02:00-03:00, Mon-Fri 09:00-17:00",
+                            "Mon-Sun 01:30-02:00, Mon-Fri 09:00-17:00", "Wed 14:00-16:00"})
     EXPECT_EQ(suggestionFor(useDuring(hours)), hours);
   EXPECT_EQ(suggestionFor(useDuring("Mon-Fri 08:00-12:00, Mon-Fri 13:30-18:00")), "Mon-Fri 08:00-18:00");
 }

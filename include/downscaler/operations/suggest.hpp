@@ -15,7 +15,8 @@ struct Suggestion {
   Symbol ns;
   schedule::Zone zone;
   bool lacksZone = false;    ///< Nothing names one, so it is UTC.
-  bool hasOwnHours = false;  ///< An annotation sets them, and would win over a rule.
+  bool hasOwnHours = false;  ///< On any workload, by an annotation that a rule would not replace.
+  std::string presentHours;  ///< In words, with their source.
   double cores = 0;          ///< By day, of what may sleep.
   survey::WeekOfUse week;
   double hoursOfUse = 0;

@@ -63,10 +63,11 @@ struct PrintOfFuture {
   std::size_t ofSurroundings = 0;  ///< Its neighbours, and what cannot be read. 0 if neither counts.
 };
 
-/// When units sleep by their hours alone, within a span of time. Units with the same hours share an answer.
+/// When units sleep by their hours and their dependents', within a span of time. Those with the same share an answer.
 struct ScheduledSleeps {
   schedule::AbsoluteSpan within;
-  std::map<std::size_t, schedule::Times> known;
+  std::map<std::size_t, schedule::Times> byHours;
+  std::map<const void*, schedule::Times> ofDependencies;  ///< By their place in a graph.
 };
 
 /// Decides what becomes of a unit. It does no I/O and is told the time.

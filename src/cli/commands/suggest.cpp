@@ -42,7 +42,7 @@ std::string drawUse(const Suggestion& one, const Terminal& terminal) {
 }
 
 std::string hoursInWords(double hours) {
-  return fmt::format("{:g} hour{}", operations::rounded(hours), hours == 1 ? "" : "s");
+  return fmt::format("{:g} hour{}", operations::rounded(hours, 100), hours == 1 ? "" : "s");
 }
 
 void printTrial(const operations::Trial& trial, const Suggestion& one, Instant now) {
@@ -75,15 +75,16 @@ void printSuggestion(const Suggestion& one, const operations::PastUse& past, boo
   }
   if (!one.withoutData.empty())
     print(fmt::format("  There is no data for {}.\n", hoursInWords(schedule::hoursIn(one.withoutData))));
-  print(isProposal ? "\nWith the proposed hours:\n" : "\nWith its present hours:\n");
+  print(fmt::format("\n{}: {}\n", isProposal ? "Hours under the proposal" : "Present hours",
+                    text::printable(one.presentHours)));
   printTrial(one.present, one, now);
   if (one.usual.uptime.empty()) return print(fmt::format("No suggestion: {}.\n", one.usual.why));
-  print(fmt::format("With the suggested uptime, {}:\n", terminal.paint(one.usual.uptime, Colour::Bold)));
+  print(fmt::format("Suggested uptime: {}\n", terminal.paint(one.usual.uptime, Colour::Bold)));
   printTrial(one.suggested, one, now);
 }
 
 void printOverview(const std::vector<Suggestion>& suggestions, const Terminal& terminal) {
-  const auto hours = [](double amount) { return Cell{fmt::format("{:g}", operations::rounded(amount))}; };
+  const auto hours = [](double amount) { return Cell{fmt::format("{:g}", operations::rounded(amount, 100))}; };
   std::vector<std::vector<Cell>> rows;
   rows.reserve(suggestions.size());
   for (const auto& one : suggestions) {
@@ -137,8 +138,11 @@ int runSuggest(const Arguments& arguments) {
 
   const auto past = pastUseOf(arguments, now, length).value();
   const auto suggestions = operations::suggest(proposed, installed ? *installed : proposed, past);
-  if (suggestions.empty())
-    throw std::runtime_error("found no workload that may sleep there; name a namespace with -n, or all with -A");
+  if (suggestions.empty()) {
+    throw std::runtime_error(proposed.choices().empty()
+                                 ? "found no workload there; check the namespace's name, or look at all with -A"
+                                 : "every workload there is excluded; `downscaler status` says why");
+  }
   if (std::ranges::any_of(suggestions, &Suggestion::lacksZone))
     tell("Hours are in UTC where no schedule names a zone. Give --default-timezone, so that they follow your clocks.");
   if (output == "json") print(operations::toJsonText(suggestions, past) + "\n");

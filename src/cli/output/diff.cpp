@@ -33,10 +33,14 @@ void printChange(const operations::Change& change, Instant now, const Terminal& 
   if (!overruled.empty())
     line(fmt::format("! The team's own {} would be ignored.", text::join(overruled, ", ")), Colour::Yellow);
   if (change.hardlyWakesAnyMore()) line("! It would sleep through nearly all of the coming year.", Colour::Yellow);
+  // Where something else decides at that time, such as idleness, the two sides say the same.
+  const bool looksDifferent = before.reason != after.reason || before.replicas != after.replicas;
   if (first) {
-    line(fmt::format("Hours asleep: {:.4g} -> {:.4g} in the coming week, {:.0f} -> {:.0f} in the year. First on {}:",
+    line(fmt::format("Hours asleep: {:.4g} -> {:.4g} in the coming week, {:.0f} -> {:.0f} in the year. First on {}{}",
                      before.hoursAsleep, after.hoursAsleep, before.hoursAsleepInAYear, after.hoursAsleepInAYear,
-                     formatMoment(*first, now)));
+                     formatMoment(*first, now), looksDifferent ? ":" : "."));
+  }
+  if (first && looksDifferent) {
     for (const auto& [sign, side, colour] :
          {std::tuple('-', &before, Colour::Red), std::tuple('+', &after, Colour::Green)}) {
       const auto size = side->replicas ? fmt::format(" at {}", *side->replicas) : "";
