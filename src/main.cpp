@@ -1,4 +1,6 @@
 #include <malloc.h>
+#include <nss.h>
+#include <openssl/crypto.h>
 #include <unistd.h>
 
 #include <span>
@@ -10,6 +12,10 @@ int main(int argc, char** argv) {
   ::mallopt(M_MMAP_THRESHOLD, 128 * 1024);
   // The resolver's thread needs no heap of its own.
   ::mallopt(M_ARENA_MAX, 1);
+
+  // The program is static, and would crash in a module that was built for the host's own C library or OpenSSL.
+  ::__nss_configure_lookup("hosts", "files dns");
+  ::OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
 
   downscaler::Environment environment;
   for (char** entry = environ; *entry != nullptr; entry = std::next(entry)) {

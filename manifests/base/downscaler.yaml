@@ -129,7 +129,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: downscaler
-          image: "downscaler:0.1.0"
+          image: "downscaler:0.2.0"
           imagePullPolicy: IfNotPresent
           env:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

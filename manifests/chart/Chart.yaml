@@ -2,6 +2,7 @@ apiVersion: v2
 name: downscaler
 description: Puts Kubernetes workloads to sleep on a schedule, and wakes them at the right size
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+# The program, the image and the packages take their version from here.
+version: &version 0.2.0
+appVersion: *version
 kubeVersion: ">=1.23.0-0"

@@ -2,7 +2,7 @@
 enabled: true
 
 image:
-  # Build the image with scripts/image or the Dockerfile, and push it to a registry of yours.
+  # The published chart names the published image. From a clone, build one with scripts/image, and push it.
   repository: downscaler
   tag: ""  # The chart's appVersion.
   pullPolicy: IfNotPresent

@@ -4,10 +4,13 @@
 # shellcheck disable=SC2034 # The scripts that source this use it.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 tools=${DOWNSCALER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/downscaler}
+# shellcheck disable=SC2034
+version=$(grep -oP '^version: .* \K[0-9.]+$' "$root/manifests/chart/Chart.yaml")
 kubernetes_version=${KUBERNETES_VERSION:-1.34.3}
 helm_version=4.2.0
 traefik_version=3.7.1
 oauth2_proxy_version=7.15.1
+actionlint_version=1.7.12
 
 die() {
   echo "error: $*" >&2
@@ -121,4 +124,14 @@ need_oauth2_proxy() {
   url=https://github.com/oauth2-proxy/oauth2-proxy/releases/download/v$oauth2_proxy_version/$name
   download_checked "$url" "$url-sha256sum.txt" "$prefix/bin/$name"
   tar -xzf "$prefix/bin/$name" -C "$prefix/bin" --strip-components=1 --wildcards '*/oauth2-proxy'
+}
+
+need_actionlint() {
+  local url prefix=$tools/actionlint-$actionlint_version
+  PATH=$prefix/bin:$PATH
+  [[ -x $prefix/bin/actionlint ]] && return
+  from_conda_forge "$prefix" "actionlint=$actionlint_version" && return
+  url=https://github.com/rhysd/actionlint/releases/download/v$actionlint_version/actionlint_$actionlint_version
+  download_checked "${url}_linux_$(dpkg --print-architecture).tar.gz" "${url}_checksums.txt" "$prefix/bin/actionlint.tar.gz"
+  tar -xzf "$prefix/bin/actionlint.tar.gz" -C "$prefix/bin" actionlint
 }

@@ -8,6 +8,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
+#include <cstdlib>
 #include <utility>
 
 #include "downscaler/net/reply_parser.hpp"
@@ -19,6 +20,21 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 
+namespace {
+
+/// OpenSSL knows only where the distribution that built it keeps them.
+void trustTheSystemsAuthorities(asio::ssl::context& context) {
+  context.set_default_verify_paths();
+  if (std::getenv("SSL_CERT_FILE") != nullptr) return;  // NOLINT(concurrency-mt-unsafe): nothing sets one.
+  for (const auto* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (SSL_CTX_load_verify_file(context.native_handle(), bundle) == 1) break;
+  }
+  ERR_clear_error();
+}
+
+}  // namespace
+
 TlsContext makeTlsContext(const TlsSettings& settings) {
   const auto& [authority, insecure, certificate] = settings;
   auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
@@ -29,7 +45,7 @@ TlsContext makeTlsContext(const TlsSettings& settings) {
   std::string_view step = "the certificate authority";
   try {
     if (authority.empty()) {
-      context->set_default_verify_paths();
+      trustTheSystemsAuthorities(*context);
     } else {
       context->add_certificate_authority(asio::buffer(authority));
     }

@@ -42,6 +42,11 @@ class Process : public std::enable_shared_from_this<Process> {
 
  private:
   int spawn(const Program& program) {
+    // Its input is a pipe that has ended, since a bare root has no /dev/null.
+    std::array<int, 2> input{};
+    if (::pipe2(input.data(), O_CLOEXEC) != 0) return errno;
+    const boost::asio::posix::stream_descriptor noInput(pipe_.get_executor(), input[0]);
+    ::close(input[1]);
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
     pipe_.assign(ends[0]);
@@ -54,7 +59,7 @@ class Process : public std::enable_shared_from_this<Process> {
     posix_spawn_file_actions_t actions{};
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    if (!program.interactive) ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!program.interactive) ::posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
     ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     const int error = ::posix_spawnp(&pid_, program.command.c_str(), &actions, nullptr, pointersTo(arguments).data(),
                                      pointersTo(variables).data());

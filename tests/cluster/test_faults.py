@@ -219,8 +219,8 @@ def test_a_step_of_the_clock_loses_no_edge(ns, start, fleet, tmp_path):
     clock = tmp_path / "clock"
     clock.write_text("+0")
     ns.annotate(downtime=f"{timestamp(3600)}-{timestamp(7200)}")
-    # The sanitizers' runtime must be loaded first, so this takes the optimised build.
-    start(command=[os.environ["DOWNSCALER_RELEASE"]], env={
+    start(env={
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
         "LD_PRELOAD": str(next(pathlib.Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))),
         "FAKETIME_TIMESTAMP_FILE": str(clock), "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"})
     for offset, outcome in [(9000, fleet.wakes), (4000, fleet.falls_asleep), (8000, fleet.wakes)]:
