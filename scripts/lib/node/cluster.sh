@@ -65,6 +65,7 @@ install -d -m 700 "$node"
 cp -r "$node_tools"/* "$(dirname "$0")/inside.sh" "$node"
 cp "$(command -v kubelet)" "$(command -v kube-proxy)" "$node/bin"
 cp "$image" "$node/images/downscaler.tar"
+[[ -z ${EARLIER_RELEASE:-} ]] || cp "$EARLIER_RELEASE/build/downscaler-image.tar" "$node/images/earlier.tar"
 chown -R "$outsider:$outsider" "$node"
 
 # unshare maps a range only if /etc/subuid lists it, so a process holds the namespace while we write its maps.
