@@ -28,6 +28,21 @@ workload::Record annotated(const workload::Record& record, const OverrideRequest
   return withChanges(record, edit.changes);
 }
 
+/// The planner sees dependents as they are before the request, so it keeps their dependencies up for now.
+std::size_t countFollowers(std::vector<Choice> goingDown, std::map<workload::ObjectKey, Choice> stayingUp,
+                           Instant now) {
+  plan::ScheduledSleeps sleeps{.within = {now, now + Seconds(1)}};
+  const auto atOnce = goingDown.size();
+  for (std::size_t index = 0; index < goingDown.size(); ++index) {
+    for (const auto& key : goingDown[index].settings->planner.dependenciesOf(goingDown[index].unit)) {
+      const auto held = stayingUp.extract(key);
+      if (held && !held.mapped().settings->planner.scheduledSleep(held.mapped().unit, sleeps).empty())
+        goingDown.push_back(held.mapped());
+    }
+  }
+  return goingDown.size() - atOnce;
+}
+
 }  // namespace
 
 Preview previewOf(const Lookup& lookup, const Symbol& ns, const OverrideRequest& request, bool onWorkloads,
@@ -37,7 +52,10 @@ Preview previewOf(const Lookup& lookup, const Symbol& ns, const OverrideRequest&
   std::optional<workload::Record> itsNamespace;
   if (const auto* record = lookup.findNamespace(ns); record != nullptr && !onWorkloads)
     itsNamespace = annotated(*record, request, limit, false, now, preview);
-  for (auto choice : lookup.choices(ns)) {
+  std::vector<Choice> goingDown;
+  std::map<workload::ObjectKey, Choice> stayingUp;
+  for (const auto& asItIs : lookup.choices(ns)) {
+    auto choice = asItIs;
     auto& unit = choice.unit;
     std::optional<workload::Record> workload;
     if (itsNamespace) {
@@ -52,10 +70,15 @@ Preview previewOf(const Lookup& lookup, const Symbol& ns, const OverrideRequest&
     const auto view = plan::viewOf(unit, choice.computed(request.from.value_or(now)).verdict);
     if (!view.relevant || (view.state == plan::State::Excluded && !view.asleep)) continue;
     if (view.asleep && view.wantsUp) ++preview.waking;
-    if (view.due == plan::Intent::Due::Sleep) ++preview.sleeping;
+    if (view.due == plan::Intent::Due::Sleep) {
+      goingDown.push_back(asItIs);
+    } else if (!view.asleep && !view.overriddenBy && !view.refused) {
+      stayingUp.emplace(unit.key, asItIs);
+    }
     if (request.until && choice.hidden().empty() && !follows(request.action, view))
       preview.holdouts.push_back({{.message = view.reason}, view.key});
   }
+  preview.sleeping = goingDown.size() + countFollowers(goingDown, std::move(stayingUp), now);
   return preview;
 }
 

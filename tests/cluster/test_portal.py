@@ -382,3 +382,13 @@ def test_a_paused_namespace_with_an_hpa_whose_target_is_gone_is_explained(instal
                True)
     assert "paused" in json.dumps(portal.call(f"namespaces/{space.name}", ADMIN))
     assert "paused" in json.dumps(command(installed, "explain", f"namespace/{space.name}"))
+
+
+def test_the_preview_of_a_cancel_counts_what_is_up_only_for_a_dependent(installed, portal):
+    team = installed.team()
+    team.create(deployment("app", wake_after="deployment/web"))
+    portal.call(f"namespaces/{team.name}/wake", TESTER, TWO_HOURS)
+    eventually(team.created[0].replicas, 3)
+    team.created[1].annotate(wake_after_timeout="1s")
+    eventually(team.created[1].replicas, 3)
+    eventually(lambda: portal.call("preview", TESTER, {"action": "cancel", "namespaces": [team.name], "body": {}})["items"][0]["sleeping"], 2)
