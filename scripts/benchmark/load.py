@@ -1,5 +1,7 @@
 """The objects of the benchmark."""
 
+import base64
+import gzip
 import json
 
 from plane import Json, timestamp
@@ -29,11 +31,13 @@ def history(entries: int) -> str:
     """Of the last ten days. Its entries have 20 different reasons, and name 20 different groups of workloads."""
     names = [f"deployment/{name_of(number)}" for number in range(0, WORKLOADS, NAMESPACES)]
     kinds = range(min(entries, 20))
-    return json.dumps({
+    plain = json.dumps({
         "statusFormat": 1, "texts": [f"pod {name_of(kind)}-6fcfdffb8d-779r2: Unschedulable: Insufficient cpu" for kind in kinds],
         "groups": [(names * 2)[kind % 10:][:10 + kind // 10] for kind in kinds],
-        "entries": [{"at": timestamp(1728 * (index - entries) - 7200), "event": "late", "reason": index % 20, "group": index % 20}
+        "entries": [{"at": timestamp(1728 * (index - entries) - 7200 - index**2 % 997), "event": "late", "reason": index % 20, "group": index % 20}
                     for index in range(entries)]}, separators=(",", ":"))
+    # As the daemon stores a long one.
+    return json.dumps({"statusFormat": 1, "gzip": base64.b64encode(gzip.compress(plain.encode())).decode()}) if entries else plain
 
 
 def name_of(number: int) -> str:

@@ -179,22 +179,23 @@ def long_histories(plane: Plane) -> None:
     def status_path(number: int) -> str:
         return f"/api/v1/namespaces/{namespace_of(number)}/configmaps/downscaler-status"
 
-    def dusk(history: str) -> None:
+    def dusk(entries: int) -> None:
+        history = load.history(entries)
         key = next(key for key in plane.call("GET", status_path(0))["data"] if key.startswith("history"))
         for_each(range(NAMESPACES), lambda number: plane.send("PATCH", status_path(number), {"data": {key: history}}, MERGE_PATCH))
         before = floor_time(plane)
         edge, evening = soon(40)  # By then it has read each status, as a daemon that runs all day has.
         with Daemon(plane.kubeconfig, f"--default-downtime=from {evening}") as daemon:
             await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
-            wait_for(lambda: '"slept"' in plane.call("GET", status_path(NAMESPACES - 1))["data"][key][-2000:], "the histories", 120)
+            wait_for(lambda: plane.call("GET", status_path(NAMESPACES - 1))["data"][key] != history, "the histories", 120)
             wave, cost = max(daemon.times_of("scale down")) - edge, f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB"
         after = floor_time(plane)
-        show(f"The daemon's sleeping wave, with histories of {history.count('event')} entries",
+        show(f"The daemon's sleeping wave, with histories of {entries} entries",
              f"{wave:.1f} s; {2 * wave / (before + after):.2f} x its floors of {before:.1f} and {after:.1f} s; {cost}")
         run(plane.kubeconfig, "--once")
 
-    dusk(load.history(0))
-    dusk(load.history(500))
+    dusk(0)
+    dusk(500)
     show("`history -n NAME`", str(run(plane.kubeconfig, "history", "-n", namespace_of(1))))
     show("`history -A --since 1h`", str(run(plane.kubeconfig, "history", "-A", "--since=1h")))
 

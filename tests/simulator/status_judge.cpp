@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "downscaler/net/url.hpp"
+#include "downscaler/support/gzip.hpp"
 #include "downscaler/support/text.hpp"
 
 namespace downscaler::simulator {
@@ -19,6 +21,8 @@ class Part {
   Part(const Simulation& simulation, const std::string& ns, std::string_view name) {
     const auto encoded = simulation.object(statusIdOf(ns)).get(fmt::format("data|{}.downscaler.json", name));
     root_ = parser_.tryParse(json::Parser().tryParse(encoded).str());
+    if (const auto packed = root_["gzip"].str(); !packed.empty())
+      root_ = parser_.parse(gunzip(net::decodeBase64(packed), largestStatus));
   }
 
   json::View operator[](std::string_view key) const { return root_[key]; }

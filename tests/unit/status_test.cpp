@@ -60,9 +60,26 @@ TEST(StatusFormat, FormatOneIsReadWhole) {
   EXPECT_EQ(status.encode(controller::mostStatusBytes), configMap["data"][key].text());
 }
 
+TEST(StatusFormat, ALongHistoryIsPacked) {
+  History history;
+  for (int hours = 300; hours > 0; --hours)
+    history.push_back(
+        {.at = evening - std::chrono::hours(hours), .event = Told::Late, .workloads = {Symbol("deployment/web")}});
+  EXPECT_LT(controller::encodeHistory(history, evening, controller::mostStatusBytes).size(), 3000);
+  EXPECT_EQ(stored(history, evening).size(), 300);
+
+  json::Parser parser;
+  const auto fixture = controller::historyIn(parser.parse(readSettingsFile(TEST_DATA "/status-1-packed.json")));
+  ASSERT_EQ(fixture.size(), 100);
+  EXPECT_EQ(
+      fixture.back().toJson().dump(),
+      R"({"at":"2027-01-08T19:00:00Z","event":"slept","reason":"a sleep","by":"","workloads":["deployment/web"]})");
+}
+
 TEST(StatusFormat, WhatIsGarbledOrOfAnotherFormatIsNoStatus) {
-  for (const auto* text : {"", "{", "[]", R"({"statusFormat": 2, "updated": "2027-01-08T19:00:00Z"})",
-                           R"({"statusFormat": 1, "updated": "soon", "decisions": 7})"}) {
+  for (const auto* text :
+       {"", "{", "[]", R"({"statusFormat": 2, "updated": "2027-01-08T19:00:00Z"})",
+        R"({"statusFormat": 1, "updated": "soon", "decisions": 7})", R"({"statusFormat": 1, "gzip": "AAAA"})"}) {
     auto configMap = json::Node::object();
     for (const auto part : controller::statusParts) configMap.setAt({"data", controller::keyOf(part, "a")}, text);
     json::Parser parser;

@@ -2,6 +2,9 @@
 
 #include <ranges>
 
+#include "downscaler/net/url.hpp"
+#include "downscaler/support/gzip.hpp"
+
 namespace downscaler::controller {
 namespace {
 
@@ -67,6 +70,14 @@ class Table {
   std::map<Value, std::size_t> places_;
   std::vector<json::Node> nodes_;
 };
+
+/// The API server rewrites all of a ConfigMap for each copy of the sizes, and a long history would slow the wave.
+std::string packedIfLong(std::string text) {
+  constexpr std::size_t longestPlain = 4096;
+  if (text.size() <= longestPlain) return text;
+  auto packed = newPart().set("gzip", net::encodeBase64(gzip(text))).dump();
+  return packed.size() < text.size() ? packed : text;
+}
 
 void addEntriesIn(json::View root, History& history) {
   const auto symbolIn = [](json::View words) { return Symbol(text::printable(text::prefix(words.text(), 1000))); };
@@ -169,13 +180,16 @@ std::string encodeHistory(const History& history, Instant now, std::size_t room)
   }
   json::PackedArray entries;
   for (const auto& packed : latestFirst | std::views::reverse) entries.push(packed);
-  return entries.dumpIn(frame(used.first, used.second), "entries");
+  return packedIfLong(entries.dumpIn(frame(used.first, used.second), "entries"));
 }
 
 History historyIn(json::View configMap, std::string_view daemon) {
   History history;
   forEachPart(configMap, StatusPart::History, [&](std::string_view writer, json::View root) {
-    if (daemon.empty() || writer == daemon) addEntriesIn(root, history);
+    if (!daemon.empty() && writer != daemon) return;
+    json::Parser parser;
+    const auto packed = root["gzip"].text();
+    addEntriesIn(packed.empty() ? root : parser.parse(gunzip(net::decodeBase64(packed), mostStatusBytes)), history);
   });
   std::ranges::stable_sort(history, {}, &HistoryEntry::at);
   return history;

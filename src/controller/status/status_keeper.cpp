@@ -314,10 +314,10 @@ void StatusKeeper::failed(const Symbol& ns, Place& place, const kube::Response& 
 
 bool StatusKeeper::idle() const {
   const auto& namespaces = context_.planner.resolver().config().filters.namespaces;
-  const bool isListed =
-      std::ranges::none_of(namespaces.empty() ? Namespaces{"any"} : namespaces,
-                           [this](const auto& ns) { return coverage(Symbol(ns)) == Coverage::Pending; });
-  return isListed && updates_.empty() && queues_[0].empty() && queues_[1].empty();
+  const auto isPending = [this](const auto& ns) { return versions_.coverage(Symbol(ns)) == Coverage::Pending; };
+  const auto isEmpty = [this](Queue queue) { return queues_.at(static_cast<std::size_t>(queue)).empty(); };
+  const bool isListed = namespaces.empty() ? !isPending("") : std::ranges::none_of(namespaces, isPending);
+  return isListed && updates_.empty() && isEmpty(Queue::Urgent) && isEmpty(Queue::Usual);
 }
 
 }  // namespace downscaler::controller
