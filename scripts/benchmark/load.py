@@ -34,8 +34,8 @@ def history(entries: int) -> str:
     plain = json.dumps({
         "statusFormat": 1, "texts": [f"pod {name_of(kind)}-6fcfdffb8d-779r2: Unschedulable: Insufficient cpu" for kind in kinds],
         "groups": [(names * 2)[kind % 10:][:10 + kind // 10] for kind in kinds],
-        "entries": [{"at": timestamp(1728 * (index - entries) - 7200 - index**2 % 997), "event": "late", "reason": index % 20, "group": index % 20}
-                    for index in range(entries)]}, separators=(",", ":"))
+        "entries": [{"at": timestamp(1728 * (index - entries) - 7200 - index**2 % 997), "event": "late",
+                     "reason": index % 20, "group": index % 20} for index in range(entries)]}, separators=(",", ":"))
     # As the daemon stores a long one.
     return json.dumps({"statusFormat": 1, "gzip": base64.b64encode(gzip.compress(plain.encode())).decode()}) if entries else plain
 

@@ -187,7 +187,7 @@ def long_histories(plane: Plane) -> None:
         edge, evening = soon(40)  # By then it has read each status, as a daemon that runs all day has.
         with Daemon(plane.kubeconfig, f"--default-downtime=from {evening}") as daemon:
             await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
-            wait_for(lambda: plane.call("GET", status_path(NAMESPACES - 1))["data"][key] != history, "the histories", 120)
+            wait_for(lambda: history not in plane.call("GET", status_path(NAMESPACES - 1))["data"].values(), "the histories", 120)
             wave, cost = max(daemon.times_of("scale down")) - edge, f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB"
         after = floor_time(plane)
         show(f"The daemon's sleeping wave, with histories of {entries} entries",

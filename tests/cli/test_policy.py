@@ -128,7 +128,8 @@ def test_diff_groups_what_changes_alike_and_begins_with_those_who_lose_their_hou
     (hours("env=dev", downtime="2029-02-01 13:00-24:00 UTC"), "First on Thu 01 Feb 2029 13:00 UTC"),
     (hours("env=dev", **{"wake-on-deploy": "off"}), "Settings: wake-on-deploy unset -> off"),
     (hours("env=dev") | {"maxOptOut": "3d"}, "Settings: maxOptOut unset -> 3d"),
-    (hours("env=dev", **{"wake-on-request": "60m", "wake-ahead": "auto"}), "Settings: wake-ahead unset -> auto; wake-on-request unset -> 1h")])
+    (hours("env=dev", **{"wake-on-request": "60m", "wake-ahead": "auto"}),
+     "Settings: wake-ahead unset -> auto; wake-on-request unset -> 1h")])
 def test_diff_sees_what_the_coming_week_does_not_show(policy, rule, expected):
     assert expected in on(CLUSTER, "plan", policy({"rules": [rule]}), "--diff", "--exit-code", code=1).stdout
 

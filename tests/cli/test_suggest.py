@@ -29,7 +29,8 @@ def between(start, end):
 
 
 VISIT, OUTAGE = between("2026-03-21T09:00:00Z", "2026-03-21T10:30:00Z"), between("2026-03-17T06:00:00Z", "2026-03-18T12:00:00Z")
-USE = {"shop": lambda time: BERLIN(time) or VISIT(time), "no": BERLIN, "sleeper": BERLIN, "probed": lambda time: 1, "unused": lambda time: 0,
+USE = {"shop": lambda time: BERLIN(time) or VISIT(time), "no": BERLIN, "sleeper": BERLIN, "probed": lambda time: 1,
+       "unused": lambda time: 0,
        "york": during("America/New_York", range(5), 9, 17.5), "young": lambda time: BERLIN(time) if time > END - 5 * 86400 else None}
 HOURS = {"york": "Mon-Fri 10:00-17:30 America/New_York", "sleeper": OFFICE}
 CLUSTER = as_list(*[item for name in [*USE, "unnamed"] for item in [
@@ -87,7 +88,8 @@ def test_hours_follow_each_teams_clock_and_ignore_one_visit(prometheus):
     found = items(prometheus)
     assert found["shop"]["suggested"] == {"uptime": OFFICE, "hoursAsleepPerWeek": 118, "cpuCoreHoursFreedPerWeek": 236, "missedHours": 1.5,
                                           "missed": [{"from": "2026-03-21T09:00:00Z", "until": "2026-03-21T10:30:00Z"}]}
-    assert found["shop"]["present"] == {"hours": "none", "hoursAsleepPerWeek": 0, "cpuCoreHoursFreedPerWeek": 0, "missedHours": 0, "missed": []}
+    assert found["shop"]["present"] == {"hours": "none", "hoursAsleepPerWeek": 0, "cpuCoreHoursFreedPerWeek": 0, "missedHours": 0,
+                                        "missed": []}
     assert found["shop"]["hoursOfUse"] == 20 * 10 - 15 + 1.5
     assert found["york"]["suggested"]["uptime"] == "Mon-Fri 09:00-17:30 America/New_York"
     assert (found["york"]["present"]["missedHours"], found["york"]["suggested"]["missedHours"]) == (19, 0)

@@ -391,4 +391,5 @@ def test_the_preview_of_a_cancel_counts_what_is_up_only_for_a_dependent(installe
     eventually(team.created[0].replicas, 3)
     team.created[1].annotate(wake_after_timeout="1s")
     eventually(team.created[1].replicas, 3)
-    eventually(lambda: portal.call("preview", TESTER, {"action": "cancel", "namespaces": [team.name], "body": {}})["items"][0]["sleeping"], 2)
+    asked = {"action": "cancel", "namespaces": [team.name], "body": {}}
+    eventually(lambda: portal.call("preview", TESTER, asked)["items"][0]["sleeping"], 2)
