@@ -152,7 +152,8 @@ int runExplain(const Arguments& arguments) {
   const auto output = outputOf(arguments, {"text", "json"});
   if (arguments.operands.empty() && arguments.find("selector") == nullptr)
     throw UsageError("name a workload or a namespace, like deploy/web or namespace/shop");
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace, Inquiry::StatusUse::Decisions);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace,
+                  isWhatIf(arguments) ? Inquiry::StatusUse::None : Inquiry::StatusUse::Decisions);
   auto& lookup = inquiry.lookup();
   inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, lookup, at); });
   const auto units = operations::statusAt(lookup, {}, at).items;

@@ -187,7 +187,8 @@ int runStatus(const Arguments& arguments) {
   const bool byNamespace =
       arguments.operands.size() == 1 && operations::Target{text::lower(arguments.operands.front())}.isNamespace();
   Printer printer(arguments, byNamespace);
-  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace, Inquiry::StatusUse::Decisions);
+  Inquiry inquiry(arguments, Inquiry::Breadth::OwnNamespace,
+                  isWhatIf(arguments) ? Inquiry::StatusUse::None : Inquiry::StatusUse::Decisions);
   inquiry.run([&](kube::Pipeline& steps) { operations::loadTargets(steps, inquiry.lookup(), at); });
   auto status = operations::statusAt(inquiry.lookup(), {}, at);
   const auto evidence = inquiry.evidenceFor(status.items);

@@ -110,7 +110,6 @@ Inquiry::Inquiry(const Arguments& arguments, Breadth breadth, StatusUse use, Bar
   if (bare == Bare::Namespace && selection.targets.empty() && !selection.selector) {
     for (const auto& name : selection.namespaces) selection.targets.push_back({.kind = "namespace", .name = name});
   }
-  if (use == StatusUse::Decisions && isWhatIf(arguments)) use = StatusUse::None;
   auto* statuses = use == StatusUse::None ? nullptr : &readStatuses({selection.namespaces, chosenDaemonOf(arguments)});
   auto fromStatuses =
       use == StatusUse::Decisions ? operations::settingsFrom(*statuses, selection.namespaces) : std::nullopt;

@@ -70,7 +70,7 @@ class Inquiry : public OpenSource {
   /// What the daemon's statuses are read for.
   enum class StatusUse : std::uint8_t {
     None,
-    Decisions,  ///< In place of its settings, where they are enough and it is no what-if.
+    Decisions,  ///< In place of its settings, where they are enough.
     Additions,  ///< For what only it knows.
   };
 
