@@ -132,7 +132,7 @@ Node toJson(const Suggestion& one) {
 std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed, const PastUse& past) {
   const auto now = past.within.end;
   plan::ScheduledSleeps sleeps{.within = {past.within.start, now + (weeksAhead * schedule::oneWeek)}};
-  const survey::Use unknown{past.within.start, now - past.within.start, {survey::Seen::Nothing}};
+  const survey::Use unnamed{past.within.start, now - past.within.start, {survey::Seen::Nothing}};
   std::vector<Suggestion> suggestions;
   for (const auto& ns : proposed.namespaces()) {
     const auto hours = ns.empty() ? std::nullopt : hoursIn(proposed, ns, now, sleeps);
@@ -148,7 +148,7 @@ std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed,
                                                     .cores = hours->cores});
 
     const auto found = past.byNamespace.find(ns);
-    const auto& use = found != past.byNamespace.end() ? found->second : unknown;
+    const auto& use = found != past.byNamespace.end() ? found->second : unnamed;
     const auto busy = use.timesOf(survey::Seen::Busy);
     const auto before = &installed == &proposed ? hours : hoursIn(installed, ns, now, sleeps);
     const auto slept = before ? schedule::overlapOf(*before->asleep, {past.within}) : Times();
@@ -156,7 +156,7 @@ std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed,
     one.slept = without(slept, busy);
     one.withoutData = without(use.timesOf(survey::Seen::Nothing), slept);
     one.present = trialOf(*hours->asleep, busy, now);
-    if (&use != &unknown) one.week = survey::weekOf(use, one.zone, slept);
+    if (&use != &unnamed) one.week = survey::weekOf(use, one.zone, slept);
     one.usual = survey::usualHoursOf(one.week, one.zone);
     if (!one.usual.uptime.empty())
       one.suggested = trialOf(sleepUnder(one.usual.uptime, *policy, sleeps.within), busy, now);

@@ -94,7 +94,7 @@ Holidays::Holidays(std::string_view text, const Calendars& calendars) {
 }
 
 const Holiday* Holidays::at(Moment& moment, const Zone& zone) const {
-  const auto offset = zone.offsetAt(moment.now());
+  const auto& offset = zone.offsetAt(moment.now());
   const Day today(chrono::floor<chrono::days>(moment.now().time_since_epoch() + offset.fromUtc));
   const auto next = std::ranges::lower_bound(holidays_, today, {}, &Holiday::last);
   if (next == holidays_.end()) return nullptr;

@@ -12,7 +12,7 @@ from daemon import free_port
 from dump import changed
 from kubelet import Kubelet
 from node_remover import GPU_TOLERATIONS, NodeRemover, add_node
-from objects import annotations, definition, deployment, hpa, resource
+from objects import annotations, definition, deployment, hpa, resource, run
 from plane import ROOT, timestamp
 from proxy import delaying, refusal
 from reports import ledger
@@ -249,7 +249,7 @@ def test_a_cycle_across_namespaces_is_named_and_holds_nothing_up(ns, plane, star
     other.empty()
 
 
-def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped, admin):
+def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_scoped):
     plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "ours", "labels": {"karpenter.sh/nodepool": "system"}}})
     system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always", hourly_cost=cost)
                     for name, cost in [("system", "10"), ("gpus", "1")])
@@ -264,7 +264,13 @@ def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_s
         return {name: one["state"] for one in decisions for name in one["workloads"].get("NodePool.karpenter.sh", [])}
 
     eventually(states, {"system": "hold", "gpus": "down"})
-    assert json.loads(admin("report", "-o", "json").stdout)["total"]["hourlyCostFreed"] == 168
+
+    def forecast():
+        """From a dump, since this daemon has no Deployment and the cluster has that of another."""
+        dump = plane.run("kubectl", "-n", "downscaler", "get", "-o", "json", "configmaps,nodepools")
+        return json.loads(run("report", "-f", "-", "-o", "json", stdin=dump).stdout)["total"].get("hourlyCostFreed")
+
+    eventually(forecast, 168)
     gpus.annotate(downtime="never")
     eventually(gpus.spec, {"limits": {"cpu": "100"}})
     plane.call("DELETE", "/api/v1/nodes/ours")

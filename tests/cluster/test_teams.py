@@ -233,7 +233,7 @@ def test_the_commands_know_the_charts_policy_and_its_limit(ns, plane, admin, tmp
             assert "at most 24h" in admin(*refused, *own, code=1).stderr
         assert not [key for live in [ns, *ns.created] for key in live.get()["metadata"].get("annotations", {}) if "until" in key]
         (tmp_path / "new.yaml").write_text("rules: []")
-        assert "168 -> 0 hours asleep" in admin("plan", "--diff", "--policy", tmp_path / "new.yaml", *own).stdout
+        assert "Hours asleep: 168 -> 0" in admin("plan", "--diff", "--policy", tmp_path / "new.yaml", *own).stdout
         admin("wake", "--for=23h", *own)
     finally:
         plane.run("helm", "uninstall", "own", "-n", "default", "--no-hooks")
