@@ -150,7 +150,8 @@ std::optional<AbsoluteSpan> parseOneDate(Scanner scanner, const Defaults& defaul
     const Day first(day.time_since_epoch());
     refuseOvernight(formatDay(first), start, formatDay(first + chrono::days(1)), end);
   }
-  if (lastDay >= zoneHorizon) throw InputError("the time zone files end with 2037", "choose an earlier date");
+  if (lastDay >= zoneHorizon)
+    throw InputError("time zones are known only until the end of 2037", "choose an earlier date");
   const auto zone = zoneOf(scanner, defaults);
   const AbsoluteSpan span{zone.instantAt(day + start), zone.instantAt(lastDay + end)};
   if (span.start == span.end && day + start < lastDay + end)

@@ -69,6 +69,8 @@ std::string adviceOn(std::string_view name) {
   return nearest.empty() ? "write a name like Europe/Berlin" : fmt::format("the nearest name is {}", nearest);
 }
 
+constexpr const char* systemsZone = "/etc/localtime";
+
 const Name* rowOf(std::string_view name) {
   const auto* row =
       std::ranges::find_if(zoneNames, [&](auto entry) { return text::equalsIgnoringCase(entry.name, name); });
@@ -78,8 +80,9 @@ const Name* rowOf(std::string_view name) {
 /// A name, a path or a POSIX rule. A path into a database of zones stands for the name.
 std::string localSetting() {
   const char* variable = std::getenv("TZ");  // NOLINT(concurrency-mt-unsafe): nothing sets one.
-  std::string setting = variable != nullptr ? variable : "/etc/localtime";
+  std::string setting = variable != nullptr ? variable : systemsZone;
   if (setting.starts_with(':')) setting.erase(0, 1);
+  if (setting.starts_with("posix/")) setting.erase(0, setting.find('/') + 1);
   if (!setting.starts_with('/')) return setting;
   std::error_code ignored;
   const auto path = std::filesystem::canonical(setting, ignored).string();
@@ -110,7 +113,8 @@ Zone Zone::local() {
           setting.starts_with('/') ? offsetsInFile(readFile(setting, mebibyte)) : offsetsByRule(setting);
       return {"", &offsets};
     } catch (const std::runtime_error&) {
-      return {};
+      // A system with no zone of its own has UTC.
+      return setting.empty() || setting == systemsZone ? Zone() : Zone("", nullptr);
     }
   }();
   return zone;

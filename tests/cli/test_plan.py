@@ -178,7 +178,8 @@ def test_each_zone_agrees_with_another_reader_of_the_same_rules(tmp_path):
             assert datetime.datetime.fromisoformat(item["nextChange"]) == midnight + datetime.timedelta(days=2, hours=12), name
 
 
-@pytest.mark.parametrize(("local", "winter", "summer"), [("europe/berlin", "11", "10"), ("CET-1CEST,M3.5.0,M10.5.0/3", "11", "10"),
+@pytest.mark.parametrize(("local", "winter", "summer"), [("europe/berlin", "11", "10"), ("posix/Asia/Tokyo", "03", "03"),
+                                                         ("CET-1CEST,M3.5.0,M10.5.0/3", "11", "10"),
                                                          ("FILE", "01", "02"), ("<+03>-3", "09", "09"), ("", "12", "12")])
 def test_the_local_zone_may_be_a_name_a_rule_or_a_file(tmp_path, local, winter, summer):
     subprocess.run(["/usr/sbin/zic", "-b", "slim", "-d", tmp_path, ROOT / "tzdata/tzdata.zi"], check=True)
@@ -186,6 +187,15 @@ def test_the_local_zone_may_be_a_name_a_rule_or_a_file(tmp_path, local, winter, 
         done = run("plan", "-f", "-", f"--at=2027-{month}-11 12:00", "-o", "json", stdin=json.dumps(deployment()),
                    env={"TZ": local.replace("FILE", f"{tmp_path}/Australia/Sydney")})
         assert json.loads(done.stdout)["at"] == f"2027-{month}-11T{hour}:00:00Z"
+
+
+def test_a_time_that_depends_on_a_mistyped_zone_is_refused():
+    def plan(time):
+        return run("plan", "-f", "-", f"--at={time}", stdin=json.dumps(deployment()), env={"TZ": "Europe/Berln"})
+
+    assert all("TZ names no time zone" in plan(time).stderr for time in ["18:00", "2027-01-08 18:00"])
+    assert [plan(time).returncode for time in ["18:00 Europe/Berlin", "2027-01-08T18:00:00Z"]] == [0, 0]
+    assert all("write one like 18:00" in plan(time).stderr for time in ["25:00", "6pm"])
 
 
 def test_the_alert_rules_fire_when_they_should():

@@ -29,6 +29,8 @@ class Zone {
 
   /// Empty for a local one that has no IANA name.
   [[nodiscard]] std::string_view name() const { return name_; }
+  /// It is the local one, and UTC only because TZ cannot be understood.
+  [[nodiscard]] bool isUnknown() const { return name_.empty() && offsets_ == nullptr; }
   [[nodiscard]] const Offset& offsetAt(Instant instant) const;
   /// What the wall clock shows, as if that were UTC.
   [[nodiscard]] Instant clockAt(Instant instant) const { return instant + offsetAt(instant).fromUtc; }

@@ -9,19 +9,32 @@ namespace {
 
 using schedule::Zone;
 
+constexpr std::string_view forms = "write one like 18:00, '2027-01-08 18:00' or 2027-01-08T17:00:00Z";
+
 /// Unset unless the text is like `18:00`.
 std::optional<Seconds> timeOfDay(std::string_view text) {
   if (text.size() > 5 || text.find(':') == std::string_view::npos) return std::nullopt;
-  return parseTimestamp("1970-01-01 " + std::string(text)).time_since_epoch();
+  try {
+    return parseTimestamp("1970-01-01 " + std::string(text)).time_since_epoch();
+  } catch (const InputError&) {
+    throw InputError("it is not a time of day", std::string(forms));
+  }
 }
 
 Instant parseIn(const Zone& zone, std::string_view text, Instant now, bool mayHaveOffset) {
-  if (const auto time = timeOfDay(text))
-    return localTime(now, localTime(now, 0, *time, zone) > now ? 0 : 1, *time, zone);
-  const auto written = parseTimestamp(text);
-  if (written >= schedule::zoneHorizon) throw InputError("the time zone files end with 2037; choose an earlier time");
   const auto plain = text::plainPunctuation(text);
-  if (text::Scanner scanner(plain); !scanTimestamp(scanner).hasOffset) return zone.instantAt(written);
+  const auto time = timeOfDay(text);
+  if (!time && !text::Scanner(plain).number(4, 4)) throw InputError("it is not a time", std::string(forms));
+  text::Scanner scanner(plain);
+  const bool hasOffset = !time && scanTimestamp(scanner).hasOffset;
+  if (!hasOffset && zone.isUnknown())
+    throw InputError("the variable TZ names no time zone", "correct it, or add a zone like Europe/Berlin to the time");
+  if (time) return localTime(now, localTime(now, 0, *time, zone) > now ? 0 : 1, *time, zone);
+
+  const auto written = parseTimestamp(text);
+  if (written >= schedule::zoneHorizon)
+    throw InputError("time zones are known only until the end of 2037; choose an earlier time");
+  if (!hasOffset) return zone.instantAt(written);
   if (!mayHaveOffset) throw InputError("it has both an offset and a zone", "keep one");
   return written;
 }
