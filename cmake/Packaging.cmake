@@ -10,6 +10,8 @@ install(DIRECTORY manifests DESTINATION "${CMAKE_INSTALL_DATADIR}/downscaler")
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES "${PROJECT_BINARY_DIR}/licenses.txt" TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
+# The manual links to these.
+install(DIRECTORY manifests tzdata .github TYPE DOC PATTERN *.zi EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The downscaler maintainers")

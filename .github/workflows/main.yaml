@@ -48,6 +48,7 @@ jobs:
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
         run: |
           source scripts/lib/tools.sh
           need_helm
@@ -56,5 +57,8 @@ jobs:
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           skopeo copy --all "oci-archive:dist/downscaler_${version}_image.tar" "docker://$name:$version"
           helm push "dist/downscaler-$version.tgz" "oci://$name/charts"
-          gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --verify-tag --title "downscaler $version" \
-            --notes "What changes, and how to upgrade: $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/CHANGELOG.md"
+          # The release is there already if it was made on GitHub's page, or if this job runs again.
+          gh release view "$GITHUB_REF_NAME" >/dev/null ||
+            gh release create "$GITHUB_REF_NAME" --verify-tag --title "downscaler $version" \
+              --notes "What changes, and how to upgrade: $GITHUB_SERVER_URL/$GH_REPO/blob/$GITHUB_REF_NAME/CHANGELOG.md"
+          gh release upload "$GITHUB_REF_NAME" dist/* --clobber
