@@ -76,6 +76,8 @@ class Replay:
 
     def _answer(self, method: str, path: str, query: dict[str, str], body: bytes) -> tuple[int, str]:
         last = path.rpartition("/")[2]
+        if "/configmaps" in path:
+            return 403, "{}"  # So the daemon keeps no status, which only a real server can store.
         if method == "PATCH":
             return 200, self._patch(int(last.rpartition("-")[2]), json.loads(body))
         if method == "POST":

@@ -51,6 +51,7 @@ void waitFor(const std::string& forWhat, Seconds timeout, const workload::Unit& 
          unit.subject().key});
     return;
   }
+  if (decision.scales(Purpose::Sleep)) decision.afterTheWait = decision.patches;
   std::erase_if(decision.patches, [](const Patch& patch) { return patch.purpose != Purpose::Disown; });
   if (!since) decision.patches = {std::move(mark)};
   decision.wait(

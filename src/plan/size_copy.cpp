@@ -48,7 +48,9 @@ std::vector<SizeCopy> sizeCopiesOf(const workload::Unit& unit, const Decision& d
     if (memory.altered && memory.altered->object == record->key) addState(*record, memory.altered->saved);
     if (memory.erased && memory.erased->object == record->key) addState(*record, memory.erased->saved);
   }
-  for (const auto& patch : decision.patches) addState(*patch.object, patch.saved);
+  for (const auto* patches : {&decision.patches, &decision.afterTheWait}) {
+    for (const auto& patch : *patches) addState(*patch.object, patch.saved);
+  }
   if (unit.workload != nullptr && memory.undone) addState(*unit.workload, *memory.undone);
   if (unit.workload != nullptr && memory.orphaned) add(*unit.workload, {}, memory.orphaned);
   return copies;

@@ -175,6 +175,19 @@ TEST_F(KeepingAStatus, AWaveCostsAtMostThreeWritesAndANightNone) {
   EXPECT_THAT(controller::sizesIn(configMap()), IsEmpty());
 }
 
+TEST_F(KeepingAStatus, AChainHasItsSizesCopiedAtOnce) {
+  constexpr int steps = 40;
+  for (int number = 0; number < steps; ++number) {
+    const auto id = fmt::format("deployments/shop/app-{}", number);
+    sim.apply(id, R"({"spec": {"replicas": 2}})");
+    annotate(sim, id, "wake-after", number == 0 ? "deployment/web" : fmt::format("deployment/app-{}", number - 1));
+  }
+  sim.start();
+  passUntil("2027-01-08T19:09:00Z");
+  EXPECT_EQ(replicas(), 0);
+  EXPECT_LT(std::ranges::count(writes, 's'), steps / 2);
+}
+
 TEST_F(KeepingAStatus, AQuotaCostsOneWarningAndNoScaling) {
   faultOfStatus = {Fault::Kind::Refused, 403};
   fallAsleep();

@@ -71,6 +71,7 @@ struct Decision : Intent {
 
   /// Set while it waits for a neighbour, any change to which may end the wait.
   std::optional<Instant> waitsUntil;
+  std::vector<Patch> afterTheWait;  ///< Those that will put it down. Their sizes are copied now, and not step by step.
   Memory memory;
 
   /// Whether a patch with that purpose changes a field.
