@@ -253,6 +253,8 @@ def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_s
     plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "ours", "labels": {"karpenter.sh/nodepool": "system"}}})
     system, gpus = (cluster_scoped(POOLS, "NodePool", name, {"limits": {"cpu": "100"}}, downtime="always", hourly_cost=cost)
                     for name, cost in [("system", "10"), ("gpus", "1")])
+    # The forecast would otherwise also go by what the daemons of other tests have published.
+    plane.run("kubectl", "-n", "downscaler", "patch", "configmap", "downscaler-settings", "--type=merge", "-p", '{"data": null}')
     daemon = start(EXAMPLE, env={"NODE_NAME": "ours"})
     eventually(gpus.spec, {"limits": {"cpu": "0"}})
     daemon.says("WARNING", "system", "daemon")
