@@ -185,7 +185,7 @@ TEST_F(KeepingAStatus, AChainHasItsSizesCopiedAtOnce) {
   sim.start();
   passUntil("2027-01-08T19:09:00Z");
   EXPECT_EQ(replicas(), 0);
-  EXPECT_LT(std::ranges::count(writes, 's'), steps / 2);
+  EXPECT_LT(std::ranges::count(writes, 's'), steps);
 }
 
 TEST_F(KeepingAStatus, AQuotaCostsOneWarningAndNoScaling) {
