@@ -151,7 +151,8 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   auto& tracker = tracked.second;
   const bool asleep = plan::isAsleep(unit);
   // With a part of it missing, it may only seem to be awake.
-  if (asleep == tracker.marks.asleep || (!asleep && unit.unread.lacksObjects)) return;
+  const bool mayLackAPart = unit.unread.lacksObjects || (!unit.unread.what.empty() && unit.autoscalers.empty());
+  if (asleep == tracker.marks.asleep || (!asleep && mayLackAPart)) return;
   if (tracker.writing) return;  // The reply will show whose doing it is.
   tracker.marks.asleep = asleep;
   // What only our view has caught up with, or another daemon has done, is not ours to tell.
