@@ -112,13 +112,13 @@ std::vector<std::pair<const SharedDecision*, Keys>> groupsIn(const PublishedStat
 std::string summaryOf(const SharedDecision& decision, const Keys& units) {
   constexpr std::size_t mostNamed = 5;
   std::vector<std::string> names;
-  std::ranges::transform(units, std::back_inserter(names), workload::shortNameOf);
+  for (const auto& unit : units | std::views::take(mostNamed)) names.push_back(shortNameOf(unit));
+  if (units.size() > mostNamed) names.push_back(fmt::format("and {} more", units.size() - mostNamed));
   const auto& verdict = decision.verdict;
   auto why = text::replaceAll(verdict.reason, "${workload}", "the workload");
   if (verdict.obstacle && why.find(verdict.obstacle->message) == std::string::npos)
     why += "; " + verdict.obstacle->text();
-  return fmt::format("{}\n  State: {}{}\n  Because: {}\n", text::joinSome(names, mostNamed),
-                     plan::nameOf(verdict.state),
+  return fmt::format("{}\n  State: {}{}\n  Because: {}\n", text::join(names, ", "), plan::nameOf(verdict.state),
                      verdict.nextChange ? ", until " + formatTimestamp(*verdict.nextChange) : "",
                      text::printable(text::prefix(why, 400)));
 }
