@@ -95,43 +95,43 @@ need_kubernetes() {
   done
 }
 
-need_helm() {
-  local url prefix=$tools/helm-$helm_version
+# Empty where there is no dpkg. The tools then have to come from conda-forge.
+architecture() {
+  dpkg --print-architecture 2>/dev/null || true
+}
+
+# Puts a program on PATH, from conda-forge or else from its makers' archive.
+#
+#   need_release PROGRAM PACKAGE=VERSION ARCHIVE_URL CHECKSUM_URL TAR_ARGUMENTS...
+need_release() {
+  local program=$1 package=$2 url=$3 checksum_url=$4 prefix=$tools/$1-${2#*=}
+  shift 4
   PATH=$prefix/bin:$PATH
-  [[ -x $prefix/bin/helm ]] && return
-  from_conda_forge "$prefix" "kubernetes-helm=$helm_version" && return
-  url=https://get.helm.sh/helm-v$helm_version-linux-$(dpkg --print-architecture).tar.gz
-  download_checked "$url" "$url.sha256sum" "$prefix/bin/helm.tar.gz"
-  tar -xzf "$prefix/bin/helm.tar.gz" -C "$prefix/bin" --strip-components=1 --wildcards '*/helm'
+  [[ -x $prefix/bin/$program ]] && return
+  from_conda_forge "$prefix" "$package" && return
+  download_checked "$url" "$checksum_url" "$prefix/bin/$program.tar.gz"
+  tar -xzf "$prefix/bin/$program.tar.gz" -C "$prefix/bin" "$@"
+}
+
+need_helm() {
+  local url
+  url=https://get.helm.sh/helm-v$helm_version-linux-$(architecture).tar.gz
+  need_release helm "kubernetes-helm=$helm_version" "$url" "$url.sha256sum" --strip-components=1 --wildcards '*/helm'
 }
 
 need_traefik() {
-  local url prefix=$tools/traefik-$traefik_version
-  PATH=$prefix/bin:$PATH
-  [[ -x $prefix/bin/traefik ]] && return
-  from_conda_forge "$prefix" "traefik=$traefik_version" && return
-  url=https://github.com/traefik/traefik/releases/download/v$traefik_version/traefik_v$traefik_version
-  download_checked "${url}_linux_$(dpkg --print-architecture).tar.gz" "${url}_checksums.txt" "$prefix/bin/traefik.tar.gz"
-  tar -xzf "$prefix/bin/traefik.tar.gz" -C "$prefix/bin" traefik
+  local url=https://github.com/traefik/traefik/releases/download/v$traefik_version/traefik_v$traefik_version
+  need_release traefik "traefik=$traefik_version" "${url}_linux_$(architecture).tar.gz" "${url}_checksums.txt" traefik
 }
 
 need_oauth2_proxy() {
-  local name url prefix=$tools/oauth2-proxy-$oauth2_proxy_version
-  PATH=$prefix/bin:$PATH
-  [[ -x $prefix/bin/oauth2-proxy ]] && return
-  from_conda_forge "$prefix" "oauth2-proxy=$oauth2_proxy_version" && return
-  name=oauth2-proxy-v$oauth2_proxy_version.linux-$(dpkg --print-architecture).tar.gz
-  url=https://github.com/oauth2-proxy/oauth2-proxy/releases/download/v$oauth2_proxy_version/$name
-  download_checked "$url" "$url-sha256sum.txt" "$prefix/bin/$name"
-  tar -xzf "$prefix/bin/$name" -C "$prefix/bin" --strip-components=1 --wildcards '*/oauth2-proxy'
+  local url=https://github.com/oauth2-proxy/oauth2-proxy/releases/download/v$oauth2_proxy_version
+  url+=/oauth2-proxy-v$oauth2_proxy_version.linux-$(architecture).tar.gz
+  need_release oauth2-proxy "oauth2-proxy=$oauth2_proxy_version" "$url" "$url-sha256sum.txt" \
+    --strip-components=1 --wildcards '*/oauth2-proxy'
 }
 
 need_actionlint() {
-  local url prefix=$tools/actionlint-$actionlint_version
-  PATH=$prefix/bin:$PATH
-  [[ -x $prefix/bin/actionlint ]] && return
-  from_conda_forge "$prefix" "actionlint=$actionlint_version" && return
-  url=https://github.com/rhysd/actionlint/releases/download/v$actionlint_version/actionlint_$actionlint_version
-  download_checked "${url}_linux_$(dpkg --print-architecture).tar.gz" "${url}_checksums.txt" "$prefix/bin/actionlint.tar.gz"
-  tar -xzf "$prefix/bin/actionlint.tar.gz" -C "$prefix/bin" actionlint
+  local url=https://github.com/rhysd/actionlint/releases/download/v$actionlint_version/actionlint_$actionlint_version
+  need_release actionlint "actionlint=$actionlint_version" "${url}_linux_$(architecture).tar.gz" "${url}_checksums.txt" actionlint
 }
