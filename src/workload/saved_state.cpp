@@ -65,6 +65,13 @@ bool isReadable(const Kind& kind, const Tag& tag) {
   return !isOriginal(tag) || parseCount(tag.value.view()).has_value();
 }
 
+/// Valid until the next call.
+json::View parseApplied(const SavedState& saved) {
+  static json::Parser parser;  // Making one costs more than this short text does.
+  const auto written = saved.get(state::applied);
+  return written && saved.hasOriginals() ? parser.tryParse(*written) : json::View();
+}
+
 }  // namespace
 
 bool isStateKey(std::string_view annotation) { return std::ranges::find(state::keys, annotation) != state::keys.end(); }
@@ -119,15 +126,11 @@ bool SavedState::hasOriginalsOf(const SavedState& other) const {
 
 bool SavedState::isRaised() const {
   const auto original = count(state::original);
-  const auto written = applied();
-  return original && written && integerOf(written->values.first) > original;
+  return original && integerOf(valueOf(parseApplied(*this)["value"])) > original;
 }
 
 std::optional<Applied> SavedState::applied() const {
-  const auto written = get(state::applied);
-  if (!written || !hasOriginals()) return std::nullopt;
-  static json::Parser parser;  // Making one costs more than this short text does.
-  const auto root = parser.tryParse(*written);
+  const auto root = parseApplied(*this);
   if (!root.isObject()) return std::nullopt;
   Applied applied{.values = {valueOf(root["value"]), {valueOf(root["second"])}},
                   .podTemplate = root["template"].str(),
