@@ -17,6 +17,7 @@ from subject import Daemon, show
 SERVICES, WAKES, HELD = 2_000, 200, 5_000
 ADDRESS, POD = "198.18.0.10", ("198.18.128.1", 8080)
 NIGHT = ["--default-downtime=always"]
+LONGEST_PAUSE_OF_A_STATUS = 15
 GIBIBYTE = 1 << 30
 WAKES_ON_REQUEST = {"downscaler/wake-on-request": "1h"}
 
@@ -146,8 +147,8 @@ def cost_of_a_request(plane: Plane, workloads: int) -> None:
             with socket.create_connection((ADDRESS, found["ports"][0]["port"])) as client:
                 client.sendall(request(number))
                 wait_for(lambda: daemon.log().count("scale up") > number)
-        time.sleep(1)
-        show(f"A request that wakes one of {workloads} workloads in a namespace, with its write and its Event",
+        time.sleep(LONGEST_PAUSE_OF_A_STATUS + 1)
+        show(f"A request that wakes one of {workloads} workloads in a namespace, with its write, its Event and its share of the status",
              f"{(daemon.cpu_seconds() - before) / requests * 1000:.1f} ms CPU")
 
 

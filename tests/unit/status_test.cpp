@@ -188,6 +188,34 @@ TEST_F(KeepingAStatus, AChainHasItsSizesCopiedAtOnce) {
   EXPECT_LT(std::ranges::count(writes, 's'), steps);
 }
 
+TEST_F(KeepingAStatus, ALargeNamespaceIsDecidedAgainLessOften) {
+  const auto idOf = [](int number) { return fmt::format("deployments/shop/app-{}", number); };
+  for (int number = 0; number < 999; ++number) sim.apply(idOf(number), R"({"spec": {"replicas": 2}})");
+  sim.start();
+  passUntil("2027-01-08T19:05:00Z");
+  writes.clear();
+  for (int number = 0; number < 50; ++number) {
+    annotate(sim, idOf(number), "uptime", "always");
+    sim.loop.runFor(net::Millis(100));
+  }
+  sim.loop.runFor(Seconds(3));
+  EXPECT_EQ(std::ranges::count(writes, 'w'), 50);
+  EXPECT_LE(std::ranges::count(writes, 's'), 4);
+  EXPECT_EQ(controller::sizesIn(configMap()).size(), 950U);
+}
+
+TEST_F(KeepingAStatus, SignsOfActivityCostOneWriteInFiveMinutes) {
+  annotate(sim, web, "wake-on-request", "1h");
+  fallAsleep();
+  for (int minute = 0; minute < 21; ++minute) {
+    annotate(sim, web, "last-request", formatTimestamp(sim.loop.instant()));
+    sim.loop.runFor(std::chrono::minutes(1));
+    if (minute == 0) writes.clear();
+  }
+  EXPECT_EQ(replicas(), 3);
+  EXPECT_THAT(std::ranges::count(writes, 's'), testing::AllOf(testing::Ge(3), testing::Le(5)));
+}
+
 TEST_F(KeepingAStatus, AQuotaCostsOneWarningAndNoScaling) {
   faultOfStatus = {Fault::Kind::Refused, 403};
   fallAsleep();

@@ -83,16 +83,20 @@ History entriesBetween(Marks before, Marks after, const workload::ObjectKey& uni
   return entries;
 }
 
-bool hasOtherOverrides(const workload::Record* before, const workload::Record* after) {
-  const auto overridesOn = [](const workload::Record* record) {
-    auto tags = record != nullptr ? record->settings : Tags();
-    std::erase_if(tags, [](const Tag& tag) {
-      const auto key = policy::keyOf(tag.key.view());
-      return !key || !policy::isOverride(*key);
-    });
-    return tags;
+/// How soon the status must show a change of that annotation.
+StatusChange urgencyOf(const Tag& setting) {
+  const auto key = policy::keyOf(setting.key.view());
+  // These change all day, and nobody waits for an answer to them.
+  if (key == policy::Key::LastActive || key == policy::Key::LastRequest) return StatusChange::Times;
+  return key && policy::isOverride(*key) ? StatusChange::Override : StatusChange::Decision;
+}
+
+bool differIn(StatusChange urgency, const workload::Record* before, const workload::Record* after) {
+  const auto settingsOf = [urgency](const workload::Record* record) {
+    return (record != nullptr ? std::span(record->settings) : std::span<const Tag>()) |
+           std::views::filter([urgency](const Tag& tag) { return urgencyOf(tag) == urgency; });
   };
-  return overridesOn(before) != overridesOn(after);
+  return !std::ranges::equal(settingsOf(before), settingsOf(after));
 }
 
 }  // namespace
@@ -101,19 +105,13 @@ void Reconciler::tellStatusOfChange(const workload::Record* before, const worklo
   const auto& record = after != nullptr ? *after : *before;
   if (!statuses_ || record.is(workload::Role::Pod)) return;
   const auto ns = record.is(workload::Role::Control) ? Symbol() : record.key.ns;
-  if (hasOtherOverrides(before, after)) {
+  if (differIn(StatusChange::Override, before, after)) {
     statuses_->changed(ns, synced_ ? StatusChange::Override : StatusChange::Decision, true);
-  } else if (before == nullptr || after == nullptr || before->labels != after->labels) {
+  } else if (before == nullptr || after == nullptr || before->labels != after->labels ||
+             differIn(StatusChange::Decision, before, after)) {
     statuses_->changed(ns, StatusChange::Decision, false);
   } else if (before->settings != after->settings) {
-    // The times of activity are among them, and change all day.
-    const auto isSetting = [](const Tag& tag) {
-      const auto key = policy::keyOf(tag.key.view());
-      return key != policy::Key::LastActive && key != policy::Key::LastRequest;
-    };
-    const bool onlyTimes = std::ranges::equal(before->settings | std::views::filter(isSetting),
-                                              after->settings | std::views::filter(isSetting));
-    statuses_->changed(ns, onlyTimes ? StatusChange::Times : StatusChange::Decision, false);
+    statuses_->changed(ns, StatusChange::Times, false);
   }
 }
 
@@ -279,6 +277,7 @@ bool Reconciler::gather(StatusUpdate::Progress& progress) {
 
     const auto now = loop_.instant();
     const auto decision = decisionToTell(tracker, unit, now);
+    ++progress.unitsDecided;
     noteTurn(*tracked, unit, decision);
     if (progress.inherited.isFirst && !unit.unread.lacksObjects)
       inheritHistory(tracker, unit, decision, progress.inherited.status, wasRaised);

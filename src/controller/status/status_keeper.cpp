@@ -8,6 +8,8 @@ namespace {
 constexpr Seconds longestWaitForACopy{2};
 constexpr Seconds longestWaitForAWave{30};
 constexpr Seconds betweenNewTimes = std::chrono::minutes(5);
+/// An update decides every unit again. Resting so long for each keeps that to a hundredth of a core.
+constexpr net::Millis restForAUnit{2};
 constexpr Seconds longestStepOfAClock = std::chrono::minutes(10);
 constexpr std::size_t mostAwaitedCopies = 4;
 /// Each may hold a whole history.
@@ -108,7 +110,7 @@ void StatusKeeper::changed(const Symbol& ns, Change change, bool makesOne) {
     const auto atTheLatest = std::max<net::TimePoint>(place->updatedAt + Seconds(1), now + net::Millis(30));
     enqueue(ns, *place, Queue::Urgent, std::min(after(net::Millis(30)), atTheLatest));
   } else {
-    enqueue(ns, *place, Queue::Usual, after(net::Millis(200)));
+    enqueue(ns, *place, Queue::Usual, std::max(after(net::Millis(200)), place->updatedAt + place->rest));
   }
 }
 
@@ -254,6 +256,7 @@ void StatusKeeper::work() {
   if (const auto ns = nextDue(nextLook)) {
     auto& place = places_.at(*ns);
     dequeue(*ns, place);
+    place.updatedAt = loop_.now();
     using Exists = StatusUpdate::Exists;
     const bool isAbsent = coverage(*ns) == Coverage::Read && place.failures == 0;
     const auto exists = watchedVersion(*ns) != nullptr ? Exists::Yes : isAbsent ? Exists::No : Exists::Perhaps;
@@ -271,6 +274,7 @@ void StatusKeeper::ended(Symbol ns) {
   const auto update = updates_.extract(ns);
   auto& place = places_.at(ns);
   const auto now = place.updatedAt = loop_.now();
+  place.rest = std::min<net::Millis>(restForAUnit * update.mapped().unitsDecided(), longestPause);
   if (update.mapped().hasWritten()) place.writes.wrote(now);
   if (update.mapped().hasRepaired()) place.repairs.wrote(now);
   if (const auto& failure = update.mapped().failure()) {

@@ -37,6 +37,7 @@ class StatusUpdate {
     std::optional<StatusDraft> draft;
     Inheritance inherited;
     std::optional<workload::ObjectKey> upTo;
+    int unitsDecided = 0;
     bool hasNewSizes = false;
     bool missesUnits = false;  ///< Some could not be decided yet, or not be read whole.
   };
@@ -60,6 +61,7 @@ class StatusUpdate {
   /// `done` may destroy it.
   void start(net::Task done);
 
+  [[nodiscard]] int unitsDecided() const { return progress_.unitsDecided; }
   [[nodiscard]] bool hasNewSizes() const { return progress_.hasNewSizes; }
   [[nodiscard]] bool hasWritten() const { return hasWritten_; }
   /// It has put back what someone else had changed.
