@@ -189,6 +189,12 @@ def test_the_local_zone_may_be_a_name_a_rule_or_a_file(tmp_path, local, winter, 
         assert json.loads(done.stdout)["at"] == f"2027-{month}-11T{hour}:00:00Z"
 
 
+@pytest.mark.parametrize(("local", "shown"), [("UTC+3", "05:00 -0300"), ("GMT-5:30", "13:30 +0530"), ("UTC0", "08:00 UTC")])
+def test_a_zone_that_calls_itself_utc_and_is_not_shows_its_offset(local, shown):
+    assert shown in run("status", "-f", "-", "--at=2027-01-09T12:00:00Z", env={"TZ": local},
+                        stdin=json.dumps(deployment(uptime="Mon-Fri 08:00-18:00 UTC"))).stdout
+
+
 def test_a_time_that_depends_on_a_mistyped_zone_is_refused():
     def plan(time):
         return run("plan", "-f", "-", f"--at={time}", stdin=json.dumps(deployment()), env={"TZ": "Europe/Berln"})

@@ -43,7 +43,11 @@ Instant parseIn(const Zone& zone, std::string_view text, Instant now, bool mayHa
 
 std::string formatLocal(Instant instant, const char* format, const Zone& zone) {
   const auto& offset = zone.offsetAt(instant);
-  return date::format(text::replaceAll(format, "%Z", offset.abbreviation), instant + offset.fromUtc);
+  // POSIX calls the zone of TZ=UTC+3 "UTC", though it is three hours behind that.
+  const bool misleads = offset.fromUtc != Seconds(0) && (offset.abbreviation == "UTC" || offset.abbreviation == "GMT");
+  const auto name =
+      misleads ? (offset.fromUtc > Seconds(0) ? "+" : "") + date::format("%H%M", offset.fromUtc) : offset.abbreviation;
+  return date::format(text::replaceAll(format, "%Z", name), instant + offset.fromUtc);
 }
 
 std::string formatMoment(Instant instant, Instant now, const Zone& zone) {
