@@ -82,6 +82,11 @@ Lookup::Lookup(Source source, Selection selection, SettingsInForce settings)
       options.namespaces.clear();
     for (const auto& target : selection_.targets) {
       const auto* kind = daemon.kinds.named(target.kind);
+      if (kind == nullptr && target.name.empty() && target.kind.find('.') == std::string::npos) {
+        throw InputError(text::quote(target.kind) + " is not a kind",
+                         fmt::format("if it is a name, write deploy/{0} or ns/{0}, and otherwise {1}",
+                                     text::printable(target.kind), daemon.kinds.suggestName(target.kind)));
+      }
       const auto& plural = (kind != nullptr ? *kind : daemon.kinds.addByName(target.kind)).plural;
       if (!target.isNamespace()) options.alsoRead.insert(plural);
       options.named.insert(plural);

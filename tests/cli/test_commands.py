@@ -134,6 +134,8 @@ def test_it_is_a_kubectl_plugin_with_completion(tmp_path):
     ("wake ns/shop --until=2020-01-01", "not in the future"), ("status -f - -l a=b=c", "selector"),
     ("plan --calendar=office", "NAME=FILE"), (f"plan --calendar=office={ROOT}/README.md", "README.md: it has no BEGIN"),
     ("plan --holidays=office", "--calendar"), ("--wake-rate=-1", "from 0 up"),
+    (f"explain web -f {ROOT}/manifests/examples", "write deploy/web or ns/web"),
+    (f"status deploymnets -f {ROOT}/manifests/examples", "the nearest is deployments"),
     ("status --for=1h", "not a flag of status"), ("--default-uptime --once", "needs a value"), ("--uptme always", "not a flag")])
 def test_wrong_usage(arguments, message):
     done = run(*arguments.split())

@@ -238,10 +238,9 @@ class Kinds {
   [[nodiscard]] const std::map<Symbol, Kind>& discovered() const { return discovered_; }
   /// The row for one of the built-in plurals.
   [[nodiscard]] Kind& row(std::string_view plural);
-
- private:
   [[nodiscard]] std::string suggestName(std::string_view unknown) const;
 
+ private:
   std::deque<Kind> rows_;
   std::map<Symbol, Kind> discovered_;
 };
