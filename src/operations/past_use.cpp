@@ -39,7 +39,8 @@ class PastReader {
     past_.showsQuiet = !showingQuiet_.empty();
     // Some queries have a series only while it is busy. Where the others answered, that one was quiet.
     for (auto& [ns, use] : past_.byNamespace) {
-      for (std::size_t index = 0; !showingQuiet_.contains(ns) && index < use.steps.size(); ++index)
+      if (showingQuiet_.contains(ns)) continue;
+      for (std::size_t index = 0; index < use.steps.size(); ++index)
         use.steps[index] = std::max(use.steps[index], anyone_.steps[index]);
     }
     findGaps();

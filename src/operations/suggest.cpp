@@ -37,7 +37,7 @@ bool hasAnnotatedHours(const policy::Policy& policy) {
          });
 }
 
-std::optional<Hours> hoursIn(const Lookup& lookup, const Symbol& ns, Instant now, plan::ScheduledSleeps& sleeps) {
+std::optional<Hours> commonHoursOf(const Lookup& lookup, const Symbol& ns, Instant now, plan::ScheduledSleeps& sleeps) {
   std::vector<std::pair<Hours, std::size_t>> candidates;
   double cores = 0;
   bool areAnnotated = false;
@@ -82,6 +82,7 @@ Times without(const Times& times, const Times& others) {
 std::optional<schedule::Zone> zoneOf(const policy::Policy& policy, const policy::Config& config) {
   for (const auto* spans : hoursOf(policy)) {
     if (!spans->schedule->weekly.empty()) return spans->schedule->weekly.front().zone;
+    if (!spans->schedule->dated.empty()) return spans->schedule->dated.front().zone;
     if (config.spanDefaults.zone) return config.spanDefaults.zone;
   }
   return std::nullopt;
@@ -135,7 +136,7 @@ std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed,
   const survey::Use unnamed{past.within.start, now - past.within.start, {survey::Seen::Nothing}};
   std::vector<Suggestion> suggestions;
   for (const auto& ns : proposed.namespaces()) {
-    const auto hours = ns.empty() ? std::nullopt : hoursIn(proposed, ns, now, sleeps);
+    const auto hours = ns.empty() ? std::nullopt : commonHoursOf(proposed, ns, now, sleeps);
     if (!hours) continue;
     const auto& [unit, settings] = hours->example;
     const auto policy = settings->planner.policyOf(unit);
@@ -150,7 +151,7 @@ std::vector<Suggestion> suggest(const Lookup& proposed, const Lookup& installed,
     const auto found = past.byNamespace.find(ns);
     const auto& use = found != past.byNamespace.end() ? found->second : unnamed;
     const auto busy = use.timesOf(survey::Seen::Busy);
-    const auto before = &installed == &proposed ? hours : hoursIn(installed, ns, now, sleeps);
+    const auto before = &installed == &proposed ? hours : commonHoursOf(installed, ns, now, sleeps);
     const auto slept = before ? schedule::overlapOf(*before->asleep, {past.within}) : Times();
     one.hoursOfUse = schedule::hoursIn(busy);
     one.slept = without(slept, busy);

@@ -187,3 +187,7 @@ def test_nothing_is_called_unused_for_longer_than_the_data_reaches(prometheus):
         return done.returncode, sorted(done.stdout.split())
 
     assert (unused("21d"), unused("60d")) == ((0, ["namespace/unnamed", "namespace/unused"]), (1, []))
+
+
+def test_an_uptime_of_dated_spans_alone_gives_its_zone(prometheus):
+    assert items(prometheus, "--default-uptime=last Sat 08:00-20:00 Asia/Tokyo")["shop"]["timeZone"] == "Asia/Tokyo"

@@ -53,7 +53,8 @@ ActivityQuery::Series ActivityQuery::seriesIn(const net::Response& response, std
   if (!response.ok()) return {.failure = response.describe()};
   if (root["data"]["resultType"].text() != resultType)
     return {.failure =
-                "the answer is not an instant vector; check the URL, and put a range inside rate() or increase()"};
+                fmt::format("the answer is not {} vector; check the URL, and put a range inside rate() or increase()",
+                            resultType == "matrix" ? "a range" : "an instant")};
   const auto why = whyPartial(root);
   return {.all = root["data"]["result"].items(), .failure = why, .isPartial = !why.empty()};
 }
