@@ -165,8 +165,20 @@ class Awaiting {
     return all;
   }
 
+  [[nodiscard]] bool hasSlept(const Annotated& object) const {
+    return std::ranges::any_of(unitsOf(object), &WorkloadView::asleep);
+  }
+
+  /// It is asked for each object, and so worked out once for each change.
+  bool anyHasSlept() {
+    const auto changes = lookup_.changes();
+    if (std::exchange(sleepersSoughtAt_, changes) != changes)
+      anyHasSlept_ = std::ranges::any_of(objects_, std::bind_front(&Awaiting::hasSlept, this));
+    return anyHasSlept_;
+  }
+
   /// With no status, only the workloads show that a daemon has acted.
-  [[nodiscard]] std::vector<WorkloadView> unchangedOf(const Annotated& object) const {
+  [[nodiscard]] std::vector<WorkloadView> unchangedOf(const Annotated& object) {
     if (!request_.until || request_.from || request_.action == Action::Pause) return {};
     auto units = unitsOf(object);
     const bool isKnown = std::ranges::all_of(choicesOf(object), [](const Choice& one) { return one.hidden().empty(); });
@@ -180,10 +192,7 @@ class Awaiting {
       });
     } else {
       // We cannot tell which are excluded, so one that goes down has to do.
-      const auto hasSlept = [this](const Annotated& other) {
-        return std::ranges::any_of(unitsOf(other), &WorkloadView::asleep);
-      };
-      if (isNamed() ? hasSlept(object) : std::ranges::any_of(objects_, hasSlept)) return {};
+      if (isNamed() ? hasSlept(object) : anyHasSlept()) return {};
       std::erase_if(units, [](const WorkloadView& unit) { return unit.runningReplicas.value_or(0) == 0; });
     }
     return units;
@@ -283,6 +292,8 @@ class Awaiting {
   net::Loop& loop_ = steps_.client().loop();
   net::TimePoint began_;
   std::map<ObjectKey, ObjectKey> unitsByObject_;
+  std::optional<std::uint64_t> sleepersSoughtAt_;
+  bool anyHasSlept_ = false;
 };
 
 }  // namespace

@@ -35,8 +35,7 @@ AutoscalerStatus autoscalerStatusOf(const workload::Record& autoscaler) {
   return status;
 }
 
-UnitStatus statusOf(const Choice& choice, plan::WorkloadView view, std::span<const plan::Patch> patches,
-                    Instant /*at*/) {
+UnitStatus statusOf(const Choice& choice, plan::WorkloadView view, std::span<const plan::Patch> patches) {
   const auto& unit = choice.unit;
   UnitStatus status{std::move(view)};
   status.stillToDo = describeWrites(unit, patches);
@@ -74,7 +73,7 @@ Answer<Item> answer(const Lookup& lookup, const plan::Evidence& evidence, Instan
     auto [verdict, patches] = choice.decided(at);
     auto view = plan::viewOf(choice.unit, std::move(verdict), evidence);
     if (lookup.selection().namesWorkloads() || choice.told(at) != nullptr || isWorthShowing(choice, view)) {
-      add(result, describe(choice, std::move(view), patches, at));
+      add(result, describe(choice, std::move(view), patches));
     } else if (view.runningReplicas > 0) {
       result.notIncluded.push_back(std::move(view));
     }
@@ -91,11 +90,11 @@ plan::Details detailsOf(const Choice& choice, const plan::WorkloadView& view, In
   return {.week = {{.end = *view.nextChange, .state = view.state, .asleep = view.asleep, .reason = view.reason}}};
 }
 
-Explanation explanationOf(const Choice& choice, plan::WorkloadView view, std::span<const plan::Patch> patches,
-                          Instant at) {
+Explanation explanationOf(Instant at, const Choice& choice, plan::WorkloadView view,
+                          std::span<const plan::Patch> patches) {
   auto details = detailsOf(choice, view, at);
   details.week = plan::weekFrom(std::move(details.week), at);
-  return {statusOf(choice, std::move(view), patches, at), std::move(details)};
+  return {statusOf(choice, std::move(view), patches), std::move(details)};
 }
 
 /// `wake-on-job` works whether or not its CronJob is included.
@@ -141,7 +140,7 @@ Answer<UnitStatus> statusAt(const Lookup& lookup, const plan::Evidence& evidence
 
 Answer<Explanation> explanationAt(const Lookup& lookup, const plan::Evidence& evidence, Instant at,
                                   const std::vector<Choice>& choices) {
-  return answer<Explanation>(lookup, evidence, at, choices, explanationOf);
+  return answer<Explanation>(lookup, evidence, at, choices, std::bind_front(explanationOf, at));
 }
 
 Plan planOf(const Lookup& lookup, Instant at) {
@@ -149,7 +148,7 @@ Plan planOf(const Lookup& lookup, Instant at) {
   for (const auto& choice : lookup.choices()) {
     const auto& unit = choice.unit;
     if (auto [verdict, patches] = choice.computed(at); verdict.relevant) {
-      add(result, statusOf(choice, plan::viewOf(unit, std::move(verdict)), patches, at));
+      add(result, statusOf(choice, plan::viewOf(unit, std::move(verdict)), patches));
     } else if (unit.workload != nullptr && hasSettingsForItself(*unit.workload)) {
       result.annotatedButLeftOut.insert(unit.workload->kind->resource());
     }
