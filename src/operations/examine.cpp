@@ -99,6 +99,30 @@ void checkPeers(const std::vector<survey::Subject>& subjects, survey::Diagnosis&
   }
 }
 
+/// A daemon writes the status before it puts anything down, so its sleepers show where one should be.
+void checkStatuses(const Lookup& lookup, const std::vector<Choice>& choices, survey::Diagnosis& diagnosis) {
+  const auto* statuses = lookup.source().statuses;
+  if (statuses == nullptr || lookup.settings().state != survey::DaemonState::Running || lookup.settings().dryRun)
+    return;
+  std::set<Symbol> missing;
+  for (const auto& [unit, settings] : choices) {
+    if (unit.key.ns.empty() || !statuses->mayRead(unit.key.ns) || !statuses->in(unit.key.ns).empty()) continue;
+    for (const auto* record : unit.records()) {
+      const auto applied = record->saved.applied();
+      if (applied && applied->by == settings->options.mirror.controlNamespace) missing.insert(unit.key.ns);
+    }
+  }
+  for (const auto& ns : missing) {
+    diagnosis.findings.push_back(
+        {Severity::Warning,
+         "missing-status",
+         {ns, Symbol("ConfigMap"), std::string(controller::statusName)},
+         "the daemon has put workloads here to sleep, but has written no status, so there is no history and no second "
+         "copy of their sizes",
+         "look for \"status\" in the daemon's log; a quota, an admission policy or a missing right may refuse it"});
+  }
+}
+
 std::vector<Survey::SleeplessWorkload> sleeplessIn(const survey::Forecast& week) {
   std::vector<Survey::SleeplessWorkload> sleepless;
   for (const auto& [key, forecast] : week.workloads) {
@@ -122,6 +146,7 @@ bool cannotBeSized(const survey::WorkloadForecast& forecast) {
 void noteAssumptions(const survey::Forecast& week, Survey& survey) {
   constexpr std::size_t mostNamed = 5;
   std::vector<std::string> names;
+  std::vector<std::string> withMistypedCost;
   bool mayFallIdle = false;
   for (const auto& [key, forecast] : week.workloads) {
     const auto& subject = *forecast.subject;
@@ -129,6 +154,10 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
       mayFallIdle =
           mayFallIdle || (entry.key == policy::Key::IdleAfter && entry.source.level != policy::Level::Default);
     });
+    const auto policy = subject.planner->policyOf(subject.unit);
+    if (std::ranges::count(policy->problems, policy::annotationOf(policy::Key::HourlyCost),
+                           &policy::Problem::annotation) > 0)
+      withMistypedCost.push_back(key.describe());
     if (!cannotBeSized(forecast)) continue;
     survey.notSized.push_back(key);
     names.push_back(key.describe());
@@ -137,6 +166,10 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
     survey.caveats.push_back(fmt::format(
         "Not sized, and so counted as freeing nothing: {}. To count one, annotate it with downscaler/hourly-cost.",
         text::joinSome(names, mostNamed)));
+  if (!withMistypedCost.empty())
+    survey.caveats.push_back(
+        fmt::format("The downscaler/hourly-cost of {} is not counted. To see why, run `downscaler status -A`.",
+                    text::joinSome(withMistypedCost, mostNamed)));
   if (mayFallIdle)
     survey.caveats.emplace_back(
         "Under idle-after, the forecast assumes that what sleeps for idleness now stays idle, and that all else stays "
@@ -183,7 +216,8 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   auto& diagnosis = result.diagnosis;
   if (lookup.incomplete()) diagnosis.notChecked.insert("some workloads or namespaces: they could not be read");
   checkSlices(lookup, input.slices, diagnosis);
-  const auto subjects = subjectsOf(lookup.choices(), options.at);
+  const auto choices = lookup.choices();
+  const auto subjects = subjectsOf(choices, options.at);
 
   auto week = survey::forecastWeek(subjects, census, options.at, options.firstHour);
   survey::checkHpas(census, options.at, diagnosis);
@@ -198,6 +232,7 @@ Survey examine(const Lookup& lookup, const SurveyInput& input, const SurveyOptio
   survey::checkRoutes(subjects, census, options.at, diagnosis);
   checkCronJobs(subjects, options.at, diagnosis);
   checkPeers(subjects, diagnosis);
+  checkStatuses(lookup, choices, diagnosis);
   survey::checkBackups(subjects, census, options.at, diagnosis);
   if (!selection.selector) survey::checkUnmanagedPods(week, census, diagnosis);
   if (!lookup.settings().complete())

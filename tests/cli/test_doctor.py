@@ -298,6 +298,11 @@ def test_it_says_what_it_could_not_check():
     assert {"node-pinned: the files have no nodes", "the targets of kind Deployment: they were not read"} <= set(result["notChecked"])
 
 
+def test_a_clean_result_claims_only_what_was_checked():
+    done = run("doctor", "-f", "-", "-n", "shpo", AT, stdin=json.dumps(as_list(WEB)))
+    assert done.stdout == "No findings in what was checked.\n" and "no workload was found in namespace shpo" in done.stderr
+
+
 def test_text_from_the_cluster_stays_text():
     noisy = event(SCALER, "FailedGetPodsMetric", "2027-01-08T11:59:00Z", "one\n\x1b[2Jtwo")
     done = run("doctor", "-f", "-", AT, stdin=json.dumps(as_list(WEB, SCALER, noisy)))

@@ -28,6 +28,14 @@ def test_gpus_and_an_hourly_cost_are_priced_and_compared_with_no_sleep():
     assert (list(row)[8], row[f"resourceHoursFreed.{GPU}"]) == ("memoryGiBHoursFreed", str(8 * NIGHTS))
 
 
+def test_a_mistyped_hourly_cost_is_named():
+    def headline(cost):
+        return report(cluster=as_list(placed(deployment("erp", uptime=OFFICE, hourly_cost=cost), "finance")))
+
+    assert "hourly-cost of Deployment finance/erp is not counted" in headline("1,5 EUR")
+    assert "not counted" not in headline("1.5")
+
+
 def test_a_load_balancer_counts_and_a_claim_is_listed_as_not_counted():
     service = resource("v1", "Service", "web", {"type": "LoadBalancer"}, uptime=OFFICE)
     claiming = changed(deployment(uptime=OFFICE), spec__template__spec__resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])

@@ -264,7 +264,7 @@ def test_a_teams_edits_stay_text_and_are_written_over(ns, asleep, team, start):
     eventually(lambda: "original-replicas" in part(ns, "sizes"), True)
 
 
-def test_a_quota_costs_one_warning_and_no_scaling(ns, plane, start):
+def test_a_quota_costs_one_warning_and_no_scaling(ns, plane, start, admin):
     quota = ns.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"configmaps": "0"}}})
     quota.patch({"status": {"hard": {"configmaps": "0"}, "used": {"configmaps": "0"}}}, subresource="/status")
     web = ns.create(deployment())
@@ -272,9 +272,14 @@ def test_a_quota_costs_one_warning_and_no_scaling(ns, plane, start):
     daemon = start(BOTH)
     eventually(web.replicas, 0)
     daemon.says("cannot write the status", "quota")
+    assert "missing-status" in admin("doctor", "-n", ns.name).stdout
     ns.day()
     eventually(web.replicas, 3)
     assert len(daemon.lines("cannot write the status")) == 1
+
+
+def test_doctor_misses_no_status_that_is_there(ns, admin, asleep):
+    assert "missing-status" not in admin("doctor", "-n", ns.name).stdout
 
 
 def test_a_dry_run_and_a_single_pass_write_none_and_restore_removes_it(ns, plane, start, cli, asleep):

@@ -4,6 +4,7 @@
 
 #include "commands/commands.hpp"
 #include "downscaler/operations/json.hpp"
+#include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
 
 namespace downscaler::cli {
@@ -13,6 +14,9 @@ int runDoctor(const Arguments& arguments) {
   Inquiry inquiry(arguments, Inquiry::Breadth::Everything,
                   arguments.find("at") == nullptr ? Inquiry::StatusUse::Additions : Inquiry::StatusUse::None);
   const auto result = surveyFor(arguments, inquiry);
+  for (const auto& ns : inquiry.lookup().selection().namespaces) {
+    if (inquiry.lookup().choices(Symbol(ns)).empty()) log::warning("no workload was found in namespace " + ns);
+  }
   const auto& findings = result.diagnosis.findings;
   const auto errors =
       static_cast<std::size_t>(std::ranges::count(findings, Severity::Error, &survey::Finding::severity));
@@ -26,7 +30,8 @@ int runDoctor(const Arguments& arguments) {
                         terminal.paint(finding.object.describe(), Colour::Bold), text::printable(finding.message),
                         text::printable(finding.fix)));
     }
-    print(findings.empty() ? "No findings.\n"
+    const auto* clean = result.diagnosis.notChecked.empty() ? "No findings.\n" : "No findings in what was checked.\n";
+    print(findings.empty() ? clean
                            : fmt::format("\n{}, {}\n", text::counted(errors, "error"),
                                          text::counted(findings.size() - errors, "warning")));
   }

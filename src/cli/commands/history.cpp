@@ -125,7 +125,8 @@ int runHistory(const Arguments& arguments) {
     printEntries(entries, selection.namespaces.size() != 1, Terminal(arguments.environment), now);
   } else {
     const auto why = selection.namespaces.size() == 1 ? statuses.whyNoneIn(Symbol(*selection.namespaces.begin())) : "";
-    tell(why.empty() ? "The daemon has recorded nothing of that." : fmt::format("There is no history: {}.", why));
+    const auto* none = since || !names.empty() ? "No entry of the history matches." : "The history has no entries yet.";
+    tell(why.empty() ? none : fmt::format("There is no history: {}.", why));
   }
   return exit_code::done;
 }
