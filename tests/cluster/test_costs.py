@@ -278,6 +278,16 @@ def test_the_node_pool_of_the_daemons_own_pod_is_refused(plane, start, cluster_s
     plane.call("DELETE", "/api/v1/nodes/ours")
 
 
+def test_restore_finds_the_copy_of_a_cluster_scoped_size(plane, start, admin, cluster_scoped):
+    pool = cluster_scoped(POOLS, "NodePool", "spot", {"limits": {"cpu": "64"}}, downtime="always")
+    daemon = start(EXAMPLE)
+    eventually(pool.spec, {"limits": {"cpu": "0"}})
+    daemon.stop()
+    pool.annotate(original_replicas=None, applied=None)
+    admin("restore", EXAMPLE)
+    assert pool.spec() == {"limits": {"cpu": "64"}}
+
+
 def test_up_is_written_where_the_field_was_absent_and_a_wake_waits_for_readiness(ns, start, cli):
     sql = ns.create(resource("sql.cnrm.cloud.google.com/v1beta1", "SQLInstance", "sql", {"settings": {}}))
     ray = ns.create(resource("ray.io/v1", "RayCluster", "ray", {}))

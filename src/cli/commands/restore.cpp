@@ -4,6 +4,7 @@
 
 #include "commands/commands.hpp"
 #include "downscaler/controller/single_pass.hpp"
+#include "downscaler/operations/installed.hpp"
 #include "downscaler/operations/slices.hpp"
 #include "downscaler/support/log.hpp"
 #include "input/inquiry.hpp"
@@ -84,6 +85,14 @@ std::list<operations::Settings> daemonsOf(const Arguments& arguments, kube::Clie
   return std::move(found.daemons);
 }
 
+/// That is where the sizes of cluster-scoped objects are copied to. Empty if no daemon is found.
+std::string daemonsNamespace(kube::Client& client) {
+  const operations::Source source{.client = &client};
+  operations::Installations found;
+  kube::runToEnd(&client, [&](kube::Pipeline& steps) { operations::loadDaemons(steps, source, "", {}, found); });
+  return found.daemons.empty() ? "" : found.daemons.front().ns;
+}
+
 /// Empty without `--written-by`.
 std::string writerOf(const Arguments& arguments) {
   if (arguments.find("written-by") == nullptr) return "";
@@ -108,6 +117,11 @@ int runRestore(const Arguments& arguments) {
   std::list<operations::Settings> daemons;
   if (!arguments.text("leave-to").empty()) daemons = daemonsOf(arguments, cluster.client);
   operations::leaveTo(daemons, writer, settings);
+  // Only a user's kind can be cluster-scoped.
+  if (std::ranges::any_of(settings.kinds.rows(), [](const auto& kind) { return kind.included && kind.isUsers; })) {
+    settings.options.mirror.controlNamespace = writer.empty() ? daemonsNamespace(cluster.client) : writer;
+    settings.options.mirror.controlQuietly = true;
+  }
   auto restored = restore(cluster.client, settings, triesOf(arguments));
   bool anythingIsLeft = false;
   kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) {

@@ -321,7 +321,8 @@ bool StatusKeeper::idle() const {
   const auto isPending = [this](const auto& ns) { return versions_.coverage(Symbol(ns)) == Coverage::Pending; };
   const auto isEmpty = [this](Queue queue) { return queues_.at(static_cast<std::size_t>(queue)).empty(); };
   const bool isListed = namespaces.empty() ? !isPending("") : std::ranges::none_of(namespaces, isPending);
-  return isListed && updates_.empty() && isEmpty(Queue::Urgent) && isEmpty(Queue::Usual);
+  return isListed && coverage({}) != Coverage::Pending && updates_.empty() && isEmpty(Queue::Urgent) &&
+         isEmpty(Queue::Usual);
 }
 
 }  // namespace downscaler::controller
