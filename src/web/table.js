@@ -119,7 +119,10 @@ function makeTable(place, heading, columns, sortedBy, hasTotal = true) {
     ...shown.map(({index, isMoney, adds}) => element("td", [isTotal && !adds ? "" : Number.isNaN(values[index] ?? NaN) ? "unknown" : (isMoney ? money : amount)(values[index])])),
   ]);
   const headings = [{key: "name", title: heading}, ...shown].map(({key, title}) => {
-    const cell = element("th", [element("button", [title])], {"data-key": key, "scope": "col"});
+    // A resource's name breaks best after its slash.
+    const slash = title.indexOf("/") + 1;
+    const words = [title.slice(0, slash), element("wbr"), title.slice(slash)];
+    const cell = element("th", [element("button", words)], {"data-key": key, "scope": "col"});
     cell.addEventListener("click", () => {
       const order = orderInUrl();
       const descending = order.key === key ? !order.descending : key !== "name";

@@ -270,3 +270,14 @@ def test_the_gpus_and_the_cause_of_a_late_morning_are_in_view(page, browser, wid
     quarter(page)
     assert "gpu" in seen(browser, "#namespaces th:nth-child(3)")
     assert overflowing(browser, "#namespaces th:nth-child(-n+3), #mornings td" + ", #namespaces th" * (width > 1000)) == []
+
+
+def test_every_column_fits_on_a_laptop(browser, tmp_path):
+    model = placed(deployment("model", cpu="1", uptime=OFFICE, hourly_cost="1"), "search-models")
+    model["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": "4"}
+    report("--html", tmp_path / "week.html", *PRICES, "--price=nvidia.com/gpu=2.5", cluster=as_list(model))
+    browser.set_window_size(1280, 900)
+    browser.get((tmp_path / "week.html").as_uri())
+    assert len(texts(browser, "#namespaces th")) == 14
+    assert browser.execute_script("const box = document.querySelector('#namespaces table').parentElement;"
+                                  "return box.scrollWidth - box.clientWidth") == 0
