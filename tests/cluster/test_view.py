@@ -210,3 +210,4 @@ def test_a_quota_that_refuses_the_mornings_pods_is_quoted(ns, start, admin, work
     kinds = "--include-resources=deployments,statefulsets"
     start(kinds)
     wait_for(lambda: "exceeded quota: small" in admin("status", "-n", ns.name, kinds).stdout)
+    assert ("/events?" in admin("status", "-n", ns.name, kinds, "--debug").stderr) == (workload is statefulset)

@@ -63,8 +63,10 @@ struct Evidence {
 struct WorkloadView : Verdict, Observation {
   workload::ObjectKey key;
 
-  /// Whether that sort of evidence may tell more.
-  [[nodiscard]] bool needsEvents() const { return isStarting() && lacksPods && !hasUnreadyPods; }
+  /// Whether that sort of evidence may tell more. Other kinds say in their status why no pod can be created.
+  [[nodiscard]] bool needsEvents() const {
+    return isStarting() && lacksPods && !hasUnreadyPods && key.kind() == "StatefulSet";
+  }
   [[nodiscard]] bool needsPods() const {
     return hasUnreadyPods && (isStarting() || (phase == Phase::FallingAsleep && due == Due::Nothing));
   }
