@@ -1,4 +1,4 @@
-"""The portal behind a proxy, on 10,000 Deployments."""
+"""The portal behind a proxy, beside a daemon with 10,000 Deployments."""
 
 import concurrent.futures
 import contextlib
@@ -10,13 +10,15 @@ import socket
 import statistics
 import threading
 import time
+from collections.abc import Iterator
 
 from load import NAMESPACES, WORKLOADS, namespace_of
-from on_real_server import NIGHT, fill
+from on_real_server import await_metric, fill
 from plane import MERGE_PATCH, Plane, timestamp, wait_for
-from subject import Daemon, run, show
+from subject import Daemon, show
 
 PAGES, USERS = 200, 20
+HOUR = {"for": "1h"}
 
 
 def headers_of(user: int) -> dict[str, str]:
@@ -103,35 +105,49 @@ def crowd(plane: Plane, portal: Daemon) -> None:
         pages = list(pool.map(open_page, users))
     show(f"{len(users)} new users at once, until the last sees their own namespace", f"{max(seconds for seconds, _ in pages):.1f} s")
     show("A wake by one of them, while the rest is being checked",
-         f"{timed(portal, f'namespaces/{owned[users[0]]}/wake', {'for': '1h'}, users[0]):.0f} ms")
+         f"{timed(portal, f'namespaces/{owned[users[0]]}/wake', HOUR, users[0]):.0f} ms")
     show("The whole list for one more, meanwhile", f"a 503 after {timed(portal, 'namespaces', user=users.stop, status=503):.0f} ms")
     show("The portal with that crowd", f"{portal.megabytes():.1f} MB")
 
 
-def measure(plane: Plane) -> None:
-    fill(plane)
-    plane.run("kubectl", "create", "clusterrole", "patcher", "--verb=patch", "--resource=namespaces")
-    plane.run("kubectl", "create", "clusterrolebinding", "patcher", "--clusterrole=patcher", "--group=wakers")
-    with Daemon(plane.kubeconfig, "ui", "--behind-proxy", "--debug", "--default-uptime=Mon-Fri 08:00-18:00 Europe/Berlin") as portal:
+def pages_through_a_dusk(plane: Plane, portal: Daemon, dusk: int) -> None:
+    before = len(portal.log())
+    first, cached = timed(portal, "namespaces"), [timed(portal, "namespaces") for _ in range(21)]
+    show(f"The portal's list of {NAMESPACES} namespaces",
+         f"{first:.0f} ms with its reviews; then median {statistics.median(cached):.0f} ms, most {max(cached):.0f} ms")
+    show("A namespace; the savings, and again",
+         ", ".join(f"{timed(portal, route):.0f} ms" for route in [f"namespaces/{namespace_of(1)}", "savings", "savings"]))
+    pages = Pages(portal)
+    pages.last_arrival()
+    lists = re.findall(r"DEBUG: GET \S+limit=", portal.log()[before:])
+    show(f"Lists that those views and {PAGES} open pages of {USERS} users caused", str(len(lists)))
+    show("A wake through the portal, until the daemon's answer", f"{timed(portal, f'namespaces/{namespace_of(0)}/wake', HOUR):.0f} ms")
+    show("From a change to the last of those pages (10 changes)", delay_of_changes(plane, pages, 1))
+    time.sleep(dusk + 5 - time.time())
+    show(f"The same while {WORKLOADS} workloads go down", delay_of_changes(plane, pages, NAMESPACES - 10))
+    time.sleep(dusk + 60 - time.time())
+    show("The portal after all that", f"{portal.cpu_seconds():.1f} s CPU, {portal.megabytes():.1f} MB, {pages.ended} pages cut off")
+
+
+@contextlib.contextmanager
+def portal_on(plane: Plane, *flags: str) -> Iterator[Daemon]:
+    with Daemon(plane.kubeconfig, "ui", "--behind-proxy", *flags) as portal:
         wait_for(lambda: "read the cluster" in portal.log(), "the portal's first read")
         time.sleep(2)
-        before = len(portal.log())
-        first, cached = timed(portal, "namespaces"), [timed(portal, "namespaces") for _ in range(21)]
-        show(f"The portal's list of {NAMESPACES} namespaces",
-             f"{first:.0f} ms with its reviews; then median {statistics.median(cached):.0f} ms, most {max(cached):.0f} ms")
-        show("A namespace; the savings, and again",
-             ", ".join(f"{timed(portal, route):.0f} ms" for route in [f"namespaces/{namespace_of(1)}", "savings", "savings"]))
-        pages = Pages(portal)
-        pages.last_arrival()
-        lists = re.findall(r"DEBUG: GET \S+limit=", portal.log()[before:])
-        show(f"Lists that those views and {PAGES} open pages of {USERS} users caused", str(len(lists)))
-        show("A wake through the portal", f"{timed(portal, f'namespaces/{namespace_of(0)}/wake', {'for': '1h'}):.0f} ms")
-        show("From a change to the last of those pages (10 changes)", delay_of_changes(plane, pages, 1))
-        wave = threading.Thread(target=run, args=(plane.kubeconfig, "--once", *NIGHT))
-        wave.start()
-        time.sleep(8)
-        show(f"The same while {WORKLOADS} workloads go down", delay_of_changes(plane, pages, NAMESPACES - 10))
-        wave.join()
-        show("The portal after all that", f"{portal.cpu_seconds():.1f} s CPU, {portal.megabytes():.1f} MB, {pages.ended} pages cut off")
-    with Daemon(plane.kubeconfig, "ui", "--behind-proxy") as portal:
-        crowd(plane, portal)
+        yield portal
+
+
+def measure(plane: Plane) -> None:
+    fill(plane)
+    plane.run("kubectl", "create", "namespace", "downscaler")
+    plane.run("kubectl", "create", "clusterrole", "patcher", "--verb=patch", "--resource=namespaces")
+    plane.run("kubectl", "create", "clusterrolebinding", "patcher", "--clusterrole=patcher", "--group=wakers")
+    plane.run("kubectl", "config", "set-context", "--current", "--namespace=downscaler")
+    dusk = (int(time.time()) // 60 + 2) * 60
+    dawn, evening = (time.strftime("%H:%M", time.gmtime(moment)) for moment in [dusk - 10 * 3600, dusk])
+    with Daemon(plane.kubeconfig, f"--default-uptime=Mon-Sun {dawn}-{evening} UTC") as daemon:
+        await_metric(daemon, "api_requests_total{code=\"201", NAMESPACES)
+        with portal_on(plane, "--debug") as portal:
+            pages_through_a_dusk(plane, portal, dusk)
+        with portal_on(plane) as portal:
+            crowd(plane, portal)

@@ -53,8 +53,9 @@ class Daemon:
             self.port = probe.getsockname()[1]
         self._log = tempfile.NamedTemporaryFile()
         portal = arguments[:1] == ("ui",)
-        ports = [f"--port={self.port}"] if portal else ["--bind-address=127.0.0.1", "--health-port=0", f"--metrics-port={self.port}"]
-        self._process = subprocess.Popen([BINARY, "--grace-period=0", *ports, *arguments], stdout=self._log, stderr=self._log,
+        usual = [f"--port={self.port}"] if portal else [
+            "--grace-period=0", "--bind-address=127.0.0.1", "--health-port=0", f"--metrics-port={self.port}"]
+        self._process = subprocess.Popen([BINARY, *usual, *arguments], stdout=self._log, stderr=self._log,
                                          env={"KUBECONFIG": str(kubeconfig), "TZ": "UTC"})
         self._reader = open(self._log.name, encoding="utf-8")
         self._text = ""
