@@ -33,6 +33,19 @@ bool isATurn(HistoryEntry::Event event) {
   return event == HistoryEntry::Event::Slept || event == HistoryEntry::Event::Woke;
 }
 
+/// Whether `other` may have turned back some workloads of `entry`, although no name shows it.
+bool mayUndo(const HistoryEntry& other, const HistoryEntry& entry) {
+  using enum HistoryEntry::Event;
+  constexpr std::array<std::pair<HistoryEntry::Event, HistoryEntry::Event>, 7> undoings{{{Woke, Slept},
+                                                                                         {Slept, Woke},
+                                                                                         {Slept, Ready},
+                                                                                         {Slept, Late},
+                                                                                         {Slept, KeptUp},
+                                                                                         {Resumed, Paused},
+                                                                                         {Paused, Resumed}}};
+  return other.more + entry.more > 0 && std::ranges::count(undoings, std::pair(other.event, entry.event)) > 0;
+}
+
 /// A second daemon, or one whose view has gone back, may tell of the same sleep or wake again.
 void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   constexpr Seconds sameTurn = std::chrono::minutes(10);
@@ -40,7 +53,9 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
     // After a clock was set far back, what is near in time is long ago.
     bool isLatest = history.empty() || history.back().at <= entry.at + sameTurn;
     for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
-      if (!isATurn(other->event) || std::ranges::count(other->workloads, name) == 0) continue;
+      const bool mayBeAboutIt =
+          std::ranges::count(other->workloads, name) > 0 || (other->more > 0 && mayUndo(*other, entry));
+      if (!isATurn(other->event) || !mayBeAboutIt) continue;
       const auto within = isLatest || entry.isDoubtful ? sameTurn : sameChange;
       if (other->event == entry.event && std::chrono::abs(other->at - entry.at) <= within) return true;
       if (other->at <= entry.at && !entry.isDoubtful) break;
@@ -133,7 +148,8 @@ void addEntry(History& history, HistoryEntry entry) {
   // Workloads that woke together become ready one by one, and their entry has the time of the last.
   const bool isReady = entry.event == HistoryEntry::Event::Ready;
   const Seconds together = isReady ? std::chrono::hours(1) : sameChange;
-  for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - together; ++other) {
+  auto earliest = entry.at - together;
+  for (auto other = history.rbegin(); other != history.rend() && other->at >= earliest; ++other) {
     const bool isAlike = std::tie(other->event, other->reason, other->by, other->isDoubtful) ==
                          std::tie(entry.event, entry.reason, entry.by, entry.isDoubtful);
     if (isAlike && other->at <= entry.at + together) {
@@ -144,6 +160,8 @@ void addEntry(History& history, HistoryEntry entry) {
       return;
     }
     if (other->at <= entry.at && namedInBoth(*other, entry) > 0) break;
+    // What began in the same second is another group of the same wave.
+    if (other->at <= entry.at && mayUndo(*other, entry)) earliest = other->at;
   }
   const auto place = std::ranges::upper_bound(history, entry.at, {}, &HistoryEntry::at);
   history.insert(place, std::move(entry));
