@@ -110,6 +110,30 @@ TEST(HistoryEntries, TheSameTurnIsToldOnceAndAnotherTurnAgain) {
   EXPECT_THAT(history, ElementsAre(eventIs(Told::Slept), eventIs(Told::Woke), eventIs(Told::Slept)));
 }
 
+TEST(HistoryEntries, TheTurnsOfWorkloadsThatAreOnlyCountedStayApart) {
+  History history;
+  const auto turn = [&](Told event, int first, int end, int seconds) {
+    for (int number = first; number < end; ++number)
+      addEntry(history, entryOf(event, fmt::format("app-{}", number % 100), evening + Seconds(seconds)));
+  };
+  // Each wave has an order of its own, and so names others.
+  turn(Told::Slept, 0, 100, 0);
+  turn(Told::Woke, 30, 130, 10);
+  turn(Told::Slept, 60, 160, 20);
+  turn(Told::Woke, 90, 91, 30);
+  std::vector<std::size_t> sizes;
+  for (const auto& entry : history) sizes.push_back(entry.size());
+  EXPECT_THAT(sizes, ElementsAre(100, 100, 100, 1));
+}
+
+TEST(HistoryEntries, TwoGroupsThatTurnAtOneEdgeHaveAnEntryEach) {
+  History history;
+  for (int number = 0; number < 200; ++number)
+    addEntry(history, entryOf(number % 2 == 0 ? Told::Slept : Told::Woke, fmt::format("app-{}", number),
+                              evening + Seconds(number / 50)));
+  EXPECT_EQ(history.size(), 2);
+}
+
 TEST(HistoryEntries, TheOldestGoFirst) {
   History history;
   for (int number = 0; number < 700; ++number)
@@ -214,6 +238,11 @@ TEST_F(KeepingAStatus, SignsOfActivityCostOneWriteInFiveMinutes) {
   }
   EXPECT_EQ(replicas(), 3);
   EXPECT_THAT(std::ranges::count(writes, 's'), testing::AllOf(testing::Ge(3), testing::Le(5)));
+
+  writes.clear();
+  annotate(sim, web, "last-request", formatTimestamp(sim.loop.instant() - std::chrono::minutes(50)));
+  sim.loop.runFor(Seconds(1));
+  EXPECT_EQ(writes, "s");
 }
 
 TEST_F(KeepingAStatus, AQuotaCostsOneWarningAndNoScaling) {

@@ -99,6 +99,13 @@ bool differIn(StatusChange urgency, const workload::Record* before, const worklo
   return !std::ranges::equal(settingsOf(before), settingsOf(after));
 }
 
+/// The status would then promise more time than is left.
+bool setsATimeBack(const workload::Record& before, const workload::Record& after) {
+  return std::ranges::any_of(before.settings, [&after](const Tag& tag) {
+    return urgencyOf(tag) == StatusChange::Times && lookup(after.settings, tag.key.view()) < tag.value.view();
+  });
+}
+
 }  // namespace
 
 void Reconciler::tellStatusOfChange(const workload::Record* before, const workload::Record* after) {
@@ -108,7 +115,7 @@ void Reconciler::tellStatusOfChange(const workload::Record* before, const worklo
   if (differIn(StatusChange::Override, before, after)) {
     statuses_->changed(ns, synced_ ? StatusChange::Override : StatusChange::Decision, true);
   } else if (before == nullptr || after == nullptr || before->labels != after->labels ||
-             differIn(StatusChange::Decision, before, after)) {
+             differIn(StatusChange::Decision, before, after) || setsATimeBack(*before, *after)) {
     statuses_->changed(ns, StatusChange::Decision, false);
   } else if (before->settings != after->settings) {
     statuses_->changed(ns, StatusChange::Times, false);

@@ -10,6 +10,7 @@ constexpr Seconds longestWaitForAWave{30};
 constexpr Seconds betweenNewTimes = std::chrono::minutes(5);
 /// An update decides every unit again. Resting so long for each keeps that to a hundredth of a core.
 constexpr net::Millis restForAUnit{2};
+constexpr Seconds longestRest{15};
 constexpr Seconds longestStepOfAClock = std::chrono::minutes(10);
 constexpr std::size_t mostAwaitedCopies = 4;
 /// Each may hold a whole history.
@@ -274,7 +275,7 @@ void StatusKeeper::ended(Symbol ns) {
   const auto update = updates_.extract(ns);
   auto& place = places_.at(ns);
   const auto now = place.updatedAt = loop_.now();
-  place.rest = std::min<net::Millis>(restForAUnit * update.mapped().unitsDecided(), longestPause);
+  place.rest = std::min<net::Millis>(restForAUnit * update.mapped().unitsDecided(), longestRest);
   if (update.mapped().hasWritten()) place.writes.wrote(now);
   if (update.mapped().hasRepaired()) place.repairs.wrote(now);
   if (const auto& failure = update.mapped().failure()) {

@@ -57,12 +57,10 @@ class StatusKeeper {
   /// In the order in which they are served.
   enum class Queue : std::uint8_t { Urgent, Usual, Later };
 
-  static constexpr Seconds longestPause{15};
-
   struct Place {
     StatusMemory memory;
     /// A chain of dependencies, or a busy pipeline, would otherwise cause a write for each step.
-    Rewrites<net::TimePoint> writes{{6, net::Millis(500), longestPause, Seconds(30)}};
+    Rewrites<net::TimePoint> writes{{6, net::Millis(500), Seconds(5), Seconds(30)}};
     Rewrites<net::TimePoint> repairs{{3, Seconds(1), std::chrono::minutes(10), std::chrono::minutes(5)}};
     net::TimePoint updatedAt;  ///< When the last update ended, or the present one began.
     net::Millis rest{};        ///< Until the next, unless someone waits for it.
