@@ -66,8 +66,10 @@ WorkloadForecast forecastOf(const Subject& subject, const Running& running, cons
       .perPod = usesPods ? running.requests * (1.0 / static_cast<double>(running.pods)) : unit.podRequests(),
       .ownCost = plan::ownCostOf(unit, subject.planner->policyOf(unit)->hourlyCost),
       .daytimeReplicas = plan::daytimeReplicas(unit).value_or(running.pods)};
-  const auto entries =
-      subject.planner->timeline(unit, week.firstHour, week.start + schedule::oneWeek, SIZE_MAX, plan::Use::GoesOn);
+  // What is in use at the start is taken to stay so. The first hour is drawn whole, as things stand then.
+  auto entries =
+      subject.planner->timeline(unit, week.start, week.start + schedule::oneWeek, SIZE_MAX, plan::Use::GoesOn);
+  entries.front().start = week.firstHour;
   for (const auto& entry : entries) {
     const auto replicas = entry.replicas.value_or(entry.lowered ? 0 : forecast.daytimeReplicas);
     forecast.stretches.push_back(

@@ -98,3 +98,11 @@ def test_a_fargate_node_goes_with_its_pod_and_a_virtual_one_is_no_node():
     virtual = changed(node("v"), metadata__labels={"type": "virtual-kubelet"})
     nodes = forecast(web, stays, pods(web, "a"), pods(stays, "b"), fargate, virtual)["nodes"]
     assert (nodes["total"], nodes["couldEmpty"], nodes["couldEmptyWithoutSleep"]) == (2, ["a"], [])
+
+
+def test_what_fell_idle_minutes_ago_stays_idle():
+    preview = [resource("v1", "Namespace", "preview", {}, idle_after="2h", last_active="2027-01-08T10:17:00Z"),
+               placed(deployment(replicas=0, original_replicas=1, cpu="1"), "preview")]
+    cluster = as_list(*(changed(one, metadata__creationTimestamp="2027-01-01T00:00:00Z") for one in preview))
+    result = json.loads(report("-o", "json", cluster=cluster, at="2027-01-08T12:20:00Z"))
+    assert result["total"]["cpuCoreHoursFreed"] == 168
