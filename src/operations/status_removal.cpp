@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "downscaler/controller/published_settings.hpp"
 #include "downscaler/controller/published_status.hpp"
 #include "downscaler/operations/restore.hpp"
 #include "downscaler/support/log.hpp"
@@ -7,7 +8,8 @@
 namespace downscaler::operations {
 namespace {
 
-/// Deletes the ConfigMap, unless it has keys of other daemons than that in `writer`. Unset if it has no others.
+/// Deletes the ConfigMap, unless it has the settings or keys of other daemons than that in `writer`. Unset if it has no
+/// keys to remove.
 std::optional<kube::Request> removalOf(json::View configMap, const std::string& path, std::string_view writer) {
   auto patch = json::Node::object();
   std::size_t keys = 0;
@@ -22,7 +24,8 @@ std::optional<kube::Request> removalOf(json::View configMap, const std::string& 
       patch.setAt({"data", std::string(key)}, {});
     });
   }
-  if (removed == keys) return kube::Request{.method = "DELETE", .path = path};
+  if (removed == keys && configMap["metadata"]["name"].text() == controller::statusName)
+    return kube::Request{.method = "DELETE", .path = path};
   if (removed == 0) return std::nullopt;
   return kube::Request{
       .method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = patch.dump()};
@@ -41,7 +44,8 @@ void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::
     };
     if (!keepsIt(settings) || std::ranges::any_of(daemons, keepsIt)) return;
     const auto path = controller::statusCollection().resource.path(ns, controller::statusName);
-    if (auto removal = removalOf(configMap, path, writer)) removals.insert_or_assign(ns, std::move(*removal));
+    if (auto removal = removalOf(configMap, path, writer))
+      removals.insert_or_assign(fmt::format("{}/{}", ns, controller::statusName), std::move(*removal));
   };
   const auto onGiveUp = [&failed](const kube::Response& response) {
     // Whoever has no right to them cannot have kept any.
@@ -55,15 +59,24 @@ void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::
     listings.back().collection.ns = ns;
   }
   steps.list(std::move(listings));
+  // That of the cluster-scoped objects.
+  if (const auto& ns = settings.options.mirror.controlNamespace;
+      !ns.empty() && filters.namespaces.empty() && daemons.empty()) {
+    const auto path = controller::statusCollection().resource.path(ns, controller::settingsName);
+    steps.fetch({.path = path}, [&, path](const kube::Response& response) {
+      if (auto removal = removalOf(steps.client().bodyOf(response), path, writer))
+        removals.emplace(fmt::format("{}/{}", ns, controller::settingsName), std::move(*removal));
+    });
+  }
   steps.then([&] {
     if (settings.options.dryRun && !removals.empty())
-      return log::info("dry run: would remove the status of " + text::counted(removals.size(), "namespace"));
+      return log::info("dry run: would remove the daemon's status from " + text::counted(removals.size(), "ConfigMap"));
     for (const auto& [name, removal] : removals) {
-      steps.fetch(removal, [&failed, ns = name](const kube::Response& response) {
+      steps.fetch(removal, [&failed, name = name](const kube::Response& response) {
         if (response.ok() || response.status == net::status::notFound) return;
         // A team may restore its workloads with no right to delete it.
         failed = failed || response.status != net::status::forbidden;
-        log::warning(fmt::format("cannot remove ConfigMap {}/{}: {}", ns, controller::statusName, response.describe()));
+        log::warning(fmt::format("cannot remove the status from ConfigMap {}: {}", name, response.describe()));
       });
     }
   });

@@ -284,8 +284,13 @@ def test_restore_finds_the_copy_of_a_cluster_scoped_size(plane, start, admin, cl
     eventually(pool.spec, {"limits": {"cpu": "0"}})
     daemon.stop()
     pool.annotate(original_replicas=None, applied=None)
-    admin("restore", EXAMPLE)
+    said = admin("restore", EXAMPLE, "--namespace=default").stderr
+    assert "restored what was asked for" in said and "nodepools" not in said.splitlines()[-1]
+    assert "dry run: nothing was changed" in admin("restore", EXAMPLE, "--dry-run").stderr
+    assert "everything is restored" in admin("restore", EXAMPLE).stderr
     assert pool.spec() == {"limits": {"cpu": "64"}}
+    left = plane.call("GET", "/api/v1/namespaces/downscaler/configmaps/downscaler-settings")["data"]
+    assert left and not [key for key in left if key.startswith(("status.", "sizes.", "history."))]
 
 
 def test_up_is_written_where_the_field_was_absent_and_a_wake_waits_for_readiness(ns, start, cli):

@@ -50,13 +50,21 @@ Restored restore(kube::Client& client, operations::Settings& settings, controlle
 
 std::string describeScope(const operations::Settings& settings, bool allKinds) {
   std::vector<std::string> kinds;
+  const auto& namespaces = settings.config().filters.namespaces;
   for (const auto& kind : settings.kinds.rows()) {
-    if (kind.included && (!allKinds || kind.isUsers)) kinds.push_back(kind.resource());
+    if (kind.included && (!allKinds || kind.isUsers) && (namespaces.empty() || !kind.clusterScoped))
+      kinds.push_back(kind.resource());
   }
   if (allKinds) kinds.insert(kinds.begin(), "the built-in kinds");
-  const auto& namespaces = settings.config().filters.namespaces;
   return fmt::format("{}, in {}", text::join(kinds, ", "),
                      namespaces.empty() ? "all namespaces" : text::join(namespaces, ", "));
+}
+
+void tellOfFailure(const Restored& restored, bool dryRun) {
+  const auto outcome = dryRun ? "dry run: not everything would be restored"
+                              : "not everything was restored, with " + text::counted(restored.writes, "change");
+  log::error(outcome +
+             (restored.unread.empty() ? "" : "; " + text::join(restored.unread, ", ") + " could not be read"));
 }
 
 /// It claims no more than was read.
@@ -130,14 +138,17 @@ int runRestore(const Arguments& arguments) {
     if (restored.outcome == Done) operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft);
   });
   if (anythingIsLeft) restored.outcome = Failed;
+  auto scope = describeScope(settings, allKinds);
+  if (!writer.empty()) scope += ", but only what a daemon in namespace " + writer + " put down";
   if (restored.outcome == KeepsGoingBackToSleep) {
     log::error("workloads keep going back to sleep; stop the daemon, then run this again");
   } else if (restored.outcome == Failed) {
-    log::error(fmt::format("not everything was restored; {} changes were made", restored.writes));
-  } else if (!settings.options.dryRun) {
-    auto scope = describeScope(settings, allKinds);
-    if (!writer.empty()) scope += ", but only what a daemon in namespace " + writer + " put down";
-    tellOfSuccess(restored, scope, allKinds && daemons.empty() && writer.empty());
+    tellOfFailure(restored, settings.options.dryRun);
+  } else if (settings.options.dryRun) {
+    log::info(fmt::format("dry run: nothing was changed ({})", scope));
+  } else {
+    tellOfSuccess(restored, scope,
+                  allKinds && daemons.empty() && writer.empty() && settings.config().filters.namespaces.empty());
   }
   return exitCodeOf(restored.outcome != Done || !restored.unread.empty());
 }
