@@ -8,7 +8,7 @@ import re
 import signal
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import load
 from load import CRON_JOBS, HPAS, NAMESPACES, NODES, PODS, WATCHED_NODES, WORKLOADS, name_of, namespace_of, path_of
@@ -51,6 +51,15 @@ def floor_time(plane: Plane) -> float:
     return for_each(range(WORKLOADS), lambda number: plane.send("PATCH", path_of(number), patch, MERGE_PATCH))
 
 
+def floors_under(floors: list[float]) -> float:
+    """Summed over the waves between them, each of which gets the mean of its two."""
+    return sum(floors) - (floors[0] + floors[-1]) / 2
+
+
+def listed(seconds: Iterable[float]) -> str:
+    return ", ".join(f"{one:.1f} s" for one in seconds)
+
+
 def single_passes(plane: Plane) -> float:
     """The server's speed drifts, so each wave stands between two floors. Returns the last."""
     floors, waves = [floor_time(plane)], []
@@ -58,9 +67,8 @@ def single_passes(plane: Plane) -> float:
         waves.append(run(plane.kubeconfig, "--once", *flags))
         floors.append(floor_time(plane))
         show(f"A wave with `--once` ({waves[-1].log.count('INFO: scale ')} writes)", str(waves[-1]))
-    show(f"The floors around them, for Deployments of {len(plane.send('GET', path_of(0)))} bytes",
-         ", ".join(f"{floor:.1f} s" for floor in floors))
-    total = sum(floors) - (floors[0] + floors[-1]) / 2
+    show(f"The floors around them, for Deployments of {len(plane.send('GET', path_of(0)))} bytes", listed(floors))
+    total = floors_under(floors)
     show("Those waves against their floors", f"{sum(wave.seconds for wave in waves) / total:.2f} x, "
          f"and {sum(wave.cpu_seconds for wave in waves) / total:.3f} x in CPU")
     show("A pass with nothing to do", str(run(plane.kubeconfig, "--once", *NIGHT)))
@@ -175,27 +183,31 @@ def wake_of_one_namespace(plane: Plane) -> None:
 
 
 def long_histories(plane: Plane) -> None:
-    """A dusk with an empty history in each namespace, and one with a full one."""
+    """Dusks with an empty history in each namespace, and with a full one."""
     def status_path(number: int) -> str:
         return f"/api/v1/namespaces/{namespace_of(number)}/configmaps/downscaler-status"
 
-    def dusk(entries: int) -> None:
+    def dusk(entries: int) -> tuple[float, float, float]:
+        """Seconds to the last write, seconds of CPU, and megabytes."""
         history = load.history(entries)
         key = next(key for key in plane.call("GET", status_path(0))["data"] if key.startswith("history"))
         for_each(range(NAMESPACES), lambda number: plane.send("PATCH", status_path(number), {"data": {key: history}}, MERGE_PATCH))
-        before = floor_time(plane)
         edge, evening = soon(40)  # By then it has read each status, as a daemon that runs all day has.
         with Daemon(plane.kubeconfig, f"--default-downtime=from {evening}") as daemon:
             await_metric(daemon, "api_requests_total{code=\"201", WORKLOADS)
             wait_for(lambda: history not in plane.call("GET", status_path(NAMESPACES - 1))["data"].values(), "the histories", 120)
-            wave, cost = max(daemon.times_of("scale down")) - edge, f"{daemon.cpu_seconds():.2f} s CPU, {daemon.megabytes():.1f} MB"
-        after = floor_time(plane)
-        show(f"The daemon's sleeping wave, with histories of {entries} entries",
-             f"{wave:.1f} s; {2 * wave / (before + after):.2f} x its floors of {before:.1f} and {after:.1f} s; {cost}")
-        run(plane.kubeconfig, "--once")
+            return max(daemon.times_of("scale down")) - edge, daemon.cpu_seconds(), daemon.megabytes()
 
-    dusk(0)
-    dusk(500)
+    for entries in [0, 500]:
+        floors, dusks = [floor_time(plane)], []
+        for _ in range(3):
+            dusks.append(dusk(entries))
+            floors.append(floor_time(plane))
+            run(plane.kubeconfig, "--once")
+        waves, cpu_seconds, megabytes = zip(*dusks)
+        show(f"The daemon's sleeping waves, with histories of {entries} entries",
+             f"{listed(waves)}; {sum(waves) / floors_under(floors):.2f} x their floors of {listed(floors)}; "
+             f"at most {max(cpu_seconds):.2f} s CPU, {max(megabytes):.1f} MB")
     show("`history -n NAME`", str(run(plane.kubeconfig, "history", "-n", namespace_of(1))))
     show("`history -A --since 1h`", str(run(plane.kubeconfig, "history", "-A", "--since=1h")))
 
