@@ -87,6 +87,8 @@ Lookup::Lookup(Source source, Selection selection, SettingsInForce settings)
                          fmt::format("if it is a name, write deploy/{0} or ns/{0}, and otherwise {1}",
                                      text::printable(target.kind), daemon.kinds.suggestName(target.kind)));
       }
+      if (kind != nullptr && kind->strategy == workload::Strategy::ReadOnly && !target.isNamespace())
+        throw InputError(kind->plural + " do not sleep", "name a workload, like deploy/web");
       const auto& plural = (kind != nullptr ? *kind : daemon.kinds.addByName(target.kind)).plural;
       if (!target.isNamespace()) options.alsoRead.insert(plural);
       options.named.insert(plural);

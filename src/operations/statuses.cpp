@@ -156,7 +156,10 @@ std::string Statuses::whyNoneIn(const Symbol& ns) const {
         "you may not read the daemon's status in namespace {}; ask for the right to list and watch ConfigMap {} there",
         ns.view(), controller::statusName);
   }
-  return fmt::format("namespace {} has no status, so nothing there has a schedule, or no daemon manages it", ns.view());
+  return fmt::format(
+      "namespace {} has no status, so nothing there has a schedule, no daemon manages it, or the daemon cannot write "
+      "one",
+      ns.view());
 }
 
 std::map<Symbol, controller::History> Statuses::histories() const {

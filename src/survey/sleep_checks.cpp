@@ -66,7 +66,9 @@ class SleepChecker {
     }
     noteWhatIsUnseen(subject, decision, subject.hidden);
     if (const auto records = withSavedState(subject.unit); !records.empty()) {
-      checkStranded(*records.front(), decision, subject.hidden.empty());
+      // A daemon outside the cluster has settings that we lack, so its status knows better.
+      const bool isMeantToSleep = daemon_ == DaemonState::Absent && subject.told && !subject.told->wantsUp;
+      checkStranded(*records.front(), decision, subject.hidden.empty() && !isMeantToSleep);
     }
     checkFight(subject.unit, subject.told ? subject.told->warnings : decision.warnings);
     // A view costs a search for the next change, and most workloads have nothing to explain.

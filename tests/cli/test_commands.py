@@ -136,6 +136,7 @@ def test_it_is_a_kubectl_plugin_with_completion(tmp_path):
     ("plan --holidays=office", "--calendar"), ("--wake-rate=-1", "from 0 up"),
     (f"explain web -f {ROOT}/manifests/examples", "write deploy/web or ns/web"),
     (f"status deploymnets -f {ROOT}/manifests/examples", "the nearest is deployments"),
+    (f"status pods -f {ROOT}/manifests/examples", "pods do not sleep"), ("doctor shop", "after --namespace"),
     ("status --for=1h", "not a flag of status"), ("--default-uptime --once", "needs a value"), ("--uptme always", "not a flag")])
 def test_wrong_usage(arguments, message):
     done = run(*arguments.split())

@@ -278,6 +278,14 @@ def test_a_quota_costs_one_warning_and_no_scaling(ns, plane, start, admin):
     assert len(daemon.lines("cannot write the status")) == 1
 
 
+def test_doctor_believes_the_status_of_a_daemon_whose_settings_it_lacks(ns, admin, start):
+    web = ns.create(deployment())
+    start("--default-downtime=always")
+    eventually(lambda: (web.replicas(), events(ns)), (0, ["slept"]))
+    assert "stranded" not in admin("doctor", "-n", ns.name, "--daemon=none").stdout
+    assert "write deploy/web" in admin("history", "web", "-n", ns.name).stderr
+
+
 def test_doctor_misses_no_status_that_is_there(ns, admin, asleep):
     assert "missing-status" not in admin("doctor", "-n", ns.name).stdout
 

@@ -131,7 +131,7 @@ def test_each_person_has_a_wake_of_their_own(ns, plane, admin, team):
         assert web.wakes() == [first]
     assert "shortens" in team("wake", "deploy/web", "--for=1h", "--replace").stdout and web.wakes()[0]["until"] < first["until"]
     done = team("wake", "deploy/web", "--for=200")
-    assert "stays awake until" in done.stdout and "means 200 seconds" in done.stderr
+    assert "stays awake until" in done.stdout and "200 counts in seconds" in done.stderr
     assert time.strftime(" %Y ", time.gmtime(time.time() + 3650 * 86400)) in team("wake", "deploy/web", "--for=3650d").stdout
 
 

@@ -53,6 +53,16 @@ std::size_t keepOnly(std::vector<PlacedEntry>& entries, const std::vector<std::s
   return doubtful;
 }
 
+std::string describeNoMatch(const std::vector<std::string>& names, bool hasSince) {
+  const workload::Kinds kinds;
+  for (const std::string_view name : names) {
+    if (const auto word = name.substr(0, name.size() - 1); name.ends_with('/') && kinds.named(word) == nullptr)
+      return fmt::format("No entry is about a kind {}. To name a workload, write deploy/{}.", text::quote(word),
+                         text::printable(word));
+  }
+  return hasSince || !names.empty() ? "No entry of the history matches." : "The history has no entries yet.";
+}
+
 Colour colourOfEvent(HistoryEntry::Event event) {
   using enum HistoryEntry::Event;
   if (event == Slept) return Colour::Blue;
@@ -113,9 +123,10 @@ int runHistory(const Arguments& arguments) {
   }
   std::ranges::stable_sort(entries, {}, [](const PlacedEntry& one) { return one.second.at; });
   if (const auto doubtful = names.empty() ? 0 : keepOnly(entries, names); doubtful > 0) {
-    tell(fmt::format(
-        "An entry names at most {} workloads, so {} more of them may be about yours. To see all, name no workload.",
-        HistoryEntry::mostNamed, doubtful));
+    tell(
+        fmt::format("Yours may be in {} left out here, since an entry names only {} of its workloads. To see all "
+                    "entries, name no workload.",
+                    doubtful == 1 ? "one entry" : fmt::format("{} entries", doubtful), HistoryEntry::mostNamed));
   }
 
   if (output == "json") {
@@ -125,8 +136,7 @@ int runHistory(const Arguments& arguments) {
     printEntries(entries, selection.namespaces.size() != 1, Terminal(arguments.environment), now);
   } else {
     const auto why = selection.namespaces.size() == 1 ? statuses.whyNoneIn(Symbol(*selection.namespaces.begin())) : "";
-    const auto* none = since || !names.empty() ? "No entry of the history matches." : "The history has no entries yet.";
-    tell(why.empty() ? none : fmt::format("There is no history: {}.", why));
+    tell(why.empty() ? describeNoMatch(names, since.has_value()) : fmt::format("There is no history: {}.", why));
   }
   return exit_code::done;
 }

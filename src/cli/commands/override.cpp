@@ -44,7 +44,7 @@ std::optional<Instant> endOf(const Arguments& arguments, Action action, Instant 
   }
   if (given != 1) throw UsageError("give one of --for 2h, --until 18:00 and --cancel");
   if (const auto bare = text::parseInteger(arguments.text("for")))
-    log::warning(fmt::format("--for {0} means {0} seconds; for hours, write {0}h", *bare));
+    log::warning(fmt::format("--for {0} counts in seconds; for hours, write {0}h", *bare));
   const auto end = length ? now + *length : until;
   if (end && *end <= now)
     throw UsageError(fmt::format("{} is not {}", formatLocal(*end, "%F %R %Z"),

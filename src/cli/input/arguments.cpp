@@ -239,7 +239,8 @@ Arguments parseArguments(std::span<const Command> commands, const std::vector<st
   }
   if (command.operands.empty() && !arguments.operands.empty()) {
     throw UsageError(
-        fmt::format("unexpected {}; a value with spaces needs quotes", text::quote(arguments.operands.front())));
+        fmt::format("unexpected {}; a namespace goes after --namespace, and a value with spaces needs quotes",
+                    text::quote(arguments.operands.front())));
   }
   return arguments;
 }

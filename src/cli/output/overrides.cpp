@@ -101,10 +101,11 @@ std::string describePlaced(const plan::PlacedOverride& placed, Instant now) {
   const auto& first = placed.objects.front();
   auto where = first.describe();
   if (placed.reachesNamespace) where = "Namespace " + first.ns.str();
-  if (!placed.reachesNamespace && placed.objects.size() > 1)
-    where += fmt::format(" and {} more", placed.objects.size() - 1);
+  const bool areSeveral =
+      !placed.reachesNamespace && placed.level != policy::Level::Cluster && placed.objects.size() > 1;
+  if (areSeveral) where += fmt::format(" and {} more", placed.objects.size() - 1);
   if (placed.level == policy::Level::Cluster) where = "The cluster";
-  return fmt::format("{} has {}{}", text::printable(where), describeOverride(placed, now),
+  return fmt::format("{} {} {}{}", text::printable(where), areSeveral ? "have" : "has", describeOverride(placed, now),
                      placed.limitedTo ? "; maxOptOut ends it at " + formatMoment(*placed.limitedTo, now) : "");
 }
 
