@@ -78,8 +78,8 @@ StatusKeeper::Place* StatusKeeper::placeOf(const Symbol& ns, bool makesOne) {
 
 void StatusKeeper::enqueue(const Symbol& ns, Place& place, Queue queue, net::TimePoint time) {
   if (place.due) {
-    // Only its own pause brings a failed one back.
-    if (place.failures > quickTries) return;
+    // Only its own pause brings a failed one back, but a try that is under way may succeed.
+    if (place.failures > quickTries && !updates_.contains(ns)) return;
     queue = std::min(queue, place.due->first);
     time = std::min(time, place.due->second);
     if (*place.due == std::pair(queue, time)) return;
