@@ -282,6 +282,48 @@ TEST_F(KeepingAStatus, ASizeThatVanishesWithNoDaemonComesBack) {
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(KeepingAStatus, TheCopyOfAnHpasBoundsOutlastsAStartThatCannotListHpas) {
+  const Id hpa = "horizontalpodautoscalers/shop/web";
+  annotate(sim, web, "downtime-replicas", "1");
+  sim.apply("cronjobs/shop/backup", R"({"spec": {"schedule": "0 12 * * *", "suspend": false}})");
+  sim.apply(hpa, R"({"spec": {"minReplicas": 2, "maxReplicas": 9,
+                              "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}}})");
+  sim.start();
+  passUntil("2027-01-08T19:01:00Z");
+  ASSERT_EQ(sim.object(hpa).number(field::min), 1);
+  sim.kill();
+  sim.store.change(hpa, dropSavedState);
+
+  sim.network.rule = [](const net::Request& request) {
+    const auto isOf = [&](const char* resource) { return request.path.find(resource) != std::string::npos; };
+    return isOf("/horizontalpodautoscalers") || isOf("/deployments") ? Fault{Fault::Kind::Refused, 500} : Fault{};
+  };
+  sim.start();
+  passUntil("2027-01-08T19:05:00Z");
+  sim.network.rule = [](const net::Request&) { return Fault{}; };
+  passUntil("2027-01-11T08:05:00Z");
+  EXPECT_EQ(sim.object(hpa).number(field::min), 2);
+  EXPECT_EQ(sim.object(hpa).number(field::max), 9);
+}
+
+TEST_F(KeepingAStatus, WhatChangesWhileAFailedWriteIsTriedAgainIsWrittenNext) {
+  annotate(sim, web, "wake-on-request", "1h");
+  sim.start();
+  passUntil("2027-01-08T18:51:00Z");
+  faultOfStatus = {Fault::Kind::Refused, 500};
+  annotate(sim, web, "downtime-replicas", "1");
+  sim.loop.runUntil([this] { return writes == "ss"; });
+  faultOfStatus = {.kind = Fault::Kind::RequestLate, .delay = Seconds(5)};
+  sim.loop.runUntil([this] { return writes == "sss"; });
+  faultOfStatus = {};
+
+  annotate(sim, web, "last-request", formatTimestamp(sim.loop.instant()));
+  sim.loop.runFor(Seconds(1));
+  annotate(sim, web, "exclude", "true");
+  sim.loop.runFor(Seconds(10));
+  EXPECT_THAT(configMap().dump(), HasSubstr("excluded"));
+}
+
 TEST_F(KeepingAStatus, AnEarlierSizeThatAnUndoBringsBackGivesWayToTheCopy) {
   fallAsleep();
   sim.kill();

@@ -85,6 +85,8 @@ class Mirror {
   [[nodiscard]] std::vector<std::string> failing() const;
   /// The included kinds that cannot be read everywhere, for whatever cause.
   [[nodiscard]] std::vector<const workload::Kind*> unread() const;
+  /// Whether that namespace may have objects of that type which we have not seen.
+  [[nodiscard]] bool mayLack(const Symbol& type, const Symbol& ns) const;
   /// Whether something that was read, or is included, cannot be read now for another cause than a missing right.
   [[nodiscard]] bool stale() const;
   /// For a command: whether everything is listed or given up. Throws ClusterError if the server is out of reach.

@@ -414,6 +414,15 @@ std::vector<const Kind*> Mirror::unread() const {
   return kinds;
 }
 
+bool Mirror::mayLack(const Symbol& type, const Symbol& ns) const {
+  const auto isUnread = [&ns](const Feed* feed) {
+    return feed->coverage(ns) != Coverage::Read && feed->coverage(ns) != Coverage::Absent;
+  };
+  const auto* feed = impl_->feedOf(impl_->context_.kinds.find(type));
+  // A kind that is not included is read only once an HPA has named it.
+  return isUnread(feed != nullptr ? feed : &impl_->hpas_);
+}
+
 bool Mirror::stale() const {
   return std::ranges::any_of(impl_->feeds_, [](const Feed& feed) {
     return feed.has(Coverage::Stale) || (feed.kind().included && !feed.kind().optional && feed.has(Coverage::Failing));

@@ -66,12 +66,10 @@ void StatusUpdate::gatherInTurns() {
 }
 
 void StatusUpdate::carrySizes() {
-  const auto unread = context_.mirror.unread();
   auto& sizes = progress_.draft->sizes;
   const auto own = sizes.size();
   for (const auto& [uid, copy] : progress_.inherited.sizes) {
-    if (progress_.missesUnits || std::ranges::count(unread, copy.type, &workload::Kind::type) > 0)
-      sizes.push_back(copy);
+    if (progress_.missesUnits || context_.mirror.mayLack(copy.type, progress_.ns)) sizes.push_back(copy);
   }
   memory_.carriesSizes = sizes.size() > own || (memory_.carriesSizes && !memory_.isVerified);
 }
