@@ -34,6 +34,9 @@ using History = std::vector<HistoryEntry>;
 /// Like `kept-up`.
 std::string_view nameOf(HistoryEntry::Event event);
 
+/// Whether it has that very entry, perhaps with more workloads.
+bool hasEntry(const History& history, const HistoryEntry& entry);
+
 /// Puts it in its place, or joins it to an entry about the same change.
 void addEntry(History& history, HistoryEntry entry);
 

@@ -142,6 +142,13 @@ json::Node HistoryEntry::toJson() const {
   return node;
 }
 
+bool hasEntry(const History& history, const HistoryEntry& entry) {
+  return std::ranges::any_of(history, [&entry](const HistoryEntry& other) {
+    return std::tie(other.at, other.event, other.reason) == std::tie(entry.at, entry.event, entry.reason) &&
+           other.size() >= entry.size() && namedInBoth(other, entry) == entry.workloads.size();
+  });
+}
+
 void addEntry(History& history, HistoryEntry entry) {
   if (isATurn(entry.event)) dropWhatIsTold(history, entry);
   if (entry.workloads.empty()) return;

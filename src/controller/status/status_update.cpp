@@ -93,6 +93,8 @@ std::optional<StatusTexts> StatusUpdate::textsToStore() {
 
 std::optional<std::string> StatusUpdate::historyToStore(std::size_t room) {
   if (!history_) return std::nullopt;
+  // A write may have landed without a reply, and another daemon may have written since.
+  std::erase_if(memory_.sent, std::bind_front(hasEntry, std::cref(*history_)));
   std::ranges::move(std::exchange(memory_.news, {}), std::back_inserter(memory_.sent));
   if (memory_.sent.empty() && memory_.stored.historyBytes <= room) return std::nullopt;
   for (const auto& entry : memory_.sent) addEntry(*history_, entry);
