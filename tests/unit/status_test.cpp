@@ -272,6 +272,35 @@ TEST_F(KeepingAStatus, OneThatATeamDeletesOrGarblesIsWrittenAgain) {
   EXPECT_EQ(PublishedStatus::readAll(configMap(), Symbol("shop")).size(), 1);
 }
 
+TEST_F(KeepingAStatus, OneThatIsDeletedWhileTheWatchIsSilentStillGetsTheSizes) {
+  sim.start();
+  passUntil("2027-01-08T18:59:55Z");
+  sim.network.silence();
+  sim.store.erase(statusIdOf("shop"));
+  passUntil("2027-01-08T19:00:05Z");
+  ASSERT_NE(sim.store.find(statusIdOf("shop")), nullptr);
+  EXPECT_EQ(controller::sizesIn(configMap()).size(), 1);
+}
+
+TEST_F(KeepingAStatus, EntriesWhoseReplyIsLostAreNotAddedAgainAfterAnotherWrite) {
+  fallAsleep();
+  annotate(sim, web, "uptime", "always");
+  sim.loop.runFor(net::Millis(100));
+  sim.network.rule = [this](const net::Request& request) {
+    const bool hasHistory = request.body.find(R"(\"woke\")") != std::string::npos;
+    return hasHistory && std::exchange(writes, "lost") != "lost" ? Fault{Fault::Kind::ReplyLost} : Fault{};
+  };
+  annotate(sim, web, "uptime", "never");
+  sim.loop.runFor(Seconds(3));
+  ASSERT_THAT(events(), ElementsAre("08T19:00 slept 1", "08T19:01 woke 1", "08T19:01 slept 1"));
+
+  auto edit = json::Node::object();
+  edit.setAt({"data", "history.downscaler.json"}, configMap()["data"]["history.downscaler.json"].str() + " ");
+  sim.apply(statusIdOf("shop"), edit.dump());
+  sim.loop.runFor(Seconds(60));
+  EXPECT_EQ(events().size(), 3);
+}
+
 TEST_F(KeepingAStatus, ASizeThatVanishesWithNoDaemonComesBack) {
   fallAsleep();
   sim.kill();

@@ -260,7 +260,10 @@ void StatusKeeper::work() {
     place.updatedAt = loop_.now();
     using Exists = StatusUpdate::Exists;
     const bool isAbsent = coverage(*ns) == Coverage::Read && place.failures == 0;
-    const auto exists = watchedVersion(*ns) != nullptr ? Exists::Yes : isAbsent ? Exists::No : Exists::Perhaps;
+    // A watch that has gone silent does not show that it was deleted.
+    const bool isWatched =
+        watchedVersion(*ns) != nullptr && !(place.memory.isKnown && place.timesNotFound >= quickTries);
+    const auto exists = isWatched ? Exists::Yes : isAbsent ? Exists::No : Exists::Perhaps;
     if (coverage(*ns) == Coverage::Forbidden) {
       release(*ns);
     } else {
@@ -278,7 +281,9 @@ void StatusKeeper::ended(Symbol ns) {
   place.rest = std::min<net::Millis>(restForAUnit * update.mapped().unitsDecided(), longestRest);
   if (update.mapped().hasWritten()) place.writes.wrote(now);
   if (update.mapped().hasRepaired()) place.repairs.wrote(now);
-  if (const auto& failure = update.mapped().failure()) {
+  const auto& failure = update.mapped().failure();
+  place.timesNotFound = failure && failure->status == net::status::notFound ? place.timesNotFound + 1 : 0;
+  if (failure) {
     failed(ns, place, *failure);
   } else {
     place.failures = 0;

@@ -67,6 +67,7 @@ class StatusKeeper {
     net::TimePoint urgentUntil;
     std::optional<std::pair<Queue, net::TimePoint>> due;
     unsigned failures = 0;
+    unsigned timesNotFound = 0;  ///< In a row.
   };
 
   [[nodiscard]] kube::Store<std::string>::Handlers handlersFor(bool ofCluster);
