@@ -290,6 +290,13 @@ def test_doctor_misses_no_status_that_is_there(ns, admin, asleep):
     assert "missing-status" not in admin("doctor", "-n", ns.name).stdout
 
 
+def test_a_restore_that_cannot_read_a_kind_keeps_the_copies(ns, cli, account, asleep):
+    asleep.daemon.stop()
+    kubeconfig = account({"deployments horizontalpodautoscalers namespaces": "get list patch", "configmaps": "get list delete"}, wide=True)
+    cli("restore", kubeconfig=kubeconfig, code=1)
+    assert asleep.replicas() == 3 and "original-replicas" in part(ns, "sizes")
+
+
 def test_a_dry_run_and_a_single_pass_write_none_and_restore_removes_it(ns, plane, start, cli, asleep):
     assert "app.kubernetes.io/instance" not in status_of(ns).get()["metadata"]["labels"]
     asleep.daemon.stop()

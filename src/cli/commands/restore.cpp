@@ -135,7 +135,8 @@ int runRestore(const Arguments& arguments) {
   kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) {
     operations::deleteSlices(steps, settings, daemons, writer, anythingIsLeft);
     // A status may have the only copy of a size.
-    if (restored.outcome == Done) operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft);
+    if (restored.outcome == Done && restored.unread.empty())
+      operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft);
   });
   if (anythingIsLeft) restored.outcome = Failed;
   auto scope = describeScope(settings, allKinds);
