@@ -53,6 +53,8 @@ void warnOfMissing(const Named& named, const Assessment& assessment, std::vector
   const auto& unit = *assessment.unit;
   const auto ns = named.isElsewhere ? Symbol(named.reference->ns) : unit.key.ns;
   if (ns != unit.key.ns && unit.inventory->observations().seesOnlySomeNamespaces) return;
+  // It may be of a kind that cannot be read just now, which has a warning of its own.
+  if (ns == unit.key.ns ? unit.unread.neighbours : unit.unread.otherNamespaces) return;
   const auto name = nameOf(*named.reference);
   Notice notice{Code::MissingDependency, name + " was not found, so it is not waited for",
                 "correct or remove the name"};

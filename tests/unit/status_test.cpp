@@ -396,6 +396,19 @@ TEST_F(KeepingAStatus, ASleepWhoseReplyIsLostIsToldOnce) {
   EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1"));
 }
 
+TEST_F(KeepingAStatus, ADependencyThatCannotBeListedIsNotCalledMissing) {
+  annotate(sim, web, "wake-after", "statefulset/db");
+  sim.network.rule = [](const net::Request& request) {
+    return request.path.find("/statefulsets") != std::string::npos ? Fault{Fault::Kind::Refused, 500} : Fault{};
+  };
+  sim.start();
+  passUntil("2027-01-08T18:55:00Z");
+  EXPECT_THAT(configMap().dump(), testing::Not(HasSubstr("was not found")));
+  sim.network.rule = [](const net::Request&) { return Fault{}; };
+  passUntil("2027-01-08T18:58:00Z");
+  EXPECT_THAT(configMap().dump(), HasSubstr("statefulset/db was not found"));
+}
+
 TEST_F(KeepingAStatus, ANamespaceWithNoScheduleGetsNone) {
   annotate(sim, "namespaces//shop", "uptime", std::nullopt);
   sim.start();
