@@ -113,8 +113,11 @@ TEST(HistoryEntries, TheSameTurnIsToldOnceAndAnotherTurnAgain) {
 TEST(HistoryEntries, TheTurnsOfWorkloadsThatAreOnlyCountedStayApart) {
   History history;
   const auto turn = [&](Told event, int first, int end, int seconds) {
-    for (int number = first; number < end; ++number)
-      addEntry(history, entryOf(event, fmt::format("app-{}", number % 100), evening + Seconds(seconds)));
+    for (int number = first; number < end; ++number) {
+      auto entry = entryOf(event, fmt::format("app-{}", number % 100), evening + Seconds(seconds));
+      entry.previousTurn = entry.at - Seconds(10);
+      addEntry(history, entry);
+    }
   };
   // Each wave has an order of its own, and so names others.
   turn(Told::Slept, 0, 100, 0);
@@ -131,6 +134,14 @@ TEST(HistoryEntries, TwoGroupsThatTurnAtOneEdgeHaveAnEntryEach) {
   for (int number = 0; number < 200; ++number)
     addEntry(history, entryOf(number % 2 == 0 ? Told::Slept : Told::Woke, fmt::format("app-{}", number),
                               evening + Seconds(number / 50)));
+  EXPECT_EQ(history.size(), 2);
+}
+
+TEST(HistoryEntries, ASecondDaemonsWakeIsToldOnceAlthoughOthersHaveSleptSince) {
+  History history{entryOf(Told::Woke, "night-shift", evening)};
+  for (int number = 0; number < 30; ++number)
+    addEntry(history, entryOf(Told::Slept, fmt::format("app-{}", number), evening + Seconds(1)));
+  addEntry(history, entryOf(Told::Woke, "night-shift", evening + Seconds(2)));
   EXPECT_EQ(history.size(), 2);
 }
 
@@ -197,6 +208,21 @@ TEST_F(KeepingAStatus, AWaveCostsAtMostThreeWritesAndANightNone) {
   EXPECT_LE(std::ranges::count(writes, 's'), 3);
   EXPECT_THAT(events(), ElementsAre("08T19:00 slept 100", "11T08:00 woke 100", "11T08:00 ready 100"));
   EXPECT_THAT(controller::sizesIn(configMap()), IsEmpty());
+}
+
+TEST_F(KeepingAStatus, QuickTurnsOfALargeNamespaceAreEachCountedWhole) {
+  for (int number = 0; number < 49; ++number)
+    sim.apply(fmt::format("deployments/shop/app-{}", number), R"({"spec": {"replicas": 2}})");
+  // It wakes last and sleeps first.
+  annotate(sim, "deployments/shop/app-0", "wake-after", "deployment/web");
+  fallAsleep();
+  for (const auto* uptime : {"always", "never"}) {
+    annotate(sim, "namespaces//shop", "uptime", uptime);
+    sim.loop.runFor(Seconds(25));
+  }
+  std::size_t slept = 0;
+  for (const auto& entry : controller::historyIn(configMap())) slept += entry.event == Told::Slept ? entry.size() : 0;
+  EXPECT_EQ(slept, 100);
 }
 
 TEST_F(KeepingAStatus, AChainHasItsSizesCopiedAtOnce) {

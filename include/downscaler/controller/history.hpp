@@ -21,7 +21,10 @@ struct HistoryEntry {
   Symbol by;
   std::vector<Symbol> workloads;  ///< Like `deployment/web`.
   std::size_t more = 0;           ///< Workloads, beyond those that it names.
-  bool isDoubtful = false;        ///< No reply has shown that it is new. This is not stored.
+
+  // These two are not stored.
+  bool isDoubtful = false;  ///< No reply has shown that it is new.
+  Instant previousTurn;     ///< When this daemon last turned them the other way.
 
   [[nodiscard]] std::size_t size() const { return workloads.size() + more; }
   [[nodiscard]] json::Node toJson() const;

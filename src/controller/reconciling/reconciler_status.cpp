@@ -167,8 +167,8 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   if (unit.workload == nullptr && unit.autoscalers.size() > 1) return;
   auto entry = entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision, loop_.instant());
   entry.isDoubtful = tracker.failures > 0;
+  entry.previousTurn = std::exchange(tracker.turnedAt, entry.at);
   statuses_->note(unit.key.ns, std::move(entry));
-  tracker.hasTurned = true;
   setStarting(tracked, !asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
 }
 
@@ -256,13 +256,13 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
     statuses_->note(key.ns, std::move(entry));
   };
   using Due = plan::Intent::Due;
-  if (earlier != nullptr && earlier->asleep != asleep && !tracker.hasTurned && !tracker.writing) {
+  if (earlier != nullptr && earlier->asleep != asleep && !tracker.hasTurned() && !tracker.writing) {
     if (asleep && earlier->verdict.due == Due::Sleep)
       noteLate(Happening::Slept, earlier->verdict.reason, status->updated);
     if (!asleep && wasRaised && decision.wantsUp && decision.due == Due::Nothing && unit.unread.what.empty())
       noteLate(Happening::Woke, decision.reason, leadsSince_);
   }
-  before.asleep = before.asleep || asleep || tracker.hasTurned;
+  before.asleep = before.asleep || asleep || tracker.hasTurned();
   for (auto& entry :
        entriesBetween(before, marksOf(decision, decision.warnings, asleep), key, decision, loop_.instant()))
     statuses_->note(key.ns, std::move(entry));
@@ -298,7 +298,7 @@ bool Reconciler::gather(StatusUpdate::Progress& progress) {
 void Reconciler::beganToLead() {
   leadsSince_ = loop_.instant();
   for (auto& entry : units_) {
-    entry.second.hasTurned = false;
+    entry.second.turnedAt = {};
     entry.second.copiedSizes = 0;
   }
   if (statuses_) statuses_->beganToLead();

@@ -53,6 +53,7 @@ struct Tracker {
   Instant edge = endOfTime;          ///< The schedule edge that made it due, until its first write.
   Instant readyBy = endOfTime;       ///< After waking, until it is ready.
   Instant goneBy = endOfTime;        ///< After going down, until its pods have gone.
+  Instant turnedAt;                  ///< Through us, from asleep to awake or back, since we lead.
   std::uint32_t shownDryRun = 0;
   std::int32_t wouldFree = 0;     ///< Replicas, in a dry run.
   std::uint32_t gist = 0;         ///< Of its latest decision.
@@ -67,8 +68,7 @@ struct Tracker {
   MorningRecorder::Serial morning = 0;  ///< From a scheduled wake until it is ready.
   Marks marks;
   plan::Intent::Due mayHaveScaled = plan::Intent::Due::Nothing;  ///< By a write that the history has yet to tell of.
-  bool hasTurned = false;   ///< Through us, from asleep to awake or back, since we lead.
-  bool isStarting = false;  ///< We have woken it, and it is not ready yet.
+  bool isStarting = false;                                       ///< We have woken it, and it is not ready yet.
   std::uint8_t waitsForCopy = 0;
   std::optional<Lane> awaitsCopy;  ///< Of its sizes. It goes back to that lane.
   bool changed = false;
@@ -77,6 +77,8 @@ struct Tracker {
   bool writing = false;
   bool rereadFirst = false;
   bool abandoned = false;  ///< The driver has given up on it.
+
+  [[nodiscard]] bool hasTurned() const { return turnedAt != Instant(); }
 
   /// Returns whether the same write was made lately.
   bool noteWrite(std::uint32_t print) {

@@ -26,6 +26,7 @@ void join(HistoryEntry& entry, const HistoryEntry& other) {
       entry.workloads.push_back(name);
   }
   std::ranges::sort(entry.workloads);
+  entry.previousTurn = std::max(entry.previousTurn, other.previousTurn);
   entry.more = std::max(size, entry.workloads.size()) - entry.workloads.size();
 }
 
@@ -53,9 +54,10 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
     // After a clock was set far back, what is near in time is long ago.
     bool isLatest = history.empty() || history.back().at <= entry.at + sameTurn;
     for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
-      const bool mayBeAboutIt =
-          std::ranges::count(other->workloads, name) > 0 || (other->more > 0 && mayUndo(*other, entry));
-      if (!isATurn(other->event) || !mayBeAboutIt) continue;
+      // The entry about their previous turn may only count them.
+      const bool countsIt = other->more > 0 && other->event != entry.event && other->at <= entry.previousTurn &&
+                            entry.previousTurn <= other->at + sameChange;
+      if (!isATurn(other->event) || (!countsIt && std::ranges::count(other->workloads, name) == 0)) continue;
       const auto within = isLatest || entry.isDoubtful ? sameTurn : sameChange;
       if (other->event == entry.event && std::chrono::abs(other->at - entry.at) <= within) return true;
       if (other->at <= entry.at && !entry.isDoubtful) break;
