@@ -136,8 +136,8 @@ void Reconciler::tellStatusOfDecision(Tracked& tracked, const workload::Unit& un
   noteTurn(tracked, unit, decision);
   marks.asleep = tracker.marks.asleep;
   tracker.marks = marks;
-  // A write whose reply was lost shows only once the object can be read again.
-  const bool isOpen = !unit.unread.what.empty() || (tracker.failures > 0 && decision.memory.attempt);
+  // A write whose reply was lost, or came during a list, shows only once the object is read again.
+  const bool isOpen = !unit.unread.what.empty() || decision.memory.attempt;
   if (decision.patches.empty() && !isOpen && !tracker.writing) tracker.mayHaveScaled = plan::Intent::Due::Nothing;
   if (!statuses_->knows(key.ns) || !hooks_.mayWrite()) return;
   for (auto& entry : entriesBetween(before, marks, nameInHistory(unit), decision, now))
