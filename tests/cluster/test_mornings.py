@@ -148,8 +148,7 @@ def test_order_in_both_directions_and_across_a_restart(ns, start):
     daemon = start(BOTH)
     ns.night()
     eventually(lambda: (web.replicas(), db.replicas(), ns.pods()), (0, 0, []))
-    scaled = [line.split()[5] for line in daemon.lines("scale down")]
-    assert scaled == ["Deployment", "StatefulSet"]
+    eventually(lambda: [line.split()[5] for line in daemon.lines("scale down")], ["Deployment", "StatefulSet"])
     ns.day()
     eventually(lambda: (db.replicas(), "downscaler/waiting-since" in web.state()), (1, True))
     daemon.kill()
