@@ -72,11 +72,11 @@ void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::
     if (settings.options.dryRun && !removals.empty())
       return log::info("dry run: would remove the daemon's status from " + text::counted(removals.size(), "ConfigMap"));
     for (const auto& [name, removal] : removals) {
-      steps.fetch(removal, [&failed, name = name](const kube::Response& response) {
+      steps.fetch(removal, [&failed, configMap = name](const kube::Response& response) {
         if (response.ok() || response.status == net::status::notFound) return;
         // A team may restore its workloads with no right to delete it.
         failed = failed || response.status != net::status::forbidden;
-        log::warning(fmt::format("cannot remove the status from ConfigMap {}: {}", name, response.describe()));
+        log::warning(fmt::format("cannot remove the status from ConfigMap {}: {}", configMap, response.describe()));
       });
     }
   });

@@ -261,9 +261,10 @@ void StatusKeeper::work() {
     using Exists = StatusUpdate::Exists;
     const bool isAbsent = coverage(*ns) == Coverage::Read && place.failures == 0;
     // A watch that has gone silent does not show that it was deleted.
-    const bool isWatched =
-        watchedVersion(*ns) != nullptr && !(place.memory.isKnown && place.timesNotFound >= quickTries);
-    const auto exists = isWatched ? Exists::Yes : isAbsent ? Exists::No : Exists::Perhaps;
+    const bool isGone = place.memory.isKnown && place.timesNotFound >= quickTries;
+    const auto exists = watchedVersion(*ns) != nullptr && !isGone ? Exists::Yes
+                        : isAbsent                                ? Exists::No
+                                                                  : Exists::Perhaps;
     if (coverage(*ns) == Coverage::Forbidden) {
       release(*ns);
     } else {
