@@ -101,7 +101,8 @@ void StatusKeeper::changed(const Symbol& ns, Change change, bool makesOne) {
   const auto now = loop_.now();
   const auto after = [&](net::Millis least) { return std::max<net::TimePoint>(place->writes.nextTry(), now + least); };
   if (change == Change::Override) place->urgentUntil = now + Seconds(10);
-  if (change == Change::Times) {
+  // Copies that were kept while something could not be read may be due to go, though no decision has changed.
+  if (change == Change::Times && !place->memory.carriesSizes) {
     auto time = std::max(place->updatedAt + betweenNewTimes, now + Seconds(1));
     // A reader would take the change that it names for made.
     if (const auto next = place->memory.nextChange) time = std::min(time, now + (*next - loop_.instant()));
