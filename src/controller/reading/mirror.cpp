@@ -415,12 +415,10 @@ std::vector<const Kind*> Mirror::unread() const {
 }
 
 bool Mirror::mayLack(const Symbol& type, const Symbol& ns) const {
-  const auto isUnread = [&ns](const Feed* feed) {
-    return feed->coverage(ns) != Coverage::Read && feed->coverage(ns) != Coverage::Absent;
-  };
   const auto* feed = impl_->feedOf(impl_->context_.kinds.find(type));
   // A kind that is not included is read only once an HPA has named it.
-  return isUnread(feed != nullptr ? feed : &impl_->hpas_);
+  const auto coverage = (feed != nullptr ? *feed : impl_->hpas_).coverage(ns);
+  return coverage != Coverage::Read && coverage != Coverage::Absent;
 }
 
 bool Mirror::stale() const {
