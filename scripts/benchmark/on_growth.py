@@ -154,7 +154,7 @@ def costs(plane: Plane, cluster: Cluster) -> tuple[list[float], float]:
         flags = [f"--policy={policy}", "--grace-period=0"]
         cpu = [min(run(plane.kubeconfig, *command, *flags, "--daemon=none", code=None).cpu_seconds for _ in range(3))
                for command in COMMANDS]
-        portal = served(plane, ["ui", "--behind-proxy", "--daemon=none", "--grace-period=0", *flags], browse)
+        portal = served(plane, ["ui", "--behind-proxy", "--daemon=none", *flags], browse)
         daemon = served(plane, [*flags, "--ledger=false"], live_through_the_evening)
     return [daemon[0], *cpu, portal[0]], max(daemon[1], portal[1])
 
