@@ -124,9 +124,9 @@ int runHistory(const Arguments& arguments) {
   std::ranges::stable_sort(entries, {}, [](const PlacedEntry& one) { return one.second.at; });
   if (const auto doubtful = names.empty() ? 0 : keepOnly(entries, names); doubtful > 0) {
     tell(
-        fmt::format("Yours may be in {} left out here, since an entry names only {} of its workloads. To see all "
-                    "entries, name no workload.",
-                    doubtful == 1 ? "one entry" : fmt::format("{} entries", doubtful), HistoryEntry::mostNamed));
+        fmt::format("An entry names only {} of its workloads, so yours may be in {} that this list leaves out. To see "
+                    "every entry, name no workload.",
+                    HistoryEntry::mostNamed, doubtful == 1 ? "one entry" : fmt::format("{} entries", doubtful)));
   }
 
   if (output == "json") {

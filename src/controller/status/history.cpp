@@ -54,7 +54,7 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
     // After a clock was set far back, what is near in time is long ago.
     bool isLatest = history.empty() || history.back().at <= entry.at + sameTurn;
     for (auto other = history.rbegin(); other != history.rend() && other->at >= entry.at - sameTurn; ++other) {
-      // The entry about their previous turn may only count them.
+      // The entry about this workload's previous turn may count it without naming it.
       const bool countsIt = other->more > 0 && other->event != entry.event && other->at <= entry.previousTurn &&
                             entry.previousTurn <= other->at + sameChange;
       if (!isATurn(other->event) || (!countsIt && std::ranges::count(other->workloads, name) == 0)) continue;
@@ -169,7 +169,7 @@ void addEntry(History& history, HistoryEntry entry) {
       return;
     }
     if (other->at <= entry.at && namedInBoth(*other, entry) > 0) break;
-    // What began in the same second is another group of the same wave.
+    // Nothing is joined across that, but for an entry of the same second, which is of the same wave.
     if (other->at <= entry.at && mayUndo(*other, entry)) earliest = other->at;
   }
   const auto place = std::ranges::upper_bound(history, entry.at, {}, &HistoryEntry::at);

@@ -261,7 +261,7 @@ void StatusKeeper::work() {
     place.updatedAt = loop_.now();
     using Exists = StatusUpdate::Exists;
     const bool isAbsent = coverage(*ns) == Coverage::Read && place.failures == 0;
-    // A watch that has gone silent does not show that it was deleted.
+    // A silent watch misses a deletion, so repeated 404s count for more than what it last showed.
     const bool isGone = place.memory.isKnown && place.timesNotFound >= quickTries;
     const auto exists = watchedVersion(*ns) != nullptr && !isGone ? Exists::Yes
                         : isAbsent                                ? Exists::No
