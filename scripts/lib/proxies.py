@@ -1,8 +1,12 @@
 """The real kube-proxy and Traefik, for a control plane inside scripts/isolated."""
 
 import contextlib
+import json
 import os
+import re
 import subprocess
+import urllib.parse
+import urllib.request
 from collections.abc import Iterator
 
 from kubelet import NODE, require_isolation
@@ -10,6 +14,7 @@ from plane import Plane
 
 INGRESS_PORT = 8000
 INGRESS_METRICS_PORT = 9100
+INGRESS_API = "127.0.0.1:9101"
 
 
 @contextlib.contextmanager
@@ -37,4 +42,14 @@ def traefik(plane: Plane, *arguments: str) -> contextlib.AbstractContextManager[
     return running(plane, "traefik", "--providers.kubernetesingress", "--providers.providersthrottleduration=100ms",
                    f"--entrypoints.web.address=127.0.0.1:{INGRESS_PORT}", "--global.checknewversion=false",
                    f"--entrypoints.metrics.address=127.0.0.1:{INGRESS_METRICS_PORT}", "--metrics.prometheus.entrypoint=metrics",
+                   f"--entrypoints.traefik.address={INGRESS_API}", "--api.insecure",
                    "--global.sendanonymoususage=false", *arguments)
+
+
+def backends(namespace: str, service: str) -> set[str | None]:
+    """Every address to which either proxy would now send a request for the Service."""
+    rules = subprocess.run(["iptables-save", "-t", "nat"], check=True, capture_output=True, text=True).stdout
+    with urllib.request.urlopen(f"http://{INGRESS_API}/api/http/services?search={namespace}-{service}-") as reply:
+        servers = [server for found in json.load(reply) for server in found.get("loadBalancer", {}).get("servers", [])]
+    return {*re.findall(rf'"{namespace}/{service}:\w+ -> ([\d.]+):', rules),
+            *(urllib.parse.urlsplit(server["url"]).hostname for server in servers)}

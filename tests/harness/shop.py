@@ -6,7 +6,7 @@ import socket
 from application import PORTS
 from objects import deployment, resource
 from plane import ApiError, wait_for
-from proxies import INGRESS_PORT
+from proxies import INGRESS_PORT, backends
 from space import Live, eventually
 
 ADDRESS = "198.18.0.10"
@@ -56,7 +56,9 @@ class Shop:
         """Until both proxies lead to the activator alone."""
         eventually(self.web.replicas, 0)
         eventually(lambda: self.ns.pods("app%3Dweb"), [])
-        wait_for(lambda: all(self.probe(direct) == b"this service is asleep\n" for direct in [True, False] * 4), "the proxies")
+        wait_for(lambda: all(self.probe(direct) == b"this service is asleep\n" for direct in [True, False]), "the proxies")
+        # A proxy may still list a deleted pod, on whose address the application answers too. Probes can miss that.
+        eventually(lambda: backends(self.ns.name, "web"), {self.address()})
 
     def probe(self, direct):
         try:
