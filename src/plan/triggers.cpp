@@ -16,6 +16,9 @@ using workload::Record;
 using Sort = ActivitySignal::Sort;
 using Reach = TriggeredWake::Reach;
 
+// A request's time is rounded down to the second, and renewed once a second while the pods start.
+constexpr Seconds shortestStay{3};
+
 /// The time of a deploy may be that of another change by the same manager, but what we saved on putting it down tells.
 bool sleepsUnchanged(const workload::Unit& unit) {
   if (unit.workload == nullptr || unit.workload->deploySeen || !isAsleep(unit)) return false;
@@ -34,6 +37,7 @@ std::optional<TriggeredWake> wakeTriggeredBy(const ActivitySignal& signal, const
   if (!isRequest && entry == nullptr && assessment.unit->workload->isDeployedByPeople() &&
       assessment.workload->limit != Access::None)
     length = policy.gracePeriod;
+  if (isRequest && length > Seconds(0)) length = std::max(length, shortestStay);
   if (length == Seconds(0) || signal.at + length <= after || (!isRequest && sleepsUnchanged(*assessment.unit)))
     return std::nullopt;
 

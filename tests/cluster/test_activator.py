@@ -268,6 +268,18 @@ def test_a_namespace_that_keeps_waking_names_its_caller(ns, activate):
     daemon.says("WARNING", "three sleeps in a row", "poller/1")
 
 
+def test_the_shortest_stay_lasts_until_the_held_request_is_served(ns, activate, stuck):
+    shop = Shop(ns, wake_on_request="1s")
+    daemon = activate()
+    shop.fall_asleep()
+    held = shop.connect(sends=GET)
+    eventually(shop.web.replicas, 2)
+    time.sleep(4)
+    assert len(daemon.lines("scale down")) == 1
+    stuck()
+    assert b"GET /held" in until_closed(held)
+
+
 def test_what_is_held_keeps_asking(ns, activate, stuck):
     shop = Shop(ns, wake_on_request="1h")
     api = ns.create(deployment("api", wake_on_request="1h"))

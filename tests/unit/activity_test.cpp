@@ -92,6 +92,13 @@ TEST_F(Activity, ARuleForOneWorkloadWakesTheNamespaceEvenUnderALock) {
   EXPECT_EQ(countsAt(fridayNight), "333");
 }
 
+TEST_F(Activity, TheShortestStayOutlastsItsFirstRenewal) {
+  fill({{"wake-on-request", "1s"}, {"downtime", "always"}});
+  world->annotate("deploy/web", {{"last-request", formatTimestamp(fridayNight)}});
+  EXPECT_EQ(countsAt(fridayNight + Seconds(2)), "333");
+  EXPECT_EQ(countsAt(fridayNight + Seconds(3)), "000");
+}
+
 TEST_F(Activity, WhatNoRequestCanWakeSaysWhy) {
   world.emplace(policy::Config(), "deployments,statefulsets,cronjobs,services");
   fill({{"wake-on-request", "1h"}});
