@@ -145,6 +145,24 @@ TEST(HistoryEntries, ASecondDaemonsWakeIsToldOnceAlthoughOthersHaveSleptSince) {
   EXPECT_EQ(history.size(), 2);
 }
 
+TEST(HistoryEntries, ATurnWithNoReplyIsToldUnlessAnotherDaemonHasToldItSinceOurLastOne) {
+  auto doubtful = entryOf(Told::Slept, "web", evening + Seconds(20));
+  doubtful.isDoubtful = true;
+  doubtful.previousTurn = evening + Seconds(10);
+  const auto sizeWith = [&](int sleptAt) {
+    History history{entryOf(Told::Slept, "web", evening + Seconds(sleptAt)),
+                    entryOf(Told::Woke, "web", doubtful.previousTurn)};
+    addEntry(history, doubtful);
+    return history.size();
+  };
+  EXPECT_EQ(sizeWith(10), 2);
+  EXPECT_EQ(sizeWith(9), 3);
+
+  History wave{entryOf(Told::Slept, "api", doubtful.at)};
+  addEntry(wave, doubtful);
+  EXPECT_THAT(wave, ElementsAre(testing::Property(&HistoryEntry::size, 2)));
+}
+
 TEST(HistoryEntries, TheOldestGoFirst) {
   History history;
   for (int number = 0; number < 700; ++number)
@@ -412,6 +430,17 @@ TEST_F(KeepingAStatus, TheNextDaemonTellsOfWhatAKilledOneDidLast) {
   sim.start();
   sim.loop.runFor(Seconds(10));
   EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1"));
+}
+
+TEST_F(KeepingAStatus, TheNextDaemonPutsAWakeAfterTheSleepAlthoughItsClockIsBehind) {
+  fallAsleep();
+  annotate(sim, web, "uptime", "always");
+  sim.loop.runUntil([&] { return replicas() == 3; });
+  sim.kill();
+  sim.loop.setSkew(-std::chrono::minutes(4));
+  sim.start();
+  sim.loop.runFor(Seconds(10));
+  EXPECT_THAT(events(), ElementsAre("08T19:00 slept 1", "08T19:00 woke 1"));
 }
 
 TEST_F(KeepingAStatus, ASleepWhoseReplyIsLostIsToldOnce) {

@@ -148,8 +148,9 @@ void Reconciler::tellStatusOfWrite(Tracker& tracker, const Write& write, bool is
   const bool lowers = write.purpose == plan::Purpose::Sleep;
   if (!write.scales || tracker.marks.asleep == lowers) return;
   // With no reply, we go by what we see next. After a list, that may only be our view catching up.
-  if (isConfirmed || loop_.now() > mayHaveGoneBackAt_ + longestStaleness)
-    tracker.mayHaveScaled = lowers ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
+  if (!isConfirmed && loop_.now() <= mayHaveGoneBackAt_ + longestStaleness) return;
+  tracker.mayHaveScaled = lowers ? plan::Intent::Due::Sleep : plan::Intent::Due::Wake;
+  tracker.hadNoReply = !isConfirmed;
 }
 
 void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const plan::Decision& decision) {
@@ -166,7 +167,7 @@ void Reconciler::noteTurn(Tracked& tracked, const workload::Unit& unit, const pl
   // Several autoscalers of a target that does not exist have no one name.
   if (unit.workload == nullptr && unit.autoscalers.size() > 1) return;
   auto entry = entryFor(nameInHistory(unit), asleep ? Happening::Slept : Happening::Woke, decision, loop_.instant());
-  entry.isDoubtful = tracker.failures > 0;
+  entry.isDoubtful = tracker.hadNoReply;
   entry.previousTurn = std::exchange(tracker.turnedAt, entry.at);
   statuses_->note(unit.key.ns, std::move(entry));
   setStarting(tracked, !asleep && unit.workload != nullptr && unit.workload->kind->reportsReady);
@@ -260,7 +261,7 @@ void Reconciler::inheritHistory(const Tracker& tracker, const workload::Unit& un
     if (asleep && earlier->verdict.due == Due::Sleep)
       noteLate(Happening::Slept, earlier->verdict.reason, status->updated);
     if (!asleep && wasRaised && decision.wantsUp && decision.due == Due::Nothing && unit.unread.what.empty())
-      noteLate(Happening::Woke, decision.reason, leadsSince_);
+      noteLate(Happening::Woke, decision.reason, std::max(leadsSince_, status->updated));
   }
   before.asleep = before.asleep || asleep || tracker.hasTurned();
   for (auto& entry :

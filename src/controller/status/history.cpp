@@ -50,6 +50,7 @@ bool mayUndo(const HistoryEntry& other, const HistoryEntry& entry) {
 /// A second daemon, or one whose view has gone back, may tell of the same sleep or wake again.
 void dropWhatIsTold(const History& history, HistoryEntry& entry) {
   constexpr Seconds sameTurn = std::chrono::minutes(10);
+  if (!isATurn(entry.event)) return;
   const auto isTold = [&](const Symbol& name) {
     // After a clock was set far back, what is near in time is long ago.
     bool isLatest = history.empty() || history.back().at <= entry.at + sameTurn;
@@ -59,6 +60,7 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
                             entry.previousTurn <= other->at + sameChange;
       if (!isATurn(other->event) || (!countsIt && std::ranges::count(other->workloads, name) == 0)) continue;
       const auto within = isLatest || entry.isDoubtful ? sameTurn : sameChange;
+      if (entry.isDoubtful && other->at < entry.previousTurn) break;
       if (other->event == entry.event && std::chrono::abs(other->at - entry.at) <= within) return true;
       if (other->at <= entry.at && !entry.isDoubtful) break;
       isLatest = false;
@@ -66,6 +68,30 @@ void dropWhatIsTold(const History& history, HistoryEntry& entry) {
     return false;
   };
   std::erase_if(entry.workloads, isTold);
+}
+
+void joinOrInsert(History& history, HistoryEntry entry) {
+  if (entry.workloads.empty()) return;
+  // Workloads that woke together become ready one by one, and their entry has the time of the last.
+  const bool isReady = entry.event == HistoryEntry::Event::Ready;
+  const Seconds together = isReady ? std::chrono::hours(1) : sameChange;
+  auto earliest = entry.at - together;
+  for (auto other = history.rbegin(); other != history.rend() && other->at >= earliest; ++other) {
+    const bool isAlike = std::tie(other->event, other->reason, other->by, other->isDoubtful) ==
+                         std::tie(entry.event, entry.reason, entry.by, entry.isDoubtful);
+    if (isAlike && other->at <= entry.at + together) {
+      join(*other, entry);
+      if (!isReady || other->at >= entry.at) return;
+      other->at = entry.at;
+      std::ranges::stable_sort(history, {}, &HistoryEntry::at);
+      return;
+    }
+    if (other->at <= entry.at && namedInBoth(*other, entry) > 0) break;
+    // Nothing is joined across that, but for an entry of the same second, which is of the same wave.
+    if (other->at <= entry.at && mayUndo(*other, entry)) earliest = other->at;
+  }
+  const auto later = std::ranges::upper_bound(history, entry.at, {}, &HistoryEntry::at);
+  history.insert(later, std::move(entry));
 }
 
 /// The same reasons and workloads come each night, so each is stored once. The API server then has little to rewrite.
@@ -151,29 +177,15 @@ bool hasEntry(const History& history, const HistoryEntry& entry) {
   });
 }
 
+void addNews(History& news, HistoryEntry entry) {
+  dropWhatIsTold(news, entry);
+  joinOrInsert(news, std::move(entry));
+}
+
 void addEntry(History& history, HistoryEntry entry) {
-  if (isATurn(entry.event)) dropWhatIsTold(history, entry);
-  if (entry.workloads.empty()) return;
-  // Workloads that woke together become ready one by one, and their entry has the time of the last.
-  const bool isReady = entry.event == HistoryEntry::Event::Ready;
-  const Seconds together = isReady ? std::chrono::hours(1) : sameChange;
-  auto earliest = entry.at - together;
-  for (auto other = history.rbegin(); other != history.rend() && other->at >= earliest; ++other) {
-    const bool isAlike = std::tie(other->event, other->reason, other->by, other->isDoubtful) ==
-                         std::tie(entry.event, entry.reason, entry.by, entry.isDoubtful);
-    if (isAlike && other->at <= entry.at + together) {
-      join(*other, entry);
-      if (!isReady || other->at >= entry.at) return;
-      other->at = entry.at;
-      std::ranges::stable_sort(history, {}, &HistoryEntry::at);
-      return;
-    }
-    if (other->at <= entry.at && namedInBoth(*other, entry) > 0) break;
-    // Nothing is joined across that, but for an entry of the same second, which is of the same wave.
-    if (other->at <= entry.at && mayUndo(*other, entry)) earliest = other->at;
-  }
-  const auto place = std::ranges::upper_bound(history, entry.at, {}, &HistoryEntry::at);
-  history.insert(place, std::move(entry));
+  dropWhatIsTold(history, entry);
+  entry.isDoubtful = false;
+  joinOrInsert(history, std::move(entry));
 }
 
 std::string encodeHistory(const History& history, Instant now, std::size_t room) {

@@ -136,7 +136,7 @@ void StatusKeeper::note(const Symbol& ns, HistoryEntry entry, bool canWait) {
     if (entry.at < latestNews_ && latestNews_ < entry.at + longestStepOfAClock) entry.at = latestNews_;
     latestNews_ = entry.at;
   }
-  addEntry(memory.news, std::move(entry));
+  addNews(memory.news, std::move(entry));
   // Where a status cannot be written for good, its news must not pile up.
   const std::ptrdiff_t most = place->failures > 10 || coverage(ns) == Coverage::Forbidden ? 10 : mostHistoryEntries;
   for (auto* entries : {&memory.sent, &memory.news}) {
