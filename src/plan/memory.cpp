@@ -142,7 +142,10 @@ void remember(Memory& memory, const Record& before, const Record* after) {
   const bool sameValues = after->values() == before.values();
   // Another daemon has woken it, and a list has skipped the steps in between.
   if (!sameValues && !before.kind->isAutoscaler() && isOurDoing(before.field, after->field)) memory.undone.reset();
+  if (!sameValues && !before.kind->isAutoscaler()) memory.sizeBeforePause.reset();
   if (after->saved == before.saved) return;
+  if (const auto size = before.saved.count(workload::state::originalTarget); size && after->saved.empty())
+    memory.sizeBeforePause = size;
 
   const bool sameTemplate = after->podTemplate == before.podTemplate;
   // An undo swaps the annotations along with the template and never touches the count. A downscaler's write

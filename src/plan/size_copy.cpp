@@ -19,10 +19,18 @@ std::optional<workload::SavedState> essenceOf(workload::SavedState saved) {
 
 bool recoverOrphan(Memory& memory, const workload::Unit& unit, const Memory::Orphaned& orphaned) {
   const auto& target = *unit.workload;
-  if (!std::ranges::all_of(unit.autoscalers, &workload::Record::managedByKeda) || target.hasOriginals() ||
-      !isAutoscalersDoing(target.field.writer) || orphaned.count <= target.count())
+  if (target.hasOriginals() || !isAutoscalersDoing(target.field.writer) || orphaned.count <= target.count())
     return false;
-  memory.orphaned = orphaned;
+  if (std::ranges::all_of(unit.autoscalers, &workload::Record::managedByKeda)) {
+    memory.orphaned = orphaned;
+    return true;
+  }
+  // The earlier daemon has lifted a pause, and ended before the target was up.
+  const auto& autoscaler = *unit.autoscalers.front();
+  if (!orphaned.mayBeAtZero || unit.autoscalers.size() > 1 || !autoscaler.saved.empty() ||
+      !workload::isAbsent(autoscaler.field.value))
+    return false;
+  memory.sizeBeforePause = orphaned.count;
   return true;
 }
 

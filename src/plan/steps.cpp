@@ -337,8 +337,10 @@ void Steps::lowerThroughKeda(const ObjectAccess& scaledObject) {
     if (workload_ && policy_.maxReplicas) draft.noteTarget(workload_->record());
   } else {
     const auto count = workload_ ? replicasOf(draftOf(*workload_), replicas) : std::nullopt;
-    const auto why = pauseScaledObject(draft, replicas, count ? std::optional(count->daytime()) : std::nullopt);
-    if (why) refuse(draft.record(), *why);
+    auto byDay = count ? std::optional(count->daytime()) : std::nullopt;
+    // After a very short day, the target still has the last night's count.
+    if (byDay && *byDay <= replicas) byDay = std::max(byDay, memory_.sizeBeforePause);
+    if (const auto why = pauseScaledObject(draft, replicas, byDay)) refuse(draft.record(), *why);
   }
   commit(draft, Purpose::Sleep);
   // So low a count may be a stale view of the last night, and the target's own version does not guard this patch.
@@ -405,6 +407,7 @@ void Steps::tidy() {
     memory_.orphaned.reset();
     memory_.takenPorts.clear();
   }
+  if (assessment_.kedaHpa || desired_.autoscalers.empty()) memory_.sizeBeforePause.reset();
   for (const auto port : memory_.takenPorts) {
     decision_.warnings.push_back(
         {{Code::PortTaken, fmt::format("its node port {} was taken overnight, so it wakes with another", port),

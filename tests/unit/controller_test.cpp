@@ -269,6 +269,41 @@ TEST_F(Controlling, AStaleViewOfKedasTargetAtItsNightCountIsNotSaved) {
   EXPECT_EQ(sim.object(scaledObject).number("metadata|annotations|downscaler/original-target-replicas"), 5);
 }
 
+TEST_F(Controlling, KedasCountSurvivesADayThatEndsBeforeKedaHasTakenOver) {
+  addScaledObject();
+  annotate(sim, "namespaces//shop", "downtime-replicas", "1");
+  downtime("always");
+  sim.start();
+  pass(Seconds(30));
+  const auto savedAfterADayOf = [this](Duration length) {
+    downtime("never");
+    sim.loop.runUntil([this] { return !sim.object(scaledObject).number(field::pause); });
+    pass(length);
+    downtime("always");
+    pass(Seconds(30));
+    return sim.object(scaledObject).number("metadata|annotations|downscaler/original-target-replicas");
+  };
+  EXPECT_EQ(savedAfterADayOf({}), 3);
+  // With no load, KEDA leaves it at 1.
+  EXPECT_EQ(savedAfterADayOf(Seconds(60)), 1);
+}
+
+TEST_F(Controlling, AFrozenTargetsCountSurvivesARestartBetweenTheLiftedPauseAndTheNext) {
+  addScaledObject();
+  fallAsleep();
+  sim.kill();
+  sim.apply(scaledObject, R"({"metadata": {"annotations": {"autoscaling.keda.sh/paused": "true"}}})");
+  sim.store.change(scaledObject, [](Object& object) {
+    dropSavedState(object);
+    object.eraseUnder(field::pause);
+  });
+  sim.start();
+  pass(Seconds(30));
+  downtime("never");
+  pass(Seconds(30));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(Controlling, KedasCountSurvivesASecondDaemonThatPausesItAgainAtZero) {
   addScaledObject();
   sim.server.admit = [this](const Stored&, Object& object) {

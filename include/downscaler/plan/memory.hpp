@@ -53,6 +53,8 @@ struct Memory {
   std::optional<workload::SavedState> undone;  ///< The workload's, from before it vanished, as in an undo.
   std::optional<Erased> erased;                ///< Wiped by a manager that replaces the whole object.
   std::optional<Orphaned> orphaned;
+  /// The size by day of KEDA's target, from when a pause is lifted until KEDA has taken over.
+  std::optional<std::int64_t> sizeBeforePause;
   std::optional<StandDown> standDown;
   std::optional<State> overriddenTo;  ///< By a `wake` or `sleep` under periods, until its end is carried out.
   std::optional<Attempt> attempt;     ///< Our latest write, until its object changes. Its reply may never come.
@@ -64,8 +66,8 @@ struct Memory {
   bool seenPaused = false;  ///< KEDA has put the target down tonight.
 
   [[nodiscard]] bool empty() const {
-    return !undone && !erased && !orphaned && !standDown && !overriddenTo && !attempt && !altered && !rewound &&
-           takenPorts.empty() && repeats.empty() && !seenPaused;
+    return !undone && !erased && !orphaned && !sizeBeforePause && !standDown && !overriddenTo && !attempt && !altered &&
+           !rewound && takenPorts.empty() && repeats.empty() && !seenPaused;
   }
 };
 

@@ -208,7 +208,7 @@ void Reconciler::changed(const Record* before, const Record* after) {
         stays && after->uid == before->uid && kube::isOlder(after->resourceVersion, before->resourceVersion);
     if (wentBack) {
       plan::rewind(memory);
-      unit.second.mayHaveScaled = plan::Intent::Due::Nothing;
+      if (unit.second.hadNoReply) unit.second.mayHaveScaled = plan::Intent::Due::Nothing;
       mayHaveGoneBackAt_ = loop_.now();
     } else {
       plan::remember(memory, *before, stays ? after : nullptr);
