@@ -121,11 +121,15 @@ void rememberAlteration(Memory& memory, const Attempt& attempt, const Record& re
       Memory::Altered{{result.key, std::move(saved)}, effect, attempt.purpose, Attempt::Snapshot::of(result)};
 }
 
-void forgetAttempt(Memory& memory, bool wasANote) {
-  // Then someone else has removed the saved state.
-  if (wasANote && memory.altered) memory.undone = memory.altered->saved;
+void forgetAttempt(Memory& memory, const Record* object) {
   memory.attempt.reset();
-  memory.altered.reset();
+  auto altered = std::exchange(memory.altered, std::nullopt);
+  if (!altered || object == nullptr) return;
+  // Then someone else has removed the saved state.
+  auto applied = altered->saved.applied().value_or(workload::Applied{});
+  applied.overruled = false;
+  altered->saved.setApplied(applied);
+  rememberVanished(memory, *object, altered->saved);
 }
 
 void rewind(Memory& memory) {

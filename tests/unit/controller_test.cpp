@@ -256,6 +256,15 @@ TEST_F(Controlling, TheSizeSurvivesAdmissionOfANoteWhoseReplyIsLost) {
   EXPECT_EQ(replicas(), 3);
 }
 
+TEST_F(Controlling, TheSizeSurvivesARemovalOfItsStateThatOnlyARefusedWakeBringsToLight) {
+  fallAsleep();
+  sim.network.silence();
+  sim.store.change(web, dropSavedState);
+  sim.setPolicy("rules: [{set: {downtime: never}, locked: true}]");
+  pass(Seconds(30));
+  EXPECT_EQ(replicas(), 3);
+}
+
 TEST_F(Controlling, AStaleViewOfKedasTargetAtItsNightCountIsNotSaved) {
   addScaledObject();
   sim.apply(web, R"({"spec": {"replicas": 1}})");
@@ -290,7 +299,10 @@ TEST_F(Controlling, KedasCountSurvivesADayThatEndsBeforeKedaHasTakenOver) {
 
 TEST_F(Controlling, AFrozenTargetsCountSurvivesARestartBetweenTheLiftedPauseAndTheNext) {
   addScaledObject();
-  fallAsleep();
+  downtime("always");
+  sim.start();
+  pass(Seconds(30));
+  ASSERT_EQ(replicas(), 0);
   sim.kill();
   sim.apply(scaledObject, R"({"metadata": {"annotations": {"autoscaling.keda.sh/paused": "true"}}})");
   sim.store.change(scaledObject, [](Object& object) {

@@ -379,6 +379,34 @@ TEST_F(KeepingAStatus, TheCopyOfAnHpasBoundsOutlastsAStartThatCannotListHpas) {
   EXPECT_EQ(sim.object(hpa).number(field::max), 9);
 }
 
+TEST_F(KeepingAStatus, TheCopyOfAnHpasBoundsOutlastsAViewFromBeforeTheyWereLowered) {
+  const Id hpa = "horizontalpodautoscalers/shop/web";
+  annotate(sim, web, "downtime-replicas", "1");
+  sim.apply(hpa, R"({"spec": {"minReplicas": 2, "maxReplicas": 9,
+                              "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}}})");
+  const auto byDay = sim.object(hpa);
+  sim.start();
+  passUntil("2027-01-08T19:01:00Z");
+  sim.kill();
+  auto lowered = sim.object(hpa);
+  dropSavedState(lowered);
+
+  sim.store.put(hpa, byDay);
+  int reads = 0;
+  sim.network.rule = [&reads](const net::Request& request) {
+    const auto isOf = [&](const char* resource) { return request.path.find(resource) != std::string::npos; };
+    return isOf("webhookconf") || (isOf("/horizontalpodautoscalers") && ++reads > 1) ? Fault{Fault::Kind::Refused, 500}
+                                                                                     : Fault{};
+  };
+  sim.start();
+  passUntil("2027-01-08T19:05:00Z");
+  sim.store.put(hpa, lowered);
+  sim.network.rule = [](const net::Request&) { return Fault{}; };
+  passUntil("2027-01-11T08:05:00Z");
+  EXPECT_EQ(sim.object(hpa).number(field::min), 2);
+  EXPECT_EQ(sim.object(hpa).number(field::max), 9);
+}
+
 TEST_F(KeepingAStatus, WhatChangesWhileAFailedWriteIsTriedAgainIsWrittenNext) {
   annotate(sim, web, "wake-on-request", "1h");
   sim.start();

@@ -85,8 +85,8 @@ bool isAutoscalersDoing(const workload::Writer& writer);
 bool rememberVanished(Memory& memory, const workload::Record& record, const workload::SavedState& saved);
 
 /// The server has refused the only write whose outcome was open, so nothing that was seen meanwhile came of it.
-/// `wasANote` says that it only corrected the note on a sleeping workload.
-void forgetAttempt(Memory& memory, bool wasANote);
+/// `object` is the one that it was for, as it is now; null if that is gone.
+void forgetAttempt(Memory& memory, const workload::Record* object);
 
 /// Notes what admission made of a write.
 void rememberAlteration(Memory& memory, const Attempt& attempt, const workload::Record& result);

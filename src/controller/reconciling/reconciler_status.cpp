@@ -228,6 +228,8 @@ bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
   bool wasRaised = false;
   for (const auto* record : unit.records()) {
     const auto [first, last] = inherited.sizes.equal_range(std::string_view(record->uid.data()));
+    // A view that lags may not show yet that the object was lowered, so its copy is carried on.
+    bool isSettled = unit.unread.what.empty() || record->saved.hasOriginals();
     for (auto copy = first; copy != last && isOurs; ++copy) {
       const auto applied = copy->second.saved.applied();
       for (std::size_t slot = 0; applied && slot < record->kind->slots(); ++slot)
@@ -236,10 +238,11 @@ bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
         log::info(
             fmt::format("the saved size of {} has vanished, so the copy in the status is used", unit.key.describe()));
         markChanged(tracked);
+        isSettled = true;
       }
       tracked.second.closeHistoryIfEmpty();
     }
-    inherited.sizes.erase(first, last);
+    if (isSettled) inherited.sizes.erase(first, last);
   }
   return wasRaised;
 }

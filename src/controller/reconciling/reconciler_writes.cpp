@@ -89,16 +89,15 @@ void Reconciler::send(Tracked& tracked, const plan::Decision& decision) {
   // Admission may drop the saved state from any write, even one that only corrects a note.
   if (patch.saved.hasOriginals() || (!patch.changes.empty() && patch.object->saved.hasOriginals()))
     tracker.openHistory().memory.attempt.emplace(patch);
-  const bool isANote =
-      patch.changes.empty() && patch.object->saved.hasOriginals() && !patch.object->kind->isAutoscaler();
   tracker.waitsForCopy = 0;
   tracker.writing = true;
   writer_.send(patch, tracker.rereadFirst,
-               [this, &tracked, isOnlyAttempt, isANote,
+               [this, &tracked, isOnlyAttempt,
                 write = Write(patch, tracked.first, decision.reason)](const Writer::Result& result) {
                  const bool wroteNothing = result.failure && surelyWroteNothing(result.failure->cause);
                  if (!wroteNothing) tellStatusOfWrite(tracked.second, write, !result.failure);
-                 if (wroteNothing && isOnlyAttempt) plan::forgetAttempt(tracked.second.openHistory().memory, isANote);
+                 if (wroteNothing && isOnlyAttempt)
+                   plan::forgetAttempt(tracked.second.openHistory().memory, mirror_.inventory().find(write.object));
                  tracked.second.writing = false;
                  tracked.second.rereadFirst = result.rereadFirst;
                  if (const auto& altered = result.altered)
