@@ -122,7 +122,7 @@ class Submission {
   }
 
   [[nodiscard]] bool cancelsAbsentWakeIn(const Symbol& ns) const {
-    if (request_.until || request_.id.empty() || lookup_.choices(ns).empty()) return false;
+    if (request_.until || request_.action != policy::Action::Wake || lookup_.choices(ns).empty()) return false;
     const auto* record = lookup_.findNamespace(ns);
     return record == nullptr || !editFor(request_, *record, {}, false, now_).withdrawsAnything;
   }

@@ -73,6 +73,7 @@ def test_a_role_can_clean_up_twice_and_a_cancel_names_the_wakes_of_the_other_lev
     assert "back on its schedule" not in done.stdout and "It still has the wake ci" in done.stdout
     admin("wake", target, "--id=ci", "--cancel", **role)
     assert "has no wake ci on its workloads" in admin("wake", target, "--id=ci", "--cancel", **role).stdout
+    assert "has no wake of yours on its workloads" in admin("wake", target, "--cancel", **role).stdout
     eventually(web.replicas, 0)
     admin("wake", target, "--id=person", "--for=1h")
     assert ": the wake person" in admin("wake", "deploy/web", "-n", ns.name, "--cancel").stdout

@@ -83,7 +83,7 @@ struct Annotated : Edit {
 
   workload::ObjectKey key;
   std::string error;             ///< Empty if it was written, or in a dry run would be.
-  bool lackedIt = false;         ///< The named wake that was to be cancelled.
+  bool lackedIt = false;         ///< The wake that was to be cancelled.
   bool wasUnread = false;        ///< So only its workloads are known to have lacked it.
   bool forItsNamespace = false;  ///< Which we may not patch.
   bool wasAsleep = false;

@@ -59,11 +59,11 @@ std::string stateAskedFor(const Annotated& object, const OverrideRequest& reques
 
 /// Where the request's own state is not worth telling; empty otherwise.
 std::string exceptionOf(const Annotated& object, const OverrideRequest& request, Instant now) {
-  if (object.wasUnread) {
-    return fmt::format("has no wake {} on its workloads. You may not read or change a wake on the Namespace itself",
-                       request.id);
+  if (object.lackedIt) {
+    return fmt::format(
+        "has no wake {}{}", request.id.empty() ? "of yours" : request.id,
+        object.wasUnread ? " on its workloads. You may not read or change a wake on the Namespace itself" : "");
   }
-  if (object.lackedIt) return "has no wake " + request.id;
   if (request.isCancel() && !request.id.empty())
     return fmt::format(fmt::runtime(request.dryRun ? "would lose the wake {} (dry run)" : "no longer has the wake {}"),
                        request.id);
