@@ -170,10 +170,11 @@ void adviseOnActivity(const Assessment& assessment, const DesiredState& desired,
   }
   for (const auto& signal : assessment.activity->signals()) {
     if (signal.at <= now + std::chrono::minutes(5)) break;
-    if (signal.sort == Sort::Mark)
-      warnings.push_back({{Code::IgnoredSetting, "downscaler/last-active is ignored while it lies in the future",
-                           "write the present time, with its offset from UTC"},
-                          signal.object});
+    if (signal.sort != Sort::Mark && signal.sort != Sort::Request) continue;
+    const auto annotation = policy::annotationOf(signal.sort == Sort::Mark ? Key::LastActive : Key::LastRequest);
+    warnings.push_back({{Code::IgnoredSetting, fmt::format("{} is ignored while it lies in the future", annotation),
+                         "write the present time, with its offset from UTC"},
+                        signal.object});
   }
 }
 

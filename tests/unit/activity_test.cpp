@@ -239,6 +239,8 @@ TEST_F(Activity, WhatIsNoSignOfLifeIsWarnedAbout) {
   EXPECT_EQ(countsAt(fridayNoon), "000");
   EXPECT_THAT(world->warnings(fridayNoon), AllOf(HasSubstr("in the future"), HasSubstr("ignored on a workload"),
                                                  HasSubstr("yesterday"), HasSubstr("requests by day are not seen")));
+  world->annotate("deploy/api", {{"last-request", "2030-01-01"}});
+  EXPECT_THAT(world->warnings(fridayNoon), HasSubstr("last-request is ignored while it lies in the future"));
   world->annotate("ns/shop", {{"force-uptime", "true"}});
   EXPECT_EQ(countsAt(fridayNoon), "333");
   world->annotate("deploy/web", {{"wake-on-request", "true"}});
