@@ -373,7 +373,9 @@ void Steps::lowerUnderPause(const workload::Record& scaledObject) {
   lowerWorkload(known, {.number = *level});
   // The status may be about someone else's pause by day, and then KEDA has yet to act.
   const bool pausedByDay = scaledObject.frozen || scaledObject.saved.get(state::original) != "-1";
-  if (pausedByDay && !draft.before().hasOriginals()) known.countNoRevert();
+  // After a very short day, it may be about the last pause, and the count is then that of our own wake.
+  const bool wokenByUs = workload_->record().field.writer.manager == workload::ownManager;
+  if ((pausedByDay || wokenByUs) && !draft.before().hasOriginals()) known.countNoRevert();
   commit(known, Purpose::Sleep);
 }
 
