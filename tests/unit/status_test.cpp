@@ -158,6 +158,12 @@ TEST(HistoryEntries, ATurnWithNoReplyIsToldUnlessAnotherDaemonHasToldItSinceOurL
   EXPECT_EQ(sizeWith(10), 2);
   EXPECT_EQ(sizeWith(9), 3);
 
+  auto other = entryOf(Told::Slept, "api", doubtful.at);
+  other.isDoubtful = true;
+  History news{other};
+  addNews(news, doubtful);
+  EXPECT_EQ(news.size(), 2);
+
   History wave{entryOf(Told::Slept, "api", doubtful.at)};
   addEntry(wave, doubtful);
   EXPECT_THAT(wave, ElementsAre(testing::Property(&HistoryEntry::size, 2)));
