@@ -15,9 +15,11 @@ add_test(NAME simulator.nights COMMAND "${optimised}" --unit-nights 30000)
 add_test(NAME simulator.sanitized COMMAND simulate --unit-nights 700)
 add_test(NAME simulator.replay COMMAND bash -c "cmp <($0 --seed 8) <($0 --seed 8) && $0 --seed 8 | grep -c fault:" "${optimised}")
 add_test(NAME simulator.odd_clusters COMMAND env ODD_CLUSTERS=11,40 $<TARGET_FILE:unit_tests> --gtest_filter=OddClusters.*)
-# In these worlds a webhook drops the saved state during a restart, a list or a standby's outage, a reply comes during
-# a list, a new daemon cannot list HPAs, a clock goes back, or a pause follows another before KEDA has acted.
-add_test(NAME simulator.rare COMMAND bash -c "printf '%s\\n' 290000120 290000551 310006008 310008006 320013006 332006050 332008051 336000045 336004056 340000016 341000052 341001038 342001021 342002041 | xargs -n1 $0 --unit-nights 1 --first" "${optimised}")
+# In these worlds faults coincide in rare ways: a webhook drops the saved state during a restart, a view lags, a reply
+# is lost under two daemons, or a clock goes back and a pause follows another before KEDA has acted.
+string(JOIN " " rare_seeds 290000120 290000551 310006008 310008006 320013006 332006050 332008051 336000045 336004056
+       340000016 341000052 341001038 342001021 342002041 346004045 346008002 347012021)
+add_test(NAME simulator.rare COMMAND bash -c "echo ${rare_seeds} | xargs -n1 $0 --unit-nights 1 --first" "${optimised}")
 set_tests_properties(simulator.rare simulator.nights simulator.sanitized simulator.replay simulator.odd_clusters PROPERTIES LABELS simulator)
 
 # Debian's pytest belongs to Debian's Python, whatever else is on PATH.

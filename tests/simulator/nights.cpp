@@ -479,8 +479,8 @@ class Nights {
       judgeLeadership(simulation_);
       auto wrong = firstWrong(simulation_, world_, judgedAt_);
       rightSince = wrong ? std::nullopt : std::optional(rightSince.value_or(chance_.now()));
-      const bool still =
-          chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() && hasLeader();
+      const bool still = chance_.now() >= std::max(began, lastPatch_) + quiet && simulation_.neighbours.idle() &&
+                         hasLeader() && !anyDaemonWaits();
       // A leader that is killed or cut off may take the entries of its last moments with it.
       if (simulation_.ends.abrupt > 0 || (!calm_ && simulation_.ends.asked > 0)) statusJudge_.forget();
       statusJudge_.forgetUnanswered();
@@ -520,6 +520,14 @@ class Nights {
   [[nodiscard]] bool hasLeader() const {
     return simulation_.daemon(0)->controller->leading() ||
            (world_.instances > 1 && simulation_.daemon(1)->controller->leading());
+  }
+
+  /// A unit that may be left up is right at either size, so only this shows that it has yet to go down.
+  [[nodiscard]] bool anyDaemonWaits() const {
+    return std::ranges::any_of(std::views::iota(std::size_t{0}, world_.instances), [this](std::size_t instance) {
+      const auto& controller = *simulation_.daemon(instance)->controller;
+      return controller.leading() && controller.anyWaiting();
+    });
   }
 
   void requireRight(std::string_view when) const {
