@@ -144,9 +144,11 @@ void remember(Memory& memory, const Record& before, const Record* after) {
   const bool mayBeOurWrite = memory.attempt && memory.attempt->object == after->key;
   rememberAdmission(memory, before, *after);
   const bool sameValues = after->values() == before.values();
-  // Another daemon has woken it, and a list has skipped the steps in between.
-  if (!sameValues && !before.kind->isAutoscaler() && isOurDoing(before.field, after->field)) memory.undone.reset();
-  if (!sameValues && !before.kind->isAutoscaler()) memory.sizeBeforePause.reset();
+  if (!sameValues && !before.kind->isAutoscaler()) {
+    memory.sizeBeforePause.reset();
+    // Another daemon has woken it, and a list has skipped the steps in between.
+    if (isOurDoing(before.field, after->field)) memory.undone.reset();
+  }
   if (after->saved == before.saved) return;
   if (const auto size = before.saved.count(workload::state::originalTarget); size && after->saved.empty())
     memory.sizeBeforePause = size;

@@ -373,7 +373,7 @@ void Steps::lowerUnderPause(const workload::Record& scaledObject) {
   lowerWorkload(known, {.number = *level});
   // The status may be about someone else's pause by day, and then KEDA has yet to act.
   const bool pausedByDay = scaledObject.frozen || scaledObject.saved.get(state::original) != "-1";
-  // After a very short day, it may be about the last pause, and the count is then that of our own wake.
+  // After a very short day, KEDA's status may still show the last pause. Our own wake is no revert.
   const bool wokenByUs = workload_->record().field.writer.manager == workload::ownManager;
   if ((pausedByDay || wokenByUs) && !draft.before().hasOriginals()) known.countNoRevert();
   commit(known, Purpose::Sleep);

@@ -43,8 +43,7 @@ bool hasEntry(const History& history, const HistoryEntry& entry);
 /// Puts it in its place, or joins it to an entry about the same change.
 void addEntry(History& history, HistoryEntry entry);
 
-/// The same for entries that are not stored yet. Doubtful ones stay apart, since only the stored history can settle
-/// them.
+/// The same for entries that are not stored yet. Doubtful ones stay apart, to be checked against the stored history.
 void addNews(History& news, HistoryEntry entry);
 
 /// Without the entries that are too old, and the oldest of those that are too many or do not fit.

@@ -68,7 +68,7 @@ struct Tracker {
   MorningRecorder::Serial morning = 0;  ///< From a scheduled wake until it is ready.
   Marks marks;
   plan::Intent::Due mayHaveScaled = plan::Intent::Due::Nothing;  ///< By a write that the history has yet to tell of.
-  bool hadNoReply = false;                                       ///< To that write.
+  bool hadNoReply = false;                                       ///< That write may or may not have landed.
   bool isStarting = false;                                       ///< We have woken it, and it is not ready yet.
   std::uint8_t waitsForCopy = 0;
   std::optional<Lane> awaitsCopy;  ///< Of its sizes. It goes back to that lane.

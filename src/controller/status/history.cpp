@@ -79,7 +79,7 @@ void joinOrInsert(History& history, HistoryEntry entry) {
   for (auto other = history.rbegin(); other != history.rend() && other->at >= earliest; ++other) {
     const bool isAlike = std::tie(other->event, other->reason, other->by, other->isDoubtful) ==
                          std::tie(entry.event, entry.reason, entry.by, entry.isDoubtful);
-    // A doubt is settled by what was told since the previous turn.
+    // A doubtful entry is checked against the history since its previous turn, so it can have only one.
     const bool sharesTheDoubt = !entry.isDoubtful || other->previousTurn == entry.previousTurn;
     if (isAlike && sharesTheDoubt && other->at <= entry.at + together) {
       join(*other, entry);
