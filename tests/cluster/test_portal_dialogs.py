@@ -3,6 +3,9 @@
 import re
 import time
 
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
 from installation import ADMIN, TESTER, stopping
 from plane import timestamp
 from portal_page import HOSTILE, crowd, end_of, row
@@ -49,6 +52,47 @@ def test_a_confirmation_ends_no_wake_that_it_did_not_show(installed, page):
     page.submit()
     eventually(lambda: bool(page.text("#toasts") + page.text("#objection")), True)
     assert "tester@example.com" in [wake["by"] for wake in team.wakes()] and team.created[0].replicas() == 3
+
+
+def test_a_wake_that_is_confirmed_before_its_preview_is_made_once(installed, page):
+    team = installed.team()
+    page.open(TESTER, f"?namespace={team.name}").hold_previews().act(team, "wake")
+    page.press(Keys.ARROW_LEFT, Keys.TAB, "quick", Keys.ENTER, Keys.ENTER)
+    page.pass_previews().says("#toasts", f"Asked for {team.name} to be awake")
+    assert end_of(team) == pytest.approx(time.time() + 3600, abs=90) and team.wakes()[0]["reason"] == "quick"
+    assert page.text("#toasts").count("Asked for") == 1
+
+
+def test_nothing_is_put_down_by_a_confirmation_that_came_before_the_preview(installed, page):
+    team = installed.team(asleep=False)
+    page.open(ADMIN, f"?namespace={team.name}").hold_previews().act(team, "sleep")
+    page.find("#confirm").click()
+    page.pass_previews().says("#objection", "Read what this does").says("#consequence", "1 workload will be put down")
+    assert team.writes("namespaces") == []
+    page.confirm()
+    eventually(team.created[0].replicas, 0)
+
+
+def test_an_early_confirmation_is_taken_back_by_cancel_or_by_another_choice(installed, page):
+    team = installed.team()
+    page.open(TESTER, f"?namespace={team.name}").hold_previews().act(team, "wake")
+    page.press(Keys.ENTER)
+    page.find("#dismiss").click()
+    page.act(team, "wake")
+    page.press(Keys.ENTER, Keys.ARROW_RIGHT)
+    page.pass_previews().says("#consequence", "1 workload will wake now")
+    assert page.find("#confirm").is_enabled() and team.wakes() == []
+
+
+@pytest.mark.parametrize("view", ["namespace", "q"])
+def test_a_click_survives_a_change_beside_its_button(installed, page, view):
+    team = installed.team()
+    button = page.open(TESTER, f"?{view}={team.name}").find(f"main > :not([hidden]) [data-key='{team.name} wake']")
+    ActionChains(page.browser).click_and_hold(button).perform()
+    team.annotate(downtime=f"until {timestamp(86400)}")
+    page.says("main > :not([hidden]) .status", "Asleep until")
+    ActionChains(page.browser).release(button).perform()
+    page.says("dialog[open] #question", f"Wake {team.name}")
 
 
 def test_the_summary_of_a_stopped_action_appears_beside_older_errors(installed, page):

@@ -46,8 +46,19 @@ class Page:
         patient = WebDriverWait(self.browser, 20, ignored_exceptions=[StaleElementReferenceException])
         patient.until(lambda _: self.find(button).click() or True)
 
+    def hold_previews(self):
+        """Until `pass_previews`, the dialog gets no answer about what it would do."""
+        self.browser.execute_script("""const plain = fetch;
+            const gate = new Promise((resolve) => window.passPreviews = resolve);
+            window.fetch = (url, options) => (url.endsWith("/preview") ? gate.then(() => plain(url, options)) : plain(url, options));""")
+        return self
+
+    def pass_previews(self):
+        self.browser.execute_script("passPreviews()")
+        return self
+
     def submit(self):
-        wait_for(self.find("#confirm").is_enabled, "the preview")
+        self.find("#consequence[aria-busy=false]")
         self.find("#confirm").click()
         return self
 

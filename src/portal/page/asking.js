@@ -13,6 +13,8 @@ class Question {
   confirm = /** @type {HTMLButtonElement} */ (find("#confirm"));
   sending = false;
   previews = 0;
+  /** Settles when the latest preview is shown. */
+  previewing = Promise.resolve();
   /** @type {Preview[]} What the dialog says now. A confirmation ends no wake but these. */
   previewed = [];
   /** A distant end that the viewer has been warned of. */
@@ -63,7 +65,7 @@ class Question {
     find("#lengths").hidden = find("#why").hidden || action === "book";
     find("#own-end").hidden ||= find("#lengths").hidden;
     this.offerAlso(this.bookedWith.length ? `Also end it in ${namesOf(this.bookedWith)}, where it was booked with this one.` : "");
-    Object.assign(this.confirm, {textContent: this.verb, disabled: true});
+    Object.assign(this.confirm, {textContent: this.verb, disabled: false});
 
     const opener = document.activeElement?.getAttribute("data-key") ?? "";
     const place = document.activeElement?.closest("li, #summary") ?? find("#chosen");
@@ -76,15 +78,17 @@ class Question {
       Question.shown = null;
       this.dialog.close();
     };
-    this.form.onchange = ({target}) => target !== this.reason && this.showConsequence();
+    this.form.onchange = ({target}) => {
+      if (target !== this.reason) this.previewing = this.showConsequence();
+    };
     this.form.onsubmit = (event) => {
       event.preventDefault();
-      this.submit().catch((/** @type {Error} */ objection) => this.object(objection.message));
+      this.submitOncePreviewed().catch((/** @type {Error} */ objection) => this.object(objection.message));
     };
     this.dialog.showModal();
     // Enter alone must not put anything down.
     find(routeOf(action) !== "wake" ? "#dismiss" : action === "book" ? "#booking input" : "#lengths :checked").focus();
-    this.showConsequence();
+    this.previewing = this.showConsequence();
   }
 
   /** @param {...(Node | string)} words */
@@ -140,7 +144,7 @@ class Question {
   async showConsequence() {
     const turn = ++this.previews;
     const isLatest = () => Question.shown === this && turn === this.previews && !this.sending;
-    this.confirm.disabled = true;
+    find("#consequence").ariaBusy = "true";
     try {
       const end = this.end();
       const previews = await previewsOf(this.action, this.chosen(), {...end, replace: this.endsWakes()});
@@ -155,7 +159,18 @@ class Question {
       if (error instanceof Objection) this.object(error.message);
       if (error instanceof Refused || error instanceof TypeError) this.object(...adviceOn(error));
     }
-    this.confirm.disabled = false;
+    find("#consequence").ariaBusy = "false";
+  }
+
+  /** People confirm faster than a preview comes. That stands, unless it may take away something that they have not read of. */
+  async submitOncePreviewed() {
+    const told = () => `${find("#consequence").textContent} ${find("#also").textContent}`;
+    const [turn, read] = [this.previews, told()];
+    await this.previewing;
+    if (Question.shown !== this || turn !== this.previews || this.sending) return;
+    const onlyAdds = routeOf(this.action) === "wake" && !this.also.checked;
+    if (onlyAdds || told() === read) return this.submit();
+    if (!find("#objection").textContent) this.object(`Nothing was saved yet. Read what this does, and press “${this.verb}” again.`);
   }
 
   async submit() {

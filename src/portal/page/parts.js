@@ -1,14 +1,28 @@
 /**
- * Replaces the children only if they differ, and keeps the focus on the control with the same `data-key`.
+ * Replaces only the children that differ, and keeps the focus on the control with the same `data-key`.
  * @param {Element} place
  * @param {(Node | string)[]} children
  */
 function redraw(place, children) {
-  const fresh = element("div", children);
-  if (fresh.innerHTML === place.innerHTML) return;
   const focused = place.contains(document.activeElement) ? document.activeElement?.getAttribute("data-key") : null;
-  place.replaceChildren(...Array.from(fresh.childNodes));
-  if (focused) focusOn(focused, place);
+  replaceWhatDiffers(place, element("div", children));
+  if (focused && !place.contains(document.activeElement)) focusOn(focused, place);
+}
+
+/**
+ * A button that is replaced while it is held down loses the click. Only a div is entered, since no div has a listener.
+ * @param {Node} place
+ * @param {Node} fresh
+ */
+function replaceWhatDiffers(place, fresh) {
+  const [olds, news] = [Array.from(place.childNodes), Array.from(fresh.childNodes)];
+  news.forEach((node, index) => {
+    const old = olds[index];
+    if (!old) place.appendChild(node);
+    else if (old.nodeName === "DIV" && old.cloneNode().isEqualNode(node.cloneNode())) replaceWhatDiffers(old, node);
+    else if (!old.isEqualNode(node)) old.replaceWith(node);
+  });
+  for (const old of olds.slice(news.length)) old.remove();
 }
 
 /**
