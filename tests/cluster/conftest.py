@@ -35,6 +35,8 @@ def installed():
 def browser():
     with chromium() as started:
         started.execute_cdp_cmd("Network.enable", {})
+        # On loopback, a reply nearly always comes before the next key, which hides races that users would meet.
+        started.set_network_conditions(latency=150, throughput=-1)
         yield started
 
 
