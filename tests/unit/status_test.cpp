@@ -413,6 +413,57 @@ TEST_F(KeepingAStatus, TheCopyOfAnHpasBoundsOutlastsAViewFromBeforeTheyWereLower
   EXPECT_EQ(sim.object(hpa).number(field::max), 9);
 }
 
+TEST_F(KeepingAStatus, ACopyOutlastsTheFirstSecondsOfAViewThatSeemsWhole) {
+  const auto byDay = sim.object(web);
+  fallAsleep();
+  sim.kill();
+  auto lowered = sim.object(web);
+  dropSavedState(lowered);
+
+  passUntil("2027-01-11T08:05:00Z");
+  sim.store.put(web, byDay);
+  sim.start();
+  sim.loop.runFor(Seconds(10));
+  sim.store.put(web, lowered);
+  sim.loop.runFor(Seconds(10));
+  EXPECT_EQ(replicas(), 3);
+}
+
+TEST_F(KeepingAStatus, ACopyOutlastsASleepThatIsPlannedOnAViewFromBeforeIt) {
+  const auto byDay = sim.object(web);
+  fallAsleep();
+  sim.kill();
+  auto lowered = sim.object(web);
+  dropSavedState(lowered);
+
+  sim.store.put(web, byDay);
+  sim.network.rule = [&](const net::Request& request) {
+    if (request.method != "PATCH" || request.path.find("/downscaler-status") == std::string::npos) return Fault{};
+    return Fault{.kind = Fault::Kind::ReplyLate, .delay = Seconds(1)};
+  };
+  annotate(sim, web, "downtime", "always");
+  sim.start();
+  sim.loop.runFor(net::Millis(500));
+  ASSERT_EQ(replicas(), 3);
+  sim.store.put(web, lowered);
+  passUntil("2027-01-11T08:05:00Z");
+  EXPECT_EQ(replicas(), 3);
+}
+
+TEST_F(KeepingAStatus, ACopyThatNothingNeedsGoesSoonAfterAStartAndWakesNothingThatIsParked) {
+  const auto byDay = sim.object(web);
+  fallAsleep();
+  sim.kill();
+  passUntil("2027-01-11T08:05:00Z");
+  sim.store.put(web, byDay);
+  sim.start();
+  sim.loop.runFor(Seconds(5));
+  sim.apply(web, R"({"spec": {"replicas": 0}})");
+  sim.loop.runFor(Seconds(40));
+  EXPECT_EQ(replicas(), 0);
+  EXPECT_THAT(controller::sizesIn(configMap()), IsEmpty());
+}
+
 TEST_F(KeepingAStatus, WhatChangesWhileAFailedWriteIsTriedAgainIsWrittenNext) {
   annotate(sim, web, "wake-on-request", "1h");
   sim.start();

@@ -1,6 +1,12 @@
 #include "status_update.hpp"
 
 namespace downscaler::controller {
+namespace {
+
+constexpr Seconds timeToCatchUp{20};
+static_assert(timeToCatchUp < longestLagOfAWeek, "the update that follows a lag drops the copies that nothing needs");
+
+}  // namespace
 
 StatusUpdate::StatusUpdate(const Context& context, const Symbol& ns, StatusMemory& memory, Exists exists)
     : context_(context),
@@ -47,6 +53,9 @@ void StatusUpdate::read(const kube::Response& response) {
 
   auto& inherited = progress_.inherited;
   inherited.isFirst = !memory_.isKnown;
+  const auto now = context_.client.loop().now();
+  if (inherited.isFirst) memory_.inheritedAt = now;
+  inherited.isRecent = now < memory_.inheritedAt + timeToCatchUp;
   if (inherited.isFirst || memory_.carriesSizes) {
     // A daemon that has been renamed has left its copies under another key.
     for (auto& copy : sizesIn(configMap)) inherited.sizes.emplace(copy.uid, copy);
@@ -67,11 +76,22 @@ void StatusUpdate::gatherInTurns() {
 
 void StatusUpdate::carrySizes() {
   auto& sizes = progress_.draft->sizes;
-  const auto own = sizes.size();
-  for (const auto& [uid, copy] : progress_.inherited.sizes) {
-    if (progress_.missesUnits || context_.mirror.mayLack(copy.type, progress_.ns)) sizes.push_back(copy);
+  auto& inherited = progress_.inherited;
+  std::erase_if(inherited.sizes, [&](const auto& entry) {
+    return !inherited.isRecent && !progress_.missesUnits && !context_.mirror.mayLack(entry.second.type, progress_.ns);
+  });
+  memory_.carriesSizes = !inherited.sizes.empty() || (memory_.carriesSizes && !memory_.isVerified);
+  if (inherited.isRecent && !inherited.sizes.empty()) progress_.draft->lags = true;
+
+  // A copy for the sleep that we are about to write is the later one. The next update holds that against the object.
+  for (const auto& own : sizes) {
+    const auto [first, last] = inherited.sizes.equal_range(own.uid);
+    const auto earlier = std::find_if(first, last, [&own](const auto& entry) {
+      return entry.second.orphaned.has_value() == own.orphaned.has_value();
+    });
+    if (earlier != last) inherited.sizes.erase(earlier);
   }
-  memory_.carriesSizes = sizes.size() > own || (memory_.carriesSizes && !memory_.isVerified);
+  std::ranges::copy(inherited.sizes | std::views::values, std::back_inserter(sizes));
 }
 
 std::optional<StatusTexts> StatusUpdate::textsToStore() {

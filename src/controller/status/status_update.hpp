@@ -11,21 +11,23 @@ struct StatusMemory {
   StoredStatus stored;
   bool isVerified = false;    ///< Nobody else has written since we read or wrote `stored`.
   bool isKnown = false;       ///< What an earlier leader left there has been taken over.
-  bool carriesSizes = false;  ///< It has copies for objects that we cannot read now.
-  bool lags = false;          ///< As the draft did.
+  bool carriesSizes = false;  ///< It has copies for objects that we may not see as they are.
+  bool lags = false;          ///< It needs another update soon, even if nothing changes.
   bool wasRemoved = false;    ///< By us, as it is outside our scope. If it comes back, it is another daemon's.
   History news;
   History sent;  ///< News whose write may or may not have landed.
   std::uint64_t sentPrint = 0;
   std::uint64_t writtenPrint = 0;  ///< Of all but the history, as we last wrote it.
   std::optional<Instant> nextChange;
+  net::TimePoint inheritedAt;
 };
 
 /// What an earlier leader has left, for the units to be held against.
 struct Inheritance {
   std::multimap<std::string, plan::SizeCopy, std::less<>> sizes;  ///< By UID.
   std::optional<PublishedStatus> status;
-  bool isFirst = false;  ///< Else only the sizes count.
+  bool isFirst = false;   ///< Else only the sizes count.
+  bool isRecent = false;  ///< Our view may not show that leader's last writes yet.
 };
 
 /// Brings one namespace's status up to date: it reads that if it must, gathers it anew, and writes what differs.
