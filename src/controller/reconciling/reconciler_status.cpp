@@ -229,7 +229,8 @@ bool Reconciler::inheritSizes(Tracked& tracked, const workload::Unit& unit, Inhe
   for (const auto* record : unit.records()) {
     const auto [first, last] = inherited.sizes.equal_range(std::string_view(record->uid.data()));
     // A view that lags may not show yet that the object was lowered, so its copy is carried on.
-    bool isSettled = (unit.unread.what.empty() && !inherited.isRecent) || record->saved.hasOriginals();
+    bool isSettled =
+        (unit.unread.what.empty() && !inherited.mayBeAhead(record->uid.data())) || record->saved.hasOriginals();
     for (auto copy = first; copy != last && isOurs; ++copy) {
       const auto applied = copy->second.saved.applied();
       for (std::size_t slot = 0; applied && slot < record->kind->slots(); ++slot)

@@ -55,7 +55,7 @@ void StatusUpdate::read(const kube::Response& response) {
   inherited.isFirst = !memory_.isKnown;
   const auto now = context_.client.loop().now();
   if (inherited.isFirst) memory_.inheritedAt = now;
-  inherited.isRecent = now < memory_.inheritedAt + timeToCatchUp;
+  if (now < memory_.inheritedAt + timeToCatchUp) inherited.unconfirmed = memory_.unconfirmed;
   if (inherited.isFirst || memory_.carriesSizes) {
     // A daemon that has been renamed has left its copies under another key.
     for (auto& copy : sizesIn(configMap)) inherited.sizes.emplace(copy.uid, copy);
@@ -78,10 +78,15 @@ void StatusUpdate::carrySizes() {
   auto& sizes = progress_.draft->sizes;
   auto& inherited = progress_.inherited;
   std::erase_if(inherited.sizes, [&](const auto& entry) {
-    return !inherited.isRecent && !progress_.missesUnits && !context_.mirror.mayLack(entry.second.type, progress_.ns);
+    return !inherited.mayBeAhead(entry.first) && !progress_.missesUnits &&
+           !context_.mirror.mayLack(entry.second.type, progress_.ns);
   });
   memory_.carriesSizes = !inherited.sizes.empty() || (memory_.carriesSizes && !memory_.isVerified);
-  if (inherited.isRecent && !inherited.sizes.empty()) progress_.draft->lags = true;
+  memory_.unconfirmed.clear();
+  for (const auto& uid : inherited.sizes | std::views::keys) {
+    if (inherited.mayBeAhead(uid)) memory_.unconfirmed.insert(uid);
+  }
+  if (!memory_.unconfirmed.empty()) progress_.draft->lags = true;
 
   // A copy for the sleep that we are about to write is the later one. The next update holds that against the object.
   for (const auto& own : sizes) {

@@ -20,14 +20,18 @@ struct StatusMemory {
   std::uint64_t writtenPrint = 0;  ///< Of all but the history, as we last wrote it.
   std::optional<Instant> nextChange;
   net::TimePoint inheritedAt;
+  std::set<std::string, std::less<>> unconfirmed;  ///< UIDs with an inherited copy, but no saved state in our view.
 };
 
 /// What an earlier leader has left, for the units to be held against.
 struct Inheritance {
   std::multimap<std::string, plan::SizeCopy, std::less<>> sizes;  ///< By UID.
   std::optional<PublishedStatus> status;
-  bool isFirst = false;   ///< Else only the sizes count.
-  bool isRecent = false;  ///< Our view may not show that leader's last writes yet.
+  bool isFirst = false;  ///< Else only the sizes count.
+  std::set<std::string, std::less<>> unconfirmed;
+
+  /// Our view may not show yet what that leader did last to the object.
+  [[nodiscard]] bool mayBeAhead(std::string_view uid) const { return isFirst || unconfirmed.contains(uid); }
 };
 
 /// Brings one namespace's status up to date: it reads that if it must, gathers it anew, and writes what differs.
