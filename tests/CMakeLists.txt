@@ -18,7 +18,8 @@ add_test(NAME simulator.odd_clusters COMMAND env ODD_CLUSTERS=11,40 $<TARGET_FIL
 # In these worlds faults coincide in rare ways: a webhook drops the saved state during a restart, a view lags, a reply
 # is lost under two daemons, or a clock goes back and a pause follows another before KEDA has acted.
 string(JOIN " " rare_seeds 290000120 290000551 310006008 310008006 320013006 332006050 332008051 336000045 336004056
-       340000016 341000052 341001038 342001021 342002041 346004045 346008002 347012021 349021042)
+       340000016 341000052 341001038 342001021 342002041 346004045 346008002 347012021 349021042
+       350000021 350004028)
 add_test(NAME simulator.rare COMMAND bash -c "echo ${rare_seeds} | xargs -n1 $0 --unit-nights 1 --first" "${optimised}")
 set_tests_properties(simulator.rare simulator.nights simulator.sanitized simulator.replay simulator.odd_clusters PROPERTIES LABELS simulator)
 

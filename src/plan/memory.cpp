@@ -61,7 +61,11 @@ void rememberAdmission(Memory& memory, const Record& before, const Record& after
       rewound && rewound->object == after.key && Attempt::Snapshot::of(after) == rewound->left)
     altered = std::exchange(rewound, std::nullopt);
   if (!memory.attempt || memory.attempt->object != after.key) return;
-  if (showsAlteration(*memory.attempt, before, after)) return rememberAlteration(memory, *memory.attempt, after);
+  // What the write left has been dealt with, so this is another write.
+  const bool isOver = !altered && !before.saved.hasOriginals() && before.values() == after.values() &&
+                      Attempt::Snapshot::of(before) != memory.attempt->before;
+  if (!isOver && showsAlteration(*memory.attempt, before, after))
+    return rememberAlteration(memory, *memory.attempt, after);
   // A patch that tests values, and not the version, may still land once they are back.
   if (Attempt::Snapshot::of(after) != memory.attempt->before) memory.attempt.reset();
 }

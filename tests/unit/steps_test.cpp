@@ -339,6 +339,18 @@ TEST_F(Neighbours, ASizeOutlastsAnUnansweredSleepThatLostItsSavedStateAndThenIts
   EXPECT_EQ(memory.altered->saved.count(workload::state::original), 6);
 }
 
+TEST_F(Neighbours, AnUnansweredSleepIsNotBlamedForALaterWrite) {
+  auto& world = including("deployments");
+  world.deployment(6);
+  plan::Memory memory{.attempt = plan::Attempt(world.decide(fridayNight).patches.front())};
+  world.apply("deploy/web", "spec: {replicas: 0}", "downscaler");
+  const auto before = *world.find("deploy/web");
+  auto marked = before;
+  marked.saved.set(workload::state::waitingSince, "2027-01-11T08:00:00Z");
+  plan::remember(memory, before, &marked);
+  EXPECT_TRUE(memory.empty());
+}
+
 TEST_F(Neighbours, TheTargetsSizeOutlastsAnUnansweredWakeThatLostItsSavedState) {
   auto& world = including("deployments");
   world.deployment(4);
