@@ -23,6 +23,11 @@ def test_the_figures():
     assert "money" not in json.loads(report("-o", "json"))["total"]
 
 
+def test_a_mistyped_key_is_not_passed_over():
+    said = report(cluster=as_list(deployment("typo", uptme=OFFICE), deployment("right", uptime=OFFICE)))
+    assert "/typo is not a setting" in " ".join(said.split()) and "not a setting" not in report()
+
+
 def test_a_node_whose_pods_fit_nowhere_stays():
     tight = as_list(API, node("b"), pods(API, "b"))
     assert json.loads(report("-o", "json", cluster=tight))["nodes"]["couldEmpty"] == []
