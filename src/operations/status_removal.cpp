@@ -8,6 +8,11 @@
 namespace downscaler::operations {
 namespace {
 
+/// With no `writer`, every daemon is.
+bool isOf(std::string_view daemon, std::string_view writer) {
+  return !daemon.empty() && (writer.empty() || daemon.substr(0, daemon.find('.')) == writer);
+}
+
 /// Deletes the ConfigMap, unless it has the settings or keys of other daemons than that in `writer`. Unset if it has no
 /// keys to remove.
 std::optional<kube::Request> removalOf(json::View configMap, const std::string& path, std::string_view writer) {
@@ -19,7 +24,7 @@ std::optional<kube::Request> removalOf(json::View configMap, const std::string& 
       const auto daemon = controller::daemonIn(key, part);
       if (daemon.empty()) return;
       ++keys;
-      if (!writer.empty() && daemon.substr(0, daemon.find('.')) != writer) return;
+      if (!isOf(daemon, writer)) return;
       ++removed;
       patch.setAt({"data", std::string(key)}, {});
     });
@@ -31,21 +36,37 @@ std::optional<kube::Request> removalOf(json::View configMap, const std::string& 
       .method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = patch.dump()};
 }
 
+/// Those of its copies of sizes that are for no kind that we know.
+std::set<std::string> unknownTypesIn(json::View configMap, const workload::Kinds& kinds, std::string_view writer) {
+  std::set<std::string> types;
+  configMap["data"].forEachMember([&](std::string_view key, json::View /*value*/) {
+    const auto daemon = controller::daemonIn(key, controller::StatusPart::Sizes);
+    if (!isOf(daemon, writer)) return;
+    for (const auto& copy : controller::sizesIn(configMap, daemon)) {
+      if (!copy.orphaned && kinds.find(copy.type) == nullptr) types.insert(copy.type.str());
+    }
+  });
+  return types;
+}
+
 }  // namespace
 
 void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::list<Settings>& daemons,
-                    const std::string& writer, bool& failed) {
+                    const std::string& writer, bool& failed, std::set<std::string>& unknownTypes) {
   const auto& filters = settings.config().filters;
   auto& removals = steps.keep<std::map<std::string, kube::Request>>();
-  const auto consider = [&](json::View configMap) {
+  const auto remove = [&](json::View configMap, const std::string& ns, std::string_view name) {
+    if (auto types = unknownTypesIn(configMap, settings.kinds, writer); !types.empty())
+      return unknownTypes.merge(types);
+    if (auto removal = removalOf(configMap, controller::statusCollection().resource.path(ns, name), writer))
+      removals.insert_or_assign(fmt::format("{}/{}", ns, name), std::move(*removal));
+  };
+  const auto consider = [&, remove](json::View configMap) {
     const auto ns = configMap["metadata"]["namespace"].str();
     const auto keepsIt = [&](const Settings& daemon) {
       return daemon.config().filters.scopeOf(ns) != policy::Scope::Outside;
     };
-    if (!keepsIt(settings) || std::ranges::any_of(daemons, keepsIt)) return;
-    const auto path = controller::statusCollection().resource.path(ns, controller::statusName);
-    if (auto removal = removalOf(configMap, path, writer))
-      removals.insert_or_assign(fmt::format("{}/{}", ns, controller::statusName), std::move(*removal));
+    if (keepsIt(settings) && std::ranges::none_of(daemons, keepsIt)) remove(configMap, ns, controller::statusName);
   };
   const auto onGiveUp = [&failed](const kube::Response& response) {
     // Whoever has no right to them cannot have kept any.
@@ -63,9 +84,8 @@ void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::
   if (const auto& ns = settings.options.mirror.controlNamespace;
       !ns.empty() && filters.namespaces.empty() && daemons.empty()) {
     const auto path = controller::statusCollection().resource.path(ns, controller::settingsName);
-    steps.fetch({.path = path}, [&, path](const kube::Response& response) {
-      if (auto removal = removalOf(steps.client().bodyOf(response), path, writer))
-        removals.emplace(fmt::format("{}/{}", ns, controller::settingsName), std::move(*removal));
+    steps.fetch({.path = path}, [&, remove](const kube::Response& response) {
+      remove(steps.client().bodyOf(response), ns, controller::settingsName);
     });
   }
   steps.then([&] {

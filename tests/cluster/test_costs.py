@@ -286,6 +286,8 @@ def test_restore_finds_the_copy_of_a_cluster_scoped_size(plane, start, admin, cl
     pool.annotate(original_replicas=None, applied=None)
     said = admin("restore", EXAMPLE, "--namespace=default").stderr
     assert "restored what was asked for" in said and "nodepools" not in said.splitlines()[-1]
+    said = admin("restore").stderr
+    assert "also put down NodePool.karpenter.sh" in said and "everything is restored" not in said
     assert "dry run: nothing was changed" in admin("restore", EXAMPLE, "--dry-run").stderr
     assert "everything is restored" in admin("restore", EXAMPLE).stderr
     assert pool.spec() == {"limits": {"cpu": "64"}}
@@ -337,15 +339,16 @@ def test_a_wake_waits_for_each_kinds_own_sign_of_readiness(ns, start, admin, bod
 def test_a_sleeping_load_balancer_is_in_the_metrics_and_the_ledger(ns, plane, start, admin):
     plane.call("DELETE", "/api/v1/namespaces/downscaler/configmaps?labelSelector=downscaler/ledger")
     service = ns.create(resource("v1", "Service", "door", {"type": "LoadBalancer", "ports": [{"port": 80}]}, downtime="always"))
+    began = time.monotonic()
     daemon = start("--include-resources=services", serve=True)
     eventually(lambda: service.spec()["type"], "ClusterIP")
     eventually(lambda: daemon.metric(f'current_saved_resources{{namespace="{ns.name}",resource="loadbalancer"}}'), 1)
-    began = time.monotonic()
     time.sleep(4)
     daemon.stop()
+    ran = time.monotonic() - began
     report = admin("report", "--month", timestamp()[:7], "--daemon=none", "--price=loadbalancer=3600", "-o", "json")
     total = json.loads(report.stdout)["total"]
-    assert total["money"] == pytest.approx(time.monotonic() - began, abs=3) and total["money"] >= 3
+    assert 3 <= total["money"] <= ran + 1
 
 
 def test_the_ledger_has_what_a_node_autoscaler_really_removed(ns, plane, start, admin, database):

@@ -166,6 +166,21 @@ def test_kinds_of_ones_own(ns, plane, cli, tmp_path):
     assert (widget.spec(), gadget.spec()) == ({"size": 4}, {"power": {"mode": "on"}})
 
 
+def test_restore_names_a_kind_that_it_was_not_told_of_and_keeps_its_copy(ns, plane, start, admin):
+    install(plane, definition("example.com", "v1", "Gizmo", "gizmos", scale=".spec.size"))
+    gizmo, web = ns.create(resource("example.com/v1", "Gizmo", "it", {"size": 4})), ns.create(deployment())
+    kinds = "--include-resources=deployments,gizmos.example.com"
+    daemon = start(kinds, "--default-downtime=always", kubeconfig=plane.kubeconfig)
+    eventually(lambda: (gizmo.spec()["size"], web.replicas()), (0, 0))
+    daemon.stop()
+    gizmo.annotate(original_replicas=None, applied=None)
+    for more in [["--dry-run"], []]:
+        assert "also put down Gizmo.example.com" in admin("restore", f"--namespace={ns.name}", *more).stderr
+    assert (gizmo.spec()["size"], web.replicas()) == (0, 3)
+    assert "also put down" not in admin("restore", f"--namespace={ns.name}", kinds).stderr
+    assert gizmo.spec()["size"] == 4 and "downscaler-status" not in plane.run("kubectl", "-n", ns.name, "get", "configmaps")
+
+
 def test_several_fields_a_default_and_a_minimum(ns, plane, cli, tmp_path):
     schema = definition("example.com", "v1", "Pool", "pools")
     schema["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = {"spec": {

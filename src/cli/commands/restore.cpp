@@ -18,8 +18,9 @@ struct Restored {
 
   Outcome outcome = Outcome::Done;
   std::uint64_t writes = 0;
-  std::uint64_t stranded = 0;       ///< Objects with saved state that the flags keep us from.
-  std::vector<std::string> unread;  ///< Resources that may be asleep, for all we know.
+  std::uint64_t stranded = 0;          ///< Objects with saved state that the flags keep us from.
+  std::vector<std::string> unread;     ///< Resources that may be asleep, for all we know.
+  std::set<std::string> unknownTypes;  ///< A status says that objects of them are asleep.
 };
 
 Restored restore(kube::Client& client, operations::Settings& settings, controller::Tries tries) {
@@ -67,6 +68,11 @@ void tellOfFailure(const Restored& restored, bool dryRun) {
              (restored.unread.empty() ? "" : "; " + text::join(restored.unread, ", ") + " could not be read"));
 }
 
+std::string describeUnknown(const Restored& restored) {
+  return fmt::format("the daemon also put down {}; to wake that, give its --kinds-file or --include-resources",
+                     text::printable(text::joinSome({restored.unknownTypes.begin(), restored.unknownTypes.end()}, 5)));
+}
+
 /// It claims no more than was read.
 void tellOfSuccess(const Restored& restored, const std::string& scope, bool whole) {
   const auto changes = text::counted(restored.writes, "change");
@@ -75,6 +81,7 @@ void tellOfSuccess(const Restored& restored, const std::string& scope, bool whol
     gaps.push_back(text::join(restored.unread, ", ") + " could not be read, and may still be asleep");
   if (restored.stranded > 0)
     gaps.push_back(fmt::format("the flags leave {} asleep", text::counted(restored.stranded, "object")));
+  if (!restored.unknownTypes.empty()) gaps.push_back(describeUnknown(restored));
   if (!gaps.empty())
     return log::warning(fmt::format("restored only a part, with {}: {}", changes, text::join(gaps, "; ")));
   log::info(fmt::format("{}, with {} ({})", whole ? "everything is restored" : "restored what was asked for", changes,
@@ -125,8 +132,10 @@ int runRestore(const Arguments& arguments) {
   std::list<operations::Settings> daemons;
   if (!arguments.text("leave-to").empty()) daemons = daemonsOf(arguments, cluster.client);
   operations::leaveTo(daemons, writer, settings);
-  // Only a user's kind can be cluster-scoped.
-  if (std::ranges::any_of(settings.kinds.rows(), [](const auto& kind) { return kind.included && kind.isUsers; })) {
+  const bool everywhere = settings.config().filters.namespaces.empty();
+  // Only a user's kind can be cluster-scoped, but we must not call everything restored while one of those sleeps.
+  const auto isUsers = [](const auto& kind) { return kind.included && kind.isUsers; };
+  if ((allKinds && everywhere) || std::ranges::any_of(settings.kinds.rows(), isUsers)) {
     settings.options.mirror.controlNamespace = writer.empty() ? daemonsNamespace(cluster.client) : writer;
     settings.options.mirror.controlQuietly = true;
   }
@@ -136,7 +145,7 @@ int runRestore(const Arguments& arguments) {
     operations::deleteSlices(steps, settings, daemons, writer, anythingIsLeft);
     // A status may have the only copy of a size.
     if (restored.outcome == Done && restored.unread.empty())
-      operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft);
+      operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft, restored.unknownTypes);
   });
   if (anythingIsLeft) restored.outcome = Failed;
   auto scope = describeScope(settings, allKinds);
@@ -146,10 +155,10 @@ int runRestore(const Arguments& arguments) {
   } else if (restored.outcome == Failed) {
     tellOfFailure(restored, settings.options.dryRun);
   } else if (settings.options.dryRun) {
+    if (!restored.unknownTypes.empty()) log::warning(describeUnknown(restored));
     log::info(fmt::format("dry run: nothing was changed ({})", scope));
   } else {
-    tellOfSuccess(restored, scope,
-                  allKinds && daemons.empty() && writer.empty() && settings.config().filters.namespaces.empty());
+    tellOfSuccess(restored, scope, allKinds && daemons.empty() && writer.empty() && everywhere);
   }
   return exitCodeOf(restored.outcome != Done || !restored.unread.empty());
 }
