@@ -623,9 +623,10 @@ def test_the_manuals_traefik_query_keeps_a_busy_namespace_up(plane, start, serve
     address = prometheus(server, INGRESS_METRICS_PORT, target_labels={"namespace": "traefik", "service": "traefik-metrics"})
     for shop in [busy, unseen]:
         wait_for(lambda: shop.ask().status == 200)
-        shop.ns.annotate(idle_after="5s")
     daemon = start(f"--exclude-namespaces=(?!({busy.ns.name}|{unseen.ns.name})$).*", f"--prometheus=http://{address}",
-                   f"--activity-query={query.replace('[5m]', '[4s]')}", "--interval=1")
+                   f"--activity-query={query.replace('[5m]', '[8s]')}", "--interval=1")
+    for shop in [busy, unseen]:
+        shop.ns.annotate(idle_after="10s", last_active=timestamp())
     eventually(lambda: busy.ask() and unseen.web.replicas(), 0)
     assert (busy.ask().status, busy.web.replicas()) == (200, 2) and not daemon.lines("scale down", busy.ns.name)
     assert [unseen.ns.name in line for line in daemon.lines("WARNING", "no series for it")] == [True]

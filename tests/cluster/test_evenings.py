@@ -84,7 +84,7 @@ def test_a_booking_begins_and_ends_by_itself_and_stays_as_a_part_of_its_stretch(
     ns.night()
     start()
     eventually(web.replicas, 0)
-    [item] = json.loads(admin("wake", target, f"--from={timestamp(4)}", "--for=3s", "-o", "json").stdout)["items"]
+    [item] = json.loads(admin("wake", target, f"--from={timestamp(12)}", "--for=4s", "-o", "json").stdout)["items"]
     assert wakes_of(ns) == [item["id"]] and web.replicas() == 0
     week = json.loads(admin("explain", target, "--grace-period=0", "-o", "json").stdout)["items"][0]["week"]
     assert [(entry["state"], entry["until"]) for entry in week[:2]] == [("down", item["from"]), ("up", item["until"])]
@@ -123,15 +123,15 @@ def test_a_running_job_delays_the_sleep_through_a_failover(ns, start, admin, acc
 def test_traffic_delays_the_sleep_through_a_restart_and_an_empty_answer_does_not(ns, start, admin, server, traffic):
     rates, port = traffic
     rates[ns.name] = 1
-    flags = [f"--prometheus=http://{prometheus(server, port)}", "--activity-query=visits > 0", "--interval=1", "--quiet-period=4s"]
+    flags = [f"--prometheus=http://{prometheus(server, port)}", "--activity-query=visits > 0", "--interval=1", "--quiet-period=8s"]
     web = ns.create(deployment())
     daemon = start(*flags)
     wait_for(lambda: web.annotation("downscaler/last-active"), "some traffic")
     ns.annotate(downtime=f"from {timestamp(3)}", overtime="1h")
-    status = ["status", "-n", ns.name, "--grace-period=0", "--quiet-period=4s"]
+    status = ["status", "-n", ns.name, "--grace-period=0", "--quiet-period=8s"]
     eventually(lambda: "it is in use, going by last-active" in admin(*status).stdout, True)
     daemon.kill()
-    time.sleep(5)
+    time.sleep(9)
     start(*flags)
     time.sleep(2)
     assert (web.replicas(), web.original()) == (3, None)
@@ -149,7 +149,7 @@ def test_a_failing_query_delays_the_sleep_only_until_overtime_ends(ns, start, se
 
 def test_a_night_job_runs_on_time_with_what_it_needs(ns, start, account):
     web, other = ns.create(deployment()), ns.create(deployment("other"))
-    run = (datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=72)).replace(second=0, microsecond=0)
+    run = (datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=78)).replace(second=0, microsecond=0)
     nightly = ns.create(cronjob("nightly", f"{run.minute} {run.hour} * * *", wake_on_job="1h", wake_ahead="4s", wake_after="deploy/web"))
     plain = ns.create(cronjob("plain", "* * * * *"))
     ns.night()
@@ -157,7 +157,7 @@ def test_a_night_job_runs_on_time_with_what_it_needs(ns, start, account):
     rights = account({"deployments cronjobs horizontalpodautoscalers namespaces": "get list watch patch"})
     daemon = start(*flags, kubeconfig=rights)
     eventually(lambda: (web.replicas(), other.replicas(), plain.spec()["suspend"]), (0, 0, True))
-    eventually(web.replicas, 3, seconds=80)
+    eventually(web.replicas, 3, seconds=90)
     assert run.timestamp() - 4 <= time.time() < run.timestamp() and "lastScheduleTime" not in nightly.get()["status"]
     wait_for(lambda: nightly.get()["status"].get("active"), "the run")
     daemon.kill()

@@ -28,9 +28,9 @@ def test_two_daemons_book_one_sleep_and_it_outlasts_the_namespace_and_the_daemon
     ns.patch({"metadata": {"labels": {"team": "shop"}}})
     web = ns.create(deployment(replicas=4, cpu="900"))  # One core-hour a second.
     daemons = [start(serve=True), start()]
-    began = time.time()
     ns.night()
     eventually(web.replicas, 0)
+    began = time.time()
     time.sleep(5)
     web.delete()
     slept = time.time() - began

@@ -232,9 +232,9 @@ def test_a_dry_run_of_a_request_writes_nothing(ns, plane, cli, command):
 
 
 def test_wait_watches_and_does_not_list_again(ns, cli, proxy, asleep):
-    done = cli("wake", "deploy/web", "-n", ns.name, "--for=1h", "--wait", "--timeout=3s", "--daemon=none",
+    done = cli("wake", "deploy/web", "-n", ns.name, "--for=1h", "--wait", "--timeout=8s", "--daemon=none",
                kubeconfig=proxy.kubeconfig, code=1)
-    assert "not ready after 3s" in done.stderr
+    assert "not ready after 8s" in done.stderr
     assert [sum(f"/deployments?{verb}=" in head for head in proxy.heads) for verb in ["limit", "watch"]] == [1, 1]
 
 

@@ -108,7 +108,7 @@ def test_a_wait_names_the_shared_database_that_is_stuck(ns, plane, with_policy, 
                 {"name": "app", "namespaces": ns.name, "set": {"wake-after": f"{data.name}/statefulset/db"}},
                 flags=[f"--exclude-namespaces=(?!({ns.name}|{data.name})$).*"])
     eventually(lambda: (events(ns)[-1:], events(data)[-1:]), (["slept"], ["slept"]))
-    assert f"waiting for {data.name}/statefulset/db" in team("wake", "--for=1h", "--wait", "--timeout=4s", code=1).stderr
+    assert f"waiting for {data.name}/statefulset/db" in team("wake", "--for=1h", "--wait", "--timeout=8s", code=1).stderr
     data.empty()
 
 
