@@ -58,7 +58,7 @@ def test_a_wake_that_is_confirmed_before_its_preview_is_made_once(installed, pag
     team = installed.team()
     page.open(TESTER, f"?namespace={team.name}").hold_previews().act(team, "wake")
     page.press(Keys.ARROW_LEFT, Keys.TAB, "quick", Keys.ENTER, Keys.ENTER)
-    page.pass_previews().says("#toasts", f"Asked for {team.name} to be awake")
+    page.says("#confirm", "Wake…").pass_previews().says("#toasts", f"Asked for {team.name} to be awake")
     assert end_of(team) == pytest.approx(time.time() + 3600, abs=90) and team.wakes()[0]["reason"] == "quick"
     assert page.text("#toasts").count("Asked for") == 1
 
@@ -80,8 +80,17 @@ def test_an_early_confirmation_is_taken_back_by_cancel_or_by_another_choice(inst
     page.find("#dismiss").click()
     page.act(team, "wake")
     page.press(Keys.ENTER, Keys.ARROW_RIGHT)
-    page.pass_previews().says("#consequence", "1 workload will wake now")
-    assert page.find("#confirm").is_enabled() and team.wakes() == []
+    page.pass_previews().says("#consequence", "1 workload will wake now").says("#objection", "Nothing was saved yet")
+    assert page.text("#confirm") == "Wake" and team.wakes() == []
+
+
+def test_no_wake_is_shortened_by_a_confirmation_that_came_before_the_preview(installed, page):
+    team = installed.team()
+    installed.portal.call(f"namespaces/{team.name}/wake", ADMIN, {"for": "20h"})
+    page.open(ADMIN, f"?namespace={team.name}").hold_previews().act(team, "shorten")
+    page.press(Keys.ENTER)
+    page.pass_previews().says("#objection", "Nothing was saved yet").says("#consequence", "Your wake will last only")
+    assert end_of(team) > time.time() + 19 * 3600
 
 
 @pytest.mark.parametrize("view", ["namespace", "q"])

@@ -162,14 +162,16 @@ class Question {
     find("#consequence").ariaBusy = "false";
   }
 
-  /** People confirm faster than a preview comes. That stands, unless it may take away something that they have not read of. */
+  /** A confirmation may come before its preview. It counts, unless the choice has changed since, or it would end something unread. */
   async submitOncePreviewed() {
     const told = () => `${find("#consequence").textContent} ${find("#also").textContent}`;
     const [turn, read] = [this.previews, told()];
-    await this.previewing;
-    if (Question.shown !== this || turn !== this.previews || this.sending) return;
-    const onlyAdds = routeOf(this.action) === "wake" && !this.also.checked;
-    if (onlyAdds || told() === read) return this.submit();
+    this.confirm.textContent = `${this.verb}…`;
+    for (let awaited; awaited !== this.previewing;) await (awaited = this.previewing);
+    if (Question.shown !== this || this.sending) return;
+    this.confirm.textContent = this.verb;
+    const onlyAdds = ["wake", "extend", "book"].includes(this.action) && !this.also.checked;
+    if (turn === this.previews && (onlyAdds || told() === read)) return this.submit();
     if (!find("#objection").textContent) this.object(`Nothing was saved yet. Read what this does, and press “${this.verb}” again.`);
   }
 
@@ -195,6 +197,7 @@ class Question {
     if (this.also.checked) this.bookedWith = [];
     const total = this.namespaces.length;
     this.sending = this.confirm.disabled = true;
+    this.object();
     // Not to Cancel, which a second Enter would press.
     find("#question").focus();
     const results = await send(this.action, this.namespaces, bodyFor, (done) => {
