@@ -147,7 +147,7 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
   constexpr std::size_t mostNamed = 5;
   std::vector<std::string> names;
   std::vector<std::string> withMistypedCost;
-  std::vector<std::string> withUnknownKey;
+  std::set<std::string> unknownKeys;
   bool mayFallIdle = false;
   for (const auto& [key, forecast] : week.workloads) {
     const auto& subject = *forecast.subject;
@@ -159,8 +159,10 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
     if (std::ranges::count(policy->problems, policy::annotationOf(policy::Key::HourlyCost),
                            &policy::Problem::annotation) > 0)
       withMistypedCost.push_back(key.describe());
-    if (std::ranges::count(policy->problems, Code::UnknownKey, &policy::Problem::code) > 0)
-      withUnknownKey.push_back(key.describe());
+    for (const auto& problem : policy->problems) {
+      if (problem.code == Code::UnknownKey)
+        unknownKeys.insert(fmt::format("{} on {}", text::quote(problem.annotation), problem.source.describe()));
+    }
     if (!cannotBeSized(forecast)) continue;
     survey.notSized.push_back(key);
     names.push_back(key.describe());
@@ -173,10 +175,9 @@ void noteAssumptions(const survey::Forecast& week, Survey& survey) {
     survey.caveats.push_back(
         fmt::format("The downscaler/hourly-cost of {} is not counted. To see why, run `downscaler status -A`.",
                     text::joinSome(withMistypedCost, mostNamed)));
-  if (!withUnknownKey.empty())
-    survey.caveats.push_back(
-        fmt::format("An annotation for {} is not a setting, and is ignored. To see which, run `downscaler status -A`.",
-                    text::joinSome(withUnknownKey, mostNamed)));
+  if (!unknownKeys.empty())
+    survey.caveats.push_back(fmt::format("Ignored, since there is no such setting: {}.",
+                                         text::joinSome({unknownKeys.begin(), unknownKeys.end()}, mostNamed)));
   if (mayFallIdle)
     survey.caveats.emplace_back(
         "Under idle-after, the forecast assumes that what sleeps for idleness now stays idle, and that all else stays "

@@ -25,7 +25,7 @@ def test_the_figures():
 
 def test_a_mistyped_key_is_not_passed_over():
     said = report(cluster=as_list(deployment("typo", uptme=OFFICE), deployment("right", uptime=OFFICE)))
-    assert "/typo is not a setting" in " ".join(said.split()) and "not a setting" not in report()
+    assert 'no such setting: "downscaler/uptme" on Deployment typo.' in " ".join(said.split()) and "no such setting" not in report()
 
 
 def test_a_node_whose_pods_fit_nowhere_stays():
