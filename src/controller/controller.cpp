@@ -196,7 +196,7 @@ bool Controller::anyFailure() const {
   return impl_->reconciler_.anyFailure() || (impl_->activityPoller_ && impl_->activityPoller_->fails());
 }
 std::uint64_t Controller::writes() const { return impl_->reconciler_.stats().writes; }
-std::uint64_t Controller::stranded() const { return impl_->reconciler_.reporter().stranded(); }
+const std::map<Symbol, std::uint64_t>& Controller::stranded() const { return impl_->reconciler_.reporter().stranded(); }
 
 std::string Controller::metrics() const { return impl_->metrics(); }
 

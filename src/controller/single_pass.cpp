@@ -51,7 +51,8 @@ PassResult runOnce(kube::Client& client, workload::Kinds& kinds, const plan::Pla
           .interrupted = interrupted,
           .writes = controller->writes(),
           .stranded = controller->stranded(),
-          .unread = std::move(unread)};
+          .unread = std::move(unread),
+          .listedTypes = controller->mirror().listedTypes()};
 }
 
 }  // namespace downscaler::controller

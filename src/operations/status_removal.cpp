@@ -13,6 +13,10 @@ bool isOf(std::string_view daemon, std::string_view writer) {
   return !daemon.empty() && (writer.empty() || daemon.substr(0, daemon.find('.')) == writer);
 }
 
+kube::Request patchOf(const std::string& path, const json::Node& patch) {
+  return {.method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = patch.dump()};
+}
+
 /// Deletes the ConfigMap, unless it has the settings or keys of other daemons than that in `writer`. Unset if it has no
 /// keys to remove.
 std::optional<kube::Request> removalOf(json::View configMap, const std::string& path, std::string_view writer) {
@@ -32,34 +36,41 @@ std::optional<kube::Request> removalOf(json::View configMap, const std::string& 
   if (removed == keys && configMap["metadata"]["name"].text() == controller::statusName)
     return kube::Request{.method = "DELETE", .path = path};
   if (removed == 0) return std::nullopt;
-  return kube::Request{
-      .method = "PATCH", .path = path, .contentType = "application/merge-patch+json", .body = patch.dump()};
+  return patchOf(path, patch);
 }
 
-/// Those of its copies of sizes that are for no kind that we know.
-std::set<std::string> unknownTypesIn(json::View configMap, const workload::Kinds& kinds, std::string_view writer) {
-  std::set<std::string> types;
+/// Leaves only the copies of sizes whose objects the pass has not seen, and adds their types. Unset if there are none.
+std::optional<json::Node> keepUnseenSizes(json::View configMap, std::string_view writer,
+                                          const controller::PassResult& pass, std::set<std::string>& types) {
+  auto patch = json::Node::object();
+  bool keepsAny = false;
   configMap["data"].forEachMember([&](std::string_view key, json::View /*value*/) {
     const auto daemon = controller::daemonIn(key, controller::StatusPart::Sizes);
     if (!isOf(daemon, writer)) return;
-    for (const auto& copy : controller::sizesIn(configMap, daemon)) {
-      if (!copy.orphaned && kinds.find(copy.type) == nullptr) types.insert(copy.type.str());
-    }
+    auto copies = controller::sizesIn(configMap, daemon);
+    std::erase_if(copies, [&](const plan::SizeCopy& copy) { return pass.listedTypes.contains(copy.type); });
+    for (const auto& copy : copies) types.insert(copy.type.str());
+    keepsAny = keepsAny || !copies.empty();
+    patch.setAt({"data", std::string(key)}, controller::encodeSizes(copies, controller::mostStatusBytes));
   });
-  return types;
+  return keepsAny ? std::optional(patch) : std::nullopt;
 }
 
 }  // namespace
 
 void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::list<Settings>& daemons,
-                    const std::string& writer, bool& failed, std::set<std::string>& unknownTypes) {
+                    const std::string& writer, const controller::PassResult& pass, StatusRemoval& result) {
   const auto& filters = settings.config().filters;
+  auto& failed = result.failed;
   auto& removals = steps.keep<std::map<std::string, kube::Request>>();
   const auto remove = [&](json::View configMap, const std::string& ns, std::string_view name) {
-    if (auto types = unknownTypesIn(configMap, settings.kinds, writer); !types.empty())
-      return unknownTypes.merge(types);
-    if (auto removal = removalOf(configMap, controller::statusCollection().resource.path(ns, name), writer))
+    if (pass.stranded.contains(Symbol(name == controller::statusName ? ns : ""))) return;
+    const auto path = controller::statusCollection().resource.path(ns, name);
+    if (const auto patch = keepUnseenSizes(configMap, writer, pass, result.unseenTypes)) {
+      if (!settings.options.dryRun) removals.insert_or_assign(fmt::format("{}/{}", ns, name), patchOf(path, *patch));
+    } else if (auto removal = removalOf(configMap, path, writer)) {
       removals.insert_or_assign(fmt::format("{}/{}", ns, name), std::move(*removal));
+    }
   };
   const auto consider = [&, remove](json::View configMap) {
     const auto ns = configMap["metadata"]["namespace"].str();

@@ -166,19 +166,52 @@ def test_kinds_of_ones_own(ns, plane, cli, tmp_path):
     assert (widget.spec(), gadget.spec()) == ({"size": 4}, {"power": {"mode": "on"}})
 
 
-def test_restore_names_a_kind_that_it_was_not_told_of_and_keeps_its_copy(ns, plane, start, admin):
+def has_status(ns):
+    return "downscaler-status" in ns.plane.run("kubectl", "-n", ns.name, "get", "configmaps")
+
+
+def test_restore_in_parts_names_what_is_left_and_keeps_its_copies(ns, plane, start, admin):
     install(plane, definition("example.com", "v1", "Gizmo", "gizmos", scale=".spec.size"))
-    gizmo, web = ns.create(resource("example.com/v1", "Gizmo", "it", {"size": 4})), ns.create(deployment())
-    kinds = "--include-resources=deployments,gizmos.example.com"
-    daemon = start(kinds, "--default-downtime=always", kubeconfig=plane.kubeconfig)
-    eventually(lambda: (gizmo.spec()["size"], web.replicas()), (0, 0))
+    gizmo = ns.create(resource("example.com/v1", "Gizmo", "it", {"size": 4}))
+    web, db = ns.create(deployment()), ns.create(statefulset())
+    daemon = start("--include-resources=deployments,statefulsets,gizmos.example.com", "--default-downtime=always",
+                   kubeconfig=plane.kubeconfig)
+
+    def sizes():
+        return web.replicas(), db.replicas(), gizmo.spec()["size"]
+
+    def restore(*arguments):
+        return admin("restore", f"--namespace={ns.name}", *arguments).stderr
+
+    eventually(sizes, (0, 0, 0))
     daemon.stop()
-    gizmo.annotate(original_replicas=None, applied=None)
+    for live in [gizmo, db]:
+        live.annotate(original_replicas=None, applied=None)
+    assert "WARNING" not in restore("--include-resources=deployments") and sizes() == (3, 0, 0)
     for more in [["--dry-run"], []]:
-        assert "also put down Gizmo.example.com" in admin("restore", f"--namespace={ns.name}", *more).stderr
-    assert (gizmo.spec()["size"], web.replicas()) == (0, 3)
-    assert "also put down" not in admin("restore", f"--namespace={ns.name}", kinds).stderr
-    assert gizmo.spec()["size"] == 4 and "downscaler-status" not in plane.run("kubectl", "-n", ns.name, "get", "configmaps")
+        assert "also put down Gizmo.example.com, which" in restore(*more)
+    assert sizes() == (3, 2, 0)
+    assert "WARNING" not in restore("--include-resources=gizmos.example.com")
+    assert sizes() == (3, 2, 4) and not has_status(ns)
+
+
+def test_restore_keeps_the_status_beside_what_the_flags_leave_asleep(ns, start, admin):
+    web, db = ns.create(deployment()), ns.create(statefulset())
+    ns.create(hpa("db", kind="StatefulSet"))
+    daemon = start("--include-resources=deployments,statefulsets", "--default-downtime=always")
+    eventually(lambda: (web.replicas(), db.replicas()), (0, 0))
+    daemon.stop()
+    for flag in ["--include-resources=deployments", "--exclude-deployments=db"]:
+        said = admin("restore", f"--namespace={ns.name}", flag).stderr
+        assert (web.replicas(), db.replicas()) == (3, 0) and has_status(ns)
+    assert "the flags leave 1 object asleep" in said
+
+
+def test_restore_needs_no_right_to_the_namespace_itself(ns, admin, account):
+    web = ns.create(deployment(replicas=0, original_replicas=3))
+    team = account({"deployments horizontalpodautoscalers scaledobjects": "get list patch"})
+    said = admin("restore", f"--namespace={ns.name}", "--include-resources=deployments", kubeconfig=team).stderr
+    assert web.replicas() == 3 and "restored what was asked for" in said and "namespaces/" not in said
 
 
 def test_several_fields_a_default_and_a_minimum(ns, plane, cli, tmp_path):

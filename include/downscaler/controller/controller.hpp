@@ -46,8 +46,8 @@ class Controller {
   /// Whether anything could not be read or written, or is invalid.
   [[nodiscard]] bool anyFailure() const;
   [[nodiscard]] std::uint64_t writes() const;
-  /// The objects that were found with saved state which the flags keep us from restoring.
-  [[nodiscard]] std::uint64_t stranded() const;
+  /// By namespace: the objects that were found with saved state which the flags keep us from restoring.
+  [[nodiscard]] const std::map<Symbol, std::uint64_t>& stranded() const;
   /// The page for Prometheus.
   [[nodiscard]] std::string metrics() const;
 

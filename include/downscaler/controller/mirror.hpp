@@ -26,6 +26,7 @@ struct MirrorOptions {
   bool podForceUptime = true;
   bool backends = true;               ///< Read which workloads serve webhooks and APIs, and so must not be put down.
   bool jobs = true;                   ///< Read CronJobs for `wake-on-job` and, where anything has `overtime`, Jobs.
+  bool needsNamespaces = true;        ///< Their settings count. Else one that we may not read is no failure.
   bool podsOfNamespacesOnly = false;  ///< Of `namespaces`, though a pod anywhere in the daemon's view may count.
   std::string controlNamespace;       ///< Empty not to read the control ConfigMap.
   bool controlQuietly = false;
@@ -85,6 +86,8 @@ class Mirror {
   [[nodiscard]] std::vector<std::string> failing() const;
   /// The included kinds that cannot be read everywhere, for whatever cause.
   [[nodiscard]] std::vector<const workload::Kind*> unread() const;
+  /// Those that it has asked for, and was nowhere refused.
+  [[nodiscard]] std::set<Symbol> listedTypes() const;
   /// Whether that namespace may have objects of that type which we have not seen.
   [[nodiscard]] bool mayLack(const Symbol& type, const Symbol& ns) const;
   /// Whether something that was read, or is included, cannot be read now for another cause than a missing right.

@@ -14,8 +14,9 @@ struct PassResult {
   bool failed = false;  ///< Something could not be read or written, or is invalid.
   bool interrupted = false;
   std::uint64_t writes = 0;
-  std::uint64_t stranded = 0;
-  std::vector<std::string> unread;  ///< Included resources.
+  std::map<Symbol, std::uint64_t> stranded;  ///< By namespace.
+  std::vector<std::string> unread;           ///< Included resources.
+  std::set<Symbol> listedTypes;
 };
 
 /// Drives a Controller until every decision is carried out or given up. It lists once, and watches only while a unit

@@ -18,9 +18,8 @@ struct Restored {
 
   Outcome outcome = Outcome::Done;
   std::uint64_t writes = 0;
-  std::uint64_t stranded = 0;          ///< Objects with saved state that the flags keep us from.
-  std::vector<std::string> unread;     ///< Resources that may be asleep, for all we know.
-  std::set<std::string> unknownTypes;  ///< A status says that objects of them are asleep.
+  controller::PassResult last;
+  std::set<std::string> unknownTypes;  ///< It was to look at every kind, and a status has sizes of these.
 };
 
 Restored restore(kube::Client& client, operations::Settings& settings, controller::Tries tries) {
@@ -30,6 +29,7 @@ Restored restore(kube::Client& client, operations::Settings& settings, controlle
   settings.options.mirror.podForceUptime = false;
   settings.options.mirror.backends = false;
   settings.options.mirror.jobs = false;
+  settings.options.mirror.needsNamespaces = false;
   settings.options.status = {.onlyReads = true};
 
   // A further pass catches the last write of a daemon that was just stopping, and shows up one that still runs.
@@ -39,7 +39,7 @@ Restored restore(kube::Client& client, operations::Settings& settings, controlle
     writes += result.writes;
     settings.options.status.reset();
     const bool failed = result.failed || result.interrupted;
-    if (failed || result.writes == 0) return {failed ? Failed : Done, writes, result.stranded, result.unread};
+    if (failed || result.writes == 0) return {failed ? Failed : Done, writes, result};
 
     bool interrupted = false;
     const auto signal = client.loop().onTerminate([&] { interrupted = true; });
@@ -64,23 +64,27 @@ std::string describeScope(const operations::Settings& settings, bool allKinds) {
 void tellOfFailure(const Restored& restored, bool dryRun) {
   const auto outcome = dryRun ? "dry run: not everything would be restored"
                               : "not everything was restored, with " + text::counted(restored.writes, "change");
-  log::error(outcome +
-             (restored.unread.empty() ? "" : "; " + text::join(restored.unread, ", ") + " could not be read"));
+  log::error(outcome + (restored.last.unread.empty()
+                            ? ""
+                            : "; " + text::join(restored.last.unread, ", ") + " could not be read"));
 }
 
 std::string describeUnknown(const Restored& restored) {
-  return fmt::format("the daemon also put down {}; to wake that, give its --kinds-file or --include-resources",
-                     text::printable(text::joinSome({restored.unknownTypes.begin(), restored.unknownTypes.end()}, 5)));
+  return fmt::format(
+      "the daemon also put down {}, which may still be asleep, so run this again with its --kinds-file or "
+      "--include-resources",
+      text::printable(text::joinSome({restored.unknownTypes.begin(), restored.unknownTypes.end()}, 5)));
 }
 
 /// It claims no more than was read.
 void tellOfSuccess(const Restored& restored, const std::string& scope, bool whole) {
   const auto changes = text::counted(restored.writes, "change");
   std::vector<std::string> gaps;
-  if (!restored.unread.empty())
-    gaps.push_back(text::join(restored.unread, ", ") + " could not be read, and may still be asleep");
-  if (restored.stranded > 0)
-    gaps.push_back(fmt::format("the flags leave {} asleep", text::counted(restored.stranded, "object")));
+  if (!restored.last.unread.empty())
+    gaps.push_back(text::join(restored.last.unread, ", ") + " could not be read, and may still be asleep");
+  std::uint64_t stranded = 0;
+  for (const auto& [ns, count] : restored.last.stranded) stranded += count;
+  if (stranded > 0) gaps.push_back(fmt::format("the flags leave {} asleep", text::counted(stranded, "object")));
   if (!restored.unknownTypes.empty()) gaps.push_back(describeUnknown(restored));
   if (!gaps.empty())
     return log::warning(fmt::format("restored only a part, with {}: {}", changes, text::join(gaps, "; ")));
@@ -141,13 +145,15 @@ int runRestore(const Arguments& arguments) {
   }
   auto restored = restore(cluster.client, settings, triesOf(arguments));
   bool anythingIsLeft = false;
+  operations::StatusRemoval removal;
   kube::runToEnd(&cluster.client, [&](kube::Pipeline& steps) {
     operations::deleteSlices(steps, settings, daemons, writer, anythingIsLeft);
     // A status may have the only copy of a size.
-    if (restored.outcome == Done && restored.unread.empty())
-      operations::removeStatuses(steps, settings, daemons, writer, anythingIsLeft, restored.unknownTypes);
+    if (restored.outcome == Done && restored.last.unread.empty())
+      operations::removeStatuses(steps, settings, daemons, writer, restored.last, removal);
   });
-  if (anythingIsLeft) restored.outcome = Failed;
+  if (anythingIsLeft || removal.failed) restored.outcome = Failed;
+  if (allKinds) restored.unknownTypes = removal.unseenTypes;
   auto scope = describeScope(settings, allKinds);
   if (!writer.empty()) scope += ", but only what a daemon in namespace " + writer + " put down";
   if (restored.outcome == KeepsGoingBackToSleep) {
@@ -160,7 +166,7 @@ int runRestore(const Arguments& arguments) {
   } else {
     tellOfSuccess(restored, scope, allKinds && daemons.empty() && writer.empty() && everywhere);
   }
-  return exitCodeOf(restored.outcome != Done || !restored.unread.empty());
+  return exitCodeOf(restored.outcome != Done || !restored.last.unread.empty());
 }
 
 }  // namespace downscaler::cli

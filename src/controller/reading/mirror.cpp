@@ -414,6 +414,14 @@ std::vector<const Kind*> Mirror::unread() const {
   return kinds;
 }
 
+std::set<Symbol> Mirror::listedTypes() const {
+  std::set<Symbol> types;
+  for (const auto& feed : impl_->feeds_) {
+    if (!feed.has(Coverage::Failing) && !feed.has(Coverage::Forbidden)) types.insert(feed.kind().type());
+  }
+  return types;
+}
+
 bool Mirror::mayLack(const Symbol& type, const Symbol& ns) const {
   const auto* feed = impl_->feedOf(impl_->context_.kinds.find(type));
   // A kind that is not included is read only once an HPA has named it.

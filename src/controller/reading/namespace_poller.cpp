@@ -59,10 +59,11 @@ void NamespacePoller::fetched(const Symbol& ns, const std::string& sentAtVersion
     poll.pause.succeeded();
     poll.gate.succeeded();
   } else if (response.status == net::status::forbidden) {
-    context_.reporter.warn(Need::Required, poll.pause.log,
-                           {Code::MissingPermission, "missing permission to " + what,
-                            "nothing there is put down, since it may be excluded"},
-                           true);
+    if (context_.options.needsNamespaces)
+      context_.reporter.warn(Need::Required, poll.pause.log,
+                             {Code::MissingPermission, "missing permission to " + what,
+                              "nothing there is put down, since it may be excluded"},
+                             true);
     poll.gate.failed(response);
   } else {
     poll.gate.failed(response);

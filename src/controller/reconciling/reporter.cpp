@@ -61,7 +61,7 @@ void Reporter::announce(const plan::Warning& warning) {
   auto fields = fieldsOf(warning.object);
   fields.insert(fields.end(), {{"code", nameOf(warning.code)}, {"fix", warning.fix}});
   log::warning(warning.describe(), fields);
-  if (warning.code == Code::Stranded) ++stranded_;
+  if (warning.code == Code::Stranded) ++stranded_[warning.object.ns];
   if (warning.code == Code::Fight) ++counters_[warning.object.ns].fights;
   if (events_ == nullptr || eventReasonOf(warning.code).empty()) return;
   events_->add({.object = warning.object,

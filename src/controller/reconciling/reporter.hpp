@@ -40,12 +40,15 @@ class Reporter {
   /// Reports the warnings that no unit had until now, and forgets those that none has any more.
   void warn(Standing& standing, const std::vector<plan::Warning>& warnings);
 
-  /// The objects that were found with saved state which we may not restore.
-  [[nodiscard]] std::uint64_t stranded() const { return stranded_; }
+  /// By namespace: the objects that were found with saved state which we may not restore.
+  [[nodiscard]] const std::map<Symbol, std::uint64_t>& stranded() const { return stranded_; }
   /// By namespace.
   [[nodiscard]] const std::map<Symbol, Counters>& counters() const { return counters_; }
   void countWake(const Symbol& ns) { ++counters_[ns].wakesByVisitors; }
-  void forget(const Symbol& ns) { counters_.erase(ns); }
+  void forget(const Symbol& ns) {
+    counters_.erase(ns);
+    stranded_.erase(ns);
+  }
 
  private:
   void announce(const plan::Warning& warning);
@@ -53,7 +56,7 @@ class Reporter {
   Events* events_;
   std::unordered_map<std::uint64_t, std::size_t> unitsByWarning_;
   std::map<Symbol, Counters> counters_;
-  std::uint64_t stranded_ = 0;
+  std::map<Symbol, std::uint64_t> stranded_;
 };
 
 }  // namespace downscaler::controller
