@@ -56,13 +56,27 @@ std::optional<json::Node> keepUnseenSizes(json::View configMap, std::string_view
   return keepsAny ? std::optional(patch) : std::nullopt;
 }
 
+/// By the name of their ConfigMap.
+using Removals = std::map<std::string, kube::Request>;
+
+void send(kube::Pipeline& steps, const Removals& removals, bool& failed) {
+  for (const auto& [name, removal] : removals) {
+    steps.fetch(removal, [&failed, configMap = name](const kube::Response& response) {
+      if (response.ok() || response.status == net::status::notFound) return;
+      // A team may restore its workloads with no right to delete it.
+      failed = failed || response.status != net::status::forbidden;
+      log::warning(fmt::format("cannot remove the status from ConfigMap {}: {}", configMap, response.describe()));
+    });
+  }
+}
+
 }  // namespace
 
 void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::list<Settings>& daemons,
                     const std::string& writer, const controller::PassResult& pass, StatusRemoval& result) {
   const auto& filters = settings.config().filters;
   auto& failed = result.failed;
-  auto& removals = steps.keep<std::map<std::string, kube::Request>>();
+  auto& removals = steps.keep<Removals>();
   const auto remove = [&](json::View configMap, const std::string& ns, std::string_view name) {
     if (pass.stranded.contains(Symbol(name == controller::statusName ? ns : ""))) return;
     const auto path = controller::statusCollection().resource.path(ns, name);
@@ -102,14 +116,7 @@ void removeStatuses(kube::Pipeline& steps, const Settings& settings, const std::
   steps.then([&] {
     if (settings.options.dryRun && !removals.empty())
       return log::info("dry run: would remove the daemon's status from " + text::counted(removals.size(), "ConfigMap"));
-    for (const auto& [name, removal] : removals) {
-      steps.fetch(removal, [&failed, configMap = name](const kube::Response& response) {
-        if (response.ok() || response.status == net::status::notFound) return;
-        // A team may restore its workloads with no right to delete it.
-        failed = failed || response.status != net::status::forbidden;
-        log::warning(fmt::format("cannot remove the status from ConfigMap {}: {}", configMap, response.describe()));
-      });
-    }
+    send(steps, removals, failed);
   });
 }
 
