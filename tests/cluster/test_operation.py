@@ -74,6 +74,19 @@ def test_idle_and_status_churn_cost_no_request_and_no_decision(ns, start, proxy)
     assert (len(proxy.heads), daemon.metric("decisions_total")) == before
 
 
+def test_a_status_that_is_out_of_scope_is_not_read_again_once_it_is_emptied(ns, start, proxy):
+    web = ns.create(deployment(downtime="always"))
+    earlier = start()
+    eventually(web.replicas, 0)
+    earlier.stop()
+    start("--exclude-namespaces=.*", kubeconfig=proxy.kubeconfig)
+
+    def verbs():
+        return [head.split()[0] for head in proxy.heads if f"{ns.path}/configmaps/downscaler-status" in head]
+
+    ns.stays(lambda: verbs()[-1:], ["PATCH"], seconds=4)
+
+
 def test_metrics_describe_the_night_and_cover_the_alerts_and_dashboard(ns, start):
     web = ns.create(deployment())
     ns.create(deployment("kept", exclude="true"))

@@ -74,17 +74,24 @@ void StatusUpdate::gatherInTurns() {
   });
 }
 
+bool StatusUpdate::isInScope() const {
+  const auto& ns = progress_.ns;
+  return ns.empty() || context_.planner.resolver().config().filters.scopeOf(ns.view()) == policy::Scope::Inside;
+}
+
 void StatusUpdate::carrySizes() {
   auto& sizes = progress_.draft->sizes;
   auto& inherited = progress_.inherited;
+  // A status that we remove has nothing to wait for.
+  const auto mayBeAhead = [&, waits = isInScope()](std::string_view uid) { return waits && inherited.mayBeAhead(uid); };
   std::erase_if(inherited.sizes, [&](const auto& entry) {
-    return !inherited.mayBeAhead(entry.first) && !progress_.missesUnits &&
+    return !mayBeAhead(entry.first) && !progress_.missesUnits &&
            !context_.mirror.mayLack(entry.second.type, progress_.ns);
   });
   memory_.carriesSizes = !inherited.sizes.empty() || (memory_.carriesSizes && !memory_.isVerified);
   memory_.unconfirmed.clear();
   for (const auto& uid : inherited.sizes | std::views::keys) {
-    if (inherited.mayBeAhead(uid)) memory_.unconfirmed.insert(uid);
+    if (mayBeAhead(uid)) memory_.unconfirmed.insert(uid);
   }
   if (!memory_.unconfirmed.empty()) progress_.draft->lags = true;
 
@@ -107,8 +114,7 @@ std::optional<StatusTexts> StatusUpdate::textsToStore() {
   if (context_.options.status->onlyReads ||
       (ns.empty() ? memory_.stored.version.empty() : record != nullptr && record->finished))
     return std::nullopt;
-  if (!ns.empty() && context_.planner.resolver().config().filters.scopeOf(ns.view()) != policy::Scope::Inside)
-    return memory_.wasRemoved ? std::nullopt : std::optional(StatusTexts());
+  if (!isInScope()) return memory_.wasRemoved ? std::nullopt : std::optional(StatusTexts());
   if (!draft.isWanted && memory_.stored.print == 0) return std::nullopt;
   memory_.nextChange = draft.status.nextChange();
   memory_.lags = draft.lags;

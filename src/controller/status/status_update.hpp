@@ -77,6 +77,7 @@ class StatusUpdate {
  private:
   void read(const kube::Response& response);
   void gatherInTurns();
+  [[nodiscard]] bool isInScope() const;
   void carrySizes();
   [[nodiscard]] std::optional<StatusTexts> textsToStore();
   [[nodiscard]] std::optional<std::string> historyToStore(std::size_t room);
